@@ -1,0 +1,3 @@
+"""A small rules engine for Kubernetes."""
+
+__version__ = "0.1.0"
