@@ -1,0 +1,1 @@
+"""From YAML text to validated rules. No I/O but reading files."""
