@@ -1,0 +1,99 @@
+"""What a trigger wants done, and what is said about it afterwards."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import msgspec
+
+from eventrules.planning.objects import Located, Object, Ref
+from eventrules.planning.resources import Resource
+
+MERGE_PATCH = "application/merge-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
+# JSON may hold these as they are, but YAML refuses them or takes them for line breaks.
+_UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class ApiWrite:
+    method: str
+    resource: Resource
+    namespace: str
+    name: str  # Empty to create.
+    body: Any
+    content_type: str = "application/json"
+    subresource: str = ""
+    params: Mapping[str, str] = field(default_factory=lambda: {"fieldValidation": "Strict"})
+    tied_to: Located | None = None  # The write succeeds only on this version of this object.
+
+    @property
+    def path(self) -> str:
+        return self.resource.path(self.namespace, self.name, self.subresource)
+
+    @property
+    def payload(self) -> bytes:
+        """The body as JSON, which for an apply must also read the same as YAML."""
+        data = msgspec.json.encode(self.body)
+        if self.content_type != APPLY_PATCH:
+            return data
+        return _UNSAFE_IN_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", data.decode()).encode()
+
+
+class FromEnv(NamedTuple):
+    """A value that is read from the environment only as it is sent, so no plan holds it."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class HttpCall:
+    method: str
+    url: str | FromEnv
+    headers: Mapping[str, str | FromEnv]
+    body: bytes | None
+    timeout: float
+
+
+@dataclass(frozen=True, slots=True)
+class LogLine:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    target: Ref
+    effect: ApiWrite | HttpCall | LogLine | None  # None: there is nothing to change.
+    before: Object | None = None
+    after: Object | None = None
+    note: str = ""  # Says what a diff cannot. Free of Secret data and credentials.
+    carries_label: bool = False
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    DRY_RUN = "dry-run"
+    UNCHANGED = "unchanged"
+    REFUSED = "refused"
+    FAILED = "failed"
+
+
+# What a report names in place of a trigger, when something else is its cause.
+FILTER = "filter"
+CHECK = "check"
+LABEL = "label"
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """One outcome, fit to be shown: it holds no Secret data and no credentials."""
+
+    rule: str
+    trigger: str
+    target: Ref
+    outcome: Outcome
+    message: str = ""
+    before: Object | None = None  # These two are set in previews alone.
+    after: Object | None = None

@@ -1,0 +1,1 @@
+"""Rule tests: the `NAME.test.yaml` format, and playing its cases through the planner."""

@@ -1,0 +1,73 @@
+"""What planning needs to know about a cluster, and how it asks.
+
+Planning does no I/O. When it lacks an answer it raises `Missing`; the caller finds the answer,
+adds it to the `Facts` and plans again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.planning.resources import Resource
+
+
+@dataclass(frozen=True, slots=True)
+class FindResource:
+    """Answered by a `Resource`."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class FindKind:
+    """Answered by a `Resource`."""
+
+    api_version: str
+    kind: str
+
+
+@dataclass(frozen=True, slots=True)
+class GetObject:
+    """Answered by the object, or None."""
+
+    resource: Resource
+    namespace: str
+    name: str
+    optional: bool = False  # Only improves a preview, so a refusal is answered by None too.
+
+
+@dataclass(frozen=True, slots=True)
+class ListObjects:
+    """Answered by a list, sorted by namespace and name. An empty namespace means all."""
+
+    resource: Resource
+    namespace: str
+    labels: str = ""
+    fields: str = ""
+
+
+Query = FindResource | FindKind | GetObject | ListObjects
+
+
+class Missing(Exception):
+    def __init__(self, query: Query) -> None:
+        self.query = query
+        self.sensitive = False  # The query may have been built from Secret data.
+
+
+class Facts:
+    """The answers so far. With a `source`, such as saved manifests, nothing is ever missing."""
+
+    def __init__(self, source: Callable[[Query], Any] | None = None) -> None:
+        self._answers: dict[Query, Any] = {}
+        self._source = source
+
+    def add(self, query: Query, answer: Any) -> None:
+        self._answers[query] = answer
+
+    def ask(self, query: Query) -> Any:
+        if query not in self._answers:
+            if self._source is None:
+                raise Missing(query)
+            self._answers[query] = self._source(query)
+        return self._answers[query]

@@ -1,0 +1,261 @@
+"""One firing of a rule: the steps still to take, and the action for each.
+
+A step is one trigger for one item. The steps are fixed when the firing starts; each is planned
+only when its turn comes, on the freshest objects that the caller has.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from eventrules.language.expressions import truthy
+from eventrules.language.rule import Event, Rule
+from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite
+from eventrules.planning.errors import PlanError, refusing_deep_nesting
+from eventrules.planning.facts import Missing
+from eventrules.planning.identity import label_key
+from eventrules.planning.items import Item
+from eventrules.planning.objects import Located, Object, is_older, looks_like_object, uid_of
+from eventrules.planning.scope import Scope, Subject
+from eventrules.planning.stand_ins import StandIns
+from eventrules.planning.steps import Step, StepKey, by_key, followed
+from eventrules.planning.triggers.interface import Call, Reach
+from eventrules.planning.triggers.writes import with_labels
+
+__all__ = ["Firing", "Planned", "Progress", "Step", "StepKey"]
+
+
+class Planned(NamedTuple):
+    action: Action
+    shown: Action  # As planned from redacted values; the same action where there is no Secret.
+    target: Located
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far a firing got. A later one with the same label can take over from here."""
+
+    label: str | None
+    trigger: int = 0  # Those before this one are complete.
+    done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
+
+    def carried_over(self, old: Rule, new: Rule) -> "Progress":
+        """What still counts as done, for a rule that may have been edited meanwhile."""
+        unmatched = dict(enumerate(new.triggers))
+        moved: dict[int, int] = {}
+        for index, trigger in enumerate(old.triggers):
+            place = next((at for at, other in unmatched.items() if other == trigger), None)
+            if place is not None:
+                moved[index] = place
+                del unmatched[place]
+        in_place = next((at for at in range(self.trigger) if moved.get(at) != at), self.trigger)
+        done = {(moved[index], item) for index, item in self.done if index in moved}
+        return Progress(self.label, in_place, done)
+
+
+class Firing:
+    @refusing_deep_nesting
+    def __init__(self, scope: Scope, progress: Progress, *, record_only: bool = False) -> None:
+        self.rule = scope.rule
+        self.subject = scope.subject
+        self.started = scope.now
+        self.progress = progress
+        self.record_only = record_only
+        self.label_written = False
+        event, watched = self.subject.event, self.subject.watched
+        occasion = watched.version if event is Event.UPDATE else progress.label
+        self._identity = [self.rule.name, watched.uid, event.value, occasion]
+        self._written: dict[str, Located] = {}
+        self._removed: set[str] = set()
+        self._dropped: set[str] = set()  # Keys of items that failed a second look.
+        self._stand_ins = StandIns()
+        self._steps = {} if record_only else by_key(self._list_steps(scope, progress.trigger))
+
+    @property
+    def watched(self) -> Located:
+        """The watched object, with this firing's own writes."""
+        return self._newest(self.subject.watched)
+
+    @property
+    def removed_watched(self) -> bool:
+        return self.subject.watched.uid in self._removed
+
+    @property
+    def _deleted(self) -> set[str]:
+        """The uids of the objects that this firing knows to be deleted."""
+        is_deletion = self.subject.event is Event.DELETE
+        return self._removed | {self.subject.watched.uid} if is_deletion else self._removed
+
+    def next_steps(self) -> list[Step]:
+        """What remains of the first unfinished trigger."""
+        first = next(iter(self._steps.values()), None)
+        self.progress.trigger = first.index if first else len(self.rule.triggers)
+        return [step for step in self._steps.values() if step.index == self.progress.trigger]
+
+    def is_pending(self, step: Step) -> bool:
+        return step.key in self._steps
+
+    @refusing_deep_nesting
+    def plan(self, step: Step, scope: Scope, *, previewing: bool = False) -> Planned | None:
+        """None: the step is to be skipped."""
+        if step.item is not None:
+            item = self._current_item(step, step.item, scope)
+            if item is None:
+                self.drop(step)
+                return None
+            scope = scope.with_item(item)
+        if not all(truthy(scope.evaluate(when)) for when in step.trigger.when):
+            return None
+        target = self._target(step, scope)
+        if target is None:
+            return None
+        labels = self._riding_labels(step, target)
+        call = Call(
+            step.trigger,
+            scope,
+            scope.evaluate,
+            target,
+            self.watched,
+            [*self._identity, *step.key],
+            labels,
+            previewing,
+            self._deleted,
+        )
+        try:
+            action = step.kind.plan(call)
+        except Missing as missing:
+            missing.sensitive |= scope.holds_secrets
+            raise
+        return Planned(action, self._stand_ins.shown(action, step.kind, call), target)
+
+    def complete(self, step: Step, planned: Planned, result: Object | None) -> None:
+        """`result` is the written object as it is now."""
+        self.skip(step)
+        self.progress.done.add(step.key)
+        self._stand_ins.note(planned.target, planned.action, planned.shown)
+        write = planned.action.effect
+        if not isinstance(write, ApiWrite) or write.tied_to is None:
+            return
+        self.label_written |= planned.action.carries_label
+        if step.kind.removes:
+            self._removed.add(write.tied_to.uid)
+        elif result is not None:
+            self._written[write.tied_to.uid] = Located(write.resource, result)
+
+    def skip(self, step: Step) -> None:
+        self._steps.pop(step.key, None)
+
+    def drop(self, step: Step) -> None:
+        """Skips the step, and has later triggers skip its item too."""
+        self.skip(step)
+        if step.item is not None and step.item.objects:
+            self._dropped.add(step.item.key)
+
+    def distrust(self, uid: str) -> None:
+        """Someone else has written to the object since this firing did."""
+        self._written.pop(uid, None)
+
+    def rebase(self, subject: Subject) -> None:
+        self.subject = subject
+        self.distrust(subject.watched.uid)
+
+    @refusing_deep_nesting
+    def start_over(self, scope: Scope) -> None:
+        """For a firing that has done nothing yet: takes its steps from a newer version."""
+        self._steps = by_key(self._list_steps(scope, 0))
+        self._dropped.clear()
+
+    @refusing_deep_nesting
+    def follow_items(self, before: Scope, now: Scope) -> None:
+        """Items that someone else has changed since `before` give way to what they are `now`."""
+        steps: list[Step] = []
+        for _, group in groupby(self._steps.values(), lambda step: step.index):
+            steps += followed(list(group), before, now)
+        self._steps = by_key(step for step in steps if step.key not in self.progress.done)
+
+    def leaves_record(self, remembered: str | None) -> bool:
+        """A firing whose triggers were all skipped only updates a record that is there."""
+        if self.progress.label is None:
+            return False
+        labelled = label_key(self.rule.name) in self.watched.labels
+        return self.record_only or bool(self.progress.done) or labelled or remembered is not None
+
+    def label_action(self) -> Action | None:
+        """The write of the label alone, if it is still needed. It cannot conflict."""
+        labels, watched = self._labels(), self.watched
+        if not labels or self.label_written or not self.leaves_record(None):
+            return None
+        if self.removed_watched and not self.rule.filter.terminating:
+            return None
+        ref = watched.ref
+        body = {"metadata": {"uid": watched.uid, "labels": labels}}
+        write = ApiWrite(
+            "PATCH", watched.resource, ref.namespace, ref.name, body, MERGE_PATCH, tied_to=watched
+        )
+        after = with_labels(watched.object, labels)
+        return Action(ref, write, watched.object, after, carries_label=True)
+
+    def planned_label(self) -> Planned | None:
+        """`label_action`, with what may be shown of it."""
+        if (action := self.label_action()) is None:
+            return None
+        before = self._stand_ins.of(self.watched).object
+        shown = replace(action, before=before, after=with_labels(before, self._labels()))
+        return Planned(action, shown, self.watched)
+
+    def _list_steps(self, scope: Scope, first: int) -> Iterable[Step]:
+        for index, trigger in enumerate(self.rule.triggers):
+            if index < first:
+                continue
+            items = scope.items(trigger.for_each).values() if trigger.for_each else [None]
+            steps = (Step(index, trigger, item) for item in items)
+            yield from (step for step in steps if step.key not in self.progress.done)
+
+    def _current_item(self, step: Step, item: Item, scope: Scope) -> Item | None:
+        if item.key in self._dropped:
+            return None
+        if not item.objects or step.trigger.for_each is None or step.kind.outbound:
+            return item
+        current = scope.items(step.trigger.for_each).get(item.key)
+        if current is None and any(u in self._written or u in self._removed for u in item.objects):
+            return item  # It was this firing that took it off the list.
+        return current
+
+    def _target(self, step: Step, scope: Scope) -> Located | None:
+        target = self.subject.watched
+        if step.trigger.target is not None:
+            value = scope.evaluate(step.trigger.target)
+            if value is None:
+                return None
+            located = scope.locate(value) or _known(value, step.item)
+            if located is None:
+                raise PlanError(
+                    f"the target {step.trigger.target.source} is not an object from the context"
+                )
+            target = located
+        if step.target_uid not in (None, target.uid):
+            return None
+        step.target_uid = target.uid
+        if step.kind.reach is Reach.TARGET and target.uid in self._deleted:
+            return None
+        return self._newest(target)
+
+    def _newest(self, target: Located) -> Located:
+        written = self._written.get(target.uid)
+        return target if written is None or is_older(written.version, target.version) else written
+
+    def _labels(self) -> dict[str, str]:
+        label = self.progress.label
+        return {label_key(self.rule.name): label} if label and self.rule.label else {}
+
+    def _riding_labels(self, step: Step, target: Located) -> dict[str, str]:
+        is_last = len(self._steps) == 1 and step.key in self._steps
+        return self._labels() if is_last and target.uid == self.subject.watched.uid else {}
+
+
+def _known(value: object, item: Item | None) -> Located | None:
+    """An object in an item, which lookups may no longer return."""
+    if item is None or not isinstance(value, dict) or not looks_like_object(value):
+        return None
+    return item.objects.get(uid_of(value))

@@ -1,0 +1,87 @@
+"""Fields that the API server lets no patch change."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from eventrules.language.trees import Fault, KeyPath
+from eventrules.planning.merge.directives import directive_of
+from eventrules.planning.merge.shapes import shape_of
+from eventrules.planning.merge.trees import as_list, as_map, is_template, path_text
+from eventrules.planning.resources import Resource
+
+FIXED = {
+    "clusterrolebindings.rbac.authorization.k8s.io": ["roleRef"],
+    "daemonsets.apps": ["spec.selector"],
+    "deployments.apps": ["spec.selector"],
+    "jobs.batch": ["spec.selector", "spec.completionMode"],
+    "persistentvolumeclaims": ["spec.accessModes", "spec.volumeMode"],
+    "priorityclasses.scheduling.k8s.io": ["value"],
+    "replicasets.apps": ["spec.selector"],
+    "rolebindings.rbac.authorization.k8s.io": ["roleRef"],
+    "secrets": ["type"],
+    "statefulsets.apps": ["spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"],
+    "storageclasses.storage.k8s.io": ["parameters", "provisioner", "reclaimPolicy"],
+}
+_AT_CREATION = "set it in the template that the pod is made from, or at admission"
+_GATED = "add a gate at admission, and have the filter ask for it in `object.spec.schedulingGates`"
+
+
+def faults(
+    resource: Resource, tree: dict[str, Any], *, gated: bool, suspended: bool
+) -> Iterator[Fault]:
+    """`tree` is a strategic patch. The flags say whether a pod has a gate, or a Job is held."""
+    for dotted in ("metadata.name", "metadata.namespace", *FIXED.get(str(resource), ())):
+        *parents, key = path = tuple(dotted.split("."))
+        holder = as_map(tree.get(parents[0])) if parents else tree
+        # A placeholder there may only repeat what the object has.
+        if key in holder and not (parents == ["metadata"] and is_template(holder[key])):
+            cause = f"{dotted} of {resource} cannot be changed"
+            yield Fault(path, cause, "leave it out: it is set when the object is created")
+    spec = as_map(tree.get("spec"))
+    if str(resource) == "pods":
+        known = shape_of(resource).child("spec").fields
+        for key in filter(known.__contains__, spec):
+            yield from _pod_faults(key, spec[key], gated)
+    if str(resource) == "jobs.batch" and "template" in spec and not suspended:
+        cause = "spec.template of a Job can be changed only while the Job is suspended"
+        fix = "have the filter ask for `object.spec.suspend`, or patch the Job's pods or CronJob"
+        yield Fault(("spec", "template"), cause, fix)
+
+
+def _pod_faults(key: str, value: Any, gated: bool) -> Iterator[Fault]:
+    path = ("spec", key)
+    entries = [(at, each) for at, each in enumerate(as_list(value)) if isinstance(each, dict)]
+    if key in ("containers", "initContainers"):
+        for index, container in entries:
+            for field in container:
+                if field not in ("name", "image") and field[:1] != "$" and not is_template(field):
+                    yield _fixed((*path, index, field))
+    elif key == "tolerations":
+        for index, entry in entries:
+            if directive_of(entry) == "delete":
+                cause = "a pod's tolerations can be added to, but not removed"
+                yield Fault((*path, index), cause, _AT_CREATION)
+    elif key == "schedulingGates":
+        if entries and not any(directive_of(entry) for _, entry in entries):
+            cause = "a pod's scheduling gates can be removed, but not added"
+            yield Fault(path, cause, "to remove one, put `$patch: delete` beside its name")
+    elif key == "affinity":
+        for field in as_map(value):
+            if field in ("podAffinity", "podAntiAffinity"):
+                yield _fixed((*path, field))
+            elif field == "nodeAffinity" and not gated:
+                yield _needs_gate((*path, field))
+    elif key == "nodeSelector":
+        if not gated:
+            yield _needs_gate(path)
+    elif key != "activeDeadlineSeconds":
+        yield _fixed(path)
+
+
+def _fixed(path: KeyPath) -> Fault:
+    return Fault(path, f"{path_text(path)} of a pod cannot be changed by a patch", _AT_CREATION)
+
+
+def _needs_gate(path: KeyPath) -> Fault:
+    cause = f"{path_text(path)} of a pod can be changed only while it has a scheduling gate"
+    return Fault(path, cause, _GATED)

@@ -1,0 +1,89 @@
+"""Common defaults that the API server applies but does not publish.
+
+They tell us that leaving a field out changes nothing. One that is missing here costs a needless
+request, and a wrong one would lose a write, so only those that hold everywhere belong here.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from eventrules.planning.merge.shapes import Shape
+from eventrules.planning.merge.trees import Map
+
+_RBAC = "rbac.authorization.k8s.io"
+_PLAIN_IMAGE = re.compile(
+    r"(?:[a-z0-9]+(?:\.[a-z0-9]+)*:[0-9]+/)?[a-z0-9]+(?:[._/-][a-z0-9]+)*"
+    r"(?::(?P<tag>\w[\w.-]{0,127}))?(?P<digest>@sha256:[0-9a-f]{64})?",
+    re.ASCII,
+)
+
+
+def _pull_policy(container: Map) -> str | None:
+    image = container.get("image")
+    parts = _PLAIN_IMAGE.fullmatch(image) if isinstance(image, str) and len(image) < 200 else None
+    if parts is None:
+        return None
+    floats = parts["tag"] == "latest" or not (parts["tag"] or parts["digest"])
+    return "Always" if floats else "IfNotPresent"
+
+
+def _rolling_update(strategy: Map) -> Map | None:
+    rolls = strategy.get("type") in (None, "RollingUpdate")
+    return {"maxSurge": "25%", "maxUnavailable": "25%"} if rolls else None
+
+
+# A function gives the default from the map that the field is in.
+_DEFAULTS: dict[str, dict[str, Callable[[Map], Any] | str | int | Map]] = {
+    "admissionregistration.v1.RuleWithOperations": {"scope": "*"},
+    "apps.v1.DeploymentSpec": {
+        "progressDeadlineSeconds": 600,
+        "replicas": 1,
+        "revisionHistoryLimit": 10,
+    },
+    "apps.v1.DeploymentStrategy": {"type": "RollingUpdate", "rollingUpdate": _rolling_update},
+    "apps.v1.RollingUpdateDeployment": {"maxSurge": "25%", "maxUnavailable": "25%"},
+    "core.v1.ConfigMapVolumeSource": {"defaultMode": 0o644},
+    "core.v1.Container": {
+        "imagePullPolicy": _pull_policy,
+        "terminationMessagePath": "/dev/termination-log",
+        "terminationMessagePolicy": "File",
+    },
+    "core.v1.DownwardAPIVolumeSource": {"defaultMode": 0o644},
+    "core.v1.EndpointPort": {"protocol": "TCP"},
+    "core.v1.HTTPGetAction": {"path": "/", "scheme": "HTTP"},
+    "core.v1.HostPathVolumeSource": {"type": ""},
+    "core.v1.ObjectFieldSelector": {"apiVersion": "v1"},
+    "core.v1.PodSpec": {
+        "dnsPolicy": "ClusterFirst",
+        "restartPolicy": "Always",
+        "schedulerName": "default-scheduler",
+        "securityContext": {},
+        "terminationGracePeriodSeconds": 30,
+    },
+    "core.v1.Probe": {
+        "failureThreshold": 3,
+        "periodSeconds": 10,
+        "successThreshold": 1,
+        "timeoutSeconds": 1,
+    },
+    "core.v1.ProjectedVolumeSource": {"defaultMode": 0o644},
+    "core.v1.ResourceFieldSelector": {"divisor": "0"},
+    "core.v1.SecretVolumeSource": {"defaultMode": 0o644},
+    "core.v1.ServiceAccountTokenProjection": {"expirationSeconds": 3600},
+    "core.v1.ServicePort": {"targetPort": lambda port: port.get("port")},
+    "core.v1.ServiceSpec": {"sessionAffinity": "None", "type": "ClusterIP"},
+    "core.v1.Volume": {"emptyDir": lambda volume: {} if volume.keys() <= {"name"} else None},
+    "discovery.v1.EndpointPort": {"name": "", "protocol": "TCP"},
+    "networking.v1.NetworkPolicyPort": {"protocol": "TCP"},
+    "rbac.v1.RoleRef": {"apiGroup": _RBAC},
+    "rbac.v1.Subject": {
+        "apiGroup": lambda s: _RBAC if s.get("kind") in ("User", "Group") else None
+    },
+}
+
+
+def default_of(struct: Shape, key: str, siblings: Map) -> Any:
+    """What the server stores for a field that is left out, or None if that is not known."""
+    default = _DEFAULTS.get(struct.name, {}).get(key, struct.child(key).default)
+    return default(siblings) if callable(default) else default

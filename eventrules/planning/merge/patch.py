@@ -1,0 +1,67 @@
+"""The `patch` trigger: the request to send, and the object that it will make."""
+
+from dataclasses import dataclass
+
+from eventrules.planning.merge.directives import PatchError, require_well_formed
+from eventrules.planning.merge.shapes import CUSTOM, shape_of
+from eventrules.planning.merge.stored import stored_object
+from eventrules.planning.merge.strategic import merge_map
+from eventrules.planning.merge.trees import Map, as_map, same
+from eventrules.planning.resources import Resource
+
+STRATEGIC_MERGE = "application/strategic-merge-patch+json"
+JSON_MERGE = "application/merge-patch+json"
+
+
+@dataclass(frozen=True, slots=True)
+class ResolvedPatch:
+    content_type: str
+    body: Map  # It, its metadata and any labels there are new maps, with no $patch: add to them.
+    result: Map  # The object afterwards, without what defaulting and admission would add.
+    changed: bool
+
+
+def resolve_patch(
+    resource: Resource, live: Map, patch: Map, *, checked: bool = False
+) -> ResolvedPatch:
+    """Resolve a patch against `live`. The body is right for that version of the object only.
+
+    `checked`: `patch_faults` has passed this very patch.
+    """
+    shape = shape_of(resource)
+    try:
+        if not checked:
+            require_well_formed(patch)
+        if "status" in patch and "status" in resource.subresources:
+            cause = f"the server ignores status in a patch to {resource}"
+            raise PatchError(("status",), cause, "leave it out")
+        merged, body = merge_map(live, patch, shape)
+        result = stored_object(merged, live, shape)
+        if shape is CUSTOM:
+            body = _merge_patch(live, result)
+    except RecursionError:
+        raise PatchError((), "it is nested too deeply", "make it flatter") from None
+    body["metadata"] = _open_metadata(as_map(body.get("metadata")), live, result)
+    content_type = JSON_MERGE if shape is CUSTOM else STRATEGIC_MERGE
+    return ResolvedPatch(content_type, body, result, changed=result is not live)
+
+
+def _open_metadata(sent: Map, live: Map, result: Map) -> Map:
+    """Says label by label what changes, so that one more can be added whatever the patch did."""
+    metadata = dict(sent)
+    if "labels" in metadata:
+        old, new = (as_map(as_map(obj.get("metadata")).get("labels")) for obj in (live, result))
+        metadata["labels"] = _merge_patch(old, new)
+    return metadata
+
+
+def _merge_patch(old: Map, new: Map) -> Map:
+    """The JSON merge patch (RFC 7386) that turns one map into the other."""
+    patch: Map = {key: None for key in old if key not in new}
+    for key, value in new.items():
+        before = old.get(key)
+        if same(value, before):
+            continue
+        both_maps = isinstance(value, dict) and isinstance(before, dict)
+        patch[key] = _merge_patch(as_map(before), value) if both_maps else value
+    return patch

@@ -1,0 +1,86 @@
+"""Small questions about Kubernetes objects."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from eventrules.planning.resources import Resource
+
+Object = dict[str, Any]
+
+
+class Ref(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        where = f"{self.namespace}/" if self.namespace else ""
+        return f"{self.kind} {where}{self.name}"
+
+
+@dataclass(slots=True)
+class Located:
+    """An object together with the resource that serves it."""
+
+    resource: Resource
+    object: Object
+    _ref: Ref | None = field(default=None, init=False, repr=False, compare=False)
+
+    @property
+    def metadata(self) -> Object:
+        metadata: Object = self.object["metadata"]
+        return metadata
+
+    @property
+    def ref(self) -> Ref:
+        self._ref = self._ref or ref_to(self.resource, self.object)
+        return self._ref
+
+    @property
+    def uid(self) -> str:
+        return uid_of(self.object)
+
+    @property
+    def version(self) -> str:
+        return str(self.metadata.get("resourceVersion", ""))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        labels = self.metadata.get("labels")
+        return labels if isinstance(labels, dict) else {}
+
+    @property
+    def home(self) -> str:
+        """The namespace that the object is in, or that it is."""
+        return self.ref.name if is_namespace(self.resource) else self.ref.namespace
+
+
+def ref_to(resource: Resource, body: Object) -> Ref:
+    metadata = body["metadata"]
+    namespace = (metadata.get("namespace") or "") if resource.namespaced else ""
+    name = metadata.get("name") or metadata.get("generateName") or ""
+    return Ref(resource.api_version, resource.kind, str(namespace), str(name))
+
+
+def uid_of(body: Object) -> str:
+    """The uid. A manifest that never reached a cluster is known by its name instead."""
+    metadata = body["metadata"]
+    uid = metadata.get("uid")
+    if uid:
+        return str(uid)
+    name = metadata.get("name") or metadata.get("generateName")
+    return f"{body.get('kind')}/{metadata.get('namespace') or ''}/{name}"
+
+
+def looks_like_object(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("metadata"), dict)
+
+
+def is_namespace(resource: Resource) -> bool:
+    return resource.plural == "namespaces" and not resource.group
+
+
+def is_older(version: str, other: str) -> bool:
+    """Versions of one resource grow. Those of a server that uses no numbers have no order."""
+    return version.isdecimal() and other.isdecimal() and int(version) < int(other)

@@ -1,0 +1,113 @@
+"""What a rule would do to one object, by the same steps as a real firing."""
+
+from dataclasses import dataclass, field, replace
+
+from eventrules.errors import EventrulesError
+from eventrules.planning.actions import CHECK, FILTER, LABEL, ApiWrite, Outcome, Report
+from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
+from eventrules.planning.matching import Decision, Matcher, Trace, Verdict
+from eventrules.planning.objects import Object
+from eventrules.planning.refusals import foresee_refusal
+from eventrules.planning.scope import Scope
+from eventrules.planning.secrets import masked, redact, redact_change
+
+
+@dataclass(slots=True)
+class Preview:
+    decision: Decision | None  # None: the filter could not be evaluated, as the one report says.
+    reports: list[Report] = field(default_factory=list)
+    # The steps in order, with their real values, Secret data included. Not for showing.
+    steps: list[tuple[Step, Planned]] = field(default_factory=list)
+
+
+def preview(matcher: Matcher, scope: Scope, trace: Trace | None = None) -> Preview:
+    """Raises `Missing` for a lookup that the scope's facts lack."""
+    rule, ref = scope.rule, scope.subject.watched.ref
+    try:
+        decision = matcher.decide(scope, trace=trace)
+        if decision.verdict is Verdict.REFUSED:
+            return Preview(
+                decision, [Report(rule.name, CHECK, ref, Outcome.REFUSED, decision.reason)]
+            )
+        if decision.verdict not in (Verdict.FIRE, Verdict.RECORD):
+            return Preview(decision)
+        record_only = decision.verdict is Verdict.RECORD
+        firing = Firing(scope, Progress(decision.label), record_only=record_only)
+    except EventrulesError as error:
+        return Preview(None, [Report(rule.name, FILTER, ref, Outcome.FAILED, str(error))])
+    rehearsal = Rehearsal(firing, scope)
+    return Preview(decision, rehearsal.run(), rehearsal.steps)
+
+
+class Rehearsal:
+    """Takes a firing to its end as if every write succeeded."""
+
+    def __init__(self, firing: Firing, scope: Scope) -> None:
+        self.steps: list[tuple[Step, Planned]] = []
+        self._firing = firing
+        self._scope = scope
+        self._reports: list[Report] = []
+        self._failed: set[StepKey] = set()
+
+    def run(self) -> list[Report]:
+        """After `Missing`, another call goes on from the same step."""
+        firing = self._firing
+        while steps := [step for step in firing.next_steps() if step.key not in self._failed]:
+            for step in steps:
+                self._take(step)
+        if not self._failed and (label := firing.planned_label()):
+            self._reports.append(_report(firing.rule.name, LABEL, label))
+        return self._reports
+
+    def _take(self, step: Step) -> None:
+        firing, name, kind = self._firing, self._firing.rule.name, step.trigger.kind
+        planned = None
+        try:
+            planned = firing.plan(step, self._scope, previewing=True)
+            doubt = foresee_refusal(planned) if planned else ""
+        except EventrulesError as error:
+            target = planned.shown.target if planned else firing.watched.ref
+            self._reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
+            self._failed.add(step.key)  # It stays pending, and so holds up the next trigger.
+            return
+        if planned is None:
+            firing.skip(step)
+            return
+        firing.complete(step, planned, planned.action.after)
+        self.steps.append((step, planned))
+        report = _report(name, kind, planned)
+        self._reports.append(replace(report, message=doubt) if doubt else report)
+
+
+def is_sensitive(planned: Planned) -> bool:
+    """Whether the server's reply to the action could quote Secret data."""
+    write = planned.action.effect
+    if not isinstance(write, ApiWrite):
+        return False
+    return _is_secret(planned) or planned.shown.effect != write
+
+
+def _report(rule: str, trigger: str, planned: Planned) -> Report:
+    action, shown = planned.action, planned.shown
+    outcome = Outcome.UNCHANGED if action.effect is None else Outcome.DRY_RUN
+    return Report(rule, trigger, shown.target, outcome, shown.note, *_shown_change(planned))
+
+
+def _shown_change(planned: Planned) -> tuple[Object | None, Object | None]:
+    real, shown = planned.action, planned.shown
+    if real.after is None or shown.after is None:
+        return None, None
+    before, after, decoy_before, decoy_after = real.before, real.after, shown.before, shown.after
+    if _is_secret(planned):
+        before = masked(before, successor=after) if before else None
+        decoy_before = masked(decoy_before) if decoy_before else None
+        after, decoy_after = masked(after), masked(decoy_after)
+    before, after = redact_change(before, after, decoy_after)
+    before = redact(before, decoy_before)  # An earlier trigger may have put Secret data there.
+    is_whole = isinstance(after, dict) and isinstance(before, dict | None)
+    return (before, after) if is_whole else (None, None)
+
+
+def _is_secret(planned: Planned) -> bool:
+    target = planned.action.target
+    return (target.api_version, target.kind) == ("v1", "Secret")

@@ -1,0 +1,24 @@
+"""Finds where a rule is legal but cannot work. When in doubt, it says nothing."""
+
+from eventrules.language.problems import Problem
+from eventrules.language.rule import Rule
+from eventrules.planning.guesses import Resolved
+from eventrules.planning.review import bodies, filters, names, order, paths, resources, targets
+from eventrules.planning.review.wording import warning
+
+_REVIEWS = (
+    resources.scope_faults,
+    resources.usage_faults,
+    resources.placement_faults,
+    filters.faults,
+    names.faults,
+    paths.faults,
+    targets.faults,
+    bodies.faults,
+    order.faults,
+)
+
+
+def warnings_for(rule: Rule, resolved: Resolved) -> list[Problem]:
+    faults = (fault for review in _REVIEWS for fault in review(rule, resolved))
+    return [warning(rule, fault) for fault in dict.fromkeys(faults)]

@@ -1,0 +1,36 @@
+"""Filters that no object can pass."""
+
+from collections.abc import Iterator
+
+from eventrules.language.rule import Event, Rule
+from eventrules.language.selectors import Operator
+from eventrules.language.trees import Fault
+from eventrules.planning.guesses import Resolved
+from eventrules.planning.review.resources import watched_resource
+
+_DELETED_AT = "object.metadata.deletionTimestamp"
+
+
+def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    chosen, watched = rule.filter, watched_resource(rule, resolved)
+    if watched and watched.group in ("", "apps", "batch") and watched.kind != "Event":
+        for index, prefix in enumerate(chosen.prefixes):
+            if not all(c.isascii() and (c.islower() or c.isdigit() or c in "-.") for c in prefix):
+                cause = f"no name of {watched} can start with `{prefix}`"
+                fix = "a prefix is plain text: use lower-case letters, digits, - and ."
+                yield Fault(("filter", "prefix", index), cause, fix)
+    if rule.watch.events <= {Event.ADD, Event.SYNC} and not chosen.terminating:
+        since = chosen.older_than.since if chosen.older_than else None
+        if any(
+            str(each) in (_DELETED_AT, f"{_DELETED_AT} != `null`") for each in (*chosen.when, since)
+        ):
+            cause = "the filter wants objects that are being deleted, but those are passed over"
+            yield Fault(("filter",), cause, "add `terminating: true` to the filter")
+    allowed: dict[str, set[str]] = {}
+    for need in chosen.labels.requirements if chosen.labels else ():
+        if need.operator is Operator.IN:
+            allowed[need.key] = allowed.get(need.key, set(need.values)) & set(need.values)
+    for key, values in allowed.items():
+        if not values:
+            cause = f"the label {key} cannot have two values at once"
+            yield Fault(("filter", "labels"), cause, f"for either of them, write `{key} in (a,b)`")

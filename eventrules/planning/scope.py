@@ -1,0 +1,169 @@
+"""The names that a rule's expressions see. Context entries are worked out on first use."""
+
+from copy import copy
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from eventrules.errors import EventrulesError
+from eventrules.language.errors import EvaluationError
+from eventrules.language.expressions import Expression
+from eventrules.language.rule import Event, Lookup, Rule
+from eventrules.planning.errors import PlanError
+from eventrules.planning.facts import Facts, FindResource, GetObject, ListObjects, Missing
+from eventrules.planning.items import Item, keyed_items
+from eventrules.planning.lookups import query_for
+from eventrules.planning.objects import Located, Object, looks_like_object, uid_of
+from eventrules.planning.secrets import REDACTED, decoy, is_secret, redact
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """What happened, and to which object."""
+
+    event: Event
+    watched: Located
+    old_object: Object | None = None
+
+
+class Scope:
+    def __init__(self, rule: Rule, subject: Subject, facts: Facts, now: datetime) -> None:
+        self.rule = rule
+        self.subject = subject
+        self.facts = facts
+        self.now = now
+        self.item: Item | None = None
+        self._values: dict[str, Any] = {
+            "object": subject.watched.object,
+            "oldObject": subject.old_object,
+            "event": subject.event.value,
+        }
+        self._queries: dict[str, GetObject | ListObjects] = {}
+        self._by_uid: dict[str, dict[str, Object]] = {}  # For each lookup, once it is needed.
+        self._items: dict[Expression, dict[str, Item]] = {}
+
+    def get(self, name: str) -> Any:
+        if name == "item":
+            return self.item.value if self.item else None
+        if name not in self._values:
+            self._values[name] = self._work_out(name)
+        return self._values[name]
+
+    def evaluate(self, expression: Expression) -> Any:
+        return expression.evaluate(self)
+
+    def show(self, expression: Expression) -> Any:
+        """The expression's value without Secret data, however it was transformed."""
+        value = self.evaluate(expression)
+        if value is None or not self.holds_secrets:
+            return value
+        try:
+            return redact(value, _DecoyScope(self).evaluate(expression))
+        except (EventrulesError, Missing):
+            return REDACTED
+
+    @property
+    def holds_secrets(self) -> bool:
+        return (
+            is_secret(self.subject.watched.resource)
+            or any(is_secret(query.resource) for query in self._queries.values())
+            or (self.item is not None and self.item.shown != self.item.value)
+        )
+
+    def with_item(self, item: Item | None) -> "Scope":
+        scope = copy(self)
+        scope.item = item
+        return scope
+
+    def items(self, for_each: Expression) -> dict[str, Item]:
+        if for_each not in self._items:
+            self._items[for_each] = self._list_items(for_each)
+        return self._items[for_each]
+
+    def locate(self, value: Any) -> Located | None:
+        """The real object behind a value. One that was built from other data is not found."""
+        if not looks_like_object(value):
+            return None
+        uid = uid_of(value)
+        if uid == self.subject.watched.uid:
+            return self.subject.watched
+        for name, query in self._queries.items():
+            if name not in self._by_uid:
+                answer = self.facts.ask(query)
+                bodies = answer if isinstance(answer, list) else filter(None, [answer])
+                self._by_uid[name] = {uid_of(body): body for body in bodies}
+            if body := self._by_uid[name].get(uid):
+                return Located(query.resource, body)
+        return None
+
+    def query(self, name: str) -> GetObject | ListObjects:
+        self.get(name)
+        return self._queries[name]
+
+    def _work_out(self, name: str) -> Any:
+        entry = self.rule.context[name]
+        try:
+            if isinstance(entry, Lookup):
+                return self._look_up(name, entry)
+            return entry.render(self.evaluate, nullable=True)
+        except (EvaluationError, PlanError) as error:
+            raise PlanError(f"context.{name}: {error}") from None
+
+    def _look_up(self, name: str, lookup: Lookup) -> Any:
+        resource = self.facts.ask(FindResource(lookup.resource))
+        query = query_for(lookup, resource, self.rule, self.subject.watched, self.evaluate)
+        try:
+            answer = self.facts.ask(query)
+        except Missing as missing:
+            missing.sensitive = self.holds_secrets
+            raise
+        self._queries[name] = query
+        return answer
+
+    def _list_items(self, for_each: Expression) -> dict[str, Item]:
+        values = self.evaluate(for_each)
+        if values is None:
+            return {}
+        shown = self.show(for_each) if self.holds_secrets else values
+        if self.locate(values):
+            values, shown = [values], [shown]
+        if not isinstance(values, list):
+            raise PlanError(f"forEach needs a list or null, which {for_each.source} did not give")
+        if not isinstance(shown, list):
+            shown = [REDACTED] * len(values)
+        return keyed_items(values, shown, self.locate)
+
+
+class _DecoyScope:
+    """The same names, had every Secret held other data."""
+
+    def __init__(self, real: Scope) -> None:
+        self._real = real
+        self._values: dict[str, Any] = {}
+        self.now = real.now
+
+    def evaluate(self, expression: Expression) -> Any:
+        return expression.evaluate(self)
+
+    def get(self, name: str) -> Any:
+        if name not in self._values:
+            self._values[name] = self._work_out(name)
+        return self._values[name]
+
+    def _work_out(self, name: str) -> Any:
+        real, watched = self._real, self._real.subject.watched
+        if name == "item":
+            return real.item.shown if real.item else None
+        entry = real.rule.context.get(name)
+        if entry is None:
+            resource = watched.resource
+        elif isinstance(entry, Lookup):
+            resource = real.query(name).resource
+            if query_for(entry, resource, real.rule, watched, self.evaluate) != real.query(name):
+                raise PlanError("Secret data chose what was looked up")
+        else:
+            return entry.render(self.evaluate, nullable=True)
+        value = real.get(name)
+        if not is_secret(resource) or not isinstance(value, dict | list):
+            return value
+        return [decoy(body) for body in value] if isinstance(value, list) else decoy(value)

@@ -1,0 +1,68 @@
+"""`apply`: server-side apply."""
+
+from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.planning.actions import APPLY_PATCH, Action, ApiWrite
+from eventrules.planning.errors import PlanError
+from eventrules.planning.merge import apply_conflicts, preview_apply
+from eventrules.planning.objects import Located, Object
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.manifests import (
+    check_manifest,
+    existing,
+    manifest_shape,
+    render_manifest,
+)
+from eventrules.planning.triggers.writes import preconditions
+
+
+def plan(call: Call) -> Action:
+    manifest = render_manifest(call)
+    ref, body = manifest.ref, manifest.object
+    manager = call.trigger.options.get("fieldManager", f"eventrules-{call.scope.rule.name}")
+    params = {"fieldValidation": "Strict", "fieldManager": manager}
+    if call.trigger.options.get("force"):
+        params["force"] = "true"
+    # On the watched object it is a patch like any other, and must not undo an unseen deletion.
+    is_watched = ref == call.watched.ref and call.watched.uid not in call.deleted
+    tied_to = call.watched if is_watched else None
+    live = tied_to.object if tied_to else existing(call, manifest)
+    after = _predict(call, manifest, live, manager) if call.previewing or tied_to else None
+    if call.previewing and after == live:
+        return Action(ref, None, live, live)
+    if tied_to:
+        body = {**body, "metadata": {**manifest.metadata, **preconditions(tied_to)}}
+    write = ApiWrite(
+        "PATCH", manifest.resource, ref.namespace, ref.name, body, APPLY_PATCH, "", params, tied_to
+    )
+    return Action(ref, write, live, after)
+
+
+def _predict(call: Call, manifest: Located, live: Object | None, manager: str) -> Object:
+    if call.previewing and live and not call.trigger.options.get("force"):
+        taken = apply_conflicts(manifest.resource, live, manifest.object, manager)
+        if taken:
+            fields = "some fields" if call.scope.holds_secrets else ", ".join(taken)
+            raise PlanError(f"another manager owns {fields}: leave them out, or set force: true")
+    return preview_apply(manifest.resource, live, manifest.object, manager)
+
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "apply",
+        manifest_shape("An object to create or update by server-side apply."),
+        options={
+            "fieldManager": {
+                "type": "string",
+                "minLength": 1,
+                "description": "The owner of the applied fields. Default: eventrules-<rule>.",
+            },
+            "force": {"type": "boolean", "description": "Take fields over from other managers."},
+        },
+        takes_target=False,
+        takes_owned=True,
+        check=check_manifest,
+    ),
+    plan,
+    Reach.MANIFEST,
+    verbs=("create", "patch"),
+)

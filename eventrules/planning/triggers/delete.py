@@ -1,0 +1,51 @@
+"""`delete`: deletes the target."""
+
+from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.planning.actions import Action, ApiWrite
+from eventrules.planning.errors import PlanError
+from eventrules.planning.objects import Object
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.removals import GRACE_PERIOD, plan_removal
+
+_POLICIES = ["Background", "Foreground", "Orphan"]
+
+
+def plan(call: Call) -> Action:
+    target, ref = call.target, call.target.ref
+
+    def write(options: Object) -> ApiWrite:
+        # The API's own default would orphan a Job's pods.
+        body = {"propagationPolicy": "Background", **options}
+        if body["propagationPolicy"] not in _POLICIES:
+            raise PlanError(f"propagationPolicy must be one of {', '.join(_POLICIES)}")
+        return ApiWrite(
+            "DELETE", target.resource, ref.namespace, ref.name, body, params={}, tied_to=target
+        )
+
+    return plan_removal(call, write)
+
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "delete",
+        {
+            "type": "object",
+            "x-literal": True,
+            "description": "Deletes the target.",
+            "additionalProperties": False,
+            "properties": {
+                "gracePeriodSeconds": GRACE_PERIOD,
+                "propagationPolicy": {
+                    "type": "string",
+                    "enum": _POLICIES,
+                    "default": "Background",
+                    "description": "What becomes of the objects that it owns.",
+                },
+            },
+        },
+    ),
+    plan,
+    Reach.TARGET,
+    verbs=("delete",),
+    removes=True,
+)

@@ -1,0 +1,52 @@
+"""`evict`: removes a pod through the Eviction API, so disruption budgets hold."""
+
+from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.planning.actions import Action, ApiWrite
+from eventrules.planning.errors import PlanError
+from eventrules.planning.objects import Object
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.removals import GRACE_PERIOD, plan_removal
+
+
+def plan(call: Call) -> Action:
+    target, ref = call.target, call.target.ref
+    if str(target.resource) != "pods":
+        raise PlanError(f"only pods can be evicted, not {target.resource}: use delete")
+
+    def write(options: Object) -> ApiWrite:
+        body = {
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": ref.name, "namespace": ref.namespace},
+            "deleteOptions": options,
+        }
+        return ApiWrite(
+            "POST",
+            target.resource,
+            ref.namespace,
+            ref.name,
+            body,
+            subresource="eviction",
+            tied_to=target,
+        )
+
+    return plan_removal(call, write)
+
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "evict",
+        {
+            "type": "object",
+            "x-literal": True,
+            "description": "Evicts the target pod, if its disruption budget allows.",
+            "additionalProperties": False,
+            "properties": {"gracePeriodSeconds": GRACE_PERIOD},
+        },
+    ),
+    plan,
+    Reach.TARGET,
+    verbs=("create",),
+    subresource="eviction",
+    removes=True,
+)

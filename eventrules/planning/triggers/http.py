@@ -1,0 +1,196 @@
+"""`http`: a request to an endpoint outside the cluster's API."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from eventrules.language.expressions import Expression
+from eventrules.language.rule import Trigger
+from eventrules.language.templates import has_placeholder
+from eventrules.language.times import parse_duration
+from eventrules.language.trigger_syntax import Fault, Shape, TriggerSyntax
+from eventrules.planning.actions import Action, FromEnv, HttpCall
+from eventrules.planning.errors import PlanError
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.log import as_text
+
+_ORIGIN = re.compile(
+    r"(https?://)(?:[^/?#@]*@)?((?:\[[\w:.%]+\]|[^/?#@\s{}:]+)(?::\d+)?)(?=[/?#]|$)", re.IGNORECASE
+)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_URL_SYNTAX = "%/:?#[]@!$&'()*+,;="
+_JSON = "application/json"
+_TIMEOUT = "10s"
+_LITERAL_HEADERS = ("host", "content-type")
+_FRAMING_HEADERS = ("content-length", "transfer-encoding")
+
+
+def plan(call: Call) -> Action:
+    source = call.trigger.body.source
+    method = source.get("method", "POST")
+    headers: dict[str, str | FromEnv] = {"idempotency-key": call.key}
+    for name in source.get("headers", {}):
+        if (value := _header(call, name)) is not None:
+            headers[name.lower()] = value
+    body = None
+    if "body" in source or method not in ("GET", "HEAD", "DELETE"):
+        content_type = str(headers.setdefault("content-type", _JSON)).lower()
+        body = _body(call, content_type, call.evaluate)
+    timeout = parse_duration(source.get("timeout", _TIMEOUT))
+    note = f"{method} {_describe(source['url'])}"
+    if body is not None and call.previewing:
+        note += f" {_body(call, content_type, call.scope.show).decode()}"
+    return Action(call.target.ref, HttpCall(method, _url(call), headers, body, timeout), note=note)
+
+
+def _describe(url: Any) -> str:
+    """Only the host: a webhook's path is its password."""
+    if isinstance(url, dict):
+        return f"${url['fromEnv']}"
+    origin = _ORIGIN.match(url)
+    return "".join(origin.groups()) if origin else ""
+
+
+def _render(call: Call, *path: str, escape: Callable[[str], str] | None = None) -> Any:
+    part = call.trigger.body.part(*path)
+    if part is None:
+        return None
+    if isinstance(part.source, dict):
+        return FromEnv(part.source["fromEnv"])
+    return part.render(call.evaluate, escape=escape)
+
+
+def _url(call: Call) -> str | FromEnv:
+    url = _render(call, "url", escape=_quoted)
+    if url is None:
+        raise PlanError("the url has a placeholder that gave null")
+    if isinstance(url, FromEnv):
+        return url
+    if _blank_steps(url) != _blank_steps(_render(call, "url", escape=lambda _text: "x")):
+        raise PlanError("a placeholder in the url is empty or dots, which leads to another path")
+    return quote(url, safe=_URL_SYNTAX)
+
+
+def _quoted(text: str) -> str:
+    return quote(text, safe="")
+
+
+def _blank_steps(url: str) -> int:
+    path = re.split("[?#]", url)[0]
+    return sum(step in ("", ".", "..") for step in path.split("/"))
+
+
+def _header(call: Call, name: str) -> str | FromEnv | None:
+    value = _render(call, "headers", name)
+    if value is None or isinstance(value, FromEnv):
+        return value
+    text = as_text(value)
+    if not text.isprintable():
+        raise PlanError(f"the header {name} has a line break or another control character")
+    return text
+
+
+def _body(call: Call, content_type: str, evaluate: Callable[[Expression], Any]) -> bytes:
+    template = call.trigger.body.part("body")
+    if template is None:
+        ref = call.target.ref
+        target = dict(zip(("apiVersion", "kind", "namespace", "name"), ref, strict=True))
+        event = call.scope.subject.event.value
+        return msgspec.json.encode({"rule": call.scope.rule.name, "event": event, "target": target})
+    is_form = "x-www-form-urlencoded" in content_type
+    is_text = isinstance(template.source, str)
+    value = template.render(evaluate, escape=_quoted if is_form and is_text else None)
+    if is_form and isinstance(value, dict):
+        return urlencode({key: as_text(entry) for key, entry in value.items()}).encode()
+    if isinstance(value, str) and "json" not in content_type:
+        return value.encode()
+    return msgspec.json.encode(value)
+
+
+def _check(trigger: Trigger) -> Iterable[Fault]:
+    source = trigger.body.source
+    url = source["url"]
+    origin = _ORIGIN.match(url) if isinstance(url, str) else None
+    if isinstance(url, str) and (origin is None or has_placeholder(origin.group())):
+        yield Fault(
+            ("url",),
+            "the url must start with http:// or https:// and a literal host",
+            "put placeholders after the first slash, or write {fromEnv: NAME}",
+        )
+    for name, value in source.get("headers", {}).items():
+        if not _HEADER_NAME.fullmatch(name):
+            yield Fault(
+                ("headers", name), "this is no header name", "use letters, digits and dashes"
+            )
+        elif name.lower() in _FRAMING_HEADERS:
+            yield Fault(("headers", name), "this header is set for you", "remove it")
+        elif name.lower() in _LITERAL_HEADERS and isinstance(value, str) and has_placeholder(value):
+            yield Fault(("headers", name), "this header must be literal", "remove the placeholder")
+    if parse_duration(source.get("timeout", _TIMEOUT)) == 0:
+        yield Fault(("timeout",), "`timeout` must be longer than zero", "write it like 10s")
+    body = source.get("body")
+    types = [v for k, v in source.get("headers", {}).items() if k.lower() == "content-type"]
+    if (
+        isinstance(body, str)
+        and re.match(r'\s*(\{\s*"|\[)', body)
+        and "json" in str(types or _JSON).lower()
+    ):
+        yield Fault(
+            ("body",),
+            "this body is text, so it would be sent as one JSON string",
+            "write it as a YAML map or list, which also keeps text from objects in its place",
+        )
+
+
+_TEXT_OR_ENV: Shape = {
+    "anyOf": [
+        {"type": "string"},
+        {
+            "type": "object",
+            "x-literal": True,
+            "required": ["fromEnv"],
+            "additionalProperties": False,
+            "properties": {"fromEnv": {"type": "string", "minLength": 1, "x-literal": True}},
+        },
+    ]
+}
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "http",
+        {
+            "type": "object",
+            "x-literal": True,
+            "description": "Sends an HTTP request. Only a 2xx reply is a success.",
+            "required": ["url"],
+            "additionalProperties": False,
+            "properties": {
+                "url": _TEXT_OR_ENV,
+                "method": {
+                    "type": "string",
+                    "enum": ["POST", "PUT", "PATCH", "DELETE", "GET", "HEAD"],
+                    "default": "POST",
+                    "x-literal": True,
+                },
+                "headers": {
+                    "type": "object",
+                    "x-literal": True,
+                    "additionalProperties": _TEXT_OR_ENV,
+                },
+                "body": {"description": "Sent as JSON. Default: the rule, event and target."},
+                "timeout": {
+                    "type": "string",
+                    "format": "duration",
+                    "default": _TIMEOUT,
+                    "x-literal": True,
+                },
+            },
+        },
+        check=_check,
+    ),
+    plan,
+    Reach.ENDPOINT,
+)

@@ -1,0 +1,144 @@
+"""`jsonPatch`: the operations of RFC 6902."""
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any
+
+from eventrules.language.rule import Trigger
+from eventrules.language.templates import has_placeholder
+from eventrules.language.text import canonical_json
+from eventrules.language.trigger_syntax import Fault, TriggerSyntax
+from eventrules.planning.actions import Action, ApiWrite
+from eventrules.planning.errors import PlanError
+from eventrules.planning.objects import Object, looks_like_object
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.writes import preconditions, refuse_status, with_labels
+
+_NEEDS = {
+    "add": "value",
+    "remove": None,
+    "replace": "value",
+    "move": "from",
+    "copy": "from",
+    "test": "value",
+}
+_POINTERS = ("path", "from")
+
+
+def plan(call: Call) -> Action:
+    target = call.target
+    operations = [op for n in range(len(call.trigger.body.source)) if (op := _operation(call, n))]
+    result = _apply(operations, target.object)
+    if result.get("status") != target.object.get("status"):
+        refuse_status(target)
+    if canonical_json(result) == canonical_json(target.object):
+        return Action(target.ref, None, target.object, target.object)
+    operations += _add_labels(result, call.labels)
+    # Setting the version makes a stale patch a conflict; a failed `test` would be a bare 422.
+    operations += [
+        {"op": "add", "path": f"/metadata/{key}", "value": value}
+        for key, value in preconditions(target).items()
+    ]
+    ref = target.ref
+    content_type = "application/json-patch+json"
+    write = ApiWrite(
+        "PATCH", target.resource, ref.namespace, ref.name, operations, content_type, tied_to=target
+    )
+    after = with_labels(result, call.labels)
+    return Action(ref, write, target.object, after, carries_label=bool(call.labels))
+
+
+def _operation(call: Call, index: int) -> Object | None:
+    """None when an optional placeholder leaves part of the operation out."""
+    operation: Object = {}
+    for key, source in call.trigger.body.source[index].items():
+        part = call.trigger.body.part(index, key)
+        if source is None or part is None:
+            operation[key] = None
+            continue
+        escape = _pointer_step if key in _POINTERS else None
+        operation[key] = part.render(call.evaluate, escape=escape, patch=key == "value")
+        if operation[key] is None:
+            return None
+    return operation
+
+
+def _pointer_step(text: str) -> str:
+    return text.replace("~", "~0").replace("/", "~1")
+
+
+def _apply(operations: list[Object], live: Object) -> Object:
+    import jsonpatch  # Few rules need it.
+
+    result: Any = deepcopy(live)
+    for number, operation in enumerate(deepcopy(operations), 1):
+        try:
+            result = jsonpatch.apply_patch(result, [operation], in_place=True)
+        except jsonpatch.JsonPatchTestFailed:
+            raise PlanError(f"operation {number}: the test does not hold") from None
+        except (
+            jsonpatch.JsonPatchException,
+            jsonpatch.JsonPointerException,
+            TypeError,
+            ValueError,
+            LookupError,
+        ):
+            # The library's messages quote the object.
+            raise PlanError(
+                f"operation {number} ({operation['op']}): the object has no such path"
+            ) from None
+    if not looks_like_object(result) or not isinstance(
+        result["metadata"].get("labels") or {}, dict
+    ):
+        raise PlanError("the operations leave no valid metadata")
+    return dict(result)
+
+
+def _add_labels(result: Object, labels: Mapping[str, str]) -> list[Object]:
+    if not labels:
+        return []
+    value = with_labels(result, labels)["metadata"]["labels"]
+    return [{"op": "add", "path": "/metadata/labels", "value": value}]
+
+
+def _check(trigger: Trigger) -> Iterable[Fault]:
+    for index, operation in enumerate(trigger.body.source):
+        needed = _NEEDS[operation["op"]]
+        if needed and needed not in operation:
+            yield Fault((index,), f"{operation['op']} needs {needed}", f"add `{needed}:`")
+        for key in _POINTERS:
+            pointer = operation.get(key, "/")
+            if not pointer.startswith("/"):
+                fix = "write it as /metadata/labels/NAME, with ~1 for a slash in a key"
+                if has_placeholder(pointer):
+                    fix = "begin with a literal step: a placeholder can fill in one step only"
+                yield Fault((index, key), f"{key} must start with a slash", fix)
+
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "jsonPatch",
+        {
+            "type": "array",
+            "minItems": 1,
+            "x-literal": True,
+            "description": "JSON Patch operations (RFC 6902).",
+            "items": {
+                "type": "object",
+                "x-literal": True,
+                "required": ["op", "path"],
+                "additionalProperties": False,
+                "properties": {
+                    "op": {"type": "string", "enum": list(_NEEDS), "x-literal": True},
+                    "path": {"type": "string"},
+                    "from": {"type": "string"},
+                    "value": {},
+                },
+            },
+        },
+        check=_check,
+    ),
+    plan,
+    Reach.TARGET,
+    verbs=("patch",),
+)

@@ -1,0 +1,79 @@
+"""`patch`: a strategic merge patch."""
+
+from collections.abc import Iterable
+
+from eventrules.language.rule import Trigger
+from eventrules.language.trigger_syntax import Fault, TriggerSyntax
+from eventrules.planning.actions import Action, ApiWrite
+from eventrules.planning.errors import PlanError
+from eventrules.planning.merge import PatchError, patch_faults, resolve_patch
+from eventrules.planning.objects import Object
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.writes import preconditions, refuse_status, with_labels
+
+
+def plan(call: Call) -> Action:
+    target = call.target
+    patch = call.trigger.body.render(call.evaluate, patch=True)
+    if patch is None:
+        patch = {}
+    if not isinstance(patch, dict) or not isinstance(patch.get("metadata", {}), dict):
+        raise PlanError("a patch and its metadata must be maps")
+    if "status" in patch:
+        refuse_status(target)
+    as_written = call.trigger.body.is_literal and patch == call.trigger.body.source
+    try:
+        resolved = resolve_patch(target.resource, target.object, patch, checked=as_written)
+    except PatchError:
+        if not call.scope.holds_secrets:
+            raise
+        raise PlanError(
+            "the patch is malformed; the details are withheld, since they may quote Secret data"
+        ) from None
+    if not resolved.changed:
+        return Action(target.ref, None, target.object, target.object)
+    labels = call.labels if _has_room_for_labels(resolved.body) else {}
+    body = with_labels(resolved.body, labels)
+    body["metadata"] = {**body.get("metadata", {}), **preconditions(target)}
+    ref = target.ref
+    write = ApiWrite(
+        "PATCH",
+        target.resource,
+        ref.namespace,
+        ref.name,
+        body,
+        resolved.content_type,
+        tied_to=target,
+    )
+    after = with_labels(resolved.result, labels)
+    return Action(ref, write, target.object, after, carries_label=bool(labels))
+
+
+def _has_room_for_labels(body: Object) -> bool:
+    """A patch that drops the labels, or that lists the keys to keep, would drop ours too."""
+    metadata = body.get("metadata", {})
+    labels = metadata.get("labels", {})
+    if not isinstance(labels, dict):
+        return False
+    return not any(key.startswith("$") for key in (*metadata, *labels))
+
+
+def _check(trigger: Trigger) -> Iterable[Fault]:
+    if isinstance(trigger.body.source, dict):
+        yield from (Fault(*fault) for fault in patch_faults(trigger.body.source))
+
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "patch",
+        {
+            "type": "object",
+            "minProperties": 1,
+            "description": "A strategic merge patch. Tolerations and taints are added to.",
+        },
+        check=_check,
+    ),
+    plan,
+    Reach.TARGET,
+    verbs=("patch",),
+)

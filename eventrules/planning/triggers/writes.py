@@ -1,0 +1,29 @@
+"""What the triggers that write to an existing object have in common."""
+
+from collections.abc import Mapping
+
+from eventrules.planning.errors import PlanError
+from eventrules.planning.objects import Located, Object
+
+
+def preconditions(target: Located) -> dict[str, str]:
+    return {
+        key: target.metadata[key] for key in ("uid", "resourceVersion") if key in target.metadata
+    }
+
+
+def with_labels(body: Object, labels: Mapping[str, str]) -> Object:
+    if not labels:
+        return body
+    metadata = body.get("metadata") or {}
+    return {
+        **body,
+        "metadata": {**metadata, "labels": {**(metadata.get("labels") or {}), **labels}},
+    }
+
+
+def refuse_status(target: Located) -> None:
+    if "status" in target.resource.subresources:
+        raise PlanError(
+            f"status is a subresource of {target.resource}: the server would ignore this patch"
+        )
