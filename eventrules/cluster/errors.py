@@ -1,0 +1,88 @@
+"""What can go wrong between us and an API server. No message holds a credential.
+
+ClusterError
+    ApiError            the server answered, and the answer is no
+    Unreachable         no complete answer arrived
+    CredentialsError    the kubeconfig, a token file or an exec plugin is unusable
+"""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from eventrules.errors import EventrulesError
+
+MAX_MESSAGE = 1000
+
+
+class ClusterError(EventrulesError):
+    """The cluster could not be used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    reason: str = ""
+    field: str = ""
+
+
+class ApiError(ClusterError):
+    """The server's `message` may quote the object that was sent, Secret data included."""
+
+    def __init__(
+        self,
+        status: int,
+        reason: str = "",
+        message: str = "",
+        causes: tuple[Cause, ...] = (),
+        retry_after: float | None = None,
+    ) -> None:
+        self.status = status
+        self.reason = printable(reason, 100) or _phrase(status)
+        self.message = printable(message)
+        self.causes = causes
+        self.retry_after = retry_after
+        super().__init__(self._describe())
+
+    def _describe(self) -> str:
+        answer = f"{self.status} {self.reason}".strip()
+        if self.status == HTTPStatus.UNAUTHORIZED:
+            return (
+                f"the API server rejected the token or client certificate ({answer}); "
+                "log in again, or check the kubeconfig's user"
+            )
+        if 300 <= self.status < 400:
+            return (
+                f"the server answered with a redirect ({answer}), which is never followed; "
+                "check that the kubeconfig's server is the API server itself"
+            )
+        text = f"the API server answered {answer}"
+        if self.message:
+            text += f": {self.message}"
+        if self.status == HTTPStatus.FORBIDDEN and " cannot " in self.message:
+            text += "; `eventrules rbac` prints the permissions that rules need"
+        return text
+
+
+class Unreachable(ClusterError):
+    """`may_have_landed` is false only when the request is known not to have been sent."""
+
+    def __init__(self, message: str, *, may_have_landed: bool = False) -> None:
+        super().__init__(message)
+        self.may_have_landed = may_have_landed
+
+
+class CredentialsError(ClusterError):
+    """There is no usable identity to present."""
+
+
+def printable(text: str, limit: int = MAX_MESSAGE) -> str:
+    """Someone else's text as one bounded line with no control characters."""
+    line = " ".join(text[: limit * 2].split())
+    line = "".join(char if char.isprintable() else "\ufffd" for char in line)
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def _phrase(status: int) -> str:
+    try:
+        return HTTPStatus(status).phrase.replace(" ", "")
+    except ValueError:
+        return ""

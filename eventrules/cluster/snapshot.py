@@ -1,0 +1,79 @@
+"""One version of an object, decoded no further than someone asks."""
+
+from typing import Any
+
+import msgspec
+
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.outline import OutlineDecoder
+from eventrules.planning.resources import Resource
+
+
+class _Metadata(msgspec.Struct, rename="camel", gc=False):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    labels: dict[str, str] | None = None
+
+
+class _Head(msgspec.Struct, gc=False):
+    metadata: _Metadata
+
+
+_HEAD = msgspec.json.Decoder(_Head)
+_BODY = msgspec.json.Decoder(dict[str, Any])
+
+
+class Snapshot:
+    __slots__ = ("_raw", "labels", "name", "namespace", "resource", "uid", "version")
+
+    def __init__(self, raw: bytes | msgspec.Raw, resource: Resource) -> None:
+        metadata = decode(_HEAD, raw).metadata
+        self._raw = raw
+        self.resource = resource
+        self.name = metadata.name
+        self.namespace = metadata.namespace
+        self.uid = metadata.uid
+        self.version = metadata.resource_version
+        self.labels = metadata.labels or {}
+
+    @classmethod
+    def of(cls, raw: bytes, resource: Resource) -> "Snapshot":
+        return cls(raw, resource)
+
+    @classmethod
+    def of_body(cls, body: dict[str, Any], resource: Resource) -> "Snapshot":
+        return cls(msgspec.json.encode(body), resource)
+
+    def body(self) -> dict[str, Any]:
+        """A fresh copy each time. Raises ClusterError for an object that Python cannot parse."""
+        try:
+            body = decode(_BODY, self._raw)
+        except ClusterError:
+            raise ClusterError(
+                "the object is nested too deeply, or holds too large a number, to be read"
+            ) from None
+        body["apiVersion"] = self.resource.api_version
+        body["kind"] = self.resource.kind
+        return body
+
+    def outline(self, decoder: OutlineDecoder) -> dict[str, Any]:
+        """At least the parts of the body that the decoder asks for."""
+        try:
+            body = decoder.decode(self._raw)
+        except (ValueError, RecursionError):
+            return self.body()
+        body["apiVersion"] = self.resource.api_version
+        body["kind"] = self.resource.kind
+        return body
+
+    def retain(self) -> "Snapshot":
+        """Call before keeping it: until then it holds the whole page that it came in."""
+        if isinstance(self._raw, msgspec.Raw):
+            self._raw = bytes(self._raw)
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Snapshot {self.resource} {self.namespace}/{self.name} at {self.version}>"

@@ -1,0 +1,85 @@
+"""Replies that are read while they arrive."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+import aiohttp
+
+from eventrules.cluster.errors import Unreachable
+from eventrules.cluster.transport import NETWORK_ERRORS
+
+
+class Download:
+    """A body for which we wait `timeout` seconds in all. The reader's own time does not count."""
+
+    def __init__(
+        self,
+        response: aiohttp.ClientResponse,
+        timeout: float,
+        failure_for: Callable[[BaseException], Unreachable],
+    ) -> None:
+        self.size = 0
+        self._content = response.content
+        self._seconds_left = timeout
+        self._failure_for = failure_for
+
+    async def read(self) -> bytes:
+        """What has arrived, and empty at the end. Raises Unreachable."""
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(self._seconds_left):
+                chunk = await self._content.readany()
+        except NETWORK_ERRORS as error:
+            raise self._failure_for(error) from None
+        self._seconds_left -= time.monotonic() - began
+        self.size += len(chunk)
+        return chunk
+
+
+class Stream:
+    """The body of a watch, which may end or fall silent at any point."""
+
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
+        self._content = response.content
+        self._waiting_since: float | None = None
+        self._watchdog: asyncio.TimerHandle | None = None
+        self._went_silent = False
+
+    async def read(self, timeout: float) -> bytes | None:
+        """What has arrived: empty at the end, clean or not, and None after `timeout` of silence."""
+        try:
+            if ready := self._content.read_nowait():
+                return ready
+            async with asyncio.timeout(timeout):
+                return await self._content.readany()
+        except TimeoutError:
+            return None
+        except NETWORK_ERRORS:
+            return b""
+
+    async def read_or_close(self, timeout: float) -> bytes | None:
+        """Like `read`, but silence ends the stream. So one timer can serve all reads."""
+        self._waiting_since = time.monotonic()
+        if self._watchdog is None:
+            self._check_silence(timeout)
+        try:
+            chunk = await self._content.readany()
+        except NETWORK_ERRORS:
+            chunk = b""
+        self._waiting_since = None
+        return None if self._went_silent and not chunk else chunk
+
+    def close(self) -> None:
+        if self._watchdog:
+            self._watchdog.cancel()
+
+    def _check_silence(self, timeout: float) -> None:
+        waited = 0.0 if self._waiting_since is None else time.monotonic() - self._waiting_since
+        if waited < timeout:
+            loop = asyncio.get_running_loop()
+            self._watchdog = loop.call_later(timeout - waited, self._check_silence, timeout)
+        else:
+            self._went_silent = True
+            self._response.close()

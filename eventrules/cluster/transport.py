@@ -1,0 +1,163 @@
+"""A pool of connections, and the only module that knows kubernetes-asyncio.
+
+The library builds the TLS context and the pool. Requests go straight to that pool, because the
+library's own request method follows redirects and encodes paths a second time.
+"""
+
+import importlib
+import importlib.util
+import os
+import socket
+import ssl
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import aiohttp
+
+from eventrules.cluster.endpoint import Endpoint
+from eventrules.cluster.errors import CredentialsError, Unreachable, printable
+from eventrules.cluster.identity import Identity
+
+# A TLS handshake costs more than a patch, so connections stay. The API server drops idle ones
+# after 90 s; leaving first means that no request races with its goodbye.
+IDLE_SECONDS = 85.0
+# Probes keep NAT entries alive, and find a vanished peer in about a minute.
+_KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
+NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+
+
+class Pool:
+    """Connections that present one client certificate, or none."""
+
+    def __init__(self, endpoint: Endpoint, identity: Identity) -> None:
+        self.certificate = identity.certificate
+        self.users = 0
+        self.session = _open_session(endpoint, identity)
+
+
+def _open_session(endpoint: Endpoint, identity: Identity) -> aiohttp.ClientSession:
+    if b"ENCRYPTED" in identity.key:  # OpenSSL would prompt, and block the event loop.
+        raise CredentialsError("the client key has a passphrase; use a key without one")
+    try:
+        with ExitStack() as files:
+            settings = SimpleNamespace(
+                ssl_ca_cert=files.enter_context(_as_file(endpoint.authority)),
+                cert_file=files.enter_context(_as_file(identity.certificate)),
+                key_file=files.enter_context(_as_file(identity.key)),
+                verify_ssl=not endpoint.insecure,
+                disable_strict_ssl_verification=True,  # Go accepts older clusters' certificates.
+                connection_pool_maxsize=0,  # No limit: the client has its own.
+                trust_env=False,  # No .netrc; the proxy is already chosen.
+                tls_server_name=None,
+                proxy=None,
+                proxy_headers=None,
+            )
+            session: aiohttp.ClientSession = _rest().RESTClientObject(settings).pool_manager
+    except OSError as error:
+        cause = getattr(error, "reason", None) or error.strerror
+        raise CredentialsError(
+            f"cannot load the certificate authority, client certificate or key ({cause}); "
+            "each must be PEM, and the key must belong to the certificate"
+        ) from None
+    _tune(session)
+    return session
+
+
+def _tune(session: aiohttp.ClientSession) -> None:
+    """The library passes none of these options on. Tests hold each one's effect."""
+    assert isinstance(session.connector, aiohttp.TCPConnector)
+    session.connector._keepalive_timeout = IDLE_SECONDS
+    session.connector._socket_factory = _keepalive_socket
+    session._retry_connection = False  # aiohttp would silently repeat a PUT or a DELETE.
+
+
+def _keepalive_socket(address: tuple[Any, ...]) -> socket.socket:
+    sock = socket.socket(*address[:3])
+    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _KEEPALIVE.items():
+        if hasattr(socket, name):
+            sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return sock
+
+
+@cache
+def _rest() -> ModuleType:
+    """The library's REST module alone.
+
+    Its packages' __init__ files import every generated model, which would double our memory.
+    So the packages stand in unexecuted while the module loads, and are then forgotten.
+    """
+    name = "kubernetes_asyncio.client.rest"
+    if "kubernetes_asyncio" in sys.modules:
+        return importlib.import_module(name)
+    try:
+        for package in ("kubernetes_asyncio", "kubernetes_asyncio.client"):
+            if spec := importlib.util.find_spec(package):
+                sys.modules[package] = importlib.util.module_from_spec(spec)
+        return importlib.import_module(name)
+    finally:
+        for loaded in list(sys.modules):
+            if loaded.partition(".")[0] == "kubernetes_asyncio":
+                del sys.modules[loaded]
+
+
+@contextmanager
+def _as_file(content: bytes) -> Iterator[str | None]:
+    """OpenSSL wants paths. On Linux they lead to memory, so a read-only file system will do."""
+    if not content:
+        yield None
+    elif hasattr(os, "memfd_create") and Path("/proc/self/fd").is_dir():
+        with os.fdopen(os.memfd_create("pem"), "wb") as file:
+            file.write(content)
+            file.flush()
+            yield f"/proc/self/fd/{file.fileno()}"
+    else:
+        with tempfile.TemporaryDirectory() as private:
+            path = Path(private, "pem")
+            path.write_bytes(content)
+            yield str(path)
+
+
+def unreachable(endpoint: Endpoint, error: BaseException) -> Unreachable:
+    """Never quotes aiohttp's own text, which can hold a proxy's password or our headers."""
+    place = f"the API server at {endpoint}"
+    if endpoint.proxy:
+        place += f" through the proxy {endpoint.proxy.origin()}"
+    if cause := _connect_failure(error):
+        return Unreachable(f"cannot reach {place}: {cause}")
+    if isinstance(error, TimeoutError):
+        return Unreachable(f"{place} did not answer in time", may_have_landed=True)
+    cause = "the connection ended before the reply was complete"
+    if isinstance(error, aiohttp.ClientResponseError):
+        cause = "the reply is not HTTP; check the kubeconfig's server"
+    return Unreachable(f"no answer from {place}: {cause}", may_have_landed=True)
+
+
+def _connect_failure(error: BaseException) -> str:
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            detail = printable(getattr(error.certificate_error, "verify_message", "invalid"))
+            return (
+                f"its certificate is not trusted ({detail}); "
+                "check the kubeconfig's certificate-authority and tls-server-name"
+            )
+        case aiohttp.ClientConnectorDNSError():
+            return "the host name does not resolve; check the address and your network or VPN"
+        case aiohttp.ClientConnectorError(os_error=ssl.SSLError() as cause):
+            return f"the TLS handshake failed ({cause.reason}); check the scheme and the port"
+        case aiohttp.ClientConnectorError():
+            detail = os.strerror(error.errno).lower() if error.errno else "the connection failed"
+            return f"{detail}; check that it is running and that the address is right"
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered {error.status}; check proxy-url, HTTPS_PROXY and NO_PROXY"
+        case aiohttp.ConnectionTimeoutError():
+            return "connecting timed out; check the address and your network or VPN"
+        case aiohttp.InvalidURL():
+            return "that is not a valid address"
+    return ""
