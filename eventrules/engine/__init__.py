@@ -1,0 +1,1 @@
+"""Runs rules against a cluster: queues, firings, retries and limits."""

@@ -1,0 +1,68 @@
+"""What the engine tells the outside about its work."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from eventrules.language.rule import Event
+from eventrules.planning.actions import Report
+
+
+class Observer:
+    """Override what you need. Calls come from the event loop, and must not block."""
+
+    def matched(self, rule: str, event: Event) -> None:
+        """A firing begins."""
+
+    def reported(self, report: Report, seconds: float) -> None:
+        """`seconds` have passed since the engine saw the change that led to this."""
+
+    def slowed(self, rule: str) -> None:
+        """The rule keeps firing on one object, and has been slowed down."""
+
+    def listed(self, objects: int) -> None:
+        """That many more objects have been listed."""
+
+    def list_finished(self) -> None:
+        """A list is complete."""
+
+
+class Observers(Observer):
+    def __init__(self, observers: Iterable[Observer]) -> None:
+        self._observers = tuple(observers)
+
+    def matched(self, rule: str, event: Event) -> None:
+        for observer in self._observers:
+            observer.matched(rule, event)
+
+    def reported(self, report: Report, seconds: float) -> None:
+        for observer in self._observers:
+            observer.reported(report, seconds)
+
+    def slowed(self, rule: str) -> None:
+        for observer in self._observers:
+            observer.slowed(rule)
+
+    def listed(self, objects: int) -> None:
+        for observer in self._observers:
+            observer.listed(objects)
+
+    def list_finished(self) -> None:
+        for observer in self._observers:
+            observer.list_finished()
+
+
+class State(StrEnum):
+    STARTING = "starting"  # Its first list is under way.
+    WATCHING = "watching"
+    WAITING = "waiting"  # Its resource is not served, or could not be looked up.
+    FAILING = "failing"  # Its list or watch fails.
+
+
+@dataclass(frozen=True, slots=True)
+class RuleStatus:
+    rule: str
+    state: State
+    error: str
+    queued: int  # Objects with work that is running, ready, or waiting for a retry or a limit.
+    failing: int  # Objects whose failure or refusal has been reported and still stands.
