@@ -1,0 +1,101 @@
+"""Go templates that are text and pipelines, with no `if`, `range` or variables."""
+
+import json
+import re
+
+from eventrules.argo import sprig
+from eventrules.argo.fields import Unsupported
+from eventrules.argo.jmes import Value
+from eventrules.argo.payload import Place
+from eventrules.argo.sprig import Argument
+from eventrules.argo.text import Text
+from eventrules.language.expressions import MAX_LENGTH
+
+_STRING = r'"(?:\\.|[^"\\])*"|`[^`]*`'
+_ACTION = re.compile(rf"\{{\{{(-\s)?((?:{_STRING}|[^\"`])*?)(\s-)?\}}\}}")
+_TOKEN = re.compile(rf"{_STRING}|\)[\w.]*|[(|]|[^\s()|]+")
+_FIELDS = re.compile(r"\$?\.Input((?:\.[A-Za-z_]\w*)*)")
+_SPACE = " \t\r\n"
+
+
+def translate(template: str, given: Place) -> Text:
+    """`given` is the template's `.Input`."""
+    parts: list[str | Text] = []
+    position, trim = 0, False
+    while True:
+        start = template.find("{{", position)
+        before = template[position : start if start >= 0 else None]
+        before = before.lstrip(_SPACE) if trim else before
+        if start < 0:
+            return Text.of(*parts, before)
+        action = _ACTION.match(template, start)
+        if action is None:
+            raise Unsupported("a {{ is never closed", "correct it")
+        parts += [before.rstrip(_SPACE) if action[1] else before, _Action(action[2], given).text()]
+        position, trim = action.end(), bool(action[3])
+
+
+class _Action:
+    def __init__(self, source: str, given: Place) -> None:
+        self._tokens: list[str] = ["", *_TOKEN.findall(source)[::-1]]
+        self._given = given
+
+    def text(self) -> Text:
+        result = self._pipeline()
+        if self._tokens != [""]:
+            raise Unsupported("its brackets do not match", "correct it")
+        return sprig.as_text(result)
+
+    def _pipeline(self) -> Argument:
+        result = self._command([])
+        while self._tokens[-1] == "|":
+            self._tokens.pop()
+            result = self._command([result])
+        return result
+
+    def _command(self, piped: list[Argument]) -> Argument:
+        function = self._tokens.pop() if self._tokens[-1].isidentifier() else ""
+        if function:
+            sprig.require_known(function)
+        arguments = []
+        while self._tokens[-1][:1] not in ("", "|", ")"):
+            arguments.append(self._operand())
+        if function:
+            return _bounded(sprig.call(function, [*arguments, *piped]))
+        if len(arguments) != 1 or piped:
+            raise Unsupported("this is not a valid pipeline", "correct it")
+        return arguments[0]
+
+    def _operand(self) -> Argument:
+        token = self._tokens.pop()
+        if token == "(":
+            inner = self._pipeline()
+            if not self._tokens[-1].startswith(")"):
+                raise Unsupported("its brackets do not match", "correct it")
+            names = self._tokens.pop().split(".")[1:]
+            return sprig.call("index", [inner, *names]) if names else inner
+        if fields := _FIELDS.fullmatch(token):
+            return self._given.walk(fields[1].split(".")[1:])
+        if re.fullmatch("0|-?[1-9][0-9]{0,8}", token):
+            return int(token)
+        if re.fullmatch(_STRING, token):
+            return _string(token)
+        if token in ("true", "false"):
+            return Place(Value(f"`{token}`", is_filled=token == "true"))
+        raise Unsupported(
+            "only fields of .Input, strings, whole numbers and function calls are translated"
+        )
+
+
+def _bounded(result: Argument) -> Argument:
+    """Some functions repeat their argument, so a long pipeline would double at each step."""
+    if isinstance(result, Place) and not result.entries and len(result.value.code) > MAX_LENGTH:
+        raise Unsupported("its translation is too long for an expression")
+    return result
+
+
+def _string(token: str) -> str:
+    try:
+        return token[1:-1] if token.startswith("`") else str(json.loads(token))
+    except ValueError:
+        raise Unsupported("a string in it has an escape that is not translated") from None

@@ -1,0 +1,108 @@
+"""Spells JMESPath, with no more quotes and brackets than it needs."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.argo.fields import Unsupported
+from eventrules.language.expression_tokens import CONSTANTS, IDENTIFIER, Tokens, as_string
+from eventrules.language.functions.patterns import compile_pattern
+from eventrules.language.values import Failure
+
+_OPERATORS = frozenset({"||", "&&", "|", "==", "!=", "<", "<=", ">", ">="})
+_WHOLE_TEXT = re.compile(r"\^((?:[\w/:= -]|\\[./-])+)\$", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """An expression, and what is known of its result."""
+
+    code: str
+    is_text: bool = False  # A string, unless it is null.
+    is_filled: bool = False  # Never null or empty.
+    is_number: bool = False  # A number, unless it is null.
+
+    @classmethod
+    def of(cls, value: Any) -> "Value":
+        return cls(literal(value), isinstance(value, str), bool(value))
+
+    def exists(self) -> list[str]:
+        return [] if self.is_filled else [f"{grouped(self.code)} != `null`"]
+
+    def as_text(self) -> "Value":
+        """What is missing stays null."""
+        if self.is_text:
+            return self
+        text = call("to_string", self.code)
+        return Value(text if self.is_filled else call("if", *self.exists(), text), True)
+
+
+def literal(value: Any) -> str:
+    # Between single quotes, a backslash cannot stand before a quote.
+    if isinstance(value, str) and value.isprintable() and "\\'" not in value + "'":
+        return as_string(value)
+    return "`" + json.dumps(value).replace("`", "\\u0060") + "`"
+
+
+def key(name: str) -> str:
+    is_word = IDENTIFIER.fullmatch(name) and name.lower() not in CONSTANTS
+    return name if is_word else json.dumps(name)
+
+
+def call(function: str, *arguments: str) -> str:
+    return f"{function}({', '.join(arguments)})"
+
+
+def hash_of(entries: dict[str, Value]) -> Value:
+    pairs = ", ".join(f"{key(name)}: {value.code}" for name, value in entries.items())
+    return Value(f"{{{pairs}}}", is_filled=True)
+
+
+def grouped(code: str, looser: frozenset[str] = _OPERATORS) -> str:
+    tokens, index = Tokens(code), 0
+    while index < len(tokens.all):
+        if tokens[index].kind in looser:
+            return f"({code})"
+        index = tokens.end_of_group(index) + 1
+    return code
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    return _joined(" && ", conditions, frozenset({"||"}))
+
+
+def any_of(conditions: Iterable[str]) -> str:
+    return _joined(" || ", conditions, frozenset({"&&"}))
+
+
+def _joined(operator: str, conditions: Iterable[str], bracketed: frozenset[str]) -> str:
+    distinct = list(dict.fromkeys(conditions))
+    if len(distinct) == 1:
+        return distinct[0]
+    return operator.join(grouped(condition, bracketed) for condition in distinct)
+
+
+def negated(condition: str) -> str:
+    return f"!({condition})"
+
+
+def finds(pattern: str, text: str) -> bool:
+    try:
+        return compile_pattern(pattern).search(text) is not None
+    except Failure as failure:
+        raise Unsupported(str(failure), "correct it") from None
+
+
+def search(pattern: str, text: Value, *, found: bool = True) -> list[str]:
+    """Conditions for: the text exists, and the unanchored pattern is (or is not) found in it."""
+    finds_nothing = finds(pattern, "")
+    if whole := _WHOLE_TEXT.fullmatch(pattern):
+        wanted = literal(whole[1].replace("\\", ""))
+        subject = grouped(text.code)
+        return [f"{subject} == {wanted}"] if found else [*text.exists(), f"{subject} != {wanted}"]
+    if found and not finds_nothing and not text.is_filled:
+        return [call("regex_match", literal(pattern), f"{text.code} || ''")]
+    match = call("regex_match", literal(pattern), text.code)
+    return [*text.exists(), match if found else f"!{match}"]

@@ -1,0 +1,204 @@
+"""The `k8s` trigger, and `argoWorkflow` where it only creates a Workflow."""
+
+from typing import Any
+
+from eventrules.argo import payload
+from eventrules.argo.fields import Field
+from eventrules.argo.parameters import IDENTITY_PATHS, Occasion, filled_in
+from eventrules.argo.patches import PatchWriter, edit_in_place
+from eventrules.argo.targets import (
+    is_built_in,
+    locate,
+    read_content,
+    require_manifest,
+    require_valid_fields,
+    resource_of,
+    stand_in,
+)
+from eventrules.argo.text import spell
+from eventrules.language.placeholders import has_placeholder
+from eventrules.language.selectors import is_label_value
+from eventrules.planning.merge.directives import is_directive
+from eventrules.planning.merge.shapes import shape_of
+
+_KEYS = ("source", "operation", "parameters", "group", "version", "resource")
+_MERGE = "application/merge-patch+json"
+_STRATEGIC = "application/strategic-merge-patch+json"
+_JSON = "application/json-patch+json"
+_APPLY = "application/apply-patch+yaml"
+_ORPHANING = ("jobs.batch", "replicationcontrollers")  # Unless a delete asks otherwise.
+
+Keys = dict[str, Any]
+
+
+def translate_k8s(occasion: Occasion, field: Field) -> Keys:
+    field.only(*_KEYS, "patchStrategy", "liveObject")
+    operation = field["operation"].choice(("create", "update", "patch", "delete"), "create")
+    strategy = field["patchStrategy"].choice((_MERGE, _STRATEGIC, _JSON, _APPLY), _MERGE)
+    is_json_patch = operation == "patch" and strategy == _JSON
+    live = operation == "update" and field["liveObject"].flag()
+    write = _Write(occasion, field, operation, live=live, may_be_list=is_json_patch)
+    if operation == "create":
+        return write.create()
+    if is_json_patch:
+        difference = "Argo can send no list of operations, so its JSON patches fail"
+        occasion.notes.add_wider(field["patchStrategy"], f"{difference}; the rule's go through")
+        if write.operations:
+            return write.json_patch()
+    if not write.target.name:
+        write.manifest_field["metadata"]["name"].refuse("it is missing", "add it")
+    if operation == "delete":
+        return write.delete()
+    if operation == "patch" and strategy == _APPLY:
+        return write.apply()
+    return write.patch(strategic=operation == "patch" and strategy == _STRATEGIC)
+
+
+def translate_workflow(occasion: Occasion, field: Field) -> Keys:
+    field.only(*_KEYS, "args")
+    if field["operation"].text("submit") != "submit":
+        field["operation"].refuse("of the argo command's operations, only submit is translated")
+    if field["args"]:
+        field["args"].refuse("arguments of the argo command have no translation")
+    occasion.notes.add(field, "the rule creates the Workflow without the checks of `argo submit`")
+    return _Write(occasion, field, "create").create()
+
+
+class _Write:
+    def __init__(
+        self,
+        occasion: Occasion,
+        field: Field,
+        operation: str,
+        *,
+        live: bool = False,
+        may_be_list: bool = False,
+    ) -> None:
+        self._occasion, self._field, self._live = occasion, field, live
+        given = read_content(field["source"])
+        outer = list(occasion.outer_parameters(str(field.path[-1]), "source", "resource"))
+        if outer and field["source"]["inline"]:
+            outer[0].field.refuse("Argo reads the inline manifest, and not this one")
+        self._inner = list(occasion.parameters(field["parameters"]))
+        self._parameters = outer if live else outer + self._inner
+        self.operations = None
+        if may_be_list and given and isinstance(given.value, list):
+            edits = [each for each in self._parameters if each.dest not in IDENTITY_PATHS]
+            self.operations = filled_in(given.value, edits)
+            self._parameters = [each for each in self._parameters if each.dest in IDENTITY_PATHS]
+            given, resource = stand_in(field, given, occasion.source)
+        else:
+            resource = resource_of(field, require_manifest(given), occasion.source)
+        self.manifest_field = given
+        self._manifest = filled_in(given.value, self._parameters)
+        for key in ("apiVersion", "kind"):
+            if self._manifest.get(key) != given[key].value:
+                given[key].refuse("a parameter sets this, and a rule's kinds are literal")
+        creates = operation == "create"
+        self.target = locate(occasion, given, resource, self._manifest, creates=creates)
+        self._is_watched = self.target.is_watched(occasion.source)
+
+    def create(self) -> Keys:
+        occasion, labels = self._occasion, {}
+        if not occasion.source.origin.is_old:
+            names = {
+                "sensor": occasion.sensor,
+                "trigger": occasion.trigger["template"]["name"].text(),
+            }
+            labels = {f"events.argoproj.io/{k}": v for k, v in names.items() if is_label_value(v)}
+        return self._rule([{"create": self._checked(self._placed(labels))}])
+
+    def apply(self) -> Keys:
+        self._occasion.notes.add_wider(
+            self._field["patchStrategy"],
+            "Argo names no field manager, so the server refuses its applies; the rule's go through",
+        )
+        return self._rule([{"apply": self._checked(self._placed({}))}])
+
+    def json_patch(self) -> Keys:
+        if not self.target.name:
+            self._field["parameters"].refuse(
+                "nothing names the object to patch", "add a parameter with dest: metadata.name"
+            )
+        return self._on_target({"jsonPatch": spell(self.operations)})
+
+    def delete(self) -> Keys:
+        notes, options = self._occasion.notes, {}
+        if str(self.target.resource) in _ORPHANING:
+            options["propagationPolicy"] = "Orphan"
+            notes.add(
+                self._field["operation"],
+                "as in Argo, this leaves the object's pods behind",
+                "to delete them too, remove propagationPolicy",
+            )
+        for parameter in self._parameters:
+            if parameter.dest not in IDENTITY_PATHS:
+                cause = "a delete does not use this, yet Argo fires only if the event supplies it"
+                parameter.field.refuse(cause, "make it a data filter, or remove it")
+        if not self._occasion.trigger["rateLimit"]:
+            difference = "a rule with no limit earns one delete a second, and saves up to 60"
+            notes.add(self._field["operation"], difference, "set `limit` for another pace")
+        return self._on_target({"delete": options})
+
+    def patch(self, *, strategic: bool) -> Keys:
+        resource, notes = self.target.resource, self._occasion.notes
+        if strategic and not is_built_in(resource):
+            notes.add_wider(
+                self._field["patchStrategy"],
+                "the server refuses Argo's strategic patches of custom resources; the rule's work",
+            )
+        writer = PatchWriter(self.manifest_field, resource, notes, strategic=strategic)
+        if self._live:
+            live = payload.body(shape_of(resource), "object" if self._is_watched else "target")
+            return self._on_target(edit_in_place(self._inner, live, writer))
+        rule = self._on_target({"patch": self._checked(writer.write(self._manifest))})
+        # Argo creates an object that it does not find.
+        if not self._is_watched:
+            missing = "!target"
+        elif "DELETE" in self._occasion.events:
+            missing = "event == 'DELETE'"
+        else:
+            return rule
+        manifest = self._placed({})
+        if not _has_directive(manifest):
+            rule["triggers"].append({"when": missing, "create": manifest})
+        return rule
+
+    def _on_target(self, action: Keys) -> Keys:
+        if self._is_watched:
+            return {"triggers": [action]}
+        context = {"target": {"get": self.target.lookup()}}
+        return self._rule([{"target": "target", **action}]) | {"context": context}
+
+    def _rule(self, triggers: list[Keys]) -> Keys:
+        if not has_placeholder(self.target.namespace):
+            return {"triggers": triggers}
+        self._occasion.notes.add(
+            self.manifest_field["metadata"]["namespace"],
+            "as in Argo, whoever can edit a watched object chooses the namespace",
+            "list the namespaces that you expect in allowNamespaces",
+        )
+        return {"allowNamespaces": ["*"], "triggers": triggers}
+
+    def _placed(self, labels: dict[str, str]) -> Keys:
+        manifest: Keys = spell(self._manifest)
+        metadata = manifest["metadata"]
+        for key in ("name", "namespace", "creationTimestamp"):
+            if not metadata.get(key):
+                metadata.pop(key, None)
+        metadata["namespace"] = self.target.namespace
+        if not self.target.namespace:
+            del metadata["namespace"]
+        if labels and isinstance(own := metadata.get("labels") or {}, dict):
+            metadata["labels"] = own | labels
+        return manifest
+
+    def _checked(self, spelled: Keys) -> Keys:
+        require_valid_fields(self.manifest_field, self.target.resource, spelled)
+        return spelled
+
+
+def _has_directive(tree: Any) -> bool:
+    if isinstance(tree, dict):
+        return any(is_directive(key) or _has_directive(value) for key, value in tree.items())
+    return isinstance(tree, list) and any(map(_has_directive, tree))

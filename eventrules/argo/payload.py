@@ -1,0 +1,123 @@
+"""Argo's event payload as expressions, and gjson paths into it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eventrules.argo import jmes
+from eventrules.argo.fields import Unsupported
+from eventrules.argo.jmes import Value
+from eventrules.planning.merge.shapes import ANY, Shape
+
+NAME = "object.metadata.name"
+NAMESPACE = "object.metadata.namespace"
+_ALWAYS_THERE = frozenset(
+    {"object", "object.metadata", "object.kind", "object.apiVersion", NAME}
+    | {f"object.metadata.{name}" for name in ("uid", "resourceVersion", "creationTimestamp")}
+)
+_TEXT_TYPES = ("string", "time", "bytes", "quantity")
+_STEP = re.compile(
+    r"""(?: \#\( \s* (?P<field>\w+(?:\.[A-Za-z]\w*)*) \s* (?P<operator>==?|!=) \s*
+            (?: "(?P<quoted>[^"\\~]*)" | (?P<bare>[\w.-]+) ) \s* \) (?P<all>\#)?
+          | (?P<each>\#)
+          | (?P<key>(?:\\.|[^\\.|*?\#@!\[{])(?:\\.|[^\\.|*?])*)
+        ) (?:\.(?!$)|$)""",
+    re.VERBOSE,
+)
+_MAY_BE_NO_TEXT = re.compile(r"true|false|[-.0-9]+")
+NOTHING = "`null`"
+
+
+class NeverThere(Unsupported):
+    def __init__(self) -> None:
+        super().__init__(
+            "this source's event never has this path",
+            "start it with body or type, or with oldBody or metadata where Argo sends those",
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A part of the payload: an expression, or else a map that Argo builds itself."""
+
+    value: Value
+    shape: Shape = ANY
+    entries: "dict[str, Place] | None" = None
+
+    @classmethod
+    def of(cls, entries: "dict[str, Place]") -> "Place":
+        whole = jmes.hash_of({name: entry.value for name, entry in entries.items()})
+        return cls(whole if entries else Value(NOTHING), ANY, entries)
+
+    @classmethod
+    def constant(cls, text: str) -> "Place":
+        return cls(Value.of(text), entries={})
+
+    def child(self, name: str) -> "Place":
+        if self.entries is not None:
+            return self.entries.get(name) or Place(Value(NOTHING), entries={})
+        return self._step(f".{jmes.key(name)}", self.shape.child(name))
+
+    def index(self, number: int) -> "Place":
+        return self._step(f"[{number}]", self.shape.item)
+
+    def walk(self, names: Sequence[str]) -> "Place":
+        place = self
+        for name in names:
+            place = place.child(name)
+        return place
+
+    def _step(self, spelled: str, shape: Shape) -> "Place":
+        code = self.value.code + spelled
+        is_text, is_number = shape.type in _TEXT_TYPES, shape.type in ("integer", "number")
+        return Place(Value(code, is_text, code in _ALWAYS_THERE, is_number), shape)
+
+
+def body(shape: Shape, name: str = "object") -> Place:
+    return Place(Value(name, is_filled=name in _ALWAYS_THERE), shape)
+
+
+def follow(root: Place, path: str) -> Value:
+    """What a gjson path gives. Null stands for a path that does not exist."""
+    place, position, projecting = root, 0, False
+    while position < len(path) or not path:
+        step = _STEP.match(path, position)
+        is_last = step is not None and step.end() == len(path)
+        # After a projection, JMESPath would apply these to the whole and gjson to each entry.
+        if step is None or (projecting and (step["field"] or (step["each"] and is_last))):
+            raise Unsupported(
+                "of gjson's path syntax, only keys, indexes, # and #(key==value) are translated"
+            )
+        position, code = step.end(), place.value.code
+        if step["key"]:
+            place = _key_or_index(place, re.sub(r"\\(.)", r"\1", step["key"]))
+        elif step["each"] and is_last:
+            return Value(f"if(type({code}) == 'array', length({code}))", is_number=True)
+        elif step["each"] or step["all"]:
+            selection = "*" if step["each"] else f"?{_query(step, place)}"
+            place, projecting = Place(Value(f"{code}[{selection}]")), True
+        else:
+            place = Place(Value(f"({code}[?{_query(step, place)}] | [0])"), place.shape.item)
+    if place.value.code == NOTHING:
+        raise NeverThere
+    return place.value
+
+
+def _key_or_index(place: Place, name: str) -> Place:
+    is_map = place.entries is not None or place.shape.type == "map"
+    is_index = re.fullmatch("[0-9]{1,9}", name) and not is_map
+    return place.index(int(name)) if is_index else place.child(name)
+
+
+def _query(step: re.Match[str], entries: Place) -> str:
+    names = step["field"].split(".")
+    field = Place(Value("@"), entries.shape.item).walk(names).value
+    # Without `@.`, these would be taken for the rule's own names.
+    is_taken = names[0] in ("object", "oldObject", "event", "target") or not names[0].isalpha()
+    code = field.code if is_taken else field.code.removeprefix("@.")
+    wanted = step["bare"] or step["quoted"]
+    as_written = field.is_text or not _MAY_BE_NO_TEXT.fullmatch(wanted)
+    subject = code if as_written else jmes.call("to_string", code)
+    if step["operator"] == "!=":
+        return f"{code} != `null` && {subject} != {jmes.literal(wanted)}"
+    return f"{subject} == {jmes.literal(wanted)}"

@@ -1,0 +1,118 @@
+"""The rules for one trigger of a Sensor: one for each dependency that can fire it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.argo.delivery import read_delivery
+from eventrules.argo.fields import Field, Notes
+from eventrules.argo.inventory import Inventory, Manifest
+from eventrules.argo.k8s import translate_k8s, translate_workflow
+from eventrules.argo.outbound import translate_http, translate_log
+from eventrules.argo.parameters import Occasion
+from eventrules.argo.selection import event_groups, one_or_list, select
+from eventrules.argo.source import read_source
+
+_SPEC_KEYS = (
+    *("dependencies", "triggers", "circuit", "dependencyGroups", "errorOnFailedRound"),
+    # These only shape Argo's own pods and bus.
+    *("template", "replicas", "revisionHistoryLimit", "loggingFields", "eventBusName"),
+    *("subscription", "serviceLabels", "serviceAnnotations"),
+)
+_TRANSLATORS = {
+    "k8s": translate_k8s,
+    "argoWorkflow": translate_workflow,
+    "http": translate_http,
+    "log": translate_log,
+}
+_OTHER_TRIGGERS = (
+    *("awsLambda", "azureEventHubs", "azureServiceBus", "custom", "email", "kafka", "nats"),
+    *("openWhisk", "pulsar", "slack"),
+)
+_FIRST_SIGHT = {"log": "first seen; from now on, the rule for changes decides"}
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A rule that has no name yet."""
+
+    keys: dict[str, Any]
+    dependency: str
+    suffix: str  # Tells apart the rules of one trigger and dependency.
+    notes: Notes
+
+    @property
+    def deletes(self) -> bool:
+        return any("delete" in trigger for trigger in self.keys["triggers"])
+
+    @property
+    def may_end_match(self) -> bool:
+        """Whether it deletes the watched object, or edits one that is chosen by its content."""
+        edits = any(trigger.keys() & {"patch", "jsonPatch"} for trigger in self.keys["triggers"])
+        by_content = self.keys.get("filter", {}).keys() & {"labels", "fields", "when"}
+        return "context" not in self.keys and (self.deletes or (edits and bool(by_content)))
+
+
+def triggers_of(sensor: Manifest) -> list[Field]:
+    triggers = sensor.spec.only(*_SPEC_KEYS)["triggers"]
+    return list(triggers) or triggers.refuse("it is missing", "add a trigger")
+
+
+def drafts(
+    inventory: Inventory, sensor: Manifest, trigger: Field, dependency: Field
+) -> Iterator[Draft]:
+    source = read_source(inventory.origin(sensor, dependency))
+    stops = sensor.spec["errorOnFailedRound"]
+    if stops.flag() and source.origin.is_old:  # Later versions ignore it.
+        stops.refuse("a rule never stops after a failure", "remove it")
+    names = frozenset(each["name"].text() for each in sensor.spec["dependencies"])
+    for number, events in enumerate(event_groups(source)):
+        name, notes = dependency["name"].text(), Notes()
+        occasion = Occasion(
+            sensor.name, sensor.namespace, trigger, name, names, source, events, notes
+        )
+        if source.origin.is_old:
+            _note_subscription(source.origin.publisher, occasion)
+        selection = select(occasion, dependency)
+        keys = selection.keys | _action(occasion) | read_delivery(trigger, notes)
+        if selection.at_first_sight:
+            keys["triggers"] = _at_first_sight(selection.at_first_sight, keys["triggers"])
+        yield Draft(keys, name, "changes" if number else "", notes)
+
+
+def _at_first_sight(conditions: list[str], triggers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An ADD is used up once any trigger has run, so the log line keeps it from firing later."""
+    guarded = []
+    for trigger in triggers:
+        own = [trigger.pop("when")] if "when" in trigger else []
+        guarded.append({"when": one_or_list([*conditions, *own]), **trigger})
+    return [_FIRST_SIGHT, *guarded]
+
+
+def _action(occasion: Occasion) -> dict[str, Any]:
+    template = occasion.trigger["template"]
+    # conditionsReset forgets events that wait for others, and here none does.
+    template.only(
+        "name", "conditions", "conditionsReset", "switch", *_TRANSLATORS, *_OTHER_TRIGGERS
+    )
+    kinds = [key for key in (*_OTHER_TRIGGERS, *_TRANSLATORS) if template[key].value is not None]
+    if len(kinds) != 1:
+        template.refuse("Argo needs exactly one kind of trigger here", "correct it")
+    if kinds[0] not in _TRANSLATORS:
+        template[kinds[0]].refuse(
+            "this kind of trigger has no translation", "keep it in Argo, or use an http trigger"
+        )
+    return _TRANSLATORS[kinds[0]](occasion, template[kinds[0]])
+
+
+def _note_subscription(gateway: Manifest, occasion: Occasion) -> None:
+    subscribers = gateway.spec["subscribers"]
+    services = {re.split("[.:/]", url.text().split("//")[-1])[0] for url in subscribers["http"]}
+    is_named = services & {occasion.sensor, f"{occasion.sensor}-sensor"}
+    if services and not is_named and not subscribers["nats"]:
+        occasion.notes.add_wider(
+            subscribers,
+            f"none of them looks like the Sensor {occasion.sensor}, which then gets no events",
+            "drop the rule unless one of them leads to it",
+        )

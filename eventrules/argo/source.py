@@ -1,0 +1,113 @@
+"""An EventSource's resource event: what to watch, and what the Sensor receives."""
+
+from dataclasses import dataclass
+
+from eventrules.argo import payload
+from eventrules.argo.fields import Field
+from eventrules.argo.inventory import Origin
+from eventrules.argo.jmes import Value
+from eventrules.argo.payload import Place
+from eventrules.planning.catalog import builtin_catalog
+from eventrules.planning.merge.shapes import CUSTOM, Shape, shape_of
+from eventrules.planning.resources import Resource
+
+_KEYS = ("namespace", "group", "version", "resource", "filter", "metadata")
+_EVENTS = ("ADD", "UPDATE", "DELETE")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    origin: Origin
+    resource: Resource  # Of a custom resource, the kind and scope are not known.
+    namespace: str
+    events: tuple[str, ...]
+    events_field: Field
+    shape: Shape
+    data: Place
+    context: Place
+
+
+def read_source(origin: Origin) -> Source:
+    field = origin.event.only(*_KEYS, "eventTypes", "eventType")
+    resource = read_resource(field)
+    namespace = field["namespace"].text()
+    if namespace and not resource.namespaced:
+        field["namespace"].refuse(
+            f"{resource} are in no namespace, so Argo sees none of them", "remove it"
+        )
+    single, listed = field["eventType"], field["eventTypes"]  # One, before v0.14.
+    named = {entry.choice(_EVENTS) for entry in (listed if listed or not single else [single])}
+    if not named:
+        listed.refuse("Argo sends nothing without it", "list any of ADD, UPDATE and DELETE")
+    events = tuple(event for event in _EVENTS if event in named)
+    shape = shape_of(resource) if resource.kind else CUSTOM
+    data, context = _data(origin, shape, events), _context(origin)
+    return Source(origin, resource, namespace, events, listed or single, shape, data, context)
+
+
+def resource_name(resource: Resource) -> str:
+    """The shortest name that keeps the version, which decides the form of an object."""
+    for known in builtin_catalog().resources:
+        if (known.group, known.plural) == (resource.group, resource.plural):
+            if known.version == resource.version:
+                return str(resource)
+            break
+    return f"{resource.plural}.{resource.version}.{resource.group}"
+
+
+def read_resource(field: Field) -> Resource:
+    group, version = field["group"].text(), field["version"].required()
+    plural = field["resource"].required()
+    for known in builtin_catalog().resources:
+        if (known.group, known.version) == (group, version):
+            if known.plural == plural:
+                return known
+            if plural.lower() in (known.plural, known.singular, *known.short_names):
+                cause = "Argo needs the plural in lower case, and sees nothing under this name"
+                field["resource"].refuse(cause, f"write {known.plural}")
+    if group in ("", "core"):
+        field["group"].refuse(
+            f"no {version} {plural} are served in this group, so Argo sees none",
+            'name the API group; that of pods and other core resources is ""',
+        )
+    return Resource(group, version, "", plural, namespaced=True)
+
+
+def _data(origin: Origin, shape: Shape, events: tuple[str, ...]) -> Place:
+    field = origin.event
+    entries = {
+        "type": Place(Value("event", is_text=True, is_filled=True), entries={}),
+        "body": payload.body(shape),
+        **{key: Place.constant(field[key].text()) for key in ("group", "version", "resource")},
+    }
+    if origin.is_old:
+        return Place.of(entries)
+    entries["oldBody"] = payload.body(shape, "oldObject")
+    if metadata := field["metadata"]:
+        entries["metadata"] = Place.of(
+            {key: Place.constant(metadata[key].text()) for key in metadata.names()}
+        )
+    # `check` warns of a needless `oldObject`, so the whole payload has none without UPDATE.
+    whole = entries if "UPDATE" in events else entries | {"oldBody": Place.of({})}
+    return Place(Place.of(whole).value, entries=entries)
+
+
+def context_constants(origin: Origin) -> dict[str, str]:
+    return {
+        "source": origin.publisher.name,
+        "specversion": "1.0",
+        "type": "resource",
+        "datacontenttype": "application/json",
+        "subject": str(origin.event.path[-1]),
+    }
+
+
+def _context(origin: Origin) -> Place:
+    computed = {
+        "id": "hash([event, object.metadata.uid, object.metadata.resourceVersion])",
+        "time": "time_now_utc()",
+    }
+    return Place.of(
+        {key: Place(Value(code, True, True), entries={}) for key, code in computed.items()}
+        | {key: Place.constant(text) for key, text in context_constants(origin).items()}
+    )

@@ -1,0 +1,136 @@
+"""The manifest of a k8s trigger, and the object that it names."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.argo import payload
+from eventrules.argo.fields import Field
+from eventrules.argo.parameters import Occasion
+from eventrules.argo.source import Source, read_resource, resource_name
+from eventrules.argo.text import spell
+from eventrules.language.problems import InvalidInput
+from eventrules.language.yaml_reader import parse_documents
+from eventrules.planning.catalog import builtin_catalog, offline_catalog
+from eventrules.planning.merge import field_faults
+from eventrules.planning.objects import is_namespace
+from eventrules.planning.resources import Resource
+
+_ELSEWHERE = ("s3", "file", "url", "configmap", "git")
+_OWN_NAME = f"{{{{ {payload.NAME} }}}}"
+# A fallback is never needed, since the namespace is always there.
+_OWN_NAMESPACE = re.compile(
+    rf"\{{\{{ (?:not_null\()?{re.escape(payload.NAMESPACE)}"
+    r"(?:(?:,| \|\|) (?:`null`|'[\w-]*')\)?)? \}\}"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The name and namespace are spelt for a rule."""
+
+    resource: Resource
+    name: str
+    namespace: str  # Empty: the watched object's, or none.
+
+    def is_watched(self, source: Source) -> bool:
+        same_resource = resource_name(self.resource) == resource_name(source.resource)
+        return same_resource and self.name == _OWN_NAME and self.namespace in ("", source.namespace)
+
+    def lookup(self) -> dict[str, str]:
+        place = {"namespace": self.namespace} if self.namespace else {}
+        return {"resource": resource_name(self.resource), "name": self.name, **place}
+
+
+def read_content(source: Field) -> Field:
+    source.only("resource", "inline", *_ELSEWHERE)
+    for key in _ELSEWHERE:
+        if source[key]:
+            cause = "the manifest is kept elsewhere"
+            source[key].refuse(cause, "paste it under source.resource, and import again")
+    return _inline(source["inline"]) if source["inline"] else source["resource"]
+
+
+def require_manifest(manifest: Field) -> Field:
+    if not manifest.names():
+        manifest.refuse("it is missing", "add the manifest")
+    manifest["metadata"].names()
+    return manifest
+
+
+def _inline(field: Field) -> Field:
+    try:
+        documents = parse_documents(field.text().encode(), "inline", excerpts=False)
+    except InvalidInput as error:
+        problem = error.problems[0]
+        field.refuse(f"in its line {problem.position.line}, {problem.cause}", problem.fix)
+    if len(documents) != 1:
+        field.refuse("Argo needs one manifest here", "give each a trigger of its own")
+    return Field(field.document, field.path, documents[0].value)
+
+
+def resource_of(trigger: Field, manifest: Field, source: Source) -> Resource:
+    api_version, kind = manifest["apiVersion"].required(), manifest["kind"].required()
+    plural = trigger["resource"].text()  # Only older Sensors give it.
+    stub = {"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "any"}}
+    names = [plural or resource_name(source.resource)]
+    resource = offline_catalog([stub], names).by_kind(api_version, kind)
+    named = (trigger["group"].text(), trigger["version"].text(), plural)
+    if plural and named != (resource.group, resource.version, resource.plural):
+        cause = f"with group and version, it does not name the manifest's {api_version} {kind}"
+        trigger["resource"].refuse(cause, "make them agree, or remove all three")
+    return resource
+
+
+def stand_in(trigger: Field, content: Field, source: Source) -> tuple[Field, Resource]:
+    """For a list of operations: an empty manifest, and the resource that the trigger means."""
+    resource = read_resource(trigger) if trigger["resource"] else source.resource
+    return Field(content.document, content.path, {"metadata": {}}), resource
+
+
+def is_built_in(resource: Resource) -> bool:
+    return any(known.group == resource.group for known in builtin_catalog().resources)
+
+
+def locate(
+    occasion: Occasion, field: Field, resource: Resource, manifest: Any, *, creates: bool
+) -> Target:
+    metadata = manifest.get("metadata")
+    if not isinstance(metadata, dict):
+        field["metadata"].refuse("the manifest needs a map here, with its name")
+    name, namespace = (spell(metadata.get(key) or "") for key in ("name", "namespace"))
+    if not isinstance(name, str) or not isinstance(namespace, str):
+        field["metadata"].refuse("Argo needs text as name and namespace", "put them in quotes")
+    watched = occasion.source.resource
+    if not resource.namespaced or (is_namespace(watched) and namespace == _OWN_NAME):
+        return Target(resource, name, "")
+    if _OWN_NAMESPACE.fullmatch(namespace):
+        if watched.namespaced:
+            return Target(resource, name, "")
+        if "'" not in namespace:
+            cause = f"{watched} are in no namespace, so the event never supplies this"
+            field["metadata"]["namespace"].refuse(cause, "correct the parameter")
+    # Only where a wrong guess cannot change some other object.
+    may_guess = creates or Target(resource, name, "").is_watched(occasion.source)
+    return Target(resource, name, namespace or _sensor_namespace(occasion, field, may_guess))
+
+
+def _sensor_namespace(occasion: Occasion, field: Field, may_guess: bool) -> str:
+    source = occasion.source
+    # A Sensor hears only the EventSources of its own namespace.
+    beside = "" if source.origin.is_old else source.origin.publisher.namespace
+    if known := occasion.namespace or beside:
+        return known
+    cause = "Argo uses the Sensor's namespace here, which the input does not give"
+    fix = "name it with --namespace"
+    if not (source.namespace and may_guess):
+        field["metadata"]["namespace"].refuse(cause, fix)
+    difference = f"{cause}; the rule uses the watched one, {source.namespace}"
+    occasion.notes.add_wider(field["metadata"]["namespace"], difference, fix)
+    return source.namespace
+
+
+def require_valid_fields(field: Field, resource: Resource, spelled: Any) -> None:
+    """Argo lets the server drop an unknown field, where a rule's write would be refused."""
+    for path, cause, fix in field_faults(resource, spelled):
+        Field(field.document, (*field.path, *path), None).refuse(cause, fix)

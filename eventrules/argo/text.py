@@ -1,0 +1,74 @@
+"""Strings that are partly computed, and their spelling as a rule's templates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.argo import jmes
+from eventrules.argo.jmes import Value
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Plain strings and computed ones, joined. If one of them is null, the whole is missing."""
+
+    parts: tuple[str | Value, ...]
+
+    @classmethod
+    def of(cls, *parts: "str | Value | Text") -> "Text":
+        joined: list[str | Value] = []
+        for part in (p for whole in parts for p in getattr(whole, "parts", [whole]) if p):
+            if isinstance(part, str) and joined and isinstance(joined[-1], str):
+                joined[-1] += part
+            else:
+                joined.append(part)
+        return cls(tuple(joined))
+
+    def as_value(self) -> Value:
+        values = [Value.of(p) if isinstance(p, str) else p.as_text() for p in self.parts or [""]]
+        if len(values) == 1:
+            return values[0]
+        code = jmes.call("concat", *(value.code for value in values))
+        return Value(code, True, all(value.is_filled for value in values))
+
+    def or_else(self, fallback: Value | None) -> "Text":
+        """Argo takes a template that gives nothing for one that failed."""
+        value = self.as_value()
+        has_words = any(isinstance(part, str) for part in self.parts)
+        if value.is_filled or (has_words and fallback is None):
+            return self
+        other = fallback or Value("`null`")
+        return Text.of(Value(f"{value.code} || {other.code}", True, other.is_filled))
+
+    def __str__(self) -> str:
+        spelled = ""
+        for index, part in enumerate(self.parts):
+            if isinstance(part, Value):
+                spelled += _placeholder(part.as_text())
+                continue
+            # A brace or backslash would run into the next placeholder.
+            plain = part.rstrip("{\\") if index + 1 < len(self.parts) else part
+            spelled += _escaped(plain)
+            if plain != part:
+                spelled += _placeholder(Value.of(part[len(plain) :]))
+        return spelled
+
+
+def spell(tree: Any) -> Any:
+    """A tree for a rule. The `{{` that it already had, such as a Workflow's, stay literal."""
+    if isinstance(tree, dict):
+        return {_escaped(key): spell(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return list(map(spell, tree))
+    if isinstance(tree, Value):
+        return _placeholder(tree)
+    if isinstance(tree, Text):
+        return str(tree)
+    return _escaped(tree) if isinstance(tree, str) else tree
+
+
+def _placeholder(value: Value) -> str:
+    return f"{{{{ {value.code} }}}}"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{{", "\\{{")
