@@ -1,0 +1,3 @@
+from eventrules.cli.main import main
+
+main()

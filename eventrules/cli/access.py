@@ -1,0 +1,74 @@
+"""Asks a cluster which resources it serves, and what an identity may do with them."""
+
+import asyncio
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from eventrules.cluster.client import Client, connect
+from eventrules.cluster.credentials import Credentials, load_credentials
+from eventrules.cluster.discovery import Discovery
+from eventrules.language.rule import Rule
+from eventrules.language.text import printable
+from eventrules.planning.catalog import UnknownResource
+from eventrules.planning.facts import FindResource
+from eventrules.planning.guesses import Resolved
+from eventrules.planning.objects import Object
+from eventrules.planning.permissions import Need
+from eventrules.planning.roles import ServiceAccount
+from eventrules.planning.uses import references_in
+
+_REVIEWS = "/apis/authorization.k8s.io/v1"
+
+
+def choose_cluster(kubeconfig: Path | None, context: str | None) -> Credentials:
+    credentials = load_credentials(kubeconfig, context)
+    chosen = f"Using the context {credentials.context} at {credentials.server}"
+    print(printable(chosen), file=sys.stderr)
+    return credentials
+
+
+async def resolve_on(credentials: Credentials, rules: Sequence[Rule]) -> Resolved:
+    resolved = Resolved()
+    async with connect(credentials) as client:
+        discovery = Discovery(client)
+        for reference in {each for rule in rules for _, each in references_in(rule)}:
+            try:
+                resolved.resources[reference] = await (
+                    discovery.resolve(reference.name)
+                    if isinstance(reference, FindResource)
+                    else discovery.by_kind(reference.api_version, reference.kind)
+                )
+            except UnknownResource as error:
+                resolved.unknown[reference] = str(error)
+    return resolved
+
+
+async def denied(
+    credentials: Credentials, needs: Iterable[Need], account: ServiceAccount | None
+) -> list[Need]:
+    """Those that the account lacks, or without one, the caller. A review stores nothing."""
+    needs = list(needs)
+    async with connect(credentials) as client:
+        reviews = (_is_allowed(client, need, account) for need in needs)
+        answers = await asyncio.gather(*reviews, return_exceptions=True)
+    for answer in answers:
+        if isinstance(answer, BaseException):
+            raise answer
+    return [need for need, allowed in zip(needs, answers, strict=True) if not allowed]
+
+
+async def _is_allowed(client: Client, need: Need, account: ServiceAccount | None) -> bool:
+    plural, _, subresource = need.resource.partition("/")
+    attributes = need._asdict() | {"resource": plural, "subresource": subresource}
+    spec: Object = {"resourceAttributes": attributes}
+    path = f"{_REVIEWS}/selfsubjectaccessreviews"
+    if account:
+        path = f"{_REVIEWS}/subjectaccessreviews"
+        spec["user"] = f"system:serviceaccount:{account.namespace}:{account.name}"
+        everyone = "system:serviceaccounts"
+        spec["groups"] = ["system:authenticated", everyone, f"{everyone}:{account.namespace}"]
+    match (await client.request("POST", path, body={"spec": spec})).json():
+        case {"status": {"allowed": True}}:
+            return True
+    return False

@@ -1,0 +1,109 @@
+"""`eventrules check`: every error in a set of rules, and warnings about what cannot work."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eventrules.cli.options import Context, Kubeconfig, Namespaces, RulePaths
+from eventrules.cli.resolving import (
+    Definitions,
+    parse_account,
+    read_definitions,
+    refuse_mixed_sources,
+)
+from eventrules.language.problems import Problem
+
+
+def check(
+    paths: RulePaths,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    definitions: Definitions = None,
+    cluster: Annotated[
+        bool, typer.Option("--cluster", help="Also check resources and permissions.")
+    ] = False,
+    service_account: Annotated[
+        str | None,
+        typer.Option(metavar="NAMESPACE:NAME", help="Check this account's permissions, not yours."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check only the permissions that a dry run needs.")
+    ] = False,
+    namespaces: Namespaces = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Find the mistakes in rules, without running them.
+
+    Examples:
+
+    \b
+      eventrules check rules/
+      eventrules check rules/ --strict
+      eventrules check rules/ --cluster --service-account ops:eventrules
+    """
+    from eventrules.language.loader import read_rules
+    from eventrules.planning.guesses import resolve_offline
+    from eventrules.planning.review import warnings_for
+    from eventrules.planning.review.resources import unknown_resources
+    from eventrules.planning.review.wording import warning
+    from eventrules.planning.triggers import SYNTAX
+
+    refuse_mixed_sources(
+        cluster,
+        definitions,
+        service_account=service_account,
+        dry_run=dry_run,
+        namespace=namespaces,
+        kubeconfig=kubeconfig,
+        context=context,
+    )
+    account = None if service_account is None else parse_account(service_account)
+    rules, errors = read_rules(paths, SYNTAX)
+    if cluster and not errors:
+        import asyncio
+
+        from eventrules.cli.access import choose_cluster, resolve_on
+        from eventrules.cli.check_cluster import cluster_problems
+
+        credentials = choose_cluster(kubeconfig, context)
+        resolved = asyncio.run(resolve_on(credentials, rules))
+        found = cluster_problems(credentials, rules, resolved, account, dry_run, namespaces or ())
+    else:
+        resolved = resolve_offline(rules, read_definitions(definitions))
+        found = [
+            warning(rule, fault)
+            for rule in rules
+            for fault in unknown_resources(rule, resolved, on_cluster=False)
+        ]
+    found += [problem for rule in rules for problem in warnings_for(rule, resolved)]
+    _report([*errors, *_with_excerpts(found)], len(rules))
+    if errors:
+        raise typer.Exit(2)
+    if any(strict or problem.severity == "error" for problem in found):
+        raise typer.Exit(1)
+
+
+def _with_excerpts(problems: Sequence[Problem]) -> list[Problem]:
+    from eventrules.language.source_text import SourceText
+    from eventrules.language.yaml_reader import read_file
+
+    files = {problem.position.file for problem in problems}
+    # A pipe cannot be read twice.
+    sources = {f: SourceText(read_file(Path(f)), f) for f in files if Path(f).is_file()}
+    return [
+        replace(each, excerpt=source.excerpt(each.position.line))
+        if (source := sources.get(each.position.file))
+        else each
+        for each in problems
+    ]
+
+
+def _report(problems: list[Problem], valid: int) -> None:
+    for problem in sorted(problems, key=lambda p: (p.position.file, p.position.line)):
+        print(problem, end="\n\n")
+    errors = sum(problem.severity == "error" for problem in problems)
+    counts = {"valid rule": valid, "error": errors, "warning": len(problems) - errors}
+    print(", ".join(f"{n} {word}{'' if n == 1 else 's'}" for word, n in counts.items()))

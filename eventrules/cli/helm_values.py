@@ -1,0 +1,35 @@
+"""Rules and their permissions as values for the Helm chart."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from eventrules.errors import UsageError
+from eventrules.language.rule import Rule
+from eventrules.language.source_text import SourceText
+from eventrules.language.yaml_reader import read_file
+from eventrules.planning.objects import Object
+from eventrules.planning.permissions import ANY, Need
+from eventrules.planning.roles import policy_rules
+
+
+def chart_values(
+    rules: Sequence[Rule], needs: Iterable[Need], dry_run: bool, namespaces: list[str]
+) -> Object:
+    by_namespace = policy_rules(needs)
+    cluster_rules = by_namespace.pop(ANY, [])
+    roles = [{"namespace": name, "rules": entries} for name, entries in by_namespace.items()]
+    values = {"rules": _files(rules), "rbac": {"roles": roles, "clusterRules": cluster_rules}}
+    # Left out when unset, so that they undo nothing in a values file given before this one.
+    settings = {"dryRun": dry_run, "namespaces": namespaces}
+    return values | {key: value for key, value in settings.items() if value}
+
+
+def _files(rules: Sequence[Rule]) -> dict[str, str]:
+    """Each under the name of its first rule, which is unique and fit to be a ConfigMap's key."""
+    names: dict[str, str] = {}
+    for rule in rules:
+        names.setdefault(rule.position().file, rule.name)
+    for file in names:
+        if not Path(file).is_file():
+            raise UsageError(f"--helm-values cannot read {file} twice: save the rules in a file")
+    return {name: SourceText(read_file(Path(file)), file).text for file, name in names.items()}

@@ -1,0 +1,62 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eventrules.errors import EventrulesError
+
+
+def _seconds(text: str) -> float:
+    from eventrules.language.times import parse_duration
+
+    try:
+        return parse_duration(text)
+    except EventrulesError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _checked_namespaces(names: list[str] | None) -> list[str] | None:
+    from eventrules.language.selectors import is_dns_label
+
+    for name in names or ():
+        if not is_dns_label(name):
+            raise typer.BadParameter(f"{name!r} is no namespace name; for several, repeat -n")
+    return names
+
+
+RulePaths = Annotated[
+    list[Path], typer.Argument(metavar="RULES...", help="Rule files, or folders of them.")
+]
+Kubeconfig = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="As for kubectl. Default: KUBECONFIG, or ~/.kube/config."),
+]
+Context = Annotated[
+    str | None, typer.Option(metavar="NAME", help="As for kubectl. Default: the current one.")
+]
+Namespaces = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--namespace",
+        "-n",
+        metavar="NAME",
+        callback=_checked_namespaces,
+        help="Narrow the rules to this namespace. Repeatable. It never widens them.",
+    ),
+]
+SavedFiles = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--from",
+        metavar="FILE",
+        help="Use saved manifests instead of a cluster. Repeatable; - is standard input.",
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        parser=_seconds, metavar="DURATION", help="With --once, give up after this. Default: 5m."
+    ),
+]

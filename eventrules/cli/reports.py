@@ -1,0 +1,136 @@
+"""Prints what became of each action, and sums it up."""
+
+import json
+import logging
+import sys
+from collections import Counter
+from enum import StrEnum
+
+from eventrules.cli.diffs import render_diff
+from eventrules.cli.terminal import Console, styled, wants_colour
+from eventrules.engine.log import log
+from eventrules.engine.observer import Observer
+from eventrules.language.text import printable
+from eventrules.planning.actions import LABEL, Outcome, Report
+
+_LEVELS = {Outcome.FAILED: logging.ERROR, Outcome.REFUSED: logging.WARNING}
+_HEADING_STYLES = {Outcome.FAILED: "red", Outcome.REFUSED: "yellow", Outcome.UNCHANGED: "dim"}
+
+
+class Output(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class Printer(Observer):
+    """A dry run's text goes to standard output. A real run's is log lines."""
+
+    def __init__(self, console: Console, output: Output, *, dry_run: bool) -> None:
+        self.console = console
+        self._output = output
+        self._dry_run = dry_run
+        self._colour = wants_colour(sys.stdout)
+        self._counts: Counter[Outcome] = Counter()
+        self._labels = 0
+        self._listed = 0
+
+    @property
+    def has_reports(self) -> bool:
+        return bool(self._counts.total() or self._labels)
+
+    @property
+    def has_failures(self) -> bool:
+        return any(self._counts[outcome] for outcome in _LEVELS)
+
+    def reported(self, report: Report, seconds: float) -> None:
+        is_trouble = report.outcome in _LEVELS
+        is_bookkeeping = report.trigger == LABEL and not is_trouble
+        if is_bookkeeping:
+            self._labels += 1
+        else:
+            self._counts[report.outcome] += 1
+        if self._output is Output.JSON:
+            if not is_bookkeeping:
+                self.console.out(json_line(report))
+            if is_trouble or (report.trigger == "log" and report.outcome is Outcome.DONE):
+                _log(report)
+        elif self._dry_run:
+            self.console.out(describe(report, colour=self._colour) + "\n")
+        else:
+            _log(report)
+
+    def listed(self, objects: int) -> None:
+        self._listed += objects
+        self.console.show_status(f"Listing: {self._listed:,} objects so far")
+
+    def list_finished(self) -> None:
+        self._listed = 0
+        self.console.clear_status()
+
+    def print_summary(self) -> None:
+        counts = self._counts
+        main = Outcome.DRY_RUN if self._dry_run else Outcome.DONE
+        parts = [f"{_counted(counts[main], 'action')} {'planned' if self._dry_run else 'done'}"]
+        parts += [f"{counts[each]} {each}" for each in Outcome if counts[each] and each is not main]
+        if self._labels:
+            parts.append(_counted(self._labels, "idempotency label"))
+        summary = ", ".join(parts) + "."
+        if self._dry_run:
+            summary = f"Dry run: {summary} Nothing was written."
+        if self._output is Output.TEXT:
+            self.console.out(styled(summary, "bold", self._colour))
+        elif self.console.has_json_logs:
+            log(logging.INFO, "summary", detail=summary)
+        else:
+            self.console.err(summary)
+
+
+def describe(report: Report, *, colour: bool = False) -> str:
+    """A heading, and the diff if there is one."""
+    heading = f"{report.rule}: {report.trigger} {report.target}"
+    if report.outcome not in (Outcome.DRY_RUN, Outcome.DONE):
+        heading += f" ({report.outcome})"
+    lines = [styled(printable(heading), _HEADING_STYLES.get(report.outcome, "bold"), colour)]
+    if report.message:
+        lines.append(f"    {printable(report.message)}")
+    if report.after is not None and report.outcome is Outcome.DRY_RUN:
+        lines.append(render_diff(report.before, report.after, colour=colour))
+    return "\n".join(filter(None, lines))
+
+
+def json_line(report: Report) -> str:
+    target = report.target
+    line: dict[str, object] = {
+        "rule": report.rule,
+        "trigger": report.trigger,
+        "target": {
+            "apiVersion": target.api_version,
+            "kind": target.kind,
+            "namespace": target.namespace,
+            "name": target.name,
+        },
+        "outcome": report.outcome.value,
+    }
+    if report.message:
+        line["message"] = report.message
+    if report.after is not None:
+        line["result"] = report.after
+    return json.dumps(line)
+
+
+def _log(report: Report) -> None:
+    is_routine = report.outcome is Outcome.UNCHANGED or report.trigger == LABEL
+    shows_diff = report.after is not None and report.outcome is Outcome.DRY_RUN
+    is_quiet = is_routine and not shows_diff
+    log(
+        _LEVELS.get(report.outcome, logging.DEBUG if is_quiet else logging.INFO),
+        f"{report.trigger} {report.outcome}",
+        rule=report.rule,
+        target=report.target,
+        detail=report.message,
+        diff=render_diff(report.before, report.after) if shows_diff else None,
+    )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,147 @@
+"""`eventrules run`: its options, and the choice between a cluster and saved manifests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Annotated, Literal
+
+import typer
+
+from eventrules.cli.options import Context, Kubeconfig, Namespaces, RulePaths, SavedFiles, Timeout
+from eventrules.errors import EventrulesError, UsageError
+
+DEFAULT_TIMEOUT = 300.0
+DEFAULT_LEASE = "eventrules"
+
+
+def run(
+    paths: RulePaths,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be done, and write nothing.")
+    ] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Handle what exists now, print a summary and exit.")
+    ] = False,
+    timeout: Timeout = None,
+    saved: SavedFiles = None,
+    output: Annotated[
+        Literal["text", "json"],
+        typer.Option("--output", "-o", help="json: one line per action on standard output."),
+    ] = "text",
+    namespaces: Namespaces = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="API requests in flight, at most.")
+    ] = 32,
+    leader_elect: Annotated[
+        bool, typer.Option("--leader-elect", help="Act only while holding a Lease. For replicas.")
+    ] = False,
+    lease: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help=f"That Lease, in our own namespace. Default: {DEFAULT_LEASE}."
+        ),
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics there."),
+    ] = None,
+    log_format: Annotated[
+        Literal["text", "json"], typer.Option(help="The format of log lines, on standard error.")
+    ] = "text",
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also log retries, and what changed nothing.")
+    ] = False,
+) -> None:
+    """Watch the cluster, and act on the objects that match the rules.
+
+    The rules are reloaded when their files change, and on SIGHUP.
+
+    Examples:
+
+    \b
+      eventrules run rules/ --dry-run --once
+      eventrules run rules/ --from pods.yaml
+      eventrules run rules/livy-tolerations.yaml --context staging
+      eventrules run /etc/eventrules --leader-elect --listen :8080 --log-format json
+    """
+    from eventrules.cli.logs import LogFormat, set_up_logging
+    from eventrules.cli.reports import Output, Printer
+    from eventrules.cli.terminal import Console
+    from eventrules.engine.address import parse_address
+    from eventrules.language.loader import load_rules
+    from eventrules.planning.triggers import SYNTAX
+
+    console = Console()
+    set_up_logging(console, LogFormat(log_format), verbose=verbose)
+    printer = Printer(console, Output(output), dry_run=dry_run or bool(saved))
+    with _errors_as_log_lines() if log_format == "json" else nullcontext():
+        ends = once or bool(saved)
+        if saved and (kubeconfig or context):
+            raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")
+        if timeout is not None and not ends:
+            raise UsageError("--timeout is for --once: add that, or leave it out")
+        if ends and (leader_elect or listen is not None):
+            raise UsageError(
+                "--leader-elect and --listen are for a run that keeps going: "
+                "leave them out with --once and --from"
+            )
+        lease = chosen_lease(leader_elect, lease)
+        address = None if listen is None else parse_address(listen)
+        if saved:
+            from eventrules.cli.run_saved import run_saved
+
+            run_saved(load_rules(paths, SYNTAX), saved, namespaces or (), printer)
+            printer.print_summary()
+            raise typer.Exit(1 if printer.has_failures else 0)
+
+        from eventrules.cli.signals import guard_start_up
+
+        if not once:
+            guard_start_up()
+
+        from eventrules.cli.run_live import LiveRun
+        from eventrules.cluster.credentials import load_credentials
+        from eventrules.engine.reload import Reloader
+        from eventrules.engine.services import Settings
+
+        reloader = Reloader(paths)
+        settings = Settings(dry_run, tuple(namespaces or ()), concurrency)
+        live = LiveRun(load_credentials(kubeconfig, context), settings, printer)
+        if not once:
+            live.until_stopped(reloader, lease, address)
+        elif not live.once(reloader.rules, timeout or DEFAULT_TIMEOUT):
+            raise typer.Exit(1)
+
+
+def chosen_lease(leader_elect: bool, name: str | None) -> str | None:
+    from eventrules.language.selectors import is_dns_label
+
+    if name is None:
+        return DEFAULT_LEASE if leader_elect else None
+    if not leader_elect:
+        raise UsageError("--lease is for --leader-elect: add that, or leave it out")
+    if len(name) > 253 or not all(map(is_dns_label, name.split("."))):
+        raise UsageError(
+            f"--lease {name!r} is no name for a Lease: use lower-case letters, digits, '-' and '.'"
+        )
+    return name
+
+
+@contextmanager
+def _errors_as_log_lines() -> Iterator[None]:
+    """Whatever collects JSON logs needs the last words most of all."""
+    import logging
+
+    from eventrules.engine.log import log
+    from eventrules.engine.rule_files import log_problems
+    from eventrules.language.problems import InvalidInput
+
+    try:
+        yield
+    except InvalidInput as error:
+        log_problems(error.problems)
+        raise typer.Exit(error.exit_status) from None
+    except EventrulesError as error:
+        log(logging.ERROR, "cannot run", error=error)
+        raise typer.Exit(error.exit_status) from None

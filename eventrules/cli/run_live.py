@@ -1,0 +1,109 @@
+"""Runs rules on a cluster, until they are through or a signal comes."""
+
+import gc
+import logging
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TypeVar
+
+import anyio
+
+from eventrules.cli.reports import Printer
+from eventrules.cli.signals import on_signals
+from eventrules.cluster.client import Client, connect
+from eventrules.cluster.credentials import Credentials
+from eventrules.engine.address import Address
+from eventrules.engine.engine import Engine
+from eventrules.engine.leader import Election
+from eventrules.engine.log import log
+from eventrules.engine.observer import Observers
+from eventrules.engine.reload import Reloader
+from eventrules.engine.service import Service
+from eventrules.engine.services import Settings
+from eventrules.errors import UsageError
+from eventrules.language.rule import Rule
+from eventrules.language.selectors import is_dns_label
+
+T = TypeVar("T")
+
+
+class LiveRun:
+    def __init__(self, credentials: Credentials, settings: Settings, printer: Printer) -> None:
+        self._credentials = credentials
+        self._settings = settings
+        self._printer = printer
+
+    def until_stopped(self, reloader: Reloader, lease: str | None, address: Address | None) -> None:
+        async def work(client: Client) -> None:
+            service, listener = self._assemble(client, reloader, lease, address)
+            with (
+                anyio.CancelScope() as scope,
+                on_signals(service.stop, scope.cancel, reloader.request),
+            ):
+                async with listener:
+                    await service.run()
+
+        self._run(reloader.rules, work)
+        if self._settings.dry_run:
+            self._printer.print_summary()
+
+    def once(self, rules: Sequence[Rule], timeout: float) -> bool:
+        """Whether everything was handled, with no failure."""
+
+        async def work(client: Client) -> bool:
+            engine = Engine(client, rules, self._settings, self._printer)
+            with anyio.CancelScope() as scope, on_signals(engine.stop, scope.cancel):
+                return await engine.run_once(timeout)
+            return False
+
+        complete = self._run(rules, work)
+        if complete or self._printer.has_reports:
+            self._printer.print_summary()
+        return complete and not self._printer.has_failures
+
+    def _assemble(
+        self, client: Client, reloader: Reloader, lease: str | None, address: Address | None
+    ) -> tuple[Service, AbstractAsyncContextManager[None]]:
+        election = self._election(client, lease) if lease else None
+        if address is None:
+            return Service(client, reloader, self._settings, self._printer, election), nullcontext()
+
+        # These two cost memory that a run without --listen should not pay.
+        from eventrules.engine.health import serve
+        from eventrules.engine.metrics import Metrics, Tallies
+
+        tallies = Tallies()
+        observer = Observers([tallies, self._printer])
+        service = Service(client, reloader, self._settings, observer, election)
+        return service, serve(address, service, Metrics(service, tallies))
+
+    def _election(self, client: Client, lease: str) -> Election | None:
+        if self._settings.dry_run:
+            log(logging.INFO, "a dry run takes no Lease, so each replica reports")
+            return None
+        if not is_dns_label(namespace := self._credentials.namespace):
+            raise UsageError(
+                f"the Lease cannot be in {namespace!r}, which is no namespace name; "
+                "check the context's namespace, or POD_NAMESPACE"
+            )
+        return Election(client, lease)
+
+    def _run(self, rules: Sequence[Rule], work: Callable[[Client], Awaitable[T]]) -> T:
+        async def connected() -> T:
+            async with connect(self._credentials, self._settings.concurrency) as client:
+                return await work(client)
+
+        log(
+            logging.INFO,
+            "starting a dry run" if self._settings.dry_run else "starting",
+            context=self._credentials.context,
+            server=self._credentials.server,
+            rules=len(rules),
+        )
+        gc.freeze()  # The modules stay for good, so no collection need go through them again.
+        gc.set_threshold(10_000)  # By default a few decoded pods set one off, and it frees nothing.
+        try:
+            return anyio.run(connected, backend_options={"use_uvloop": sys.platform != "win32"})
+        finally:
+            self._printer.console.clear_status()

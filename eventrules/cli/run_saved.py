@@ -1,0 +1,24 @@
+"""`eventrules run --from`: a dry run on saved manifests."""
+
+import logging
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from eventrules.cli.reports import Printer
+from eventrules.cli.saved_files import load_saved
+from eventrules.engine.log import log
+from eventrules.language.rule import Rule
+from eventrules.planning.saved_preview import Caveat, preview_saved
+
+
+def run_saved(
+    rules: Sequence[Rule], files: Sequence[str], namespaces: Sequence[str], printer: Printer
+) -> None:
+    saved = load_saved(files, rules, namespaces)
+    now = datetime.now(UTC)
+    for rule in rules:
+        for found in preview_saved(rule, saved, namespaces, now):
+            if isinstance(found, Caveat):
+                log(logging.WARNING, found.message, rule=found.rule, detail=found.detail)
+            else:
+                printer.reported(found, 0.0)
