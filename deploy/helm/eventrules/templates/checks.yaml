@@ -1,0 +1,17 @@
+{{- /* Values that would install without complaint, and then not do what they say. */ -}}
+{{- if regexMatch "[:@][^/]*$" .Values.image.repository }}
+  {{- fail "image.repository ends in a tag or a digest: use image.tag or image.digest" }}
+{{- end }}
+{{- if and .Values.namespaces (not .Values.rules) (not (has "livy" .Values.namespaces)) }}
+  {{- fail "the Livy recipe watches only the namespace livy, and `namespaces` can only narrow that: set `rules` to an edited copy" }}
+{{- end }}
+{{- range .Values.extraArgs }}
+  {{- $flag := splitList "=" . | first }}
+  {{- if eq $flag "--dry-run" }}
+    {{- fail "extraArgs: --dry-run would keep the roles that write: use the value dryRun" }}
+  {{- else if has $flag (list "--lease" "--listen") }}
+    {{- fail (printf "extraArgs: %s is the chart's to set, since the roles and the probes depend on it" $flag) }}
+  {{- else if has $flag (list "--once" "--from") }}
+    {{- fail (printf "extraArgs: %s would end the pod, again and again" $flag) }}
+  {{- end }}
+{{- end }}

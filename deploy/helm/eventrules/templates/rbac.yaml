@@ -1,0 +1,52 @@
+{{- if .Values.rbac.create }}
+{{- $roles := .Values.rbac.roles }}
+{{- if not (or $roles .Values.rbac.clusterRules) }}
+  {{- if .Values.rules }}
+    {{- fail "the rules have no permissions: use `eventrules rbac RULES... --helm-values`, or set rbac.create=false" }}
+  {{- end }}
+  {{- $roles = get (.Files.Get "files/livy-roles.yaml" | fromYaml) (ternary "dryRun" "run" .Values.dryRun) }}
+{{- end }}
+
+{{- /* One role for each namespace. The empty one stands for the whole cluster. */}}
+{{- $byNamespace := dict "" .Values.rbac.clusterRules }}
+{{- if not .Values.dryRun }}
+  {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
+  {{- $create := merge (dict "verbs" (list "create")) $leases }}
+  {{- $renew := merge (dict "verbs" (list "get" "update") "resourceNames" (list (include "eventrules.name" .))) $leases }}
+  {{- $_ := set $byNamespace .Release.Namespace (list $create $renew) }}
+{{- end }}
+{{- range $roles }}
+  {{- $namespace := required "each of rbac.roles needs a namespace" .namespace }}
+  {{- $_ := set $byNamespace $namespace (concat .rules (get $byNamespace $namespace | default list)) }}
+{{- end }}
+
+{{- $account := include "eventrules.account" . }}
+{{- $name := printf "eventrules:%s:%s" .Release.Namespace $account }}
+{{- range $namespace, $rules := $byNamespace }}
+{{- if $rules }}
+{{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}
+{{- $metadata := dict "name" $name "labels" (include "eventrules.labels" $ | fromYaml) }}
+{{- if $namespace }}{{ $_ := set $metadata "namespace" $namespace }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  {{- toYaml $rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ $name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account | quote }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

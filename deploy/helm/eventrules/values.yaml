@@ -1,0 +1,45 @@
+# No image is published. docs/install.md says how to build and push one.
+image:
+  repository: eventrules
+  tag: "" # Default: the chart's appVersion.
+  digest: "" # If set, it is used instead of the tag.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The text of rule files, by name. With none, the chart runs the Livy recipe with its Role.
+# `eventrules rbac RULES... --helm-values` prints `rules` and `rbac` together.
+rules: {}
+rbac:
+  create: true # false: you grant the permissions, those for the Lease included.
+  roles: [] # [{namespace: NAME, rules: [POLICY RULES]}]
+  clusterRules: []
+serviceAccount:
+  create: true
+  name: "" # Default: the Deployment's name.
+  annotations: {}
+
+replicas: 1 # One leads. The others stand by.
+dryRun: false
+namespaces: [] # Narrows the rules, as -n does.
+logFormat: json
+extraArgs: []
+
+# For `fromEnv` in http triggers.
+env: [] # [{name: HOOK_URL, valueFrom: {secretKeyRef: {name: hooks, key: url}}}]
+envFrom: [] # [{secretRef: {name: hooks}}]
+
+serviceMonitor:
+  enabled: false # Needs the Prometheus operator. Adds a Service too.
+  interval: 30s
+  labels: {}
+
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  limits: {memory: 512Mi}
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
