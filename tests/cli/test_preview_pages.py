@@ -1,0 +1,28 @@
+"""Follows the pages as a reader would: saves each file, runs each command, compares its output."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.offline import run_offline
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.mark.parametrize(
+    ("page", "statuses"),
+    [("tutorial", [2, 0, 0, 0, 1, 0]), ("previews", [0, 0, 0]), ("testing", [0, 1])],
+)
+def test_the_commands_print_what_the_page_shows(tmp_path, page, statuses):
+    text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
+    seen = []
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        first, _, rest = block.partition("\n")
+        if language == "yaml":
+            (tmp_path / first.removeprefix("# ")).write_text(block, encoding="utf-8")
+        else:
+            finished = run_offline(tmp_path, first.removeprefix("$ eventrules "))
+            assert finished.output == rest, first
+            seen.append(finished.status)
+    assert seen == statuses

@@ -1,0 +1,85 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.engine import Process
+from tests.support.reviews import rule_text
+
+ROOT = Path(__file__).parents[2]
+LIVY = ROOT / "rules/livy-tolerations.yaml"
+ACCOUNT = "--service-account=ops:engine"
+
+
+def rbac(*arguments):
+    return Process("rbac", *arguments).wait()
+
+
+def roles(done):
+    assert done.status == 0, done.stderr
+    return [each for each in yaml.safe_load_all(done.stdout) if "rules" in each]
+
+
+def test_the_manual_shows_the_livy_role():
+    page = (ROOT / "docs/security.md").read_text()
+    call, shown = re.search(r"\$ eventrules rbac (.*?)\n(.*?)```", page, re.S).groups()
+    assert Process("rbac", *call.split(), cwd=ROOT).wait().stdout == shown
+
+
+def test_the_lease_is_in_the_accounts_namespace():
+    _, role = roles(rbac(LIVY, ACCOUNT, "--leader-elect", "--lease=mine"))
+    assert role["metadata"]["namespace"] == "ops"
+    assert [(each.get("resourceNames"), each["verbs"]) for each in role["rules"]] == [
+        (None, ["create"]),
+        (["mine"], ["get", "update"]),
+    ]
+
+
+def test_a_dry_run_gets_no_lease():
+    [role] = roles(rbac(LIVY, ACCOUNT, "--leader-elect", "--dry-run"))
+    assert [each["verbs"] for each in role["rules"]] == [["list", "watch"]]
+
+
+def test_a_guess_is_noted_and_a_definition_settles_it(tmp_path):
+    rules, crd = tmp_path / "rules.yaml", tmp_path / "crd.json"
+    context = {"mice": {"list": {"resource": "Mouse.example.com"}}}
+    rules.write_text(rule_text(within="a", context=context, filter={"when": "mice"}))
+    spec = {
+        "group": "example.com",
+        "names": {"kind": "Mouse", "plural": "mice"},
+        "scope": "Cluster",
+        "versions": [{"name": "v1"}],
+    }
+    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    crd.write_text(json.dumps({**head, "metadata": {"name": "mice.example.com"}, "spec": spec}))
+
+    guessed, told = rbac(rules, ACCOUNT), rbac(rules, ACCOUNT, "--crd", crd)
+
+    assert [role["kind"] for role in roles(guessed)] == ["Role"]
+    assert "assumed that mouses.example.com is the plural" in guessed.stderr
+    assert roles(told)[0]["kind"] == "ClusterRole"
+    assert roles(told)[0]["rules"][0]["resources"] == ["mice"]
+    assert told.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "message"),
+    [
+        ({}, [], "--service-account NAMESPACE:NAME"),
+        ({}, ["--service-account=engine"], "takes NAMESPACE:NAME"),
+        ({}, [ACCOUNT, "--lease=x"], "--leader-elect"),
+        ({}, [ACCOUNT, "--context=x"], "--context is for --cluster"),
+        ({}, [ACCOUNT, "--crd=absent.yaml"], "absent.yaml: error: cannot be read"),
+        ({"within": "a"}, [ACCOUNT, "-n", "b"], "none of their namespaces"),
+        ({"on": "workflows"}, [ACCOUNT], "r.yaml:1: error: `workflows` is not built in"),
+        ({"on": "podz"}, [ACCOUNT], "did you mean pods?"),
+        ({"on": "nodes", "within": "a"}, [ACCOUNT], "nodes are in no namespace"),
+    ],
+)
+def test_no_role_is_printed_that_would_be_wrong(tmp_path, keys, options, message):
+    (tmp_path / "r.yaml").write_text(rule_text(**keys))
+    done = rbac(tmp_path, *options)
+    assert (done.status, done.stdout) == (2, "")
+    assert message in done.stderr

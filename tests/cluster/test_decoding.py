@@ -1,0 +1,90 @@
+import json
+import sys
+import time
+from email.utils import formatdate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eventrules.cluster import events
+from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.events import EventReader
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.status import api_error
+from eventrules.cluster.watch_policy import Backoff, WatchPolicy
+from eventrules.planning.resources import Resource
+
+NODES = Resource("", "v1", "Node", "nodes", False)
+
+
+def line(**body):
+    return json.dumps({"type": "ADDED", "object": body}, ensure_ascii=False).encode() + b"\n"
+
+
+@given(st.lists(st.text(), max_size=5), st.integers(1, 80))
+def test_events_are_the_same_however_the_bytes_are_split(texts, size):
+    data = b"".join(line(text=text) for text in texts) + b'\r\n{"type": "cut'
+    reader = EventReader()
+    found = [e for at in range(0, len(data), size) for e in reader.feed(data[at : at + size])]
+    assert [json.loads(bytes(event.object))["text"] for event in found] == texts
+
+
+def test_an_endless_line_is_refused(monkeypatch):
+    monkeypatch.setattr(events, "MAX_EVENT_BYTES", 10)
+    with pytest.raises(ClusterError, match="larger than"):
+        EventReader().feed(b"x" * 11)
+
+
+def test_each_body_is_a_fresh_copy_with_its_kind():
+    snapshot = Snapshot.of(b'{"metadata": {"name": "a", "labels": null}}', NODES)
+    snapshot.body()["metadata"].clear()
+    assert (snapshot.name, snapshot.namespace, snapshot.labels) == ("a", "", {})
+    metadata = {"name": "a", "labels": None}
+    assert snapshot.body() == {"apiVersion": "v1", "kind": "Node", "metadata": metadata}
+
+
+def test_a_retained_snapshot_lets_go_of_its_buffer():
+    buffer = line(metadata={"name": "a"})
+    alone = sys.getrefcount(buffer)
+    snapshot = Snapshot(events._EVENT.decode(buffer).object, NODES)
+    assert sys.getrefcount(buffer) > alone
+    assert snapshot.retain().body()["metadata"] == {"name": "a"}
+    assert sys.getrefcount(buffer) == alone
+
+
+def test_an_object_too_deep_to_parse_has_a_name_but_no_false_body():
+    deep = line(metadata={"name": 'a"[{'}, spec="X").replace(b'"X"', b"[" * 10**5 + b"]" * 10**5)
+    [event] = EventReader().feed(deep)
+    snapshot = Snapshot(event.object, NODES)
+    assert snapshot.name == 'a"[{'
+    with pytest.raises(ClusterError, match="too deeply"):
+        snapshot.body()
+
+
+@given(st.binary() | st.text().map(lambda text: json.dumps({"message": text * 200}).encode()))
+def test_any_refusal_is_one_short_printable_line(body):
+    text = str(api_error(body, 502))
+    assert text.isprintable()
+    assert len(text) < 1200
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"), [("2", 2), ("0.5", 0.5), ("86400", 300), ("nan", None), ("-1", None)]
+)
+def test_retry_after_is_bounded(header, seconds):
+    assert api_error(b"", 429, header).retry_after == seconds
+
+
+def test_retry_after_may_be_a_date(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 10**9)
+    assert api_error(b"", 429, formatdate(10**9 + 7, usegmt=True)).retry_after == 7
+
+
+def test_backoff_doubles_to_its_limit_and_honours_retry_after():
+    backoff = Backoff(WatchPolicy())
+    for base in (0.8, 1.6, 3.2, 6.4, 12.8, 15, 15):
+        assert base <= backoff.delay_after(ApiError(500)) <= 2 * base
+    backoff.reset()
+    assert backoff.delay_after(ApiError(500)) <= 1.6
+    assert backoff.delay_after(ApiError(429, retry_after=60)) == 60

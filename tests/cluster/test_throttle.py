@@ -1,0 +1,42 @@
+import asyncio
+
+from eventrules.cluster.throttle import Throttle
+
+
+async def queued(throttle, count):
+    tasks = [asyncio.create_task(throttle.acquire()) for _ in range(count)]
+    await asyncio.sleep(0)
+    return tasks
+
+
+async def test_places_go_to_those_who_asked_first():
+    throttle = Throttle(2)
+    tasks = await queued(throttle, 4)
+    throttle.release()
+    tasks += await queued(throttle, 1)
+    assert [task.done() for task in tasks] == [True, True, True, False, False]
+
+
+async def test_cancelled_waiters_lose_no_place():
+    throttle = Throttle(1)
+    _, waiting, admitted, last = await queued(throttle, 4)
+    waiting.cancel()
+    throttle.release()
+    admitted.cancel()
+    await asyncio.wait_for(last, 60)
+    assert throttle.in_flight == 1
+
+
+async def test_one_wave_of_429s_halves_the_limit_once_and_answers_restore_it():
+    throttle = Throttle(8)
+    for ticket in await asyncio.gather(*await queued(throttle, 8)):
+        throttle.overloaded(ticket)
+        throttle.release()
+    assert throttle.limit == 4
+    for _ in range(5):
+        throttle.overloaded(await throttle.acquire())
+        throttle.release()
+    assert throttle.limit == 1
+    for _ in range(100):
+        throttle.answered()
+    assert throttle.limit == 8

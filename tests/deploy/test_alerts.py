@@ -1,0 +1,107 @@
+"""The example alerts in a real Prometheus. tests/live/deploy checks that their series exist."""
+
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import urllib3
+import yaml
+
+from eventrules.sandbox.packages import install
+from tests.support.deploy import ROOT
+from tests.support.waiting import wait_for
+
+ALERTS = ROOT / "deploy/alerts.yaml"
+HEALTHY = {
+    "leader": 1,
+    'watch_state{rule="a",state="watching"}': 1,
+    'watch_state{rule="a",state="failing"}': 0,
+    'actions_total{rule="a",outcome="done"}': 0,
+    'actions_total{rule="a",outcome="failed"}': 3,
+    'failing_objects{rule="a"}': 0,
+    'queue_depth{rule="a"}': 5,
+    'slowdowns_total{rule="a"}': 1,
+    "reload_failing": 0,
+}
+TROUBLES = {
+    "EventrulesHasNoLeader": {"leader": 0},
+    "EventrulesRuleIsNotWatching": {'watch_state{rule="a",state="failing"}': 1},
+    "EventrulesActionsFail": {'actions_total{rule="a",outcome="failed"}': 4},
+    "EventrulesObjectsAreStuck": {'failing_objects{rule="a"}': 1},
+    "EventrulesBacklog": {'queue_depth{rule="a"}': 101},
+    "EventrulesRuleIsSlowed": {'slowdowns_total{rule="a"}': 2},
+    "EventrulesRulesAreBad": {"reload_failing": 1},
+}
+
+
+@contextmanager
+def serving(pages):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            series = pages.get(self.path[1:])
+            self.send_response(200 if series else 503)
+            self.end_headers()
+            for name, value in (series or {}).items():
+                self.wfile.write(f"eventrules_{name} {value}\n".encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def prometheus(folder, target, pages):
+    """Gives a function for queries. A page's name is its job, or that and `/REPLICA`."""
+    labels = [{"__metrics_path__": f"/{p}", "job": p.split("/")[0], "pod": p} for p in pages]
+    targets = [{"targets": [target], "labels": each} for each in labels]
+    settings = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": [str(ALERTS)],
+        "scrape_configs": [{"job_name": "all", "static_configs": targets}],
+    }
+    (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+
+    def query(expression):
+        assert server.poll() is None
+        try:
+            with urllib3.connection_from_url(f"http://{address}", retries=False) as pool:
+                reply = pool.request("GET", "/api/v1/query", fields={"query": expression})
+        except urllib3.exceptions.HTTPError:
+            return []
+        return [e["metric"] for e in reply.json()["data"]["result"]] if reply.status == 200 else []
+
+    program = install("prometheus", ["prometheus==2.34.0"]) / "prometheus"
+    with subprocess.Popen([program, f"--web.listen-address={address}"], cwd=folder) as server:
+        try:
+            yield query
+        finally:
+            server.kill()
+
+
+def test_each_alert_is_raised_by_its_own_trouble_in_one_of_several_installations(tmp_path):
+    pages = dict.fromkeys([*TROUBLES, "EventrulesDown", "well/leader"], HEALTHY)
+    pages |= dict.fromkeys(["well/standby", "well/leaving"], HEALTHY | {"leader": 0})
+    [group] = yaml.safe_load(ALERTS.read_text())["groups"]
+    with serving(pages) as target, prometheus(tmp_path, target, pages) as query:
+
+        def raised():
+            return {(each["alertname"], each.get("job")) for each in query("ALERTS")}
+
+        wait_for(lambda: len(query("eventrules_leader")) == len(pages))
+        wait_for(lambda: not raised())
+
+        pages |= {name: HEALTHY | trouble for name, trouble in TROUBLES.items()}
+        del pages["EventrulesDown"], pages["well/leaving"]
+        expected = {(name, name) for name in [*TROUBLES, "EventrulesDown"]}
+        wait_for(lambda: raised() == expected)
+
+        pages.clear()
+        wait_for(lambda: ("EventrulesIsMissing", None) in raised())
+    assert {each["alert"] for each in group["rules"]} == {*dict(expected), "EventrulesIsMissing"}

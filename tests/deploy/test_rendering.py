@@ -1,0 +1,153 @@
+import os
+import re
+
+import pytest
+import yaml
+
+from eventrules import __version__
+from tests.support.deploy import BASE, CHART, LIVY, ROOT, objects_in, only, printed_rbac, tool
+
+ACCOUNT = "--service-account=eventrules:eventrules"
+
+
+def chart(*options, values="", status=0, namespace="eventrules"):
+    call = ["template", "eventrules", CHART, "-n", namespace, "-f", "-", *options]
+    output = tool("helm", *call, stdin=values, status=status)
+    return output if status else objects_in(output)
+
+
+def base():
+    return objects_in(tool("kustomize", "build", BASE))
+
+
+def rbac_of(objects):
+    found = {}
+    for each in objects:
+        if "Role" in each["kind"]:
+            each["metadata"].pop("labels", None)
+            each.get("rules", []).sort(key=lambda rule: str(sorted(rule.items())))
+            found[each["kind"], each["metadata"].get("namespace")] = each
+    assert found
+    return found
+
+
+def pod_spec(objects):
+    return only("Deployment", objects)["spec"]["template"]["spec"]
+
+
+@pytest.mark.parametrize("render", [base, chart])
+def test_the_default_is_the_livy_recipe_with_its_printed_roles(render):
+    objects = render()
+    assert only("ConfigMap", objects)["data"] == {LIVY.name: LIVY.read_text()}
+    assert rbac_of(objects) == rbac_of(objects_in(printed_rbac(LIVY, ACCOUNT, "--leader-elect")))
+    assert pod_spec(objects)["containers"][0]["image"] == f"eventrules:{__version__}"
+
+
+def test_the_chart_and_the_base_run_the_same_pod():
+    from_chart = pod_spec(chart())
+    from_chart["containers"][0]["args"].remove("--lease=eventrules")
+    del from_chart["containers"][0]["imagePullPolicy"]
+    assert from_chart == pod_spec(base())
+
+
+def test_the_lease_joins_the_role_of_rules_in_the_engines_own_namespace():
+    printed = printed_rbac(LIVY, "--service-account=livy:eventrules", "--leader-elect")
+    assert rbac_of(chart(namespace="livy")) == rbac_of(objects_in(printed))
+
+
+def test_a_dry_run_only_reads_and_shares_no_rules_with_a_pod_that_writes():
+    objects = chart("--set", "dryRun=true")
+    assert rbac_of(objects) == rbac_of(objects_in(printed_rbac(LIVY, ACCOUNT, "--dry-run")))
+    assert pod_spec(objects)["containers"][0]["args"][-1] == "--dry-run"
+    assert pod_spec(objects)["volumes"] != pod_spec(chart())["volumes"]
+
+
+def test_rules_meant_for_other_namespaces_never_reach_the_pod_that_is_replaced():
+    narrowings = ["", "namespaces: [livy]", "namespaces: [livy, b]", "extraArgs: [-n, livy]"]
+    mounted = set()
+    for objects in (chart(values=each) for each in narrowings):
+        name = pod_spec(objects)["volumes"][0]["configMap"]["name"]
+        assert name == only("ConfigMap", objects)["metadata"]["name"]
+        mounted.add(name)
+    assert len(mounted) == len(narrowings)
+
+
+def test_a_map_left_blank_is_an_empty_one():
+    blank = "{rules: , podLabels: , serviceMonitor: {enabled: true, labels: }}"
+    assert chart(values=blank) == chart(values="serviceMonitor: {enabled: true}")
+
+
+def test_a_registrys_port_is_no_tag():
+    image = {"repository": "registry.example.com:5000/eventrules", "digest": f"sha256:{'a' * 64}"}
+    [container] = pod_spec(chart(values=yaml.safe_dump({"image": image})))["containers"]
+    assert container["image"] == "@".join(image.values())
+
+
+@pytest.mark.parametrize("narrowed", [[], ["-n", "livy"]])
+def test_printed_values_carry_every_recipe_and_its_roles(narrowed):
+    recipes = [ROOT / "rules", *narrowed]
+    objects = chart(values=printed_rbac(*recipes, "--helm-values"))
+    files = [each for each in (ROOT / "rules").glob("*.yaml") if ".test" not in each.name]
+    assert set(only("ConfigMap", objects)["data"].values()) == {f.read_text() for f in files}
+    assert rbac_of(objects) == rbac_of(
+        objects_in(printed_rbac(*recipes, ACCOUNT, "--leader-elect"))
+    )
+    assert ("--namespace=livy" in pod_spec(objects)["containers"][0]["args"]) == bool(narrowed)
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ("rules: {mine: text}", "the rules have no permissions"),
+        ("dryrun: true", "dryrun"),
+        ("rules: {a.test: text}", "a.test"),
+        ("{rules: {kustomization: text}, rbac: {create: false}}", "choose another name"),
+        ("namespaces: [spark]", "the Livy recipe watches only the namespace livy"),
+        ("namespaces: [livy, '']", "/namespaces/1"),
+        ("extraArgs: [--dry-run]", "use the value dryRun"),
+        ("extraArgs: [--lease=other]", "--lease is the chart's to set"),
+        ("extraArgs: [--listen, ':9090']", "--listen is the chart's to set"),
+        ("extraArgs: [--once]", "--once would end the pod"),
+        ("image: {repository: 'registry.example.com/eventrules:1.0'}", "use image.tag"),
+        ("image: {digest: abc}", "/image/digest"),
+        ("image: {repository: null}", "'repository'"),
+        ("image: null", "'image'"),
+        ("logFormat: null", "'logFormat'"),
+        ("dryRun: null", "'dryRun'"),
+    ],
+)
+def test_values_that_would_silently_do_something_else_are_refused(values, complaint):
+    assert complaint in chart(values=values, status=1)
+
+
+def test_the_manuals_values_reach_the_pod_and_the_service_monitor():
+    values = re.search(
+        r"```yaml\n# values.yaml\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.S
+    )[1]
+    objects, given = chart(values=values), yaml.safe_load(values)
+    deployment, service = only("Deployment", objects), only("Service", objects)
+    [container] = pod_spec(objects)["containers"]
+    assert (deployment["spec"]["replicas"], container["env"]) == (2, given["env"])
+    assert container["image"] == f"{given['image']['repository']}:{__version__}"
+    monitor = only("ServiceMonitor", objects)["spec"]
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
+    assert service["spec"]["selector"] == deployment["spec"]["selector"]["matchLabels"]
+
+
+def test_the_manuals_overlay_replaces_the_rules_the_roles_and_the_image(tmp_path):
+    page = (ROOT / "docs/install.md").read_text()
+    overlay = re.search(r"```yaml\n# kustomization.yaml\n(.*?)```", page, re.S)[1]
+    overlay = overlay.replace("../eventrules/deploy/base", os.path.relpath(BASE, tmp_path))
+    (tmp_path / "kustomization.yaml").write_text(overlay)
+    rule = (ROOT / "rules/pod-zone.yaml").read_text()
+    (tmp_path / "pod-zone.yaml").write_text(rule)
+    printed = printed_rbac(tmp_path / "pod-zone.yaml", ACCOUNT, "--leader-elect")
+    (tmp_path / "rbac.yaml").write_text(printed)
+
+    objects = objects_in(tool("kustomize", "build", tmp_path))
+
+    assert only("ConfigMap", objects)["data"] == {"pod-zone.yaml": rule}
+    assert only("ConfigMap", objects)["metadata"]["name"] == "eventrules"
+    assert rbac_of(objects) == rbac_of(objects_in(printed))
+    assert pod_spec(objects)["containers"][0]["image"].startswith("registry.example.com/")

@@ -1,0 +1,11 @@
+import pytest
+
+from eventrules.cluster.client import connect
+from eventrules.cluster.credentials import load_credentials
+
+
+@pytest.fixture
+async def client(proxy):
+    """An administrator's client, through the proxy."""
+    async with connect(load_credentials(proxy.kubeconfig, None)) as client:
+        yield client

@@ -1,0 +1,107 @@
+"""What the chart and the base install does the Livy job, as far as that needs no kubelet."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from tests.support.cluster import node, pod
+from tests.support.deploy import BASE, CHART, ROOT, printed_rbac, running_pod, tool
+from tests.support.waiting import wait_for
+
+TAINT = {"key": "livy-only", "value": "true", "effect": "NoSchedule"}
+DEPLOYMENT = "/apis/apps/v1/namespaces/eventrules/deployments/eventrules"
+ROLE = "eventrules:eventrules:eventrules"
+
+
+def helm(cluster, *arguments, values=""):
+    where = ["--kubeconfig", cluster.kubeconfig, "--namespace", "eventrules"]
+    return tool("helm", *arguments, *where, stdin=values)
+
+
+def with_kustomize(cluster):
+    cluster.kubectl("apply", "--warnings-as-errors", "-f-", stdin=tool("kustomize", "build", BASE))
+
+
+def with_helm(cluster):
+    cluster.new_namespace("eventrules", {"pod-security.kubernetes.io/enforce": "restricted"})
+    helm(cluster, "install", "eventrules", CHART)
+
+
+def admission_of(cluster, spec):
+    body = {"metadata": {"name": "probe"}, "spec": spec}
+    path = "/api/v1/namespaces/eventrules/pods"
+    return cluster.request("POST", path, body, query={"dryRun": "All"})[0]
+
+
+def role_places(cluster):
+    roles = [
+        r
+        for kind in ("Role", "ClusterRole")
+        for r in cluster.list("rbac.authorization.k8s.io/v1", kind)
+    ]
+    return {r["metadata"].get("namespace", "*") for r in roles if r["metadata"]["name"] == ROLE}
+
+
+@pytest.mark.parametrize("install", [with_kustomize, with_helm])
+def test_the_installed_deployment_does_the_livy_job(install, cluster, tmp_path):
+    cluster.create(node("pool", taints=[TAINT]))
+    driver = cluster.create(pod("livy-session-1-driver", cluster.new_namespace("livy")))
+    install(cluster)
+    deployment = cluster.expect("GET", DEPLOYMENT)
+    spec = deployment["spec"]["template"]["spec"]
+    assert admission_of(cluster, spec) == 201
+    assert admission_of(cluster, {**spec, "securityContext": {}}) == 403
+
+    with running_pod(cluster, deployment, tmp_path) as (engine, token, fetch):
+        assert engine.wait_for(lambda: cluster.get(driver)["spec"].get("nodeName")) == "pool"
+        for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
+            path = spec["containers"][0][probe]["httpGet"]["path"]
+            engine.wait_for(lambda path=path: fetch(path) is not None)
+        assert_alerts_name_real_series(fetch("/metrics"))
+        for scope in ("", "/namespaces/livy", "/namespaces/eventrules"):
+            assert cluster.request("GET", f"/api/v1{scope}/secrets", token=token)[0] == 403
+        assert cluster.request("GET", "/api/v1/namespaces/livy/secrets/a", token=token)[0] == 403
+        assert engine.stop().status == 0
+
+    levels = {json.loads(line)["level"].lower() for line in engine.stderr.splitlines()}
+    assert levels == {"info"}
+    [lease] = cluster.list("coordination.k8s.io/v1", "Lease", "eventrules")
+    assert not lease["spec"].get("holderIdentity")
+
+
+def assert_alerts_name_real_series(metrics):
+    [group] = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"]
+    for alert in group["rules"]:
+        name, label = re.search(r"(eventrules_\w+)(?:\{(.*?)\})?", alert["expr"]).groups("")
+        assert re.search(rf"^{name}\b.*{label.replace('!=', '=')}", metrics, re.M), alert
+
+
+def test_helm_upgrades_to_other_rules_and_uninstalls(cluster, tmp_path):
+    cluster.new_namespace("livy")
+    with_helm(cluster)
+    assert role_places(cluster) == {"livy", "eventrules"}
+    values = printed_rbac(ROOT / "rules/namespace-defaults.yaml", "--helm-values")
+
+    helm(cluster, "upgrade", "eventrules", CHART, "-f-", values=values)
+
+    assert role_places(cluster) == {"*", "default", "eventrules"}
+    team = cluster.new_namespace(labels={"eventrules.io/defaults": "true"})
+    with running_pod(cluster, cluster.expect("GET", DEPLOYMENT), tmp_path) as (engine, _, _):
+        engine.wait_for(lambda: cluster.list("networking.k8s.io/v1", "NetworkPolicy", team))
+    helm(cluster, "uninstall", "eventrules")
+    wait_for(lambda: role_places(cluster) == set())
+    assert cluster.list("apps/v1", "Deployment", "eventrules") == []
+
+
+def test_the_manuals_first_command_can_be_repeated_once_the_namespace_exists(cluster, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    block = re.search(r"```sh\n(helm .*?)```", (ROOT / "docs/install.md").read_text(), re.S)[1]
+    command = [*block.replace("\\\n", "").split(), "--kubeconfig", cluster.kubeconfig]
+    cluster.new_namespace("eventrules")
+    assert 'namespaces "livy" not found' in tool(*command, status=1)
+    cluster.new_namespace("livy")
+    tool(*command)
+    assert role_places(cluster) == {"livy", "eventrules"}
+    helm(cluster, "uninstall", "eventrules")

@@ -1,0 +1,52 @@
+"""What a person at a terminal sees."""
+
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from tests.support.engine import COMMAND
+from tests.support.engine_rules import STAMP, rule
+
+
+def on_a_terminal(*arguments, **variables):
+    ours, theirs = pty.openpty()
+    env = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
+    with subprocess.Popen([*COMMAND, *arguments], stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):  # That is how a terminal ends.
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
+
+
+@pytest.fixture
+def dry_run(engines, cluster):
+    path = engines.write(rule(STAMP, filter={"prefix": "wanted"}))
+    return "run", path, "--dry-run", "--once", "--kubeconfig", cluster.kubeconfig
+
+
+def test_colour_unless_it_is_turned_off(maps, dry_run):
+    maps.create("wanted")
+    assert "\x1b[32m+   data:" in on_a_terminal(*dry_run)
+    plain = on_a_terminal(*dry_run, NO_COLOR="1")
+    assert "+   data:" in plain and "\x1b" not in plain
+
+
+def test_a_long_list_shows_its_progress_and_leaves_no_trace(maps, dry_run):
+    for number in range(210):
+        maps.create(f"other-{number}")
+    assert "Listing: 200 objects so far\r\x1b[K" in on_a_terminal(*dry_run)
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(maps, dry_run):
+    maps.create("wanted")
+    command = [*COMMAND, *dry_run]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        log = process.stderr.read().decode()
+    assert "starting" in log and "Error" not in log and "error" not in log

@@ -1,0 +1,109 @@
+"""Generated patches give the same object here and on the API server."""
+
+import json
+from collections import Counter
+from random import Random
+
+import pytest
+
+from eventrules.planning.merge import PatchError, resolve_patch
+from eventrules.planning.merge.patch import STRATEGIC_MERGE
+from eventrules.planning.refusals import write_faults
+from tests.support.merge_checks import assert_predicted, dry_patch, text
+from tests.support.merge_samples import DEPLOYMENT, NODE, POD, SERVICE, WIDGET, Patches, samples
+
+PATCHES = 200
+DIRECTIVES = ['"delete"', '"replace"', "$setElementOrder", "$deleteFromPrimitiveList"]
+DIRECTIVES += ["$retainKeys", "null"]
+
+pytestmark = pytest.mark.parametrize(
+    "resource", [POD, DEPLOYMENT, SERVICE, NODE, WIDGET], ids=lambda resource: resource.kind
+)
+
+
+@pytest.fixture
+def objects(request, cluster, namespace, resource):
+    if resource is WIDGET:
+        request.getfixturevalue("widgets")
+    return [cluster.create(sample) for sample in samples(resource, namespace)]
+
+
+class RetainingPatches(Patches):
+    """`$retainKeys` is honoured in any map, which lets every kind be tried with it."""
+
+    def map(self, key, *arguments, **options):
+        plain = super().map(key, *arguments, **options)
+
+        def make():
+            if key not in ("annotations", "labels") or not (self.directives and self.rarely()):
+                return plain()
+            kept = self.few(["a", "b", "c"])
+            return {key: {"$retainKeys": kept, kept[0]: "3"}}
+
+        return make
+
+
+def trials(cluster, resource, objects, extended):
+    """Sends each resolved patch, and checks the prediction of those that the server takes."""
+    random = Random(f"{resource.kind} {extended}")
+    patches = RetainingPatches(random, resource, extended)
+    for _ in range(PATCHES):
+        live, patch = random.choice(objects + objects[1:]), patches.next()
+        try:
+            resolved = resolve_patch(resource, live, patch)
+        except PatchError:
+            assert extended or dry_patch(cluster, live, patch, STRATEGIC_MERGE) is None, patch
+            continue
+        actual = dry_patch(cluster, live, resolved.body, resolved.content_type)
+        note = {"object": live["metadata"]["name"], "patch": patch, "body": resolved.body}
+        if actual is None:
+            assert resolved.changed, f"a refused patch would not have been sent: {note}"
+        else:
+            actual = without_admitted_tolerations(actual, resolved.result)
+            assert_predicted(resolved.result, actual, note)
+            assert list(write_faults(resource, live, resolved.result)) == [], note
+            assert resolved.changed == (text(actual) != text(live)), note
+        yield live, patch, resolved, actual
+
+
+def without_admitted_tolerations(obj, predicted):
+    """Admission gives a pod its two standard tolerations back when a patch removes them."""
+    if obj["kind"] != "Pod":
+        return obj
+    expected = predicted["spec"].get("tolerations", [])
+    kept = [t for t in obj["spec"]["tolerations"] if t in expected or "/" not in t["key"]]
+    spec = {key: value for key, value in obj["spec"].items() if key != "tolerations"}
+    return {**obj, "spec": {**spec, "tolerations": kept} if kept else spec}
+
+
+def assert_meaningful(accepted, directives):
+    outcomes = Counter(resolved.changed for _, resolved in accepted)
+    assert len(accepted) >= 0.7 * PATCHES
+    assert min(outcomes[True], outcomes[False]) >= 0.05 * PATCHES
+    effective = [json.dumps(patch) for patch, resolved in accepted if resolved.changed]
+    assert [name for name in directives if not any(name in each for each in effective)] == []
+
+
+def test_an_ordinary_patch_does_what_it_does_sent_straight_to_the_server(
+    cluster, resource, objects
+):
+    accepted = []
+    for live, patch, resolved, actual in trials(cluster, resource, objects, extended=False):
+        direct = dry_patch(cluster, live, patch, resolved.content_type)
+        if direct is not None:
+            assert actual is not None, patch
+            assert text(actual) == text(direct), patch
+            accepted.append((patch, resolved))
+    directives = ["null"] if resource is WIDGET else DIRECTIVES
+    assert_meaningful(accepted, directives)
+
+
+def test_a_patch_with_our_additions_does_what_its_preview_shows(cluster, resource, objects):
+    accepted = [
+        (patch, resolved)
+        for _, patch, resolved, actual in trials(cluster, resource, objects, extended=True)
+        if actual is not None
+    ]
+    special = {NODE: ["taints"], SERVICE: [], POD: ["tolerations"]}
+    extra = special.get(resource, ["tolerations"])
+    assert_meaningful(accepted, [*DIRECTIVES, '"append"', *extra])

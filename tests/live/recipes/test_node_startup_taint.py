@@ -1,0 +1,36 @@
+from tests.support.cluster import node, pod
+from tests.support.recipes import bound_node, set_status
+
+STARTING = {"key": "eventrules.io/starting", "effect": "NoSchedule"}
+OTHER = {"key": "spot", "effect": "PreferNoSchedule"}
+READY = {"conditions": [{"type": "Ready", "status": "True"}]}
+
+
+def agent(node_name, namespace="kube-system", owner="node-agent", opt_in="true"):
+    manifest = pod(node_name, namespace, {"eventrules.io/untaint": opt_in}, nodeName=node_name)
+    reference = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": owner, "uid": "1"}
+    manifest["metadata"]["ownerReferences"] = [reference]
+    return manifest
+
+
+def test_only_the_ready_agent_opens_its_node(cluster, namespace, recipe):
+    names = ["n1", "tenant", "other-owner", "unlabelled"]
+    nodes = [cluster.create(node(name, taints=[OTHER, STARTING])) for name in names]
+    for stranger in (
+        agent("tenant", namespace),
+        agent("other-owner", owner="logs"),
+        agent("unlabelled", opt_in="false"),
+        agent("vanished-node"),
+    ):
+        set_status(cluster, cluster.create(stranger), READY)
+    real = cluster.create(agent("n1"))
+    waiting = cluster.create(pod("web", namespace))
+    rule = recipe("node-startup-taint")
+    first = rule.once()
+    assert (first.status, first.actions()) == (0, [])
+
+    rule.start()
+    set_status(cluster, real, READY)
+    assert bound_node(cluster, waiting) == "n1"
+    assert cluster.get(nodes[0])["spec"]["taints"] == [OTHER]
+    assert [cluster.get(each) for each in nodes[1:]] == nodes[1:]

@@ -1,0 +1,71 @@
+from tests.support.cluster import config_map, node, pod
+from tests.support.recipes import (
+    application,
+    container_status,
+    deployment,
+    driver,
+    flavor,
+    gates,
+    install_kueue,
+    install_spark_operator,
+    install_volcano,
+    secret,
+    set_status,
+    submitted,
+    terminated,
+    warnings,
+)
+
+KILLED = {
+    "phase": "Failed",
+    "containerStatuses": [container_status("main", terminated("OOMKilled"))],
+}
+
+
+def test_nothing_is_written_to_a_cluster_that_did_not_opt_in(cluster, namespace, recipe, proxy):
+    for name in ("livy", "shared-secrets"):
+        cluster.new_namespace(name)
+    for install in (install_kueue, install_spark_operator, install_volcano):
+        install(cluster)
+    cluster.create(flavor("spot", nodeLabels={"capacity": "spot"}))
+    taint = {"key": "eventrules.io/starting", "effect": "NoSchedule"}
+    cluster.create(node("n1", {"topology.kubernetes.io/zone": "a"}, [taint]))
+    agent = cluster.create(pod("agent", "kube-system", nodeName="n1"))
+    set_status(cluster, agent, {"conditions": [{"type": "Ready", "status": "True"}]})
+    set_status(cluster, cluster.create(pod("killed", namespace, nodeName="n1")), KILLED)
+    cluster.create(pod("gated", namespace, schedulingGates=gates("example.com/quota")))
+    cluster.create(pod("livy-0", "livy"))
+    cluster.create(driver("etl-driver", namespace))
+    cluster.create(application("suspended", namespace, {}, suspend=True))
+    running = application("etl", namespace, {}, executor={"priorityClassName": "high"})
+    set_status(cluster, cluster.create(running), submitted())
+    cluster.create(secret("api", "shared-secrets", {"token": "AA=="}))
+    settings = cluster.create(config_map("settings", namespace, {"mode": "a"}))
+    volumes = [{"name": "settings", "configMap": {"name": "settings"}}]
+    cluster.create(deployment("web", namespace, volumes=volumes))
+
+    library = recipe()
+    assert library.once().status == 0
+    cluster.patch(settings, {"data": {"mode": "b"}})
+    assert library.once().status == 0
+    assert proxy.writes() == []
+
+
+def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
+    cluster, namespace, recipe, monkeypatch
+):
+    monkeypatch.delenv("CHAT_WEBHOOK_URL", raising=False)
+    cluster.new_namespace("shared-secrets")
+    engine = recipe().start()
+    killed = cluster.create(pod("killed", namespace, {"eventrules.io/oom-alert": "true"}))
+    set_status(cluster, killed, KILLED)
+    flavors, placement = {"eventrules.io/flavors": "spot"}, gates("eventrules.io/placement")
+    gated = cluster.create(pod("gated", namespace, None, flavors, schedulingGates=placement))
+    grouped = cluster.create(driver("d", namespace, None, {"scheduling.k8s.io/group-name": "etl"}))
+    for stuck, cause in ((killed, "CHAT_WEBHOOK_URL"), (gated, "flavors"), (grouped, "PodGroup")):
+        assert cause in engine.wait_for(lambda stuck=stuck: warnings(cluster, stuck))[0]
+
+    cluster.create(pod("livy-session-1-driver", cluster.new_namespace("livy")))
+    engine.wait_for_actions(rule="livy-tolerations")
+    cluster.new_namespace(labels={"eventrules.io/defaults": "true"})
+    engine.wait_for_actions(3, rule="namespace-defaults")

@@ -1,0 +1,220 @@
+from copy import deepcopy
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eventrules.planning.merge import (
+    PatchError,
+    apply_conflicts,
+    field_faults,
+    patch_faults,
+    preview_apply,
+    resolve_patch,
+)
+from tests.support.merge_samples import (
+    APPEND,
+    DELETE,
+    DEPLOYMENT,
+    NODE,
+    POD,
+    REPLACE,
+    SECRET,
+    SERVICE,
+    WIDGET,
+    Patches,
+    named,
+    samples,
+    taint,
+)
+
+A, B = {"key": "a", "value": "1"}, {"key": "b", "operator": "Exists"}
+
+
+def spec_after(resource, live, patch):
+    return resolve_patch(resource, {"spec": live}, {"spec": patch}).result["spec"]
+
+
+def changes(resource, live, patch):
+    return resolve_patch(resource, {"spec": live}, {"spec": patch}).changed
+
+
+@pytest.mark.parametrize("resource", [POD, WIDGET], ids=["built-in", "custom"])
+@pytest.mark.parametrize(
+    ("live", "patch", "expected"),
+    [
+        ([A], [B], [A, B]),
+        ([A], [B, B, A], [A, B]),
+        ([A], [], [A]),
+        ([A], [{**A, "operator": "Equal", "effect": ""}], [A]),
+        ([A], [{**A, "value": "2"}], [A, {**A, "value": "2"}]),
+        ([A], [{**A, "tolerationSeconds": 0}], [{**A, "tolerationSeconds": 0}]),
+        ([A], [{"operator": "Exists"}], [A, {"operator": "Exists"}]),
+        ([A, B, {**A, "value": "2"}], [{"key": "a", **DELETE}], [B]),
+        ([A, B], [{"operator": "Equal", **DELETE}], [B]),
+        ([A, B], [{**A, "value": "2", **DELETE}], [A, B]),
+        ([A, B], [{"key": "a", **DELETE}, A], [A, B]),
+        ([A], [REPLACE, B], [B]),
+        (None, [A], [A]),
+        ("wrong", [A], [A]),
+    ],
+)
+def test_tolerations_are_added_to(resource, live, patch, expected):
+    after = spec_after(resource, {"tolerations": live}, {"tolerations": patch})
+    assert after == {"tolerations": expected}
+
+
+def test_a_taint_with_the_same_key_and_effect_is_updated():
+    live = {"taints": [{**taint("a"), "value": "1", "timeAdded": "t"}]}
+    patch = {"taints": [{**taint("a"), "value": "2"}, taint("a", "NoExecute")]}
+    expected = [{**taint("a"), "value": "2", "timeAdded": "t"}, taint("a", "NoExecute")]
+    assert spec_after(NODE, live, patch) == {"taints": expected}
+
+
+def test_a_new_entry_goes_first_unless_it_is_appended():
+    live = {"containers": named("a", "b")}
+    assert spec_after(POD, live, {"containers": named("c")})["containers"] == named("c", "a", "b")
+    appended = spec_after(POD, live, {"containers": [APPEND, *named("c", "a", image="i")]})
+    assert appended["containers"] == [*named("a", image="i"), *named("b"), *named("c", image="i")]
+
+
+def test_appending_tells_ports_apart_by_protocol():
+    tcp, udp = ({"port": 53, "protocol": protocol} for protocol in ("TCP", "UDP"))
+    after = spec_after(SERVICE, {"ports": [tcp]}, {"ports": [APPEND, {"port": 53}, udp]})
+    assert after == {"ports": [tcp, udp]}
+
+
+@pytest.mark.parametrize(
+    ("patch", "expected"),
+    [
+        (named("c"), named("c")),
+        ([APPEND, *named("a", "c")], named("a", "b", "c")),
+        (named("a", **DELETE), named("b")),
+        ([REPLACE], []),
+    ],
+)
+def test_a_custom_list_is_replaced_unless_it_has_a_directive(patch, expected):
+    resolved = resolve_patch(WIDGET, {"parts": named("a", "b"), "other": 1}, {"parts": patch})
+    assert resolved.content_type == "application/merge-patch+json"
+    assert resolved.body == {"parts": expected, "metadata": {}}
+
+
+def test_custom_metadata_keeps_its_merge_keys():
+    live, patch = ({"metadata": {"finalizers": [name]}} for name in "ab")
+    assert resolve_patch(WIDGET, live, patch).body == {"metadata": {"finalizers": ["b", "a"]}}
+
+
+def test_replacing_an_absent_map_is_skipped_only_where_kubectl_skips_it():
+    patch = {"nodeSelector": {**REPLACE, "a": "1"}}
+    assert spec_after(POD, {}, patch) == {}
+    assert spec_after(WIDGET, {}, patch) == {"nodeSelector": {"a": "1"}}
+
+
+@pytest.mark.parametrize(
+    ("resource", "live", "patch", "changed"),
+    [
+        (POD, {}, {"hostNetwork": False, "nodeSelector": {}, "volumes": [], "hostname": ""}, False),
+        (POD, {}, {"automountServiceAccountToken": False}, True),
+        (POD, {}, {"affinity": {}}, True),
+        (POD, {}, {"nodeSelector": {"a": ""}}, True),
+        (POD, {}, {"hostNetwork": 0}, True),
+        (POD, {}, {"nodeSelector": []}, True),
+        (POD, {}, {"affinity": None, "volumes": named("a", **DELETE)}, False),
+        (POD, {"hostNetwork": False}, {"hostNetwork": None}, False),
+        (POD, {"overhead": {"cpu": "1"}}, {"overhead": {"cpu": "1000m"}}, False),
+        (POD, {"overhead": {"memory": "1Ki"}}, {"overhead": {"memory": 1024}}, True),
+        (POD, {"dnsPolicy": "Default"}, {"dnsPolicy": None}, True),
+        (POD, {"tolerations": [A]}, {"tolerations": [{**A, "efect": ""}]}, True),
+        (DEPLOYMENT, {"replicas": 1}, {"replicas": True}, True),
+        (WIDGET, {"a": [1]}, {"a": [True]}, True),
+        (WIDGET, {"a": [0]}, {"a": [APPEND, False]}, True),
+        (WIDGET, {"a": [1]}, {"a": [1.0]}, False),
+        (WIDGET, {}, {"a": {}}, True),
+        (WIDGET, {}, {"a": None, "tolerations": [{"key": "a", **DELETE}]}, False),
+    ],
+)
+def test_changed_says_whether_the_server_would_store_something_else(resource, live, patch, changed):
+    assert changes(resource, live, patch) is changed
+
+
+def test_a_saved_secret_may_itself_have_string_data():
+    live = {"stringData": {"a": "1"}}
+    assert not resolve_patch(SECRET, live, {"data": {}, "stringData": {"a": "1"}}).changed
+    assert resolve_patch(SECRET, live, {"stringData": {"b": 1}}).changed
+
+
+@pytest.mark.parametrize(
+    ("patch", "place"),
+    [
+        ({"spec": {"containers": [{"image": "hush"}]}}, "spec.containers[0]"),
+        ({"spec": {"containers": ["hush"]}}, "spec.containers[0]"),
+        ({"spec": {"$patch": "hush"}}, "spec.$patch"),
+        ({"spec": {"$patch": "{{ hush }}"}}, "spec.$patch"),
+        ({"metadata": {"labels": "hush"}}, "metadata.labels"),
+        ({"status": {"phase": "hush"}}, "status"),
+        (
+            {"spec": {"containers": named("hush"), "$setElementOrder/containers": named("a")}},
+            'spec."$setElementOrder/containers"',
+        ),
+    ],
+)
+def test_a_malformed_patch_is_named_by_its_path_alone(patch, place):
+    with pytest.raises(PatchError) as caught:
+        resolve_patch(POD, {"spec": {"containers": named("a")}}, patch)
+    assert str(caught.value).startswith(f"patch at {place}: ")
+    assert "hush" not in str(caught.value)
+
+
+def test_a_bottomless_patch_is_an_error_and_no_crash():
+    patch = {}
+    for _ in range(5000):
+        patch = {"a": patch}
+    with pytest.raises(PatchError, match="nested too deeply"):
+        resolve_patch(WIDGET, {}, patch)
+
+
+@pytest.mark.parametrize("resource", [POD, DEPLOYMENT, SERVICE, NODE, WIDGET], ids=str)
+def test_inputs_stay_untouched_even_when_the_body_is_labelled(resource):
+    patches, live = Patches(Random(1), resource, extended=True), samples(resource, "a")[1]
+    for _ in range(200):
+        patch = patches.next()
+        before = deepcopy((live, patch))
+        resolved = resolve_patch(resource, live, patch)
+        result = deepcopy(resolved.result)
+        resolved.body["metadata"].setdefault("labels", {})["done"] = "x"
+        assert (live, patch, resolved.result) == (*before, result)
+
+
+KEYS = ["spec", "metadata", "labels", "containers", "tolerations", "finalizers", "name", "key"]
+KEYS += ["$patch", "$retainKeys", "$setElementOrder/containers", "$setElementOrder/tolerations"]
+KEYS += ["$deleteFromPrimitiveList/finalizers", "stringData", "data"]
+LEAVES = [None, True, 0, "", "name", "delete", "replace", "append"]
+
+
+def arbitrary(random, depth, keys):
+    kind = random.choice(["map", "map", "list", "leaf"]) if depth else "leaf"
+    if kind == "leaf":
+        return random.choice(LEAVES)
+    children = [arbitrary(random, depth - 1, keys) for _ in range(random.randint(0, 3))]
+    return children if kind == "list" else {random.choice(keys): child for child in children}
+
+
+@given(st.integers(0, 2**32), st.sampled_from([POD, SECRET, WIDGET]))
+def test_nonsense_in_the_object_or_the_patch_never_crashes(seed, resource):
+    random = Random(seed)
+    for _ in range(20):
+        keys = random.sample(KEYS, 5)
+        live, patch = ({k: arbitrary(random, 3, keys) for k in KEYS[:2]} for _ in range(2))
+        patch["metadata"] = patch["metadata"] if isinstance(patch["metadata"], dict) else {}
+        before = deepcopy((live, patch))
+        list(field_faults(resource, patch))
+        preview_apply(resource, live, patch, "me")
+        assert apply_conflicts(resource, live, patch, "me") == []
+        try:
+            resolve_patch(resource, live, patch)
+        except PatchError:
+            pass
+        else:
+            assert list(patch_faults(patch)) == []
+        assert (live, patch) == before

@@ -1,0 +1,158 @@
+from base64 import b64encode
+
+import pytest
+
+from eventrules.planning.preview import is_sensitive
+from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked, redact, redact_change
+from tests.support.cluster import config_map, pod
+from tests.support.plans import plan, secret, stored
+
+PASSWORD = "Zq7-hunter2-Kx9"
+ENCODED = b64encode(PASSWORD.encode()).decode()
+PLAIN = "base64_decode(login.data.password)"
+LOGIN = stored(secret("login", "shop", password=PASSWORD))
+WEB = stored(pod("web", "shop", annotations={"old": "value"}))
+COPY = "{patch: {metadata: {annotations: {copy: '{{ PLAIN }}'}}}}"
+
+
+def with_login(*triggers, web=WEB, others=()):
+    text = f"triggers: [{', '.join(triggers)}]".replace("PLAIN", PLAIN)
+    context = "context: {login: {get: {resource: secrets, name: login}}}\n"
+    return plan(context + text, web, LOGIN, *others)
+
+
+def assert_hidden(planned):
+    assert planned.reports
+    shown = repr(planned.reports).lower()
+    for part in ("hunter2", "2retnuh", "zq7", ENCODED[:8].lower()):
+        assert part not in shown
+
+
+def test_only_what_differs_from_the_decoys_is_hidden():
+    real = {"same": 1, "text": "a", "list": [1, "b"], "longer": [1, 2], "keys": {"c": 1}}
+    decoys = {"same": 1, "text": "x", "list": [1, "y"], "longer": [1], "keys": {"z": 1}}
+    hidden = dict.fromkeys(["text", "longer", "keys"], REDACTED)
+    assert redact(real, decoys) == {"same": 1, "list": [1, REDACTED], **hidden}
+
+
+def test_a_diff_says_whether_a_hidden_value_changes():
+    before, after = redact_change({"a": "1", "b": "2"}, {"a": "1", "b": "3"}, {"a": "", "b": ""})
+    assert (before, after) == ({"a": REDACTED, "b": REDACTED_OLD}, {"a": REDACTED, "b": REDACTED})
+    old, new = secret("s", "shop", a="1", b="2"), secret("s", "shop", a="1", b="3")
+    assert masked(old, successor=new)["data"] == before
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "login",
+        "to_json(login)",
+        "login.data.password",
+        PLAIN,
+        f"to_upper({PLAIN})",
+        f"reverse({PLAIN})",
+        f"truncate({PLAIN}, `3`)",
+        f"split({PLAIN}, '-')",
+        f"regex_find('hunter[0-9]', {PLAIN})",
+        f"object_from_lists([{PLAIN}], ['x'])",
+        f"parse_json({PLAIN})",
+        f"quantity({PLAIN})",
+        f"regex_match(concat('(', {PLAIN}), 'x')",
+        f"time_add({PLAIN}, '1h')",
+    ],
+)
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        'log: "{{ EXPR }}"',
+        'event: {message: "{{ EXPR }}"}',
+        'log: "{{ item }}", forEach: "to_array(EXPR)"',
+        'http: {url: "https://example.com/", body: {text: "{{ EXPR }}"}}',
+        'patch: {metadata: {annotations: {a: "{{ EXPR }}"}}}',
+        'patch: {metadata: {annotations: {"{{ EXPR }}": a}}}',
+        'patch: {"{{ EXPR }}": {containers: [{$patch: delete, name: a}]}}',
+        'patch: {spec: {$retainKeys: [containers], "{{ EXPR }}": a}}',
+        'jsonPatch: {op: add, path: "/metadata/annotations/{{ EXPR }}", value: "{{ EXPR }}"}',
+        'create: {apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ EXPR }}"}}',
+        'apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: "{{ EXPR }}"}}',
+    ],
+)
+def test_no_trigger_shows_the_data_however_it_is_changed(trigger, expression):
+    assert_hidden(with_login(f"{{{trigger.replace('EXPR', expression)}}}"))
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "{log: only the label follows}",
+        "{patch: {metadata: {labels: {a: b}}}}",
+        "{patch: {metadata: {annotations: {copy: null}}}}",
+        "{patch: {metadata: {annotations: {copy: plain}}}}",
+        "{jsonPatch: {op: move, from: /metadata/annotations/copy, path: /metadata/annotations/b}}",
+        "{apply: {apiVersion: v1, kind: Pod, metadata: {name: web, labels: {a: b}}}}",
+    ],
+)
+@pytest.mark.parametrize("first", [COPY, COPY.replace("{copy", "{'{{ PLAIN }}': a, copy")])
+def test_what_one_trigger_copied_stays_hidden_in_the_next(first, later):
+    planned = with_login(first, later)
+    assert {report.outcome for report in planned.reports} == {"dry-run"}
+    assert_hidden(planned)
+
+
+def test_the_rest_of_a_diff_is_still_shown():
+    planned = with_login(COPY, "{patch: {metadata: {annotations: {old: new}}}}")
+    first, second = planned.reports
+    assert first.after["metadata"]["annotations"] == {"old": "value", "copy": REDACTED}
+    assert second.before["metadata"]["annotations"] == {"old": "value", "copy": REDACTED}
+    assert second.after["metadata"]["annotations"] == {"old": "new", "copy": REDACTED}
+    assert all(is_sensitive(step) for _, step in planned.steps)
+
+
+def test_a_copy_that_is_there_already_stays_hidden_in_the_next_trigger():
+    web = stored(pod("web", "shop", annotations={"copy": PASSWORD}))
+    assert_hidden(with_login(COPY, "{patch: {metadata: {labels: {a: b}}}}", web=web))
+
+
+def test_a_write_that_holds_no_secret_data_keeps_the_servers_message():
+    planned = with_login("{patch: {metadata: {labels: {a: '{{ login.metadata.name }}'}}}}")
+    assert not is_sensitive(planned.steps[0][1])
+
+
+def test_a_copy_that_exists_already_is_not_shown():
+    manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '{{ PLAIN }}'}}"
+    for writer in ("create", "apply"):
+        copy = config_map("a", "shop", {"a": PASSWORD})
+        assert_hidden(with_login(f"{{{writer}: {manifest}}}", others=[copy]))
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        "patch: {metadata: {labels: {a: b}}}",
+        "patch: {stringData: {password: Zq7-new}}",
+        "patch: {data: null}",
+        "jsonPatch: {op: copy, from: /data/password, path: /metadata/annotations/a}",
+        "jsonPatch: {op: move, from: /data, path: /metadata/labels}",
+        'log: "{{ object }}"',
+    ],
+)
+def test_a_watched_secret_is_hidden_with_the_copies_that_tools_keep_on_it(trigger):
+    copies = ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"]
+    login = secret("login", "shop", dict.fromkeys(copies, ENCODED), password=PASSWORD)
+    assert_hidden(plan(f"triggers: [{{{trigger}}}, {{log: next}}]", stored(login)))
+
+
+def test_a_diff_of_a_secret_marks_the_value_that_changes():
+    login = stored(secret("login", "shop", user="app", password=PASSWORD))
+    [report] = plan("triggers: {patch: {stringData: {password: new}}}", login).reports
+    assert report.before["data"] == {"user": REDACTED, "password": REDACTED_OLD}
+    assert report.after["data"] == {"user": REDACTED, "password": REDACTED}
+
+
+def test_a_check_and_an_old_version_show_no_data():
+    rule = """
+    checks: {that: "`false`", message: "{{ base64_decode(oldObject.data.password) }} was weak"}
+    triggers: {log: never}
+    """
+    planned = plan(rule, secret("login", "shop", password="new"), event="UPDATE", old=LOGIN)
+    assert planned.reports[0].message == f"{REDACTED} was weak"

@@ -1,0 +1,115 @@
+"""Builds Argo Events manifests, imports them, and runs the rules on objects offline."""
+
+from eventrules.argo.importer import import_rules
+from eventrules.language.loader import parse_rules
+from eventrules.language.yaml_reader import parse_documents
+from eventrules.language.yaml_writer import dump_yaml
+from eventrules.planning.matching import Matcher
+from eventrules.planning.preview import preview
+from eventrules.planning.triggers import SYNTAX
+from tests.support.cluster import pod
+from tests.support.plans import NOW, effects, scope_of
+
+STRATEGIC = "application/strategic-merge-patch+json"
+LOG = {"log": {}}
+
+
+def argo_object(kind, name, spec, namespace="argo"):
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def event_source(name="source", home="argo", **keys):
+    event = {"version": "v1", "resource": "pods", "eventTypes": ["ADD"], **keys}
+    return argo_object("EventSource", name, {"resource": {"event": event}}, home)
+
+
+def dependency(name="dep", source="source", **keys):
+    return {"name": name, "eventSourceName": source, "eventName": "event", **keys}
+
+
+def sensor(template=LOG, *dependencies, name="sensor", home="argo", **beside):
+    trigger = {"template": {"name": "trigger", **template}, **beside}
+    spec = {"dependencies": list(dependencies) or [dependency()], "triggers": [trigger]}
+    return argo_object("Sensor", name, spec, home)
+
+
+def old_dialect(template=LOG, **keys):
+    """A Gateway and its Sensor."""
+    reference = {"type": "resource", "eventSourceRef": {"name": "source"}}
+    old = {"name": "dep", "gatewayName": "gateway", "eventName": "event", **keys}
+    return argo_object("Gateway", "gateway", reference), sensor(template, old)
+
+
+def parameter(dest, operation=None, **src):
+    given = {"operation": operation} if operation else {}
+    return {"src": {"dependencyName": "dep", **src}, "dest": dest, **given}
+
+
+OWN = (
+    parameter("metadata.name", dataKey="body.metadata.name"),
+    parameter("metadata.namespace", dataTemplate="{{ .Input.body.metadata.namespace }}"),
+)
+
+
+def k8s(operation, manifest, *parameters, **keys):
+    given = {"operation": operation, "source": {"resource": manifest}, **keys}
+    return {"k8s": {**given, "parameters": list(parameters)}}
+
+
+def manifest(kind="Pod", api_version="v1", metadata=None, **fields):
+    metadata = {"name": "fixed", **(metadata or {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
+def as_yaml(*objects):
+    return "---\n".join(map(dump_yaml, objects))
+
+
+def imported(*objects, namespace=""):
+    return import_rules(parse_documents(as_yaml(*objects).encode(), "argo.yaml"), namespace)
+
+
+def rules_of(result):
+    assert [str(error) for error in result.errors] == []
+    return parse_rules(result.text, "rules.yaml", SYNTAX)
+
+
+def refusal(*objects):
+    """The message for input that gives no rule."""
+    result = imported(*objects)
+    assert result.rules == []
+    [error] = result.errors
+    return str(error)
+
+
+def warnings(result):
+    return "\n".join(str(each) for each in result.problems if each.severity == "warning")
+
+
+def previews(result, body, *others, event="ADD", old=None):
+    for rule in rules_of(result):
+        if event in {each.value for each in rule.watch.events}:
+            scope = scope_of(rule, body, *others, event=event, old=old)
+            yield preview(Matcher(rule, scope.subject.watched.resource, NOW), scope)
+
+
+def done(result, body, *others, **occasion):
+    """What the rules would send. None of them may fail."""
+    planned = previews(result, body, *others, **occasion)
+    return [effect for each in planned for effect in effects(each) if effect]
+
+
+def after(result, body, *others, **occasion):
+    """The one written object, as it would be."""
+    [planned] = previews(result, body, *others, **occasion)
+    effects(planned)
+    [written] = [step.action.after for _, step in planned.steps if step.action.effect]
+    return written
+
+
+def sample_pod(name="web-1", namespace="team", created="2026-01-01T00:00:00Z", **keys):
+    status = keys.pop("status", {})
+    body = pod(name, namespace, **keys) | {"status": status}
+    body["metadata"] |= {"uid": f"uid-{name}", "creationTimestamp": created}
+    return body

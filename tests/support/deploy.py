@@ -1,0 +1,96 @@
+"""Helm and kustomize, and a stand-in for the kubelet's part in starting a Deployment's pod."""
+
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import urllib3
+import yaml
+
+from eventrules.sandbox.packages import install
+from tests.support.engine import Process
+
+ROOT = Path(__file__).parents[2]
+BASE, CHART = ROOT / "deploy/base", ROOT / "deploy/helm/eventrules"
+LIVY = ROOT / "rules/livy-tolerations.yaml"
+_TOOLS = ["kubernetes-helm==4.2.0", "kustomize==5.8.1"]
+
+
+def tool(name, *arguments, stdin="", status=0):
+    """Its output, or with a `status` other than 0, its complaint."""
+    command = [install("deploy-tools", _TOOLS) / name, *arguments]
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stderr if status else done.stdout
+
+
+def objects_in(text):
+    return [each for each in yaml.safe_load_all(text) if each]
+
+
+def only(kind, objects):
+    [found] = [each for each in objects if each["kind"] == kind]
+    return found
+
+
+def printed_rbac(*arguments):
+    done = Process("rbac", *arguments).wait()
+    assert done.status == 0, done.stderr
+    return done.stdout
+
+
+@contextmanager
+def running_pod(cluster, deployment, folder):
+    """Gives the process, its token, and a function that fetches from its port.
+
+    The mounts move into `folder`, and the port to a free one on loopback. Nothing else differs.
+    """
+    namespace, spec = deployment["metadata"]["namespace"], deployment["spec"]["template"]["spec"]
+    [container], [volume] = spec["containers"], spec["volumes"]
+    [mount], [port] = container["volumeMounts"], container["ports"]
+    assert mount["name"] == volume["name"]
+    api = f"/api/v1/namespaces/{namespace}"
+    rules = cluster.expect("GET", f"{api}/configmaps/{volume['configMap']['name']}")["data"]
+    account = f"{api}/serviceaccounts/{spec['serviceAccountName']}"
+    token = cluster.expect("POST", f"{account}/token", {"spec": {}})["status"]["token"]
+    authority = cluster.control_plane.ca_file.read_text()
+    _mount(folder / "rules", rules)
+    _mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    moved = {
+        mount["mountPath"]: folder / "rules",
+        f"--listen=:{port['containerPort']}": f"--listen={address}",
+    }
+    assert moved.keys() <= set(container["args"])
+    server = urlsplit(cluster.control_plane.server)
+    environment = {
+        "EVENTRULES_SERVICE_ACCOUNT_DIR": str(folder / "account"),
+        "KUBERNETES_SERVICE_HOST": server.hostname,
+        "KUBERNETES_SERVICE_PORT": str(server.port),
+        "KUBECONFIG": "",
+    }
+
+    def fetch(path):
+        try:
+            with urllib3.connection_from_url(f"http://{address}", retries=False) as pool:
+                reply = pool.request("GET", path)
+        except urllib3.exceptions.HTTPError:
+            return None
+        return reply.data.decode() if reply.status == 200 else None
+
+    process = Process(*(moved.get(each, each) for each in container["args"]), env=environment)
+    try:
+        yield process, token, fetch
+    finally:
+        print(process.kill().stderr)  # Shown if the test has failed.
+
+
+def _mount(folder, files):
+    (folder / "..first").mkdir(parents=True)
+    (folder / "..data").symlink_to("..first")
+    for name, text in files.items():
+        (folder / "..first" / name).write_text(text)
+        (folder / name).symlink_to(f"..data/{name}")

@@ -1,0 +1,104 @@
+"""A loopback HTTP server for the `http` trigger to call."""
+
+import contextlib
+import json
+import threading
+from collections import deque
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Call:
+    method: str
+    path: str
+    headers: Message  # Looked up in any letter case.
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Endpoint:
+    """Records each request on arrival, and answers 200 unless told otherwise."""
+
+    def __init__(self):
+        self.requests = []
+        self._statuses = deque()
+        self._released = threading.Event()
+        self._released.set()
+        self._closed = False
+        self._redirect = None
+        self._flooding = False
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self._server.request_queue_size = 256
+        self._server.endpoint = self
+
+    def __enter__(self):
+        self._server.server_bind()
+        self._server.server_activate()
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._closed = True
+        self.release()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def reply_with(self, *statuses):
+        """Answer the next requests with these statuses, in order."""
+        self._statuses.extend(statuses)
+
+    def hang(self):
+        """Answer nothing until `release`."""
+        self._released.clear()
+
+    def release(self):
+        self._released.set()
+
+    def redirect(self, url, status=307):
+        self._redirect = (status, url)
+
+    def flood(self):
+        """Follow the headers with a body that never ends."""
+        self._flooding = True
+
+    def answer(self, handler):
+        body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+        self.requests.append(Call(handler.command, handler.path, handler.headers, body))
+        self._released.wait()
+        if self._redirect:
+            status, url = self._redirect
+            handler.send_response(status)
+            handler.send_header("Location", url)
+        else:
+            handler.send_response(self._next_status())
+        if not self._flooding:
+            handler.send_header("Content-Length", "0")
+        handler.end_headers()
+        while self._flooding and not self._closed:
+            handler.wfile.write(b"x" * 65536)
+
+    def _next_status(self):
+        try:
+            return self._statuses.popleft()
+        except IndexError:
+            return 200
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def _answer(self):
+        self.server.endpoint.answer(self)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
+
+    def log_message(self, *arguments):
+        pass

@@ -1,0 +1,71 @@
+"""Plans a rule on objects that are in no cluster."""
+
+from base64 import b64encode
+from datetime import UTC, datetime
+from textwrap import dedent
+
+from eventrules.language.loader import parse_rules
+from eventrules.language.problems import InvalidInput
+from eventrules.language.rule import Event
+from eventrules.planning.matching import Matcher
+from eventrules.planning.preview import preview
+from eventrules.planning.saved import SavedObjects
+from eventrules.planning.scope import Scope, Subject
+from eventrules.planning.triggers import SYNTAX
+
+NOW = datetime(2026, 1, 31, 12, tzinfo=UTC)
+
+
+def rule_of(text, resource="pods", events="ADD"):
+    """`text` is the rule without its name and watch."""
+    head = f"name: sample\nwatch: {{resource: {resource}, events: {events}}}\n"
+    return parse_rules(head + dedent(text), "sample.yaml", SYNTAX)[0]
+
+
+def load_error(text, **watch):
+    try:
+        rule_of(text, **watch)
+    except InvalidInput as error:
+        return " ".join(f"{each.cause}; {each.fix}" for each in error.problems)
+    raise AssertionError("the rule loaded")
+
+
+def scope_of(rule, body, *others, event="ADD", old=None):
+    saved = SavedObjects([body, *others], [rule])
+    return Scope(rule, Subject(Event(event), saved.place(body), old), saved.facts, NOW)
+
+
+def plan(text, body, *others, event="ADD", old=None):
+    return plan_rule(rule_of(text, body["kind"], event), body, *others, event=event, old=old)
+
+
+def plan_rule(rule, body, *others, event="ADD", old=None):
+    scope = scope_of(rule, body, *others, event=event, old=old)
+    return preview(Matcher(rule, scope.subject.watched.resource, NOW), scope)
+
+
+def effects(planned):
+    assert [report.message for report in planned.reports if report.outcome == "failed"] == []
+    return [step.action.effect for _, step in planned.steps]
+
+
+def failure(planned):
+    """The message of its one report, which must be a failure."""
+    [report] = planned.reports
+    assert report.outcome == "failed"
+    return report.message
+
+
+def stored(manifest, version="1"):
+    """With what the server adds."""
+    metadata = manifest["metadata"]
+    return {
+        **manifest,
+        "metadata": {**metadata, "uid": f"uid-{metadata['name']}", "resourceVersion": version},
+    }
+
+
+def secret(name, namespace, annotations=None, **texts):
+    metadata = {"name": name, "namespace": namespace, "annotations": annotations or {}}
+    data = {key: b64encode(text.encode()).decode() for key, text in texts.items()}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}

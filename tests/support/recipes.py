@@ -1,0 +1,123 @@
+"""The shipped recipes, and the objects that their tests have in common."""
+
+from pathlib import Path
+
+from tests.support.cluster import pod
+from tests.support.waiting import wait_for
+
+ROOT = Path(__file__).parents[2]
+RULES = ROOT / "rules"
+NAMES = sorted(path.stem for path in RULES.glob("*.yaml") if not path.stem.endswith(".test"))
+LONG_AGO = "2020-01-01T00:00:00Z"
+
+
+def install_kueue(cluster):
+    _install(cluster, "kueue.x-k8s.io/v1beta2", "ResourceFlavor", namespaced=False)
+
+
+def install_spark_operator(cluster):
+    _install(cluster, "sparkoperator.k8s.io/v1beta2", "SparkApplication")
+
+
+def install_volcano(cluster):
+    _install(cluster, "scheduling.volcano.sh/v1beta1", "PodGroup")
+
+
+def _install(cluster, api_version, kind, namespaced=True):
+    group, version = api_version.split("/")
+    cluster.install_crd(group, kind, f"{kind.lower()}s", namespaced, status=True, version=version)
+
+
+def flavor(name, allowed=True, **spec):
+    labels = {"eventrules.io/placement": "allowed"} if allowed else {}
+    return {
+        "apiVersion": "kueue.x-k8s.io/v1beta2",
+        "kind": "ResourceFlavor",
+        "metadata": {"name": name, "labels": labels},
+        "spec": spec,
+    }
+
+
+def application(name, namespace, labels, **spec):
+    required = {
+        "type": "Scala",
+        "sparkVersion": "3.5.0",
+        "mainApplicationFile": "local:///etl.jar",
+        "driver": {},
+        "executor": {},
+    }
+    return {
+        "apiVersion": "sparkoperator.k8s.io/v1beta2",
+        "kind": "SparkApplication",
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
+        "spec": {**required, **spec},
+    }
+
+
+def submitted(state="RUNNING"):
+    return {"applicationState": {"state": state}, "submissionID": "current", "driverInfo": {}}
+
+
+def driver(name, namespace, labels=None, annotations=None, **spec):
+    return pod(name, namespace, {"spark-role": "driver", **(labels or {})}, annotations, **spec)
+
+
+def deployment(name, namespace, labels=None, **pod_spec):
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod(name, None, **pod_spec)["spec"]}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "namespace": namespace, "labels": labels or {}},
+        "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+    }
+
+
+def secret(name, namespace, data, annotations=None, labels=None, type="Opaque"):
+    metadata = {"name": name, "namespace": namespace, "annotations": annotations, "labels": labels}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": type, "data": data}
+
+
+def gates(*names):
+    return [{"name": name} for name in names]
+
+
+def terminated(reason, at=LONG_AGO, container_id="containerd://1"):
+    details = {"reason": reason, "exitCode": 137, "finishedAt": at, "containerID": container_id}
+    return {"terminated": details}
+
+
+def container_status(name, state, last_state=None):
+    common = {"image": "main", "imageID": "", "ready": False, "restartCount": 0}
+    return {**common, "name": name, "state": state, "lastState": last_state or {}}
+
+
+def set_status(cluster, obj, status):
+    return cluster.patch(obj, {"status": status}, subresource="status")
+
+
+def set_labels(cluster, obj, labels):
+    return cluster.patch(obj, {"metadata": {"labels": labels}})
+
+
+def firing_record(cluster, obj, rule):
+    return cluster.get(obj)["metadata"].get("labels", {}).get(f"done.eventrules.io/{rule}")
+
+
+def namespace_named(name):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
+def bound_node(cluster, obj):
+    """Waits for the scheduler."""
+    return wait_for(lambda: cluster.get(obj)["spec"].get("nodeName"))
+
+
+def warnings(cluster, obj):
+    events = cluster.list("v1", "Event", obj["metadata"]["namespace"])
+    return [
+        event["message"]
+        for event in events
+        if event["involvedObject"].get("uid") == obj["metadata"]["uid"]
+        and event["type"] == "Warning"
+        and event["source"].get("component") == "eventrules"
+    ]

@@ -1,0 +1,31 @@
+"""Short rules for tests of `check` and `rbac`."""
+
+import json
+
+from eventrules.language.loader import parse_rules
+from eventrules.planning.guesses import resolve_offline
+from eventrules.planning.review import warnings_for
+from eventrules.planning.review.resources import unknown_resources
+from eventrules.planning.triggers import SYNTAX
+
+LOG = {"log": "seen"}
+MARK = {"patch": {"metadata": {"annotations": {"seen": "yes"}}}}
+
+
+def rule_text(*triggers, on="pods", within=None, events="ADD", name="r", **keys):
+    watch = {"resource": on, "events": events} | ({"namespaces": within} if within else {})
+    return json.dumps({"name": name, "watch": watch, "triggers": triggers or [LOG], **keys})
+
+
+def rule(*triggers, **keys):
+    return parse_rules(rule_text(*triggers, **keys), "r.yaml", SYNTAX)[0]
+
+
+def warnings(checked):
+    resolved = resolve_offline([checked])
+    found = [*unknown_resources(checked, resolved, on_cluster=False)]
+    return [f"{each.cause}; {each.fix}" for each in found + warnings_for(checked, resolved)]
+
+
+def manifest(kind="ConfigMap", api_version="v1", body=None, **metadata):
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **(body or {})}
