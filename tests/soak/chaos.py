@@ -1,0 +1,95 @@
+"""The faults, one after another, in a seeded order. Each waits until it has really struck."""
+
+import signal
+import time
+from collections import Counter, defaultdict
+
+from tests.support.proxy import CutBody, Expire, Hold, HoldReply, LoseReply, Respond
+from tests.support.waiting import wait_for
+
+# Past the timeouts of the Lease, of a watch's headers and of a write.
+LONGEST_FAULT = 35
+
+
+class Chaos:
+    def __init__(self, control_plane, proxy, fleet, random, seconds):
+        self._control_plane, self._proxy, self._fleet = control_plane, proxy, fleet
+        self._random, self._seconds = random, seconds
+        self._longest = min(LONGEST_FAULT, seconds / 15)
+        self.struck = Counter()
+        self.takeovers = defaultdict(list)
+        self.faults = {
+            "leader killed": self._kill,
+            "leader stopped": self._terminate,
+            "API server restarted": self._restart_api_server,
+            "watches expired": self._expire,
+            "429": lambda: self._answer(Respond(429, "slow down", {"Retry-After": "1"})),
+            "500": lambda: self._answer(Respond(500)),
+            "stalls": self._stall,
+            "cut replies": self._cut,
+        }
+
+    def run(self, announce):
+        """Goes on until the time is up and each kind has had its turn."""
+        end = time.monotonic() + self._seconds
+        while True:
+            for name in self._random.sample(list(self.faults), len(self.faults)):
+                if time.monotonic() >= end and len(self.struck) == len(self.faults):
+                    return
+                announce(name)
+                self.faults[name]()
+                self.struck[name] += 1
+                self._fleet.check()
+                time.sleep(self._a_while() / 4)
+
+    def _a_while(self):
+        return self._longest * self._random.choice([0.05, 0.1, 0.2, 0.4, 1])
+
+    def _kill(self):
+        """At the worst moment: a write has landed, and its reply has not come."""
+        self._fleet.standby()
+        write = HoldReply()
+        # Not just the next one, whose sender may give up before it has landed.
+        holding = self._proxy.inject(write, "PATCH", "/pods/append-", times=None)
+        wait_for(lambda: write.arrived, timeout=180)
+        holding.remove()
+        self.takeovers["SIGKILL"].append(self._fleet.replace_leader(signal.SIGKILL))
+        write.release()
+
+    def _terminate(self):
+        self.takeovers["SIGTERM"].append(self._fleet.replace_leader(signal.SIGTERM))
+
+    def _restart_api_server(self):
+        self._control_plane.stop_api_server()
+        time.sleep(self._a_while() / 2)
+        self._control_plane.start_api_server()
+
+    def _expire(self):
+        expiry = self._proxy.inject(Expire(), watch=True, times=2)
+        self._proxy.cut_watches()
+        wait_for(lambda: expiry.hits, timeout=180)
+
+    def _answer(self, fault):
+        self._for_a_while(self._inject(fault, self._random.choice([None, "PATCH"])))
+
+    def _stall(self):
+        hold = self._random.choice([Hold, HoldReply])()
+        self._proxy.pause_watches()
+        self._for_a_while(self._inject(hold))
+        hold.release()
+        self._proxy.resume_watches()
+
+    def _cut(self):
+        self._for_a_while(self._inject(LoseReply(), "PATCH"))
+        self._for_a_while(self._inject(CutBody()))
+
+    def _inject(self, fault, method=None):
+        injection = self._proxy.inject(fault, method, times=None)
+        if method is None and not isinstance(fault, Hold):
+            self._proxy.cut_watches()  # Or the watches would never meet it.
+        return injection
+
+    def _for_a_while(self, injection):
+        wait_for(lambda: injection.hits, timeout=180)
+        time.sleep(self._a_while())
+        injection.remove()

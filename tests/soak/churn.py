@@ -1,0 +1,79 @@
+"""Creates and deletes pods, straight at the API server and through its restarts."""
+
+import itertools
+import time
+
+import urllib3
+
+from tests.support.cleanup import AT_ONCE
+from tests.support.cluster import pod
+from tests.support.waiting import wait_for
+
+NAMESPACE = "livy"
+PODS_PER_SECOND = 10
+PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
+MATCHING = ("livy-session-", "append-", "steady-")
+FLEETING = "livy-session-fleeting-"
+UNMATCHED = "other-"
+_SWEEP_SECONDS = 3
+# Longer than a takeover, so that the next leader lists handled pods and could repeat them.
+_KEPT_SECONDS = 30
+
+
+class Churn:
+    def __init__(self, cluster, ledger, random):
+        self._cluster, self._ledger, self._random = cluster, ledger, random
+        self._created = {}  # When, for the pods that are still to be handled.
+        self._handled = {}
+        self.longest_wait = 0.0
+
+    def run(self, stopped):
+        next_sweep = next_pod = time.monotonic()
+        for number in itertools.count():
+            if stopped.wait(next_pod - time.monotonic()):
+                return
+            next_pod = max(next_pod + 1 / PODS_PER_SECOND, time.monotonic() - _SWEEP_SECONDS)
+            [prefix] = self._random.choices([*MATCHING, FLEETING, UNMATCHED], [4, 2, 2, 1, 1])
+            self._create(prefix, f"{prefix}{number}")
+            if time.monotonic() >= next_sweep:
+                self.sweep()
+                next_sweep = time.monotonic() + _SWEEP_SECONDS
+
+    def sweep(self):
+        """Notes the state of each pod, and deletes those that were handled long enough ago."""
+        items = self._insist("GET", PODS, None, 200)["items"]
+        now = time.monotonic()
+        for item in items:
+            name = item["metadata"]["name"]
+            self._ledger.note(item)
+            if name in self._created and self._ledger.copies[name]:
+                self.longest_wait = max(self.longest_wait, now - self._created.pop(name))
+            if name in self._created:
+                continue
+            if now - self._handled.setdefault(name, now) > _KEPT_SECONDS:
+                self._delete(name)
+
+    def _create(self, prefix, name):
+        own = [{"key": "its-own", "operator": "Exists"}]
+        self._insist("POST", PODS, pod(name, NAMESPACE, tolerations=own), 201, 409)
+        if prefix in MATCHING:
+            self._ledger.matches.add(name)
+            self._created[name] = time.monotonic()
+        elif prefix == FLEETING:
+            self._ledger.fleeting.add(name)
+            self._delete(name)
+
+    def _delete(self, name):
+        last = self._insist("DELETE", f"{PODS}/{name}", AT_ONCE, 200, 404)
+        if last["kind"] == "Pod":
+            self._ledger.note(last)
+
+    def _insist(self, method, path, body, *fine):
+        def attempt():
+            try:
+                status, reply = self._cluster.request(method, path, body)
+            except urllib3.exceptions.HTTPError:
+                return None
+            return reply if status in fine else None
+
+        return wait_for(attempt, timeout=300)
