@@ -1,0 +1,120 @@
+"""Races eventrules against its peers on a throwaway control plane. See docs/performance.md.
+
+Examples:
+  make bench
+  make bench ARGS="--scenarios growth"
+  make bench ARGS="--scale 0.05 --rounds 1"
+  make bench ARGS="--keep"
+  make bench ARGS="--reuse --scenarios race --engines floor eventrules --rounds 1"
+  make bench ARGS="--reuse --scenarios race --engines eventrules --rounds 1 --profile py-spy"
+"""
+
+import argparse
+import math
+import signal
+import sys
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import aiohttp
+import uvloop
+
+from eventrules.sandbox import SandboxError
+from tests.bench.api import connect
+from tests.bench.errors import BenchError
+from tests.bench.load import Load
+from tests.bench.plane import Plane, start_plane
+from tests.bench.run import fill, run, say
+from tests.bench.scenarios import DEFAULT_SCENARIOS, SCENARIOS
+from tests.bench.tables import markdown
+from tests.bench.trial import ENGINES
+
+ROOT = Path(__file__).parents[2]
+NOTE = ROOT / ".bench" / "plane.json"
+
+
+def positive(kind):
+    def number(text):
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"{text} is not a number above zero")
+        return value
+
+    return number
+
+
+def parse(arguments=None):
+    parser = argparse.ArgumentParser(
+        "make bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("--engines", nargs="+", choices=ENGINES, default=ENGINES, help="default: all")
+    add(
+        "--scenarios",
+        nargs="+",
+        choices=SCENARIOS,
+        default=DEFAULT_SCENARIOS,
+        help="default: all but growth",
+    )
+    add("--rounds", type=positive(int), help="default: each scenario's own")
+    add("--scale", type=positive(float), default=1, help="multiplies every count of the load")
+    add("--pods", type=positive(int), help="unrelated pods, whatever the scale")
+    add("--scheduler", action="store_true", help="let kube-scheduler write to the matching pods")
+    add("--profile", choices=["py-spy", "cprofile"], help="profile eventrules, into OUT/trials")
+    add("--out", type=Path, help="the folder for results; default: a new one in .bench")
+    add("--peers-python", type=Path, default=ROOT / ".venv-bench/bin/python", metavar="PATH")
+    plane = parser.add_mutually_exclusive_group().add_argument
+    plane("--keep", action="store_true", help="only load a control plane, and hold it until Ctrl-C")
+    plane("--reuse", action="store_true", help="run on the control plane that --keep holds")
+    options = parser.parse_args(arguments)
+    if options.reuse and options.scheduler:
+        parser.error("a kept control plane is as it was started: give --scheduler to --keep")
+    if not options.peers_python.exists():
+        parser.error(f"there is no {options.peers_python}: `make bench` installs it")
+    options.out = (options.out or NOTE.with_name(time.strftime("%Y%m%d-%H%M%S"))).absolute()
+    return options
+
+
+async def fill_plane(plane, load):
+    async with connect(plane) as api:
+        await fill(api, load.pods)
+
+
+def keep(plane, load):
+    uvloop.run(fill_plane(plane, load))
+    plane.save(NOTE)
+    try:
+        say("ready for --reuse; Ctrl-C ends it")
+        signal.pause()
+    finally:
+        NOTE.unlink(missing_ok=True)
+
+
+def first_cause(error):
+    return first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+
+
+def main():
+    options = parse()
+    load = Load().scaled(options.scale)
+    load = replace(load, pods=options.pods or load.pods)
+    for ending in (signal.SIGINT, signal.SIGTERM):  # Either must take the engine along.
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        source = nullcontext(Plane.kept(NOTE)) if options.reuse else start_plane(options.scheduler)
+        with source as plane:
+            if options.keep:
+                keep(plane, load)
+            else:
+                print(markdown(uvloop.run(run(plane, load, options))))
+                say(f"the results are in {options.out}")
+    except* (BenchError, SandboxError, aiohttp.ClientError) as errors:
+        sys.exit(f"error: {first_cause(errors)}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,103 @@
+"""What the engines are given: how many pods, what they look like, and the rules."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cache
+
+from tests.bench.peers.job import IMAGE, PREFIX, RULE, TOLERATION
+
+# Lists are ordered by namespace, so a pod in this one comes after all the unrelated ones.
+NAMESPACE = "livy"
+OTHER_NAMESPACES = [f"apps-{number:02}" for number in range(20)]
+OWN_TOLERATION = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}
+SETTINGS = "livy-settings"
+MANY_RULES = 200
+GROWTH = 10
+
+
+@dataclass(frozen=True)
+class Load:
+    pods: int = 10_000
+    singles: int = 300
+    burst: int = 1_000
+    edits: int = 2_000
+    backlog: int = 5_000
+
+    def scaled(self, factor):
+        return Load(**{name: max(2, round(count * factor)) for name, count in asdict(self).items()})
+
+
+def unrelated_place(number):
+    return OTHER_NAMESPACES[number % len(OTHER_NAMESPACES)], f"worker-{number:06}"
+
+
+def unrelated_pod(name):
+    return _template("example.com/apps/worker:1.8.3", "none").replace(b"$NAME", name.encode())
+
+
+def matching_pod(name):
+    return _template(IMAGE, "default-scheduler").replace(b"$NAME", name.encode())
+
+
+@cache
+def _template(image, scheduler):
+    """About 5 KB as served, with defaults and managed fields: many small values, as in life."""
+    container = {
+        "name": "main",
+        "image": image,
+        "args": ["executor", "--properties-file", "/etc/app/app.properties"],
+        "env": [
+            {"name": f"APP_OPTION_{number}", "value": f"-Dapp.option.{number}=/var/data/app/local"}
+            for number in range(17)
+        ],
+        "ports": [{"name": "metrics", "containerPort": 9090}],
+        "resources": {"requests": {"cpu": "1", "memory": "2Gi"}, "limits": {"memory": "2Gi"}},
+        "volumeMounts": [{"name": name, "mountPath": f"/var/{name}"} for name in ("data", "logs")],
+    }
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": "$NAME",
+            "labels": {"app": "worker", "team": "data", "tier": "batch", "instance": "$NAME"},
+            "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": "9090"},
+        },
+        "spec": {
+            "schedulerName": scheduler,
+            "containers": [container],
+            "tolerations": [OWN_TOLERATION],
+            "volumes": [{"name": name, "emptyDir": {}} for name in ("data", "logs")],
+        },
+    }
+    return json.dumps(pod).encode()
+
+
+def rules(kind):
+    """The text of a rule file. Every kind does the same to the same pods."""
+    unbound = "!(object.spec.nodeName)"
+    livy = _rule(RULE, {"prefix": PREFIX, "when": unbound})
+    others = (
+        _rule(f"team-{number}", {"prefix": f"team-{number}-", "when": unbound})
+        for number in range(1, MANY_RULES)
+    )
+    by_image = {"when": [f"object.spec.containers[?image == '{IMAGE}']", unbound]}
+    looked_up = {
+        **_rule(RULE, livy["filter"], {**TOLERATION, "key": "{{ settings.data.key }}"}),
+        "context": {"settings": {"get": {"resource": "configmaps", "name": SETTINGS}}},
+    }
+    documents = {
+        "prefix": [livy],
+        "many": [*others, livy],
+        "image": [_rule(RULE, by_image)],
+        "lookup": [looked_up],
+    }[kind]
+    return "\n---\n".join(json.dumps(each, indent=2) for each in documents) + "\n"
+
+
+def _rule(name, conditions, toleration=TOLERATION):
+    return {
+        "name": name,
+        "watch": {"resource": "pods"},
+        "filter": conditions,
+        "triggers": [{"patch": {"spec": {"tolerations": [toleration]}}}],
+    }

@@ -1,0 +1,142 @@
+"""The figures of a run, and how they stand to the targets."""
+
+import statistics
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tests.bench.load import GROWTH, MANY_RULES
+from tests.bench.scenarios import LOW_CONCURRENCY
+
+DEFAULT_CONCURRENCY = 32
+TITLES = {"floor": "Floor", "eventrules": "eventrules", "watch-loop": "Watch loop", "kopf": "Kopf"}
+
+
+class Column(NamedTuple):
+    figure: str
+    title: str
+    unit: str
+    limit: float | None = None
+    of_floor: bool = True
+
+
+HEADLINE = [
+    Column("start_cpu_s", "CPU to start", "s", 2.5),
+    Column("latency_ms", "Creation to patch, median", "ms", 1.15),
+    Column("match_cpu_ms", "CPU per match", "ms", 2),
+    Column("event_cpu_ms", "CPU per unrelated event", "ms", 1.5),
+    Column("memory_mb", "Peak memory", "MB", 100, of_floor=False),
+]
+DETAIL = [
+    Column("start_s", "Time to start", "s"),
+    Column("latency_p99_ms", "Creation to patch, 99th percentile", "ms"),
+    Column("single_cpu_ms", "CPU per match, one by one", "ms"),
+    Column("burst_cpu_ms", "CPU per match, in the burst", "ms"),
+    Column("burst_s", "Time for the burst", "s"),
+]
+
+
+class Spread(NamedTuple):
+    median: float
+    low: float
+    high: float
+
+
+class Check(NamedTuple):
+    """One figure of one entrant. With `base`, the limit is on its ratio to that entrant's."""
+
+    title: str
+    scenario: str
+    entrant: str
+    figure: str
+    unit: str = ""
+    limit: float | None = None
+    base: str | None = None
+    every_round: bool = False  # A bound, which the worst round must keep too.
+
+
+@dataclass
+class Results:
+    about: dict
+    samples: list = field(default_factory=list)
+    complete: bool = False
+
+    def add(self, scenario, entrant, figures):
+        self.samples.append({"scenario": scenario, "entrant": entrant, "figures": figures})
+
+    def values(self, scenario, entrant, figure):
+        return [
+            sample["figures"][figure]
+            for sample in self.samples
+            if (sample["scenario"], sample["entrant"]) == (scenario, entrant)
+        ]
+
+    def spread(self, scenario, entrant, figure):
+        values = self.values(scenario, entrant, figure)
+        return Spread(statistics.median(values), min(values), max(values)) if values else None
+
+    def racers(self):
+        return [name for name in TITLES if self.values("race", name, "memory_mb")]
+
+    def judged(self, check):
+        """The number that the limit applies to, or None if it was not measured."""
+        own = self.spread(check.scenario, check.entrant, check.figure)
+        if own and check.base:
+            base = self.spread(check.scenario, check.base, check.figure)
+            return own.median / base.median if base else None
+        return own and (own.high if check.every_round else own.median)
+
+    def verdict(self, check):
+        if check.limit is None:
+            return ""
+        if (value := self.judged(check)) is None:
+            return "not measured"
+        if check.figure == "refused_percent" and not value:
+            return "not measured"  # With no 429 there was nothing to give way to.
+        return "met" if value <= check.limit else "missed"
+
+
+def headline_check(column):
+    base = "floor" if column.of_floor else None
+    return Check(column.title, "race", "eventrules", column.figure, column.unit, column.limit, base)
+
+
+def other_checks(load):
+    large = f"{GROWTH * load['pods']:,} pods, against {load['pods']:,}"
+    backlog, burst = f"{load['backlog']:,}", f"{load['burst']:,}"
+
+    def bound(*fields):
+        return Check(*fields, every_round=True)
+
+    # fmt: off
+    return [
+        bound("Slowest patch of a pod created during start-up, once connected",
+              "start-up", "eventrules", "worst_s", "s", 1),
+        bound("The same from launch, with pods created before its first list",
+              "start-up", "eventrules", "worst_from_launch_s", "s", 1),
+        bound(f"Slowest patch of a pod behind {backlog} waiting matches",
+              "backlog", "eventrules", "worst_s", "s", 1),
+        Check(f"Peak memory with {backlog} waiting matches",
+              "backlog", "eventrules", "memory_mb", "MB"),
+        bound(f"Watches with {MANY_RULES} rules", "rules", "many", "watches", "", 1),
+        Check(f"CPU per unrelated event with {MANY_RULES} rules, against one",
+              "rules", "many", "event_cpu_ms", "ms", 2, "one"),
+        Check("CPU per unrelated event with `when` and no prefix, against Kopf",
+              "when", "eventrules", "event_cpu_ms", "ms", 1 / 3, "kopf"),
+        bound(f"Reads of one object that {burst} matches look up",
+              "lookup", "eventrules", "reads", "", load["burst"] / 4),
+        bound(f"Patches in flight for {burst} matches at once",
+              "writes", "default", "in_flight", "", DEFAULT_CONCURRENCY),
+        bound(f"The same with `--concurrency {LOW_CONCURRENCY}`",
+              "writes", "low", "in_flight", "", LOW_CONCURRENCY),
+        bound("Patches answered 429 by a server that takes only a few at once",
+              "writes", "squeezed", "refused_percent", "%", 25),
+        Check(f"Peak memory at {large}", "growth", "large", "memory_mb", "MB", 1.1, "small"),
+        Check(f"Time to start at {large}", "growth", "large", "start_s", "s", GROWTH, "small"),
+        Check(f"CPU to start at {large}", "growth", "large", "start_cpu_s", "s", GROWTH, "small"),
+    ]
+    # fmt: on
+
+
+def number(value):
+    """Three significant digits, and never an exponent for a large one."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"

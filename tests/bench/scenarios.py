@@ -1,0 +1,163 @@
+"""What is measured. Each function takes a trial, and returns its figures by name."""
+
+import asyncio
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tests.bench.audit import peak_in_flight
+from tests.bench.errors import BenchError
+from tests.bench.load import GROWTH
+from tests.bench.plane import AUDITED, SQUEEZED
+from tests.bench.trial import ENGINES, Entrant
+
+PROBE_SECONDS = 0.1
+LOW_CONCURRENCY = 4
+
+
+async def race(trial):
+    start_seconds = await trial.start()
+    latencies = await trial.singles()
+    burst_seconds = await trial.burst()
+    per_event = await trial.edits()
+    cpu, load = trial.cpu, trial.load
+    return {
+        "start_cpu_s": cpu["start"],
+        "latency_ms": 1000 * statistics.median(latencies),
+        "match_cpu_ms": 1000 * (cpu["singles"] + cpu["burst"]) / (load.singles + load.burst),
+        "event_cpu_ms": 1000 * per_event,
+        "memory_mb": trial.peak_megabytes(),
+        "start_s": start_seconds,
+        "latency_p99_ms": 1000 * statistics.quantiles(latencies, n=100, method="inclusive")[-1],
+        "single_cpu_ms": 1000 * cpu["singles"] / load.singles,
+        "burst_cpu_ms": 1000 * cpu["burst"] / load.burst,
+        "burst_s": burst_seconds,
+    }
+
+
+async def unrelated_events(trial):
+    await trial.start()
+    return {"event_cpu_ms": 1000 * await trial.edits(), "memory_mb": trial.peak_megabytes()}
+
+
+async def many_rules(trial):
+    figures = await unrelated_events(trial)
+    return {**figures, "watches": peak_in_flight(_audited(trial, ["watch"], "pods"))}
+
+
+async def during_start_up(trial):
+    matches = trial.matches
+    last = await matches.create()
+    trial.launch()
+    async with trial.phase("start"):
+        probes = await _probe_until(matches, lambda: last in matches.patched_at)
+    first_request = min(each.start for each in _audited(trial, ["list", "watch"], "pods"))
+    connected_at = first_request - time.time() + time.monotonic()
+    connected = [name for name in probes if matches.created_at[name] > connected_at]
+    return {
+        "worst_s": max(map(matches.latency, connected)),
+        "worst_from_launch_s": max(map(matches.latency, probes)),
+    }
+
+
+async def behind_backlog(trial):
+    matches = trial.matches
+    await matches.create_many(trial.load.backlog)
+    backlog = set(matches.created_at)
+    trial.launch()
+    async with trial.phase("backlog"):
+        await matches.until(lambda: matches.patched_at)
+        probes = await _probe_until(matches, lambda: backlog <= matches.patched_at.keys())
+    return {"worst_s": max(map(matches.latency, probes)), "memory_mb": trial.peak_megabytes()}
+
+
+async def shared_lookup(trial):
+    await trial.start()
+    before = len(_audited(trial, ["get", "list"], "configmaps"))
+    await trial.burst()
+    return {"reads": len(_audited(trial, ["get", "list"], "configmaps")) - before}
+
+
+async def write_burst(trial):
+    """The engine gets all the events at once, so that nothing else paces its writes."""
+    await trial.start()
+    async with trial.phase("writes"):
+        with trial.process.paused():
+            await trial.matches.create_many(trial.load.burst)
+    patches = _audited(trial, ["patch"], "pods")
+    refused = sum(each.status == 429 for each in patches)
+    return {
+        "in_flight": peak_in_flight(patches),
+        "refused": refused,
+        "refused_percent": 100 * refused / len(patches),
+    }
+
+
+async def _probe_until(matches, is_over):
+    """Creates pods at a steady pace, and one more when it is over."""
+    probes = []
+    while not is_over():
+        if len(probes) * PROBE_SECONDS > 600:
+            raise BenchError("the pods that were there at launch are still not patched")
+        probes.append(await matches.create())
+        await asyncio.sleep(PROBE_SECONDS)
+    return [*probes, await matches.create()]
+
+
+def _audited(trial, verbs, resource):
+    """An empty log must not pass for a frugal engine."""
+    if not (requests := trial.audit.requests(verbs, resource)):
+        raise BenchError(f"the audit log has no {' or '.join(verbs)} of {resource}")
+    return requests
+
+
+@dataclass(frozen=True)
+class Scenario:
+    measure: Callable
+    rounds: int
+    entrants: list
+    growth: int = 1  # Times the usual number of unrelated pods.
+
+
+# In the order in which they run. Pods are only ever added, so the largest comes last.
+SCENARIOS = {
+    "race": [Scenario(race, 4, [Entrant(engine, engine) for engine in ENGINES])],
+    "start-up": [Scenario(during_start_up, 3, [Entrant("eventrules", user=AUDITED)])],
+    "backlog": [Scenario(behind_backlog, 1, [Entrant("eventrules")])],
+    "rules": [
+        Scenario(
+            many_rules,
+            3,
+            [Entrant("one", user=AUDITED), Entrant("many", rules="many", user=AUDITED)],
+        )
+    ],
+    "when": [
+        Scenario(
+            unrelated_events, 3, [Entrant(name, name, "image") for name in ("eventrules", "kopf")]
+        )
+    ],
+    "lookup": [Scenario(shared_lookup, 1, [Entrant("eventrules", rules="lookup", user=AUDITED)])],
+    "writes": [
+        Scenario(
+            write_burst,
+            1,
+            [
+                Entrant("default", user=AUDITED),
+                Entrant("low", user=AUDITED, options=("--concurrency", str(LOW_CONCURRENCY))),
+                Entrant("squeezed", user=SQUEEZED),
+            ],
+        )
+    ],
+    "growth": [
+        Scenario(race, 3, [Entrant("small")]),
+        Scenario(race, 3, [Entrant("large")], GROWTH),
+    ],
+}
+DEFAULT_SCENARIOS = [name for name in SCENARIOS if name != "growth"]
+
+
+def in_turn(entrants, round_number):
+    """Each round starts with the next entrant, so that none always has the same place."""
+    first = round_number % len(entrants)
+    return entrants[first:] + entrants[:first]

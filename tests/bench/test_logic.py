@@ -1,0 +1,169 @@
+import json
+import math
+import subprocess
+import sys
+from dataclasses import asdict
+from xml.etree import ElementTree
+
+import pytest
+
+from eventrules.language.loader import load_rules
+from eventrules.planning.triggers import SYNTAX
+from tests.bench.audit import Audit, Request, peak_in_flight
+from tests.bench.chart import svg
+from tests.bench.load import OWN_TOLERATION, Load, rules
+from tests.bench.matches import faults
+from tests.bench.peers.job import TOLERATION, patch_for
+from tests.bench.process import cpu_seconds, peak_megabytes
+from tests.bench.results import DETAIL, HEADLINE, Results, number, other_checks
+from tests.bench.scenarios import SCENARIOS, in_turn
+from tests.bench.tables import TIMES, markdown
+
+
+def results_of(*samples):
+    about = {"machine": "", "versions": {}, "scheduler": False, "profiler": None, "pod_bytes": 1}
+    results = Results({**about, "load": asdict(Load())})
+    for sample in samples:
+        results.add(*sample)
+    return results
+
+
+def raced(engine, value, **figures):
+    return "race", engine, {column.figure: value for column in HEADLINE + DETAIL} | figures
+
+
+def row(results, title):
+    line = next(each for each in markdown(results).splitlines() if each.startswith(f"| {title}"))
+    return [cell.strip() for cell in line.split("|")[2:-1]]
+
+
+def test_targets_apply_to_ratios_of_medians_and_to_memory_itself():
+    floor = [raced("floor", value) for value in (1, 90, 2)]
+    results = results_of(*floor, raced("eventrules", 4, memory_mb=99))
+    assert row(results, "Floor")[0] == "2 s (1\N{EN DASH}90)"
+    assert row(results, "eventrules / floor")[0] == f"2.00 {TIMES}"
+    assert row(results, "Verdict") == ["met", "missed", "met", "missed", "met"]
+
+
+def test_no_ratio_is_met_without_the_floor():
+    results = results_of(raced("eventrules", 101))
+    assert row(results, "Verdict") == [*["not measured"] * 4, "missed"]
+
+
+def test_one_bad_round_breaks_a_bound():
+    rounds = [("backlog", "eventrules", {"worst_s": s, "memory_mb": 1}) for s in (0.1, 0.1, 1.2)]
+    assert row(results_of(*rounds[:2]), "Slowest patch")[-1] == "met"
+    assert row(results_of(*rounds), "Slowest patch")[-1] == "missed"
+
+
+def test_a_start_up_is_judged_from_launch_too():
+    results = results_of(("start-up", "eventrules", {"worst_s": 0.1, "worst_from_launch_s": 2}))
+    assert row(results, "Slowest patch")[-1] == "met"
+    assert row(results, "The same from launch")[-1] == "missed"
+
+
+@pytest.mark.parametrize(("reads", "verdict"), [(250, "met"), (999, "missed")])
+def test_a_lookup_must_save_most_reads(reads, verdict):
+    assert row(results_of(("lookup", "eventrules", {"reads": reads})), "Reads")[-1] == verdict
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0, "not measured"), (9, "met"), (60, "missed")])
+def test_giving_way_takes_a_429_to_show(share, verdict):
+    results = results_of(("writes", "squeezed", {"refused_percent": share}))
+    assert row(results, "Patches answered 429")[-1] == verdict
+
+
+def test_an_unfinished_or_profiled_run_says_so():
+    results = results_of()
+    assert "unfinished" in markdown(results)
+    results.complete, results.about["profiler"] = True, "py-spy"
+    assert "unfinished" not in markdown(results)
+    assert "under py-spy" in markdown(results)
+
+
+def test_every_entrant_of_the_other_scenarios_is_reported():
+    checks = other_checks(asdict(Load()))
+    reported = {(each.scenario, name) for each in checks for name in (each.entrant, each.base)}
+    entrants = {
+        (name, entrant.name)
+        for name, stages in SCENARIOS.items()
+        for stage in stages
+        for entrant in stage.entrants
+        if name != "race"
+    }
+    assert entrants == {pair for pair in reported if pair[1]}
+
+
+def test_numbers_have_three_digits():
+    assert [*map(number, (0.21549, 7, 99.96, 12345.6))] == ["0.215", "7", "100", "12,346"]
+
+
+def test_bars_are_in_proportion():
+    chart = ElementTree.fromstring(svg(results_of(raced("floor", 1), raced("kopf", 5))))
+    assert [float(bar.get("width")) for bar in chart.findall(".//{*}rect")] == [41, 205] * 5
+
+
+def test_each_engine_takes_each_place_once():
+    assert [in_turn("abc", each) for each in range(4)] == ["abc", "bca", "cab", "abc"]
+
+
+@pytest.mark.parametrize(
+    ("tolerations", "marked", "expected"),
+    [
+        ([OWN_TOLERATION, TOLERATION], "a", []),
+        ([OWN_TOLERATION], "a", ["a has the toleration 0 times"]),
+        ([OWN_TOLERATION, TOLERATION, TOLERATION], "a", ["a has the toleration 2 times"]),
+        ([TOLERATION], "a", ["a lost its own toleration"]),
+        ([OWN_TOLERATION, TOLERATION], "", ["a has no done label"]),
+        ([OWN_TOLERATION, TOLERATION], "ab", ["b is no match, yet was patched"]),
+        (None, "", ["a is gone"]),
+    ],
+)
+def test_a_job_done_wrong_is_found(tolerations, marked, expected):
+    pods = [{"metadata": {"name": "a"}, "spec": {"tolerations": tolerations}}]
+    labelled = [{"metadata": {"name": name}} for name in marked]
+    assert faults(["a"], pods if tolerations else [], labelled) == expected
+
+
+def test_the_peers_add_the_toleration_once():
+    wanted = [OWN_TOLERATION, TOLERATION]
+    assert patch_for([OWN_TOLERATION])["spec"] == patch_for(wanted)["spec"]
+    assert patch_for(wanted)["spec"]["tolerations"] == wanted
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"), [("prefix", 1), ("many", 200), ("image", 1), ("lookup", 1)]
+)
+def test_the_rules_load(tmp_path, kind, count):
+    (path := tmp_path / "rules.yaml").write_text(rules(kind))
+    assert len(load_rules([path], SYNTAX)) == count
+
+
+def test_requests_that_only_touch_do_not_overlap():
+    spans = [(0, 2), (1, 3), (2, 4), (9, math.inf)]
+    assert peak_in_flight([Request("patch", "pods", 200, *span) for span in spans]) == 2
+
+
+def test_the_audit_counts_a_watch_once_and_only_from_now_on(tmp_path):
+    def entry(name, stage):
+        times = dict.fromkeys(["requestReceivedTimestamp", "stageTimestamp"], "1970-01-01T00:01Z")
+        what = {"verb": "watch", "objectRef": {"resource": "pods"}}
+        return json.dumps({"auditID": name, "stage": f"Response{stage}", **what, **times}) + "\n"
+
+    (log := tmp_path / "audit.log").write_text(entry("earlier", "Started"))
+    audit = Audit(log)
+    with log.open("a") as file:
+        file.writelines([entry("a", "Started"), entry("a", "Complete"), entry("b", "Started")])
+        file.write('{"half a li')
+    assert [each.end for each in audit.requests(["watch"], "pods")] == [60, math.inf]
+
+
+def test_cpu_and_memory_are_those_of_the_other_process():
+    script = (
+        "import time; b'x' * 400_000_000; print(time.process_time(), flush=True); open(0).read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as child:
+        own_account = float(child.stdout.readline())
+        assert own_account <= cpu_seconds(child.pid) < own_account + 0.1
+        assert 400 < peak_megabytes(child.pid) < 450

@@ -1,0 +1,29 @@
+"""The harness at a tiny scale, on a real control plane. No figure is held to a target here."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.bench.scenarios import SCENARIOS
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_every_scenario_runs_and_is_reported(tmp_path):
+    options = ["--scale", "0.002", "--rounds", "1", "--engines", "floor", "eventrules"]
+    options += ["--scenarios", *SCENARIOS, "--out", tmp_path, "--peers-python", sys.executable]
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.bench", *options], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    results = json.loads((tmp_path / "results.json").read_text())
+    figures = {(each["scenario"], each["entrant"]): each["figures"] for each in results["samples"]}
+    assert results["complete"]
+    assert 4_700 < results["about"]["pod_bytes"] < 5_500
+    assert {scenario for scenario, _ in figures} == set(SCENARIOS)
+    assert min(*figures["race", "floor"].values(), *figures["race", "eventrules"].values()) > 0
+    assert figures["rules", "many"]["watches"] == 1
+    assert done.stdout.strip() == (tmp_path / "results.md").read_text().strip()
+    assert "| eventrules / floor |" in done.stdout
+    assert "eventrules" in (tmp_path / "performance.svg").read_text()

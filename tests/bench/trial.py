@@ -1,0 +1,149 @@
+"""One life of one engine: its command, the phases of the load, and the check of its work."""
+
+import asyncio
+import signal
+import sys
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.bench.api import MATCHES, Api
+from tests.bench.audit import Audit
+from tests.bench.load import Load, rules
+from tests.bench.matches import Matches
+from tests.bench.plane import Plane
+from tests.bench.process import Process, peak_megabytes, sampled
+
+PEERS = Path(__file__).with_name("peers")
+ENGINES = ("floor", "eventrules", "watch-loop", "kopf")
+KOPF_IDLE_SECONDS = 5  # It keeps a task for each object for this long after its last event.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all the trials of a run share."""
+
+    plane: Plane
+    api: Api
+    load: Load
+    folder: Path
+    peers_python: Path
+    profiler: str | None
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """`name` is its row in the results, and `rules` a kind of load.rules."""
+
+    name: str
+    engine: str = "eventrules"
+    rules: str = "prefix"
+    user: str = "admin"
+    options: tuple = ()
+
+
+@asynccontextmanager
+async def trial(setting, entrant, title):
+    """Leaves no engine and no matching pod behind. Fails unless the job was done."""
+    this = Trial(setting, entrant, setting.folder / title)
+    version = (await setting.api.list(MATCHES))["metadata"]["resourceVersion"]
+    try:
+        async with asyncio.TaskGroup() as this.tasks:
+            this.in_background(this.matches.watch(version))
+            yield this
+            await this.matches.all_patched()
+            await this.matches.verify()
+            for task in this.background:
+                task.cancel()
+    finally:
+        if this.process:
+            # cProfile writes its file at a clean exit.
+            gentle = this.profiler == "cprofile"
+            this.process.stop(signal.SIGTERM if gentle else signal.SIGKILL, 60)
+    await setting.api.delete_matches()
+
+
+class Trial:
+    def __init__(self, setting, entrant, stem):
+        self.load = setting.load
+        self.matches = Matches(setting.api)
+        self.audit = Audit(setting.plane.audit_log)
+        self.profiler = setting.profiler if entrant.engine == "eventrules" else None
+        self.process = self.tasks = None
+        self.background = []
+        self.cpu = {}  # Seconds, by phase.
+        self._setting, self._entrant, self._stem = setting, entrant, stem
+
+    def in_background(self, coroutine):
+        self.background.append(self.tasks.create_task(coroutine))
+
+    def launch(self):
+        kubeconfig = self._setting.plane.kubeconfigs[self._entrant.user]
+        # Nothing is inherited: no proxy, no other cluster, no tuning of Python.
+        env = {"KUBECONFIG": kubeconfig, "HOME": str(self._setting.folder)}
+        if self._entrant.engine == "kopf":
+            env["BENCH_FILTER"] = self._entrant.rules
+        self.process = Process(self._command(kubeconfig), env, Path(f"{self._stem}.log"))
+        self.in_background(self.process.guard())
+
+    @asynccontextmanager
+    async def phase(self, name):
+        """Books the CPU that the engine uses from the last phase until it is idle again."""
+        py_spy = self._setting.peers_python.with_name("py-spy")
+        profile = Path(f"{self._stem}.{name}.stacks")
+        sampling = self.profiler == "py-spy"
+        async with sampled(py_spy, self.process.pid, profile) if sampling else nullcontext():
+            yield
+            await self.matches.all_patched()
+            self.cpu[name] = await self.process.settled_cpu() - sum(self.cpu.values())
+
+    async def start(self):
+        """Returns the seconds from launch to the patch of a pod that is last in the list."""
+        last = await self.matches.create()
+        self.launch()
+        async with self.phase("start"):
+            await self.matches.all_patched()
+            await self.matches.one()  # This one can come only from its watch.
+            if self._entrant.engine == "kopf":  # Or the next phase would pay for ending them.
+                await asyncio.sleep(KOPF_IDLE_SECONDS)
+        return self.matches.patched_at[last] - self.process.started_at
+
+    async def singles(self):
+        async with self.phase("singles"):
+            return [await self.matches.one() for _ in range(self.load.singles)]
+
+    async def burst(self):
+        """Returns the seconds from the first creation to the last patch."""
+        first = len(self.matches.created_at)
+        async with self.phase("burst"):
+            await self.matches.create_many(self.load.burst)
+        return max(self.matches.patched_at.values()) - [*self.matches.created_at.values()][first]
+
+    async def edits(self):
+        """Returns the CPU seconds for each. They come one by one, so each may cost a wake-up."""
+        async with self.phase("edits"):
+            for number in range(self.load.edits):
+                await self._setting.api.edit_unrelated(number % self.load.pods)
+            await self.matches.one()  # A watch is ordered, so this shows that it read them all.
+        return self.cpu["edits"] / self.load.edits
+
+    def peak_megabytes(self):
+        return peak_megabytes(self.process.pid)
+
+    def _command(self, kubeconfig):
+        python = self._setting.peers_python
+        match self._entrant.engine:
+            case "floor":
+                return [python, PEERS / "floor.py", kubeconfig]
+            case "watch-loop":
+                return [python, PEERS / "watch_loop.py", kubeconfig]
+            case "kopf":
+                options = ["--standalone", "--all-namespaces"]
+                return [python, "-m", "kopf", "run", *options, PEERS / "kopf_operator.py"]
+        path = self._setting.folder / f"rules-{self._entrant.rules}.yaml"
+        path.write_text(rules(self._entrant.rules))
+        script = Path(sys.executable).with_name("eventrules")
+        command = [script, "run", path, "--kubeconfig", kubeconfig, *self._entrant.options]
+        if self.profiler == "cprofile":
+            return [sys.executable, "-m", "cProfile", "-o", f"{self._stem}.prof", *command]
+        return command
