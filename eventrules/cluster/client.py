@@ -5,7 +5,7 @@ Every failure is a ClusterError.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Hashable, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -83,8 +83,12 @@ class Client:
         timeout: float = 30.0,
         urgent: bool = False,
         accept: str = JSON,
+        sender: Hashable = None,
     ) -> Reply:
-        """`path` is already percent-encoded. `timeout` starts when it is this request's turn."""
+        """`path` is already percent-encoded. `timeout` starts when it is this request's turn.
+
+        Requests that may hang together, such as one rule's writes, name the same `sender`.
+        """
         headers = [*self._headers, ("Accept", METADATA_ONLY if metadata_only else accept)]
         data = None
         if body is not None:
@@ -93,15 +97,15 @@ class Client:
         call = _Call(method, self._url(path, params), headers, data, timeout)
         if urgent:
             return await self._fetch(call)
-        async with self._throttled():
+        async with self._throttled(sender):
             return await self._fetch(call)
 
     @asynccontextmanager
     async def download(
-        self, path: str, params: Mapping[str, str], timeout: float
+        self, path: str, params: Mapping[str, str], timeout: float, sender: Hashable = None
     ) -> AsyncIterator[Download]:
         """A GET like any other, but read piece by piece. Headers and body each get `timeout`."""
-        async with self._throttled(), self._opened(path, params, timeout) as (pool, response):
+        async with self._throttled(sender), self._opened(path, params, timeout) as (pool, response):
             yield Download(response, timeout, partial(self._unreachable, pool))
 
     @asynccontextmanager
@@ -131,9 +135,9 @@ class Client:
         return URL(f"{self._server}{path}{query}", encoded=True)
 
     @asynccontextmanager
-    async def _throttled(self) -> AsyncIterator[None]:
+    async def _throttled(self, sender: Hashable) -> AsyncIterator[None]:
         """Holds a place for one request, and tells the throttle how it went."""
-        ticket = await self.throttle.acquire()
+        ticket = await self.throttle.acquire(sender)
         try:
             yield
         except ApiError as error:
@@ -141,7 +145,7 @@ class Client:
                 self.throttle.overloaded(ticket)
             raise
         finally:
-            self.throttle.release()
+            self.throttle.release(sender)
         self.throttle.answered()
 
     def _unreachable(self, pool: Pool, error: BaseException) -> Unreachable:

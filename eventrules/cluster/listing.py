@@ -65,10 +65,16 @@ class _Listing:
         self._repeats: set[tuple[str, str]] = set()
 
     async def read_page(self) -> AsyncGenerator[list[Snapshot]]:
-        least, path = self._policy.page_size, self._selection.path
-        params = self._selection.page_params(self._size, self._token)
+        selection, least, timeout = (
+            self._selection,
+            self._policy.page_size,
+            self._policy.page_timeout,
+        )
+        params = selection.page_params(self._size, self._token)
         reader, items, began = PageReader(), [], time.monotonic()
-        async with self._client.download(path, params, self._policy.page_timeout) as download:
+        async with self._client.download(
+            selection.path, params, timeout, selection.resource
+        ) as download:
             while chunk := await download.read():
                 items += reader.feed(chunk)
                 if items and self._token:  # The first page may give the version after its items.

@@ -59,7 +59,9 @@ async def read_page(
     timeout: float = PAGE_SECONDS,
 ) -> Page:
     params = selection.page_params(size, token)
-    reply = await client.request("GET", selection.path, params=params, timeout=timeout)
+    reply = await client.request(
+        "GET", selection.path, params=params, timeout=timeout, sender=selection.resource
+    )
     return decode(PAGE, reply.body)
 
 
@@ -70,7 +72,7 @@ async def get_object(
     if not is_path_segment(name) or (resource.namespaced and not is_path_segment(namespace)):
         return None
     try:
-        reply = await client.request("GET", resource.path(namespace, name))
+        reply = await client.request("GET", resource.path(namespace, name), sender=resource)
     except ApiError as error:
         if error.status == 404:
             return None

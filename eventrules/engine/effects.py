@@ -73,7 +73,9 @@ class Effects:
         """The version that carries it. The reply may hold others' changes, so it is not kept."""
         write = action.effect
         assert isinstance(write, ApiWrite)
-        reply = await visit.services.writer.send(write, sensitive=is_secret(write.resource))
+        reply = await visit.services.writer.send(
+            write, visit.rule.name, sensitive=is_secret(write.resource)
+        )
         return Snapshot.of(reply.body, write.resource).version if reply else None
 
     async def find_landed(self, visit: Visit, step: Step) -> tuple[Planned, Result] | None:
@@ -112,7 +114,7 @@ class Effects:
         patches = effect.method == "PATCH"
         whole = patches and effect.tied_to is not None and self._needs_result(planned.action)
         reply = await services.writer.send(
-            effect, sensitive=is_sensitive(planned), whole_reply=whole
+            effect, visit.rule.name, sensitive=is_sensitive(planned), whole_reply=whole
         )
         was_in_doubt = self.in_doubt.pop(step.key, None) is not None
         if reply is None:

@@ -29,7 +29,7 @@ class Reporter:
         notice = Notice("Warning", reason, f"{rule}: {message}")
         write = record_event(about, notice, rule, datetime.now(UTC))
         try:
-            await self._writer.send(write, sensitive=False, timeout=_EVENT_SECONDS)
+            await self._writer.send(write, rule, sensitive=False, timeout=_EVENT_SECONDS)
         except Failure as failure:
             self._complaints.add(rule, logging.WARNING, "cannot record an Event", str(failure))
             return False

@@ -21,7 +21,13 @@ class Writer:
         self._client = client
 
     async def send(
-        self, write: ApiWrite, *, sensitive: bool, whole_reply: bool = False, timeout: float = 30.0
+        self,
+        write: ApiWrite,
+        rule: str,
+        *,
+        sensitive: bool,
+        whole_reply: bool = False,
+        timeout: float = 30.0,
     ) -> Reply | None:
         """None: what was to be created exists. Raises Conflict, Vanished or Failure."""
         try:
@@ -33,6 +39,7 @@ class Writer:
                 content_type=write.content_type,
                 metadata_only=write.method == "PATCH" and not whole_reply,
                 timeout=timeout,
+                sender=rule,
             )
         except ApiError as error:
             if write.tied_to is not None:

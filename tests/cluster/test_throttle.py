@@ -3,8 +3,8 @@ import asyncio
 from eventrules.cluster.throttle import Throttle
 
 
-async def queued(throttle, count):
-    tasks = [asyncio.create_task(throttle.acquire()) for _ in range(count)]
+async def queued(throttle, count, sender=None):
+    tasks = [asyncio.create_task(throttle.acquire(sender)) for _ in range(count)]
     await asyncio.sleep(0)
     return tasks
 
@@ -40,3 +40,24 @@ async def test_one_wave_of_429s_halves_the_limit_once_and_answers_restore_it():
     for _ in range(100):
         throttle.answered()
     assert throttle.limit == 8
+
+
+async def test_the_last_quarter_is_kept_for_senders_with_nothing_in_flight():
+    throttle = Throttle(32)
+    first, second = await queued(throttle, 16, "a"), await queued(throttle, 16, "b")
+    others = [await queued(throttle, 16, number) for number in range(9)]
+    admitted = [sum(task.done() for task in tasks) for tasks in (first, second, *others)]
+    assert admitted == [16, 8, *[1] * 8, 0]
+
+
+async def test_a_sender_that_is_passed_over_keeps_its_turn():
+    throttle = Throttle(4)
+    hanging = await queued(throttle, 5, "a")
+    healthy = await queued(throttle, 2, "b")
+    throttle.release("b")
+    await asyncio.sleep(0)
+    assert [task.done() for task in hanging + healthy] == [True] * 3 + [False] * 2 + [True] * 2
+    throttle.release("b")
+    throttle.release("a")
+    await asyncio.sleep(0)
+    assert [task.done() for task in hanging[3:]] == [True, False]

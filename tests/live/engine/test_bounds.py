@@ -5,6 +5,8 @@ import gc
 import json
 import time
 
+import pytest
+
 from eventrules.cluster.client import connect
 from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.snapshot import Snapshot
@@ -14,7 +16,7 @@ from eventrules.engine.services import Settings
 from eventrules.language.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import LOG_VALUE, QUICK_RETRY, STAMP, rule
-from tests.support.faults import Hold, Respond
+from tests.support.faults import Hold, Respond, Stall
 from tests.support.waiting import eventually, wait_for
 
 VERSION = "resourceVersion"
@@ -112,6 +114,22 @@ def test_a_hanging_endpoint_delays_no_other_rule(engines, maps, endpoint):
     assert endpoint.requests and engine.actions(rule="slow") == []
 
 
+@pytest.mark.parametrize("method", ["PATCH", "GET"])
+def test_several_rules_whose_requests_hang_delay_no_other_rule(engines, maps, proxy, method):
+    context = {"twin": {"get": {"resource": "secrets", "name": "{{ object.metadata.name }}"}}}
+    filters = {name: {"prefix": f"bad-{name}", "when": "!twin"} for name in "xyz"}
+    hanging = "".join(rule(STAMP, name=n, filter=filters[n], context=context) for n in filters)
+    engine = engines.start(hanging + rule(STAMP, filter={"prefix": "good"}))
+    stalled = proxy.inject(Stall(), method, "/bad-", times=None)
+    for number in range(48):
+        maps.create(f"bad-{'xyz'[number % 3]}{number}")
+    wait_for(lambda: stalled.hits >= 24)
+    for number in range(5):
+        maps.create(f"good{number}")
+    engine.wait_for_actions(5, rule="r")
+    assert stalled.hits <= 26  # More would mean that some had timed out first.
+
+
 def test_waiting_work_holds_no_worker(engines, maps, proxy):
     for number in range(5):
         maps.create(f"bad{number}")
@@ -136,12 +154,12 @@ def test_requests_in_flight_are_bounded(engines, maps, proxy):
     for number in range(20):
         maps.create(f"a{number}")
     held = proxy.inject(hold := Hold(), "PATCH", times=None)
-    rules = "".join(rule(LOG_VALUE, name=name) for name in "xyz")
+    rules = "".join(rule(LOG_VALUE, name=name) for name in "vwxyz")
     engine = engines.start(rules, "--concurrency", "4")
-    engine.wait_for(lambda: held.hits >= 4 and len(engine.actions()) >= 6)
+    engine.wait_for(lambda: held.hits >= 4 and len(engine.actions()) >= 10)
     assert held.hits == 4
     hold.release()
-    engine.wait_for_actions(60)
+    engine.wait_for_actions(100)
 
 
 def test_a_fresh_object_goes_ahead_of_the_backlog(engines, maps, proxy):
