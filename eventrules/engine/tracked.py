@@ -1,6 +1,7 @@
 """What one rule remembers of one object."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.retry import Trouble
 from eventrules.errors import EventrulesError
 from eventrules.language.rule import Event, Rule
+from eventrules.planning.deletion import differ_only_by_deletion
 from eventrules.planning.firing import Progress, StepKey
 from eventrules.planning.identity import fingerprint
 from eventrules.planning.objects import is_older
@@ -72,6 +74,7 @@ class Tracked:
     due: Snapshot | None = None  # The last version that could match, if `latest` cannot.
     baseline: Snapshot | None = None  # UPDATE: the version that the rule last finished with.
     last_body: Snapshot | None = None  # DELETE: as the deletion left it.
+    removed: Snapshot | None = None  # As the rule deleted it, until that shows on the object.
 
     # ADD.
     remembered: str | None = None  # The label of the last firing, whether written or not.
@@ -102,6 +105,20 @@ class Tracked:
         """Takes a version from a reply, unless the watch has brought a newer one."""
         if not is_older(snapshot.version, self.version):
             self.version, self.latest = snapshot.version, snapshot
+
+    def overlook_own_removal(self) -> None:
+        """The marks that the rule's own delete or eviction leaves are no change."""
+        removed, latest = self.removed, self.latest
+        if removed is None or latest is None or latest.version == removed.version:
+            return
+        self.removed = None
+        with suppress(EventrulesError, RecursionError):  # It cannot be read, which is reported.
+            body = latest.body()
+            if differ_only_by_deletion(removed.body(), body):
+                self.baseline = latest
+                self.synced = self.synced and fingerprint(body)
+                # An eviction writes a condition first, and the timestamp after it.
+                self.removed = None if "deletionTimestamp" in body["metadata"] else latest
 
     def set_run_aside(self) -> None:
         """Ends the firing under way, keeping what it has done for the next to take over."""
@@ -141,7 +158,7 @@ class Tracked:
         self.set_run_aside()
         if self.unfinished and self.unfinished.event is not Event.ADD:
             self.unfinished = None
-        self.work = self.latest = self.due = self.baseline = self.last_body = None
+        self.work = self.latest = self.due = self.baseline = self.last_body = self.removed = None
         self.synced = self.resync_at = self.said = None
 
     def is_news(self, text: str) -> bool:

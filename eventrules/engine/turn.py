@@ -66,6 +66,7 @@ class Turn:
 
     async def _begin(self) -> None:
         tracked, passed = self._tracked, set()
+        tracked.overlook_own_removal()
         for occasion in occasions(self._rule, tracked):
             subject = None
             try:
@@ -150,6 +151,8 @@ class Turn:
         # From its first action, since a firing that never ends can feed a loop all the same.
         if run.effects.has_acted and not had_acted and not tracked.is_resync_due:
             visit.services.brakes.count_firing(self._rule.name, run.firing.watched)
+        if run.firing.removed_watched:
+            tracked.removed = run.base
         if status is Status.FINISHED:
             if not self._conclude(run.firing, run.base):
                 return False
