@@ -1,15 +1,13 @@
 """Bounds the requests in flight, first come first served, and gives way to a busy server.
 
-The last quarter of the places is kept for senders with nothing in flight, so that a few senders
-whose requests hang cannot shut out the others.
+A few senders whose requests hang must not shut out the others. So the last quarter of the places
+is kept for senders with nothing in flight, and for these a lowered limit counts senders, not
+requests.
 """
 
 import asyncio
-import math
 from collections import deque
 from collections.abc import Hashable
-
-_RESERVED_SHARE = 0.25
 
 
 class Throttle:
@@ -62,8 +60,14 @@ class Throttle:
                 self._admit()
 
     def _has_room_for(self, sender: Hashable) -> bool:
-        reserved = math.ceil(self.limit * _RESERVED_SHARE) if sender in self._held else 0
-        return self.in_flight < self.limit - reserved
+        if sender is None:
+            return self.in_flight < self.limit
+        if sender in self._held:
+            return self.in_flight < self.limit - self.limit // 4
+        return self._has_room_for_newcomer()
+
+    def _has_room_for_newcomer(self) -> bool:
+        return self.in_flight < self._ceiling and len(self._held) < max(self.limit, 2)
 
     def _take(self, sender: Hashable) -> None:
         self.in_flight += 1
@@ -72,7 +76,7 @@ class Throttle:
 
     def _admit(self) -> None:
         passed_over = []
-        while self._waiting and self.in_flight < self.limit:
+        while self._waiting and (self._has_room_for(None) or self._has_room_for_newcomer()):
             sender, turn = waiter = self._waiting.popleft()
             if turn.done():
                 continue

@@ -61,3 +61,13 @@ async def test_a_sender_that_is_passed_over_keeps_its_turn():
     throttle.release("a")
     await asyncio.sleep(0)
     assert [task.done() for task in hanging[3:]] == [True, False]
+
+
+async def test_a_lowered_limit_bounds_the_number_of_senders():
+    throttle = Throttle(8)
+    [ticket, *_] = await asyncio.gather(*await queued(throttle, 4, "hanging"))
+    throttle.overloaded(ticket)
+    others = [await queued(throttle, 2, number) for number in range(4)]
+    assert [sum(task.done() for task in tasks) for tasks in others] == [1, 1, 1, 0]
+    throttle.release(0)
+    assert throttle.in_flight == 7

@@ -130,6 +130,19 @@ def test_several_rules_whose_requests_hang_delay_no_other_rule(engines, maps, pr
     assert stalled.hits <= 26  # More would mean that some had timed out first.
 
 
+def test_a_429_does_not_leave_every_place_to_a_rule_that_hangs(engines, maps, proxy):
+    hanging = rule(STAMP, name="x", filter={"prefix": "bad"})
+    engine = engines.start(hanging + rule(STAMP, filter={"prefix": "good"}))
+    stalled = proxy.inject(Stall(), "PATCH", "/bad", times=None)
+    for number in range(20):
+        maps.create(f"bad{number}")
+    wait_for(lambda: stalled.hits >= 16)
+    proxy.inject(Respond(429), "PATCH", "/good")
+    maps.create("good")
+    engine.wait_for_actions(rule="r")
+    assert stalled.hits == 16  # More would mean that some had timed out first.
+
+
 def test_waiting_work_holds_no_worker(engines, maps, proxy):
     for number in range(5):
         maps.create(f"bad{number}")
