@@ -1,7 +1,6 @@
 """What one rule remembers of one object."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,7 +9,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.retry import Trouble
 from eventrules.errors import EventrulesError
 from eventrules.language.rule import Event, Rule
-from eventrules.planning.deletion import differ_only_by_deletion
+from eventrules.planning.deletion import Removal
 from eventrules.planning.firing import Progress, StepKey
 from eventrules.planning.identity import fingerprint
 from eventrules.planning.objects import is_older
@@ -68,13 +67,13 @@ class Tracked:
     seen_at: float = 0.0
     work: Work | None = None
     unfinished: Unfinished | None = None
+    removal: Removal | None = None  # By this rule, until it has shown on the object.
 
     # Bodies, kept only while they are needed.
     latest: Snapshot | None = None
     due: Snapshot | None = None  # The last version that could match, if `latest` cannot.
     baseline: Snapshot | None = None  # UPDATE: the version that the rule last finished with.
     last_body: Snapshot | None = None  # DELETE: as the deletion left it.
-    removed: Snapshot | None = None  # As the rule deleted it, until that shows on the object.
 
     # ADD.
     remembered: str | None = None  # The label of the last firing, whether written or not.
@@ -99,7 +98,10 @@ class Tracked:
         """Whether the object has changed or gone since the version that failed."""
         if self.presence is not Presence.PRESENT or self.latest is None or self.work is None:
             return True
-        return fingerprint_of(self.latest) != self.work.failed_on
+        return (
+            fingerprint_of(self.latest) != self.work.failed_on
+            and not self._shows_only_own_removal()
+        )
 
     def offer(self, snapshot: Snapshot) -> None:
         """Takes a version from a reply, unless the watch has brought a newer one."""
@@ -108,17 +110,19 @@ class Tracked:
 
     def overlook_own_removal(self) -> None:
         """The marks that the rule's own delete or eviction leaves are no change."""
-        removed, latest = self.removed, self.latest
-        if removed is None or latest is None or latest.version == removed.version:
+        if not (self.removal and self.latest and self._shows_only_own_removal()):
+            self.removal = None
             return
-        self.removed = None
-        with suppress(EventrulesError, RecursionError):  # It cannot be read, which is reported.
-            body = latest.body()
-            if differ_only_by_deletion(removed.body(), body):
-                self.baseline = latest
-                self.synced = self.synced and fingerprint(body)
-                # An eviction writes a condition first, and the timestamp after it.
-                self.removed = None if "deletionTimestamp" in body["metadata"] else latest
+        self.baseline = self.latest
+        self.synced = self.synced and fingerprint_of(self.latest)
+        if self.removal.shows_in_full(self.latest.body()):
+            self.removal = None
+
+    def _shows_only_own_removal(self) -> bool:
+        try:
+            return bool(self.removal and self.latest and self.removal.explains(self.latest.body()))
+        except (EventrulesError, RecursionError):
+            return False  # It cannot be read, which its turn reports.
 
     def set_run_aside(self) -> None:
         """Ends the firing under way, keeping what it has done for the next to take over."""
@@ -158,7 +162,7 @@ class Tracked:
         self.set_run_aside()
         if self.unfinished and self.unfinished.event is not Event.ADD:
             self.unfinished = None
-        self.work = self.latest = self.due = self.baseline = self.last_body = self.removed = None
+        self.work = self.latest = self.due = self.baseline = self.last_body = self.removal = None
         self.synced = self.resync_at = self.said = None
 
     def is_news(self, text: str) -> bool:

@@ -83,7 +83,7 @@ class Tracker:
             self._queue.add(tracked.uid, fresh=sighting.fresh)
             return
         tracked.latest = tracked.baseline = snapshot
-        tracked.synced = tracked.said = tracked.removed = None
+        tracked.synced = tracked.said = tracked.removal = None
         self.release(tracked)
 
     def deleted(self, snapshot: Snapshot, *, selected: bool) -> None:
@@ -121,7 +121,6 @@ class Tracker:
         tracked.latest = latest.retain() if latest and keeps_last_body else None
         baseline = tracked.baseline if Event.UPDATE in self._events else None
         tracked.baseline = baseline.retain() if baseline else None
-        tracked.removed = tracked.removed if tracked.baseline or tracked.synced else None
         # A request found the object gone before the watch did, which may now miss the deletion.
         awaits_deletion = latest is None and Event.DELETE in self._events
         tracked.due, tracked.last_body = None, tracked.last_body if awaits_deletion else None

@@ -18,6 +18,7 @@ from eventrules.engine.visit import Visit
 from eventrules.errors import EventrulesError
 from eventrules.language.rule import Event
 from eventrules.planning.actions import CHECK, FILTER, Outcome
+from eventrules.planning.deletion import Removal
 from eventrules.planning.firing import Firing, StepKey
 from eventrules.planning.matching import Decision, Verdict
 from eventrules.planning.scope import Scope, Subject
@@ -152,7 +153,7 @@ class Turn:
         if run.effects.has_acted and not had_acted and not tracked.is_resync_due:
             visit.services.brakes.count_firing(self._rule.name, run.firing.watched)
         if run.firing.removed_watched:
-            tracked.removed = run.base
+            tracked.removal = Removal(run.base.body(), evicted=run.firing.evicted_watched)
         if status is Status.FINISHED:
             if not self._conclude(run.firing, run.base):
                 return False

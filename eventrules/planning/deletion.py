@@ -1,26 +1,35 @@
-"""What a delete or an eviction writes on an object that does not go at once."""
+"""Knows the marks that a delete or an eviction leaves on an object that does not go at once."""
 
 from eventrules.planning.identity import fingerprint
 from eventrules.planning.objects import Object
 
 _METADATA = ("deletionTimestamp", "deletionGracePeriodSeconds", "generation")
-_FINALIZERS = ("foregroundDeletion", "orphan", "customresourcecleanup.apiextensions.k8s.io")
-_CONDITIONS = {"Pod": "DisruptionTarget", "CustomResourceDefinition": "Terminating"}
+_FINALIZERS = ("foregroundDeletion", "orphan")
 
 
-def differ_only_by_deletion(before: Object, after: Object) -> bool:
-    return fingerprint(_unmarked(before)) == fingerprint(_unmarked(after))
+class Removal:
+    def __init__(self, before: Object, *, evicted: bool) -> None:
+        self._evicted = evicted
+        self._deadline = before["metadata"].get("deletionTimestamp")
+        self._fingerprint = fingerprint(self._unmarked(before))
 
+    def explains(self, body: Object) -> bool:
+        """Whether nothing else has changed since."""
+        return fingerprint(self._unmarked(body)) == self._fingerprint
 
-def _unmarked(body: Object) -> Object:
-    metadata = {key: value for key, value in body["metadata"].items() if key not in _METADATA}
-    finalizers = metadata.get("finalizers") or ()
-    metadata["finalizers"] = [name for name in finalizers if name not in _FINALIZERS]
-    status = body.get("status")
-    if body["apiVersion"] in ("v1", "apiextensions.k8s.io/v1") and isinstance(status, dict):
-        if body["kind"] == "Namespace":
-            status = {**status, "phase": None}
-        elif mark := _CONDITIONS.get(body["kind"]):
+    def shows_in_full(self, body: Object) -> bool:
+        """An eviction writes a condition first, and the deadline in a second version."""
+        return bool(body["metadata"].get("deletionTimestamp") != self._deadline)
+
+    def _unmarked(self, body: Object) -> Object:
+        metadata = {key: value for key, value in body["metadata"].items() if key not in _METADATA}
+        finalizers = metadata.get("finalizers") or ()
+        metadata["finalizers"] = [name for name in finalizers if name not in _FINALIZERS]
+        status = body.get("status", {})
+        if self._evicted:
             conditions = status.get("conditions") or ()
-            status = {**status, "conditions": [each for each in conditions if each["type"] != mark]}
-    return {**body, "metadata": metadata, "status": status}
+            others = [each for each in conditions if each["type"] != "DisruptionTarget"]
+            status = {**status, "conditions": others}
+        elif (body["apiVersion"], body["kind"]) == ("v1", "Namespace"):
+            status = {**status, "phase": None}
+        return {**body, "metadata": metadata, "status": status}

@@ -4,7 +4,7 @@ A step is one trigger for one item. The steps are fixed when the firing starts; 
 only when its turn comes, on the freshest objects that the caller has.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -67,7 +67,7 @@ class Firing:
         occasion = watched.version if event is Event.UPDATE else progress.label
         self._identity = [self.rule.name, watched.uid, event.value, occasion]
         self._written: dict[str, Located] = {}
-        self._removed: set[str] = set()
+        self._removed: dict[str, str] = {}  # By uid, the kind of trigger that did it.
         self._dropped: set[str] = set()  # Keys of items that failed a second look.
         self._stand_ins = StandIns()
         self._steps = {} if record_only else by_key(self._list_steps(scope, progress.trigger))
@@ -82,10 +82,14 @@ class Firing:
         return self.subject.watched.uid in self._removed
 
     @property
-    def _deleted(self) -> set[str]:
+    def evicted_watched(self) -> bool:
+        return self._removed.get(self.subject.watched.uid) == "evict"
+
+    @property
+    def _deleted(self) -> Collection[str]:
         """The uids of the objects that this firing knows to be deleted."""
         is_deletion = self.subject.event is Event.DELETE
-        return self._removed | {self.subject.watched.uid} if is_deletion else self._removed
+        return self._removed.keys() | [self.subject.watched.uid] if is_deletion else self._removed
 
     def next_steps(self) -> list[Step]:
         """What remains of the first unfinished trigger."""
@@ -139,7 +143,7 @@ class Firing:
             return
         self.label_written |= planned.action.carries_label
         if step.kind.removes:
-            self._removed.add(write.tied_to.uid)
+            self._removed[write.tied_to.uid] = step.trigger.kind
         elif result is not None:
             self._written[write.tied_to.uid] = Located(write.resource, result)
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.cluster import config_map, pod
-from tests.support.engine_rules import logged, rule, wait_for_line
-from tests.support.faults import HoldReply, LoseReply
+from tests.support.engine_rules import QUICK_RETRY, create_copy, logged, rule, wait_for_line
+from tests.support.faults import HoldReply, LoseReply, Respond
 from tests.support.waiting import wait_for
 
 STEP = {"log": "{{ object.metadata.name }} {{ object.metadata.annotations.step }}"}
@@ -26,13 +26,11 @@ def make(cluster, namespace):
     }
 
 
-def remover(resource, removal, events):
+def remover(resource, removal, events, *more, terminating=True):
     only = {"when": "object.metadata.annotations.step"}
-    only |= {"terminating": True} if events == "SYNC" else {}
-    limit = {"count": 100, "per": "1s"}
-    text = rule(
-        removal, STEP, events=events, watch={"resource": resource}, filter=only, limit=limit
-    )
+    only |= {"terminating": terminating} if events == "SYNC" else {}
+    keys = {"filter": only, "limit": {"count": 100, "per": "1s"}, "retry": QUICK_RETRY}
+    text = rule(removal, STEP, *more, events=events, watch={"resource": resource}, **keys)
     return text.replace('"namespaces": ["$NS"], ', "") if resource == "namespaces" else text
 
 
@@ -77,6 +75,32 @@ def test_a_change_that_arrives_with_the_removal_fires(cluster, engines, proxy, m
     hold.release()
     wait_for_line(engine, "a 2")
     assert logged(engine.stop()) == ["a 1", "a 2"]
+
+
+def test_a_disruption_by_someone_else_is_not_taken_for_the_rules_delete(
+    cluster, engines, proxy, make
+):
+    target = make["pods"]("a")
+    engine = engines.start(remover("pods", {"delete": {}}, "UPDATE"))
+    proxy.inject(hold := HoldReply(), "DELETE")
+    step(cluster, target, 1)
+    wait_for(lambda: hold.arrived)
+    preempted = {"type": "DisruptionTarget", "status": "True"}
+    cluster.patch(target, {"status": {"conditions": [preempted]}}, subresource="status")
+    hold.release()
+    engine.wait_for_actions(2, trigger="log")
+    assert logged(engine.stop()) == ["a 1", "a 1"]
+
+
+@pytest.mark.parametrize("terminating", [False, True])
+def test_a_later_trigger_outlasts_an_outage(cluster, engines, proxy, make, maps, terminating):
+    target = make["pods"]("a")
+    rules = remover("pods", {"delete": {}}, "SYNC", create_copy(), terminating=terminating)
+    engine = engines.start(rules)
+    proxy.inject(Respond(503), "POST", "/secrets", times=QUICK_RETRY["attempts"] + 2)
+    step(cluster, target, 1)
+    engine.wait_for_actions(trigger="create")
+    assert (logged(engine.stop()), len(maps.names("Secret"))) == (["a 1"], 1)
 
 
 def test_a_removal_by_someone_else_is_a_change(cluster, engines, make):
