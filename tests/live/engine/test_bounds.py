@@ -131,7 +131,7 @@ def test_several_rules_whose_requests_hang_delay_no_other_rule(engines, maps, pr
 
 
 def test_a_429_does_not_leave_every_place_to_a_rule_that_hangs(engines, maps, proxy):
-    hanging = rule(STAMP, name="x", filter={"prefix": "bad"})
+    hanging = rule(STAMP, name="x", filter={"prefix": "bad"}, retry={"attempts": 1})
     engine = engines.start(hanging + rule(STAMP, filter={"prefix": "good"}))
     stalled = proxy.inject(Stall(), "PATCH", "/bad", times=None)
     for number in range(20):
@@ -140,7 +140,7 @@ def test_a_429_does_not_leave_every_place_to_a_rule_that_hangs(engines, maps, pr
     proxy.inject(Respond(429), "PATCH", "/good")
     maps.create("good")
     engine.wait_for_actions(rule="r")
-    assert stalled.hits == 16  # More would mean that some had timed out first.
+    assert engine.actions("failed") == []  # No place came from a request that timed out.
 
 
 def test_waiting_work_holds_no_worker(engines, maps, proxy):
