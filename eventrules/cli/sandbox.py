@@ -20,6 +20,12 @@ def sandbox(
             dir_okay=False, metavar="FILE", help="Record each API request here, as a JSON line."
         ),
     ] = None,
+    controllers: Annotated[
+        bool,
+        typer.Option(
+            "--controllers", help="Also run the controller manager, so that workloads make pods."
+        ),
+    ] = False,
 ) -> None:
     """Start a throwaway local control plane.
 
@@ -31,13 +37,15 @@ def sandbox(
 
     \b
       eventrules sandbox
+      eventrules sandbox --controllers
       eventrules sandbox --audit-log requests.jsonl
     """
     from eventrules.sandbox import ControlPlane
 
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt), ControlPlane(audit_log=audit_log) as control_plane:
+    control_plane = ControlPlane(audit_log=audit_log, controllers=controllers)
+    with contextlib.suppress(KeyboardInterrupt), control_plane:
         print(control_plane.kubeconfig, flush=True)
         print(
             f"The sandbox is ready at {control_plane.server}. In another terminal:\n\n"

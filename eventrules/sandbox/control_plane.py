@@ -1,4 +1,4 @@
-"""etcd, kube-apiserver and kube-scheduler on loopback."""
+"""etcd, kube-apiserver, kube-scheduler and, on request, kube-controller-manager on loopback."""
 
 import base64
 import http.client
@@ -7,7 +7,7 @@ import secrets
 import socket
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from types import ModuleType
@@ -30,9 +30,12 @@ CONTEXT = "eventrules-sandbox"
 
 _HOST = "127.0.0.1"
 _API_SERVER = "kube-apiserver"
+_CONTROLLER_MANAGER = "kube-controller-manager"
 _START_TIMEOUT = 180  # Seconds. A few are enough unless the machine is overloaded.
 # The API server creates the default namespace and its Service after it reports ready.
 _READY_PATHS = ("/readyz", "/api/v1/namespaces/default/services/kubernetes")
+# A controller makes this account, and none starts before all of them are set up.
+_CONTROLLERS_READY_PATHS = ("/api/v1/namespaces/default/serviceaccounts/default",)
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -45,7 +48,7 @@ class ControlPlane:
     """A context manager: ready on entry, and gone with all its data on exit.
 
     `audit_log` gets one JSON line for each request. `api_server_flags` add to or replace the
-    API server's flags, named without their dashes.
+    API server's flags, named without their dashes. `controllers` adds the controller manager.
     """
 
     kubeconfig: Path
@@ -57,11 +60,16 @@ class ControlPlane:
     serving_certificate: "KeyPair"
 
     def __init__(
-        self, *, audit_log: Path | None = None, api_server_flags: Mapping[str, str] | None = None
+        self,
+        *,
+        audit_log: Path | None = None,
+        api_server_flags: Mapping[str, str] | None = None,
+        controllers: bool = False,
     ) -> None:
         self.audit_log = audit_log
         self.token = secrets.token_hex(24)
         self._extra_flags = api_server_flags or {}
+        self._runs_controllers = controllers
 
     def __enter__(self) -> Self:
         require_supported_platform()
@@ -77,10 +85,10 @@ class ControlPlane:
             self._write_credentials(certificates)
             self._processes.start("etcd", self._etcd_flags(f"https://{_HOST}:{peer_port}"))
             self.start_api_server()
-            self._processes.start(
-                "kube-scheduler",
-                {"kubeconfig": self._scheduler_config, "leader-elect": "false", "secure-port": 0},
-            )
+            self._processes.start("kube-scheduler", self._client_flags("system:kube-scheduler"))
+            if self._runs_controllers:
+                self._processes.start(_CONTROLLER_MANAGER, self._controller_manager_flags())
+                self._wait_until_ready(_CONTROLLER_MANAGER, _CONTROLLERS_READY_PATHS)
             self._cleanup = stack.pop_all()
         return self
 
@@ -92,13 +100,7 @@ class ControlPlane:
         if self._processes.has(_API_SERVER):
             return
         self._processes.start(_API_SERVER, self._api_server_flags())
-        deadline = time.monotonic() + _START_TIMEOUT
-        trust = ssl.create_default_context(cafile=self.ca_file)
-        while not all(self._answers(path, trust) for path in _READY_PATHS):
-            self.check()
-            if time.monotonic() > deadline:
-                raise self._processes.failure(_API_SERVER, f"was not ready in {_START_TIMEOUT} s")
-            time.sleep(0.1)
+        self._wait_until_ready(_API_SERVER, _READY_PATHS)
 
     def stop_api_server(self) -> None:
         """Kill it, as a crash would. Connections are refused until it is started again."""
@@ -143,10 +145,23 @@ class ControlPlane:
         certificates.write_key(self.folder / "service-accounts.key")
         self._write("tokens.csv", f"{self.token},admin,admin,system:masters")
         self.kubeconfig = self._write_kubeconfig("kubeconfig", {"token": self.token}, None)
-        scheduler = self.authority.issue_for_client("system:kube-scheduler", "system:masters")
-        self._scheduler_config = self.write_kubeconfig(
-            {"client-certificate": str(scheduler.certificate), "client-key": str(scheduler.key)}
-        )
+
+    def _client_flags(self, user: str) -> dict[str, object]:
+        certificate, key = self.authority.issue_for_client(user, "system:masters")
+        credentials = {"client-certificate": str(certificate), "client-key": str(key)}
+        kubeconfig = self.write_kubeconfig(credentials)
+        return {"kubeconfig": kubeconfig, "leader-elect": "false", "secure-port": 0}
+
+    def _controller_manager_flags(self) -> dict[str, object]:
+        return {
+            **self._client_flags("system:kube-controller-manager"),
+            # With no kubelet to report in, that one would take every node for dead.
+            "controllers": "*,-nodelifecycle",
+            "root-ca-file": self.ca_file,
+            "service-account-private-key-file": "service-accounts.key",
+            # It creates this folder, which by default is a system one.
+            "flex-volume-plugin-dir": "volume-plugins",
+        }
 
     def _etcd_flags(self, peer_url: str) -> dict[str, object]:
         # Loopback is open to every user of the machine, so both ports ask for a certificate.
@@ -189,13 +204,26 @@ class ControlPlane:
             "service-account-key-file": "service-accounts.key",
             "service-account-signing-key-file": "service-accounts.key",
             "service-cluster-ip-range": "10.96.0.0/16",
-            # Both would wait for a controller manager, and none runs.
+            # Both would wait for controllers that may not run.
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
         }
         if self.audit_log:
             flags["audit-log-path"] = self.audit_log.absolute()
             flags["audit-policy-file"] = self._write("audit.json", json.dumps(_AUDIT_POLICY))
-        return {**flags, **self._extra_flags}
+        flags |= self._extra_flags
+        # This etcd cannot stream a list, so a watch like Spark's, with no version, would get a 500.
+        # A later gate overrides an earlier one.
+        flags["feature-gates"] = f"WatchList=false,{flags.get('feature-gates', '')}".rstrip(",")
+        return flags
+
+    def _wait_until_ready(self, program: str, paths: Sequence[str]) -> None:
+        deadline = time.monotonic() + _START_TIMEOUT
+        trust = ssl.create_default_context(cafile=self.ca_file)
+        while not all(self._answers(path, trust) for path in paths):
+            self.check()
+            if time.monotonic() > deadline:
+                raise self._processes.failure(program, f"was not ready in {_START_TIMEOUT} s")
+            time.sleep(0.1)
 
     def _answers(self, path: str, trust: ssl.SSLContext) -> bool:
         connection = http.client.HTTPSConnection(_HOST, self._port, context=trust, timeout=5)

@@ -12,8 +12,8 @@ from tests.support.waiting import wait_for
 
 
 @pytest.fixture
-def sandbox():
-    command = [sys.executable, "-m", "eventrules", "sandbox"]
+def sandbox(request):
+    command = [sys.executable, "-m", "eventrules", "sandbox", *getattr(request, "param", ())]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as process:
         try:
@@ -56,7 +56,9 @@ def test_its_hint_works_until_it_is_stopped(sandbox, ending):
     assert leftovers(sandbox) == []
 
 
+@pytest.mark.parametrize("sandbox", [["--controllers"]], indirect=True)
 def test_nothing_outlives_a_kill(sandbox):
+    assert "kube-controller" in sandbox.children  # Linux keeps 15 characters of a name.
     sandbox.kill()
     assert wait_for(lambda: not leftovers(sandbox))
 

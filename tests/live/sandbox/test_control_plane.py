@@ -73,3 +73,11 @@ def test_the_example_in_the_manual_runs(capfd):
     page = (Path(__file__).parents[3] / "docs/sandbox.md").read_text()
     exec(page.split("```python")[1].split("```")[0], {})
     assert capfd.readouterr().out == "namespace/livy created\n"
+
+
+def test_a_watch_with_bookmarks_and_no_version_is_served(cluster, namespace):
+    """As Spark's client sends it."""
+    cluster.create(config_map("there", namespace))
+    query = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": "1"}
+    event = cluster.expect("GET", f"/api/v1/namespaces/{namespace}/configmaps", query=query)
+    assert (event["type"], event["object"]["metadata"].get("name")) == ("ADDED", "there")
