@@ -3,16 +3,19 @@
 import asyncio
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from eventrules.cluster.client import Client, connect
 from eventrules.cluster.credentials import Credentials, load_credentials
 from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.schemas import Schemas
 from eventrules.language.rule import Rule
 from eventrules.language.text import printable
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.facts import FindResource
 from eventrules.planning.guesses import Resolved
+from eventrules.planning.merge.shapes import is_custom
 from eventrules.planning.objects import Object
 from eventrules.planning.permissions import Need
 from eventrules.planning.roles import ServiceAccount
@@ -42,6 +45,18 @@ async def resolve_on(credentials: Credentials, rules: Sequence[Rule]) -> Resolve
             except UnknownResource as error:
                 resolved.unknown[reference] = str(error)
     return resolved
+
+
+async def with_schemas(credentials: Credentials, resolved: Resolved) -> Resolved:
+    async with connect(credentials) as client:
+        schemas = Schemas(client)
+        custom = list(set(filter(is_custom, resolved.resources.values())))
+        found = dict(zip(custom, await asyncio.gather(*map(schemas.of, custom)), strict=True))
+    resources = {
+        reference: replace(resource, schema=found.get(resource))
+        for reference, resource in resolved.resources.items()
+    }
+    return replace(resolved, resources=resources)
 
 
 async def denied(

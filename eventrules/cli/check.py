@@ -65,11 +65,12 @@ def check(
     if cluster and not errors:
         import asyncio
 
-        from eventrules.cli.access import choose_cluster, resolve_on
+        from eventrules.cli.access import choose_cluster, resolve_on, with_schemas
         from eventrules.cli.check_cluster import cluster_problems
 
         credentials = choose_cluster(kubeconfig, context)
         resolved = asyncio.run(resolve_on(credentials, rules))
+        resolved = asyncio.run(with_schemas(credentials, resolved))
         found = cluster_problems(credentials, rules, resolved, account, dry_run, namespaces or ())
     else:
         resolved = resolve_offline(rules, read_definitions(definitions))

@@ -9,11 +9,14 @@ from eventrules.cluster.credentials import Credentials
 from eventrules.language.problems import Position, Problem
 from eventrules.language.rule import Rule
 from eventrules.language.text import printable
+from eventrules.language.trees import Fault
 from eventrules.planning.guesses import Resolved
 from eventrules.planning.permissions import Need, permissions_for
 from eventrules.planning.review.resources import scope_faults, unknown_resources
-from eventrules.planning.review.wording import error
+from eventrules.planning.review.wording import error, warning
 from eventrules.planning.roles import ServiceAccount
+
+_APPLY_ROLES = "apply the roles that `eventrules rbac` prints"
 
 
 def cluster_problems(
@@ -33,12 +36,16 @@ def cluster_problems(
     permissions = permissions_for(
         usable, resolved.resources, dry_run=dry_run, only_namespaces=namespaces
     )
+    who = ":".join(account) if account else "you"
     verbs: dict[tuple[Position, Need], list[str]] = defaultdict(list)
     for need in asyncio.run(denied(credentials, permissions.needs, account)):
         rule, path = permissions.needs[need]
-        verbs[rule.position(*path), need._replace(verb="")].append(need.verb)
-    who = ":".join(account) if account else "you"
+        if need in permissions.spare:
+            cause = f"{who} may not {need}, so each create is first tried as a dry run"
+            problems.append(warning(rule, Fault(path, cause, _APPLY_ROLES)))
+        else:
+            verbs[rule.position(*path), need._replace(verb="")].append(need.verb)
     for (position, need), missing in verbs.items():
         cause = printable(f"{who} may not {need._replace(verb=' or '.join(missing))}")
-        problems.append(Problem(position, cause, "apply the roles that `eventrules rbac` prints"))
+        problems.append(Problem(position, cause, _APPLY_ROLES))
     return problems + permissions.gaps

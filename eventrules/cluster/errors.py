@@ -25,7 +25,10 @@ class Cause:
 
 
 class ApiError(ClusterError):
-    """The server's `message` may quote the object that was sent, Secret data included."""
+    """The server's `message` may quote the object that was sent, Secret data included.
+
+    `about` is the name of the object that the server's Status speaks of, if it names one.
+    """
 
     def __init__(
         self,
@@ -34,13 +37,24 @@ class ApiError(ClusterError):
         message: str = "",
         causes: tuple[Cause, ...] = (),
         retry_after: float | None = None,
+        about: str = "",
     ) -> None:
         self.status = status
         self.reason = printable(reason, 100) or _phrase(status)
         self.message = printable(message)
         self.causes = causes
         self.retry_after = retry_after
+        self._about = about
         super().__init__(self._describe())
+
+    def says_missing(self, namespace: str, name: str) -> bool:
+        """Whether the API server itself says that this object, or its namespace, does not exist.
+
+        A 404 that names no object comes from a version that is no longer served, or from a
+        gateway that has lost its route. The metrics API writes the name as NAMESPACE/NAME.
+        """
+        names = {name, namespace, f"{namespace}/{name}"} - {""}
+        return self.status == HTTPStatus.NOT_FOUND and self._about in names
 
     def _describe(self) -> str:
         answer = f"{self.status} {self.reason}".strip()

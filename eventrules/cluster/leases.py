@@ -54,7 +54,7 @@ class LeaseRequests:
         try:
             return await self._request("GET", self._name)
         except ApiError as error:
-            if error.status == 404:
+            if error.says_missing(self._namespace, self._name):
                 return None
             raise
 
@@ -69,7 +69,7 @@ class LeaseRequests:
         try:
             return await self._request(*(("PUT", self._name) if over else ("POST", "")), body)
         except ApiError as error:
-            if error.status == 409 or (over and error.status == 404):
+            if error.status == 409 or (over and error.says_missing(self._namespace, self._name)):
                 return None
             raise
 

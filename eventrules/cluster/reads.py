@@ -66,15 +66,16 @@ async def read_page(
 
 
 async def get_object(
-    client: Client, resource: Resource, namespace: str, name: str
+    client: Client, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
 ) -> dict[str, Any] | None:
     """None when there is no such object, as for a name that no object can have."""
     if not is_path_segment(name) or (resource.namespaced and not is_path_segment(namespace)):
         return None
     try:
-        reply = await client.request("GET", resource.path(namespace, name), sender=resource)
+        path = resource.path(namespace, name)
+        reply = await client.request("GET", path, metadata_only=metadata_only, sender=resource)
     except ApiError as error:
-        if error.status == 404:
+        if error.says_missing(namespace, name):
             return None
         raise
     return Snapshot.of(reply.body, resource).body()

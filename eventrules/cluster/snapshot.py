@@ -7,6 +7,7 @@ import msgspec
 from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.outline import OutlineDecoder
+from eventrules.planning.objects import stand_in_uid
 from eventrules.planning.resources import Resource
 
 
@@ -35,7 +36,7 @@ class Snapshot:
         self.resource = resource
         self.name = metadata.name
         self.namespace = metadata.namespace
-        self.uid = metadata.uid
+        self.uid = metadata.uid or stand_in_uid(resource.kind, metadata.namespace, metadata.name)
         self.version = metadata.resource_version
         self.labels = metadata.labels or {}
 

@@ -13,6 +13,7 @@ MAX_RETRY_AFTER = 300.0
 
 
 class _Details(msgspec.Struct, rename="camel"):
+    name: str = ""
     causes: list[Cause] | None = None
     retry_after_seconds: float | None = None
 
@@ -46,6 +47,7 @@ def api_error(
         parsed.message,
         tuple(Cause(printable(c.reason), printable(c.field)) for c in details.causes or ()),
         None if delay is None else min(max(delay, 0.0), MAX_RETRY_AFTER),
+        details.name,
     )
 
 

@@ -1,12 +1,23 @@
-"""Slows a rule that keeps firing on one object, or on a chain of objects that rules made."""
+"""Slows a rule that keeps firing on one object, or on a chain of objects that it helped to make.
+
+A chain grows by one link with each write that makes an object. What a controller then makes for
+that object, such as a Job's pod, or an Event about it, stands at the same link.
+"""
 
 import time
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from eventrules.engine.limits import Bucket, Clock
 from eventrules.engine.recent import Recent
-from eventrules.planning.objects import Located, Ref
+from eventrules.language.errors import LanguageError
+from eventrules.language.rule import Event
+from eventrules.language.times import parse_timestamp
+from eventrules.planning.actions import Action, ApiWrite
+from eventrules.planning.firing import Firing
+from eventrules.planning.lineage import Place, ancestors, parents
+from eventrules.planning.objects import Located
 
 FREE_FIRINGS = 20
 SECONDS_PER_FIRING = 10.0
@@ -14,12 +25,16 @@ SECONDS_PER_FIRING = 10.0
 _CHAIN_LENGTH = 3
 # An object that lasted this long before it was deleted is in no loop, not even a slowed one.
 _SETTLED_SECONDS = 6 * SECONDS_PER_FIRING
+# Creation times come from the API server's clock.
+_CLOCK_SKEW = timedelta(minutes=1)
 
 
 class _Link(NamedTuple):
     origin: str  # The uid at the start of the chain.
     distance: int
+    rules: frozenset[str]  # Those that made the chain. No other is held up by it.
     made_at: float
+    breeds_from: datetime | None  # When the write was that a controller may act on.
 
 
 @dataclass(slots=True)
@@ -32,7 +47,8 @@ class Brakes:
     def __init__(self, clock: Clock = time.monotonic) -> None:
         self._clock = clock
         self._brakes: Recent[tuple[str, str], Brake] = Recent()
-        self._links: Recent[Ref, _Link] = Recent()
+        self._links: Recent[Place, _Link] = Recent()
+        self._inherited: Recent[str, _Link] = Recent()  # By uid.
 
     def engaged(self, rule: str, watched: Located) -> Brake | None:
         brake = self._brakes.get(self._key(rule, watched))
@@ -48,15 +64,50 @@ class Brakes:
         brake.bucket.take()
         self._brakes.put(key, brake)
 
-    def note_made(self, made: Ref, cause: Located, *, cause_is_deleted: bool = False) -> None:
-        if made == cause.ref and not cause_is_deleted:
+    def note_write(self, firing: Firing, action: Action, write: ApiWrite) -> None:
+        """Before it is sent, since the watch can bring what it makes sooner than the reply does."""
+        cause, is_deletion = firing.watched, firing.subject.event is Event.DELETE
+        place, breeds = Place.of(write.ref), _may_breed(action, write)
+        if (write.tied_to and not breeds) or (place == Place.of(cause.ref) and not is_deletion):
             return
-        link, now = self._links.get(cause.ref), self._clock()
-        if link is None or (cause_is_deleted and now - link.made_at > _SETTLED_SECONDS):
-            self._links.put(made, _Link(cause.uid, 1, now))
-        else:
-            self._links.put(made, _Link(link.origin, link.distance + 1, now))
+        link, now = self._link_of(cause), self._clock()
+        if link is None or (is_deletion and now - link.made_at > _SETTLED_SECONDS):
+            link = _Link(cause.uid, 0, frozenset(), now, None)
+        rules, breeds_from = link.rules | {firing.rule.name}, firing.started if breeds else None
+        self._links.put(place, _Link(link.origin, link.distance + 1, rules, now, breeds_from))
 
     def _key(self, rule: str, watched: Located) -> tuple[str, str]:
-        link = self._links.get(watched.ref)
-        return rule, link.origin if link and link.distance >= _CHAIN_LENGTH else watched.uid
+        link = self._link_of(watched)
+        if link and link.distance >= _CHAIN_LENGTH and rule in link.rules:
+            return rule, link.origin
+        return rule, watched.uid
+
+    def _link_of(self, located: Located) -> _Link | None:
+        if not self._links:
+            return None
+        link = self._links.get(Place.of(located.ref)) or self._inherited.get(located.uid)
+        if link is None and (link := self._inherit(located)):
+            self._inherited.put(located.uid, link)  # Its ancestor may be written again.
+        return link
+
+    def _inherit(self, child: Located) -> _Link | None:
+        for link in map(self._links.get, ancestors(child)):
+            if link and link.breeds_from and _is_made_after(child, link.breeds_from):
+                return link
+        known = (self._inherited.get(parent.get("uid", "")) for parent in parents(child))
+        return next(filter(None, known), None)
+
+
+def _may_breed(action: Action, write: ApiWrite) -> bool:
+    """Whether a controller may make objects because of this write: it creates, or sets a spec."""
+    if write.tied_to is None:
+        return write.method == "POST" or "spec" in write.body
+    return action.after is not None and action.after.get("spec") != write.tied_to.object.get("spec")
+
+
+def _is_made_after(located: Located, moment: datetime) -> bool:
+    try:
+        created = parse_timestamp(str(located.metadata.get("creationTimestamp")))
+    except LanguageError:
+        return False
+    return created >= moment - _CLOCK_SKEW

@@ -105,17 +105,13 @@ class Effects:
             await services.outbound.send(effect)
         if not isinstance(effect, ApiWrite):
             return Result(Outcome.DONE)
-        if step.kind.reach is Reach.MANIFEST:
-            firing = self._firing
-            deleted = firing.subject.event is Event.DELETE
-            services.brakes.note_made(
-                planned.action.target, firing.watched, cause_is_deleted=deleted
-            )
-        patches = effect.method == "PATCH"
+        services.brakes.note_write(self._firing, planned.action, effect)
+        rule, sensitive, patches = visit.rule.name, is_sensitive(planned), effect.method == "PATCH"
         whole = patches and effect.tied_to is not None and self._needs_result(planned.action)
-        reply = await services.writer.send(
-            effect, visit.rule.name, sensitive=is_sensitive(planned), whole_reply=whole
-        )
+        if step.kind.reach is Reach.MANIFEST and not patches:
+            reply = await services.writer.create(effect, rule, sensitive=sensitive)
+        else:
+            reply = await services.writer.send(effect, rule, sensitive=sensitive, whole_reply=whole)
         was_in_doubt = self.in_doubt.pop(step.key, None) is not None
         if reply is None:
             return Result(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)

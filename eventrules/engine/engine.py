@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -26,6 +27,7 @@ from eventrules.engine.sharing import share_watches
 from eventrules.engine.tracker import Holders, Tracker
 from eventrules.engine.writer import Writer
 from eventrules.language.rule import Rule
+from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.matching import Matcher
 from eventrules.planning.resources import Resource
 
@@ -55,6 +57,7 @@ class Engine:
         self._services = Services(settings, lookups, writer, Outbound(), reporter, Brakes())
         self._feeds: dict[Selection, Feed] = {}
         self._refused_cluster_wide: set[Resource] = set()
+        self._unserved: dict[Resource, tuple[float, str]] = {}  # Until when, and the server's word.
         self._holders: Holders = {}
         self._complaints = Complaints()
         self._changed = asyncio.Event()
@@ -142,16 +145,22 @@ class Engine:
         if self._services.once:
             resource: Resource = await patiently()(self._discovery.resolve, name)
             return resource
-        return await self._discovery.resolve(name)
+        resource = await self._discovery.resolve(name)
+        until, error = self._unserved.get(resource, (0.0, ""))
+        if time.monotonic() < until:  # Or a gateway's 404 would have us list as fast as we can.
+            raise UnknownResource(error)
+        return resource
 
     def _notice_refusals(self) -> None:
         for selection, feed in list(self._feeds.items()):
             if feed.fails_with(403) and not selection.namespace:
                 self._refused_cluster_wide.add(selection.resource)
             elif feed.fails_with(404) and not self._services.once:
-                # Its definition has been removed, or this version of it.
+                # Its definition has been removed, or this version of it, or a gateway's route.
                 del self._feeds[selection]
                 self._discovery.forget()
+                until = time.monotonic() + DISCOVERY_SECONDS / 2
+                self._unserved[selection.resource] = until, str(feed.error)
                 for name in {each.rule.name for each in feed.matchers} & self._roster.rules.keys():
                     self._roster.waiting[name] = str(feed.error)
 

@@ -80,7 +80,7 @@ class Gate:
     def __init__(self, wake: Callable[[str], None], clock: Clock = time.monotonic) -> None:
         self._wake = wake
         self._clock = clock
-        self._removals = Bucket(REMOVALS_PER_SECOND, REMOVALS_SAVED, 0, clock)
+        self._removals = self._no_removals()
         self._window: Window | None = None
         self._waiting: OrderedDict[str, None] = OrderedDict()
         self._timer: asyncio.TimerHandle | None = None
@@ -97,6 +97,11 @@ class Gate:
             self._window.limit = limit
         else:
             self._window = Window(limit, self._clock) if limit else None
+        self._arm()
+
+    def forfeit_removals(self) -> None:
+        """What one version of a rule has saved up is not for another to spend."""
+        self._removals = self._no_removals()
         self._arm()
 
     def applies(self, *, removes: bool) -> bool:
@@ -125,6 +130,9 @@ class Gate:
     def clear(self) -> None:
         self._waiting.clear()
         self._arm()
+
+    def _no_removals(self) -> Bucket:
+        return Bucket(REMOVALS_PER_SECOND, REMOVALS_SAVED, 0, self._clock)
 
     def _arm(self) -> None:
         if self._timer:

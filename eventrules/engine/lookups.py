@@ -15,12 +15,14 @@ from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.reads import get_object, list_objects
+from eventrules.cluster.schemas import Schemas
 from eventrules.engine.retry import failure_of
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.facts import (
     Facts,
     FindKind,
     FindResource,
+    FindSchema,
     GetObject,
     ListObjects,
     Missing,
@@ -43,6 +45,7 @@ class Lookups:
     def __init__(self, client: Client, discovery: Discovery) -> None:
         self._client = client
         self._discovery = discovery
+        self._schemas = Schemas(client)
         self._reads: dict[Query, _Read] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -69,6 +72,8 @@ class Lookups:
             return await self._discovery.resolve(query.name)
         if isinstance(query, FindKind):
             return await self._discovery.by_kind(query.api_version, query.kind)
+        if isinstance(query, FindSchema):
+            return await self._schemas.of(query.resource)
         now = time.monotonic()
         read = self._reads.get(query)
         if read is None or hurry:
@@ -103,5 +108,8 @@ class Lookups:
                 self._client, query.resource, query.namespace, query.labels, query.fields
             )
         except ClusterError as error:
-            refused = isinstance(error, ApiError) and error.status == 403
-            return None if refused and isinstance(query, GetObject) and query.optional else error
+            status = error.status if isinstance(error, ApiError) else None
+            if status == 404:  # The version may no longer be served.
+                self._discovery.doubt()
+            is_optional = isinstance(query, GetObject) and query.optional
+            return None if status == 403 and is_optional else error

@@ -54,4 +54,6 @@ def _needs_sync(tracked: Tracked, latest: Snapshot) -> bool:
 
 
 def _differ(old: Snapshot | None, new: Snapshot) -> bool:
-    return old is not None and old is not new and fingerprint_of(old) != fingerprint_of(new)
+    if old is None or old is new or (new.version and old.version == new.version):
+        return False  # One version is the same object, in whichever API version it is served.
+    return fingerprint_of(old) != fingerprint_of(new)

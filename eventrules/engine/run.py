@@ -131,7 +131,8 @@ class Run:
                 self.base = written
         if planned.action.carries_label:
             visit.tracked.labelled_version = result.version
-        visit.report(step.trigger.kind, planned.shown.target, result.outcome, planned.shown.note)
+        shown = planned.shown
+        visit.report(step.trigger.kind, shown.target, result.outcome, shown.note, shown.loss)
 
     def _has_lost_object(self, visit: Visit) -> bool:
         expected = self.firing.subject.event is Event.DELETE or self.firing.removed_watched

@@ -52,20 +52,24 @@ class Runner:
 
     def replace(self, matcher: Matcher) -> None:
         """Turns under way end under the old rule. All that waits is planned anew."""
-        old, new = self.tracker.matcher.rule, matcher.rule
+        old = self.tracker.matcher
+        is_edited = not old.rule.acts_like(matcher.rule)
+        has_moved = old.resource.version != matcher.resource.version
         self.tracker.use(matcher)
-        self._gate.set_limit(new.limit)
+        self._gate.set_limit(matcher.rule.limit)
+        if is_edited:
+            self._gate.forfeit_removals()
         for tracked in list(self.tracker.objects.values()):
             if not matcher.admits_namespace(tracked.namespace):
                 self.tracker.forget(tracked)
                 continue
-            if not old.acts_like(new):
+            if is_edited or has_moved:
                 tracked.synced = tracked.resync_at = tracked.said = None
                 if tracked.work:
                     tracked.work.outdated = True
-            if self.tracker.is_busy(tracked):
+            if is_busy := self.tracker.is_busy(tracked):
                 self._queue.add(tracked.uid, fresh=False)
-            else:
+            if has_moved or not is_busy:
                 tracked.version = ""  # So that the coming list counts as news.
 
     def stop(self) -> None:
@@ -80,6 +84,7 @@ class Runner:
         """After `stop`. As after a restart, the changes meanwhile are not replayed."""
         self._queue.clear()
         self._stopped = False
+        self._gate.forfeit_removals()
         for tracked in self.tracker.objects.values():
             if not self._queue.is_active(tracked.uid):
                 tracked.keep_only_firings()

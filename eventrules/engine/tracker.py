@@ -71,7 +71,7 @@ class Tracker:
         tracked.presence = Presence.PRESENT
         if is_older(snapshot.version, tracked.version):
             return
-        if snapshot.version == tracked.version and tracked.latest is not None:
+        if snapshot.version and snapshot.version == tracked.version and tracked.latest is not None:
             return
         tracked.version = snapshot.version
         busy = self.is_busy(tracked)

@@ -34,7 +34,7 @@ class Turn:
 
     async def take(self) -> float | None:
         """The seconds until the next turn, if that needs no event."""
-        if (run := self._work.run) and run.firing.rule is not self._rule:
+        if (run := self._work.run) and self._is_outdated(run.firing):
             await run.settle_doubts(self._visit)
             self._tracked.set_run_aside()
         self._notice_changes()
@@ -47,6 +47,14 @@ class Turn:
         if self._tracked.work is None or self._work.failed_on is not None:
             self._wake_for_resync()
         return self._alarm.seconds_left()
+
+    def _is_outdated(self, firing: Firing) -> bool:
+        """Its rule has been edited, or its object now comes in another API version."""
+        latest = self._tracked.latest
+        has_moved = (
+            latest is not None and latest.resource.version != firing.watched.resource.version
+        )
+        return has_moved or firing.rule is not self._rule
 
     def _notice_changes(self) -> None:
         """Failed work gets a new start when the rule or the object is no longer the same."""

@@ -16,6 +16,7 @@ from eventrules.engine.tracked import Presence, Tracked, Work
 from eventrules.errors import EventrulesError
 from eventrules.language.rule import Event
 from eventrules.planning.actions import Outcome, Report
+from eventrules.planning.events import is_event
 from eventrules.planning.facts import Facts
 from eventrules.planning.firing import StepKey
 from eventrules.planning.matching import Decision, Matcher
@@ -105,12 +106,15 @@ class Visit:
         else:
             self.tracked.offer(Snapshot.of_body(live.object, live.resource))
 
-    def report(self, trigger: str, target: Ref, outcome: Outcome, message: str = "") -> None:
-        report = Report(self.rule.name, trigger, target, outcome, message)
+    def report(
+        self, trigger: str, target: Ref, outcome: Outcome, message: str = "", loss: str = ""
+    ) -> None:
+        report = Report(self.rule.name, trigger, target, outcome, message, loss=loss)
         self.services.reporter.report(report, self.tracked.seen_at)
 
     async def warn(self, about: Located, reason: str, message: str) -> bool:
-        if self.dry_run:
+        # An Event about an Event could match the same rule, and fail in its turn.
+        if self.dry_run or is_event(about.resource):
             return True
         return await self.services.reporter.warn_on(about, self.rule.name, reason, message)
 

@@ -3,7 +3,8 @@
 from eventrules.cluster.client import Client, Reply
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.reads import get_object
-from eventrules.engine.retry import failure_of, has_cause
+from eventrules.engine.existence import Existence
+from eventrules.engine.retry import Failure, failure_of, has_cause
 from eventrules.planning.actions import ApiWrite
 from eventrules.planning.objects import Located
 
@@ -19,6 +20,16 @@ class Vanished(Exception):
 class Writer:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self._existence = Existence(client)
+
+    async def create(self, write: ApiWrite, rule: str, *, sensitive: bool) -> Reply | None:
+        """None: it exists. Raises Failure."""
+        try:
+            if await self._existence.exists(write, rule):
+                return None
+        except ClusterError as error:
+            raise _before_the_write(error, sensitive=sensitive) from None
+        return await self.send(write, rule, sensitive=sensitive)
 
     async def send(
         self,
@@ -30,8 +41,10 @@ class Writer:
         timeout: float = 30.0,
     ) -> Reply | None:
         """None: what was to be created exists. Raises Conflict, Vanished or Failure."""
+        if write.tied_to is not None and write.subresource == "eviction":
+            await self._confirm_version(write.tied_to)
         try:
-            return await self._client.request(
+            reply = await self._client.request(
                 write.method,
                 write.path,
                 params=write.params,
@@ -49,26 +62,50 @@ class Writer:
             raise failure_of(error, sensitive=sensitive) from None
         except ClusterError as error:
             raise failure_of(error, sensitive=sensitive) from None
+        if reply.body.lstrip()[:1] not in (b"{", b""):
+            cause = f"the answer is a {reply.status}, but not from an API server; check the gateway"
+            raise Failure(cause, transient=True)
+        return reply
 
     async def reread(self, target: Located) -> Located | None:
         """The target as it is now, or None if it has vanished. Raises Failure."""
-        ref = target.ref
         try:
-            body = await get_object(self._client, target.resource, ref.namespace, ref.name)
+            return await self._read(target)
         except ClusterError as error:
             raise failure_of(error) from None
+
+    async def _read(self, target: Located) -> Located | None:
+        ref = target.ref
+        body = await get_object(self._client, target.resource, ref.namespace, ref.name)
         live = Located(target.resource, body) if body else None
         return live if live and live.uid == target.uid else None
 
+    async def _confirm_version(self, target: Located) -> None:
+        """For an eviction, which cannot carry the version. A Role without `get` goes without."""
+        try:
+            _raise_if_changed(target, await self._read(target))
+        except ClusterError as error:
+            if not (isinstance(error, ApiError) and error.status == 403):
+                raise _before_the_write(error) from None
+
     async def _raise_if_stale(self, target: Located, error: ApiError) -> None:
-        if error.status == 404:
+        if error.says_missing(target.ref.namespace, target.ref.name):
             raise Vanished
         if error.status == 409 and not has_cause(error, "FieldManagerConflict"):
             raise Conflict
         # A wrong uid, and a JSON patch that no longer fits, are a 422 rather than a 409.
         if error.status == 422:
-            live = await self.reread(target)
-            if live is None:
-                raise Vanished
-            if live.version != target.version:
-                raise Conflict
+            _raise_if_changed(target, await self.reread(target))
+
+
+def _raise_if_changed(seen: Located, live: Located | None) -> None:
+    if live is None:
+        raise Vanished
+    if live.version != seen.version:
+        raise Conflict
+
+
+def _before_the_write(error: ClusterError, *, sensitive: bool = False) -> Failure:
+    failure = failure_of(error, sensitive=sensitive)
+    failure.may_have_landed = False
+    return failure

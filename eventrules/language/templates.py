@@ -27,6 +27,7 @@ class _Options:
     patch: bool
     escape: Callable[[str], str] | None
     nullable: bool
+    spelled: type[list[Any]]
     in_deletion: bool = False  # Inside a map with `$patch: delete`.
 
 
@@ -52,13 +53,15 @@ class Template:
         patch: bool = False,
         escape: Callable[[str], str] | None = None,
         nullable: bool = False,
+        spelled: type[list[Any]] = list,
     ) -> Any:
         """A fresh tree, or None when `{{? }}` leaves out the root.
 
         `patch` refuses nulls and patch directives that come from placeholders. `escape` is applied
         to each placeholder inside a longer string. `nullable` lets lone placeholders give null.
+        A list that is written entry by entry gets the type `spelled`.
         """
-        result = self._fill(_Options(evaluate, patch, escape, nullable))
+        result = self._fill(_Options(evaluate, patch, escape, nullable, spelled))
         return None if result is _LEFT_OUT else result
 
     def _child(self, step: str | int) -> "Template | None":
@@ -173,8 +176,10 @@ class _List(Template):
         return self._entries[int(step)] if inside else None
 
     def _fill(self, options: _Options) -> Any:
+        if not self._entries:
+            return []
         filled = [entry._fill(options) for entry in self._entries]
-        kept = [entry for entry in filled if entry is not _LEFT_OUT]
+        kept = options.spelled(entry for entry in filled if entry is not _LEFT_OUT)
         if len(kept) == len(filled) or not options.patch:
             return kept
         if options.in_deletion:

@@ -27,7 +27,12 @@ class ApiWrite:
     content_type: str = "application/json"
     subresource: str = ""
     params: Mapping[str, str] = field(default_factory=lambda: {"fieldValidation": "Strict"})
-    tied_to: Located | None = None  # The write succeeds only on this version of this object.
+    tied_to: Located | None = None  # The write is meant only for this version of this object.
+
+    @property
+    def ref(self) -> Ref:
+        name = self.name or self.body["metadata"]["name"]
+        return Ref(self.resource.api_version, self.resource.kind, self.namespace, name)
 
     @property
     def path(self) -> str:
@@ -70,6 +75,7 @@ class Action:
     after: Object | None = None
     note: str = ""  # Says what a diff cannot. Free of Secret data and credentials.
     carries_label: bool = False
+    loss: str = ""  # The list entries that it drops, though the rule does not ask for that.
 
 
 class Outcome(StrEnum):
@@ -97,3 +103,4 @@ class Report:
     message: str = ""
     before: Object | None = None  # These two are set in previews alone.
     after: Object | None = None
+    loss: str = ""

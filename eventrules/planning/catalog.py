@@ -160,6 +160,7 @@ def _defined_by(crd: dict[str, Any]) -> Iterator[Resource]:
     ]
     for version in sorted(served, key=lambda v: _version_rank(v["name"])):
         subresources = _at(version, "subresources")
+        schema = _at(version, "schema", "openAPIV3Schema")
         yield Resource(
             group=group,
             version=version["name"],
@@ -170,6 +171,7 @@ def _defined_by(crd: dict[str, Any]) -> Iterator[Resource]:
             short_names=tuple(n for n in _list(names, "shortNames") if isinstance(n, str)),
             verbs=_CUSTOM_VERBS,
             subresources=frozenset(subresources if isinstance(subresources, dict) else ()),
+            schema=schema if isinstance(schema, dict) else None,
         )
 
 

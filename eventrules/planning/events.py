@@ -23,6 +23,10 @@ class Notice(NamedTuple):
     message: str
 
 
+def is_event(resource: Resource) -> bool:
+    return resource.plural == "events" and resource.group in ("", "events.k8s.io")
+
+
 def record_event(about: Located, notice: Notice, key: str, now: datetime) -> ApiWrite:
     """The name comes from `key` and the notice, so a second write of it makes no twin."""
     ref = about.ref

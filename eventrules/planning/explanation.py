@@ -66,12 +66,13 @@ def _explain(matcher: Matcher, scope: Scope) -> Explanation:
     result = preview(matcher, scope)
     findings = [_try(condition, scope) for condition in _conditions(matcher, scope)]
     verdict = result.decision.verdict if result.decision else None
+    losses = [f"The patch drops entries: {each.loss}." for each in result.reports if each.loss]
     return Explanation(
         scope.rule.name,
         scope.subject.event,
         _verdict(result, scope.subject.event),
         findings,
-        list(_notes(matcher, scope)),
+        [*_notes(matcher, scope), *losses],
         result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else [],
     )
 

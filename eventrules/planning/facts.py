@@ -27,6 +27,13 @@ class FindKind:
 
 
 @dataclass(frozen=True, slots=True)
+class FindSchema:
+    """Answered by a custom resource's OpenAPI schema, or None if there is none to be had."""
+
+    resource: Resource
+
+
+@dataclass(frozen=True, slots=True)
 class GetObject:
     """Answered by the object, or None."""
 
@@ -46,7 +53,7 @@ class ListObjects:
     fields: str = ""
 
 
-Query = FindResource | FindKind | GetObject | ListObjects
+Query = FindResource | FindKind | FindSchema | GetObject | ListObjects
 
 
 class Missing(Exception):

@@ -193,7 +193,8 @@ class Firing:
         if self.removed_watched and not self.rule.filter.terminating:
             return None
         ref = watched.ref
-        body = {"metadata": {"uid": watched.uid, "labels": labels}}
+        uid = {"uid": watched.uid} if "uid" in watched.metadata else {}
+        body = {"metadata": {**uid, "labels": labels}}
         write = ApiWrite(
             "PATCH", watched.resource, ref.namespace, ref.name, body, MERGE_PATCH, tied_to=watched
         )

@@ -64,13 +64,18 @@ def ref_to(resource: Resource, body: Object) -> Ref:
 
 
 def uid_of(body: Object) -> str:
-    """The uid. A manifest that never reached a cluster is known by its name instead."""
+    """The uid, or its stand-in."""
     metadata = body["metadata"]
     uid = metadata.get("uid")
     if uid:
         return str(uid)
     name = metadata.get("name") or metadata.get("generateName")
-    return f"{body.get('kind')}/{metadata.get('namespace') or ''}/{name}"
+    return stand_in_uid(body.get("kind"), metadata.get("namespace") or "", name)
+
+
+def stand_in_uid(kind: object, namespace: object, name: object) -> str:
+    """For a manifest that never reached a cluster, and for an API such as the metrics one."""
+    return f"{kind}/{namespace}/{name}"
 
 
 def looks_like_object(value: Any) -> bool:

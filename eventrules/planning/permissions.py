@@ -46,6 +46,7 @@ class Need(NamedTuple):
 class Permissions:
     needs: dict[Need, tuple[Rule, KeyPath]] = field(default_factory=dict)  # With a first cause.
     gaps: list[Problem] = field(default_factory=list)  # What only a far wider grant would cover.
+    spare: set[Need] = field(default_factory=set)  # Those needs that the engine can do without.
 
 
 class _Objects(NamedTuple):
@@ -128,12 +129,9 @@ class _RuleNeeds:
             self._add(lookup_path(name, lookup), self._looked_up(lookup).needs(verb))
 
     def add_preview_reads(self) -> None:
-        """A preview does without these if it must, so they are not worth every Secret."""
         for index, trigger in enumerate(self._rule.triggers):
             if KINDS[trigger.kind].reach is Reach.MANIFEST:
-                made = self._made(trigger)
-                if not (is_secret(made.resource) and made.names == _ALL):
-                    self._add(("triggers", index, trigger.kind), made.needs("get"))
+                self._add(("triggers", index, trigger.kind), self._reads_of_made(trigger))
 
     def add_writes(self) -> None:
         rule, watched = self._rule, self._watched
@@ -169,11 +167,21 @@ class _RuleNeeds:
     def _add(self, path: KeyPath, needs: Iterable[Need]) -> None:
         for need in needs:
             self._into.needs.setdefault(need, (self._rule, path))
+            self._into.spare.discard(need)
+
+    def _reads_of_made(self, trigger: Trigger) -> list[Need]:
+        """The engine does without these if it must, so they are not worth every Secret."""
+        made = self._made(trigger)
+        return [] if is_secret(made.resource) and made.names == _ALL else list(made.needs("get"))
 
     def _add_manifest(self, trigger: Trigger, path: KeyPath) -> None:
         made, verbs = self._made(trigger), KINDS[trigger.kind].verbs
         # The server authorizes a POST before it has read the name. A PATCH has it in the URL.
         self._add(path, (made if "patch" in verbs else made._replace(names=_ALL)).needs(*verbs))
+        if "patch" not in verbs:  # To see whether it exists.
+            spare = [each for each in self._reads_of_made(trigger) if each not in self._into.needs]
+            self._add(path, spare)
+            self._into.spare.update(spare)
         if made.resource.group != RBAC_GROUP:
             return
         # Nobody may hand out what they neither hold nor are allowed to bind.

@@ -90,7 +90,8 @@ def is_sensitive(planned: Planned) -> bool:
 def _report(rule: str, trigger: str, planned: Planned) -> Report:
     action, shown = planned.action, planned.shown
     outcome = Outcome.UNCHANGED if action.effect is None else Outcome.DRY_RUN
-    return Report(rule, trigger, shown.target, outcome, shown.note, *_shown_change(planned))
+    before, after = _shown_change(planned)
+    return Report(rule, trigger, shown.target, outcome, shown.note, before, after, shown.loss)
 
 
 def _shown_change(planned: Planned) -> tuple[Object | None, Object | None]:

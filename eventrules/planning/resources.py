@@ -1,6 +1,7 @@
 """A kind of object that an API server serves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 
@@ -15,6 +16,8 @@ class Resource:
     short_names: tuple[str, ...] = ()
     verbs: frozenset[str] = frozenset()
     subresources: frozenset[str] = frozenset()
+    # A custom resource's OpenAPI schema, where that has been read.
+    schema: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
     @property
     def api_version(self) -> str:

@@ -8,7 +8,15 @@ from typing import Any
 
 from eventrules.language.rule import Rule
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
-from eventrules.planning.facts import Facts, FindKind, FindResource, GetObject, ListObjects, Query
+from eventrules.planning.facts import (
+    Facts,
+    FindKind,
+    FindResource,
+    FindSchema,
+    GetObject,
+    ListObjects,
+    Query,
+)
 from eventrules.planning.objects import Located, Object
 from eventrules.planning.resources import Resource
 from eventrules.planning.saved_catalog import SavedCatalog
@@ -60,6 +68,8 @@ class SavedObjects:
             return self.catalog.resolve(query.name)
         if isinstance(query, FindKind):
             return self.catalog.by_kind(query.api_version, query.kind)
+        if isinstance(query, FindSchema):
+            return query.resource.schema
         if isinstance(query, GetObject):
             found = self._objects[_kind(query.resource)].get((query.namespace, query.name))
             return found.object if found else None

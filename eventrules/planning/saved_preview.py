@@ -9,7 +9,7 @@ from eventrules.language.times import format_timestamp
 from eventrules.planning.actions import FILTER, Outcome, Report
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.errors import PlanError
-from eventrules.planning.facts import Facts, FindResource, Query
+from eventrules.planning.facts import Facts, FindResource, FindSchema, Query
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import Located
 from eventrules.planning.preview import preview
@@ -85,6 +85,8 @@ class _Sweep:
         self._other_versions: set[str] = set()
         self._lacked: set[str] = set()
         self._looked_up: dict[str, Resource] = {}
+        self._undefined: set[str] = set()
+        self._drops_entries = False
         self._facts = Facts(self._answer)
 
     def reports(self, watched: Located) -> list[Report]:
@@ -103,6 +105,7 @@ class _Sweep:
         if result.decision and result.decision.until:
             self._due.append(result.decision.until)
         for report in result.reports:
+            self._drops_entries |= bool(report.loss)
             if report.outcome is Outcome.FAILED:
                 absent = (key for key in _SET_BY_THE_SERVER if key not in watched.metadata)
                 self._lacked |= {key for key in absent if f"metadata.{key}" in report.message}
@@ -125,6 +128,8 @@ class _Sweep:
             yield f"the files hold {versions}, but a run would see {matcher.resource.api_version}"
         for key in sorted(self._lacked):
             yield f"it failed for want of metadata.{key}, which every object in a cluster has"
+        for name in sorted(self._undefined) if self._drops_entries else ():
+            yield f"the files hold no CRD of {name}, which may declare keys that merge its lists"
         for name, resource in self._looked_up.items():
             if not saved.of(resource):
                 yield f"it looks up {name}, and the files hold none"
@@ -133,4 +138,6 @@ class _Sweep:
         answer = self._saved.facts.ask(query)
         if isinstance(query, FindResource):
             self._looked_up[query.name] = answer
+        elif isinstance(query, FindSchema) and answer is None:
+            self._undefined.add(str(query.resource))
         return answer

@@ -1,11 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.engine.brakes import FREE_FIRINGS, SECONDS_PER_FIRING, Brakes
 from eventrules.engine.limits import Gate, Window
 from eventrules.language.rule import Limit
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.objects import Located
 from tests.support.waiting import eventually
 
 
@@ -18,10 +15,6 @@ class Clock:
 
 def turns(gate):
     return len(list(iter(lambda: gate.take("key"), None)))
-
-
-def config_map(name):
-    return Located(builtin_catalog().resolve("cm"), {"metadata": {"name": name, "uid": name}})
 
 
 @given(st.lists(st.sampled_from([0, 0, 0, 1, 4, 9, 1000]), min_size=10, max_size=80))
@@ -63,33 +56,3 @@ async def test_a_refund_wakes_those_who_wait_in_their_order():
     refund()
     await eventually(lambda: len(woken) == 2)  # The second did not use its turn.
     assert woken == ["second", "third"]
-
-
-def test_the_brake_holds_one_rule_on_one_object_for_a_while():
-    brakes, looping = Brakes(clock := Clock()), config_map("a")
-    for _ in range(FREE_FIRINGS):
-        assert not brakes.engaged("r", looping)
-        brakes.count_firing("r", looping)
-    assert brakes.engaged("r", looping)
-    assert not (brakes.engaged("other", looping) or brakes.engaged("r", config_map("b")))
-    clock.now += SECONDS_PER_FIRING
-    assert not brakes.engaged("r", looping)
-
-
-def test_many_objects_made_for_one_are_no_loop():
-    brakes, parent = Brakes(Clock()), config_map("parent")
-    for child in map(config_map, map(str, range(2 * FREE_FIRINGS))):
-        brakes.note_made(child.ref, parent)
-        assert not brakes.engaged("r", child)
-        brakes.count_firing("r", child)
-
-
-def test_an_object_that_is_brought_back_now_and_then_starts_no_chain():
-    brakes, parent = Brakes(clock := Clock()), config_map("parent")
-    for _ in range(5):
-        brakes.note_made(parent.ref, parent, cause_is_deleted=True)
-        clock.now += 3600
-    for child in map(config_map, map(str, range(2 * FREE_FIRINGS))):
-        brakes.note_made(child.ref, parent)
-        assert not brakes.engaged("r", child)
-        brakes.count_firing("r", child)

@@ -119,7 +119,8 @@ def test_lookups_and_manifests_reach_the_namespaces_that_the_engine_allows(
     context = {"s": {"get": {"resource": "secrets", "name": "s", **where}}}
     trigger = {"when": "s", "create": manifest(name="c", **where)}
     checked = rule(trigger, within="a", context=context, **keys)
-    assert places("secrets:s", checked) == places("configmaps", checked) == expected
+    assert places("secrets:s", checked) == places("configmaps:c", checked) == expected
+    assert places("configmaps", checked) == sorted(expected * 2)  # `create` can have no name.
 
 
 @pytest.mark.parametrize("namespace", ["", "*", None])
@@ -166,3 +167,14 @@ def test_a_binding_to_a_role_from_a_template_is_left_to_the_administrator():
 def test_custom_resources_are_guessed_and_marked_as_such(name, resource, namespaced):
     [guess] = resolve_offline([rule(on=name)]).guessed
     assert (str(guess), guess.namespaced) == (resource, namespaced)
+
+
+def test_create_may_see_whether_its_object_exists_but_not_read_every_secret():
+    def spare(kind, *triggers, **metadata):
+        creates = rule({"create": manifest(kind, **metadata)}, *triggers, on="cm", within="a")
+        return [str(need) for need in permissions(creates).spare]
+
+    assert spare("Service", generateName="s-") == ["get services in the namespace a"]
+    assert spare("Secret", name="s") == ["get secrets named s in the namespace a"]
+    assert spare("ConfigMap", generateName="c-") == []  # The watch cannot do without it.
+    assert grants(rule({"create": manifest("Secret", generateName="s-")}))["* secrets"] == "create"

@@ -1,4 +1,4 @@
-"""Lists that a patch adds to: tolerations, taints, and those marked `$patch: append`."""
+"""Lists that we add to: tolerations, taints, keyed custom ones, and those with `$patch: append`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,19 +33,28 @@ class AdditiveList:
 
     def add(
         self, entries: list[Any], patch: Any, new: Any, merge: Callable[[Map, Map], Map]
-    ) -> None:
-        """Append `new`, which `patch` makes from nothing, or update the entry that it means."""
-        keys = self._identity(new)
-        for index, entry in enumerate(entries):
-            if keys and self._matches(entry, new, keys):
-                entries[index] = merge(entry, {k: v for k, v in patch.items() if k not in keys})
-                return
-            if not keys and is_stored_as(new, entry, self.shape.item):
-                return
-        entries.append(new)
+    ) -> int:
+        """Append `new`, which `patch` makes from nothing, or update the entry that it means.
 
-    def _identity(self, entry: Any) -> tuple[str, ...]:
-        keys = _IDENTITIES.get(self.name) or self.shape.list_keys or (self.shape.merge_key,)
+        Returns that entry's index.
+        """
+        place = self.place_of(new, entries)
+        if place is None:
+            entries.append(new)
+            return len(entries) - 1
+        if keys := self.identity(new):
+            entries[place] = merge(entries[place], {k: patch[k] for k in patch if k not in keys})
+        return place
+
+    def place_of(self, new: Any, entries: list[Any]) -> int | None:
+        if keys := self.identity(new):
+            fits = (self._matches(entry, new, keys) for entry in entries)
+        else:
+            fits = (is_stored_as(new, entry, self.shape.item) for entry in entries)
+        return next((index for index, is_meant in enumerate(fits) if is_meant), None)
+
+    def identity(self, entry: Any) -> tuple[str, ...]:
+        keys = self.shape.list_keys or _IDENTITIES.get(self.name) or (self.shape.merge_key,)
         # A custom resource may use these names for entries of some other form.
         return keys if any(key in as_map(entry) for key in keys) else ()
 

@@ -1,8 +1,8 @@
 """A prediction of server-side apply.
 
 `managedFields` says who owns what, as a tree for each manager. Its keys are `f:NAME` for a field,
-`k:{KEYS}` and `v:VALUE` for a list entry, and `.` for the node itself. For a custom resource these
-trees are also the only hint of how its lists and maps merge.
+`k:{KEYS}` and `v:VALUE` for a list entry, and `.` for the node itself. They also tell how a custom
+resource's lists and maps merge, where its schema is not at hand.
 """
 
 import json
@@ -132,8 +132,10 @@ class _Place:
 
     def _list_keys(self) -> tuple[str, ...] | None:
         """The fields that identify an entry: none in a set, and None if the list is atomic."""
+        if self.shape.list_keys or self.shape.is_set:
+            return self.shape.list_keys
         if self.shape.type == "list":
-            return self.shape.list_keys if self.shape.list_keys or self.shape.is_set else None
+            return None
         for step in sorted(self._steps()):
             if step.startswith(("k:", "v:")):
                 return tuple(as_map(_step_value(step))) if step.startswith("k:") else ()

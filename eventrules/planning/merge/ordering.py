@@ -1,11 +1,12 @@
 """Where the API server puts the entries of a merged list."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from eventrules.planning.merge.trees import as_map, frozen
 
+K = TypeVar("K", bound=Hashable)
 Identify = Callable[[Any], Hashable]
 
 
@@ -41,7 +42,7 @@ def patch_order(
     return [*ordered, *others]
 
 
-def apply_order(live: list[Hashable], applied: list[Hashable]) -> list[Hashable]:
+def apply_order(live: Sequence[K], applied: Sequence[K]) -> list[K]:
     """Applied entries take the manifest's order. The others keep their places where they can."""
     in_live, in_manifest = set(live), set(applied)
     shared = deque(key for key in applied if key in in_live)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from eventrules.planning.merge.directives import PatchError, require_well_formed
-from eventrules.planning.merge.shapes import CUSTOM, shape_of
+from eventrules.planning.merge.replacements import SAY_WHICH, replacements
+from eventrules.planning.merge.shapes import Shape, shape_of
 from eventrules.planning.merge.stored import stored_object
 from eventrules.planning.merge.strategic import merge_map
-from eventrules.planning.merge.trees import Map, as_map, same
+from eventrules.planning.merge.trees import Map, as_map, path_text, same
 from eventrules.planning.resources import Resource
 
 STRATEGIC_MERGE = "application/strategic-merge-patch+json"
@@ -19,6 +20,7 @@ class ResolvedPatch:
     body: Map  # It, its metadata and any labels there are new maps, with no $patch: add to them.
     result: Map  # The object afterwards, without what defaulting and admission would add.
     changed: bool
+    loss: str  # Names the lists that lose entries, though the patch does not ask for that.
 
 
 def resolve_patch(
@@ -32,18 +34,25 @@ def resolve_patch(
     try:
         if not checked:
             require_well_formed(patch)
-        if "status" in patch and "status" in resource.subresources:
-            cause = f"the server ignores status in a patch to {resource}"
-            raise PatchError(("status",), cause, "leave it out")
         merged, body = merge_map(live, patch, shape)
         result = stored_object(merged, live, shape)
-        if shape is CUSTOM:
-            body = _merge_patch(live, result)
+        if shape.schema is not None:
+            body = merge_patch(live, result)
+        loss = _losses(live, patch, shape)
     except RecursionError:
         raise PatchError((), "it is nested too deeply", "make it flatter") from None
     body["metadata"] = _open_metadata(as_map(body.get("metadata")), live, result)
-    content_type = JSON_MERGE if shape is CUSTOM else STRATEGIC_MERGE
-    return ResolvedPatch(content_type, body, result, changed=result is not live)
+    content_type = STRATEGIC_MERGE if shape.schema is None else JSON_MERGE
+    return ResolvedPatch(content_type, body, result, result is not live, loss)
+
+
+def _losses(live: Map, patch: Map, shape: Shape) -> str:
+    losses = [
+        f"{count} of {len(each.old)} in {path_text(each.path)}"
+        for each in replacements(live, patch, shape)
+        if (count := each.count_dropped_maps())
+    ]
+    return f"{', '.join(losses)}; {SAY_WHICH}" if losses else ""
 
 
 def _open_metadata(sent: Map, live: Map, result: Map) -> Map:
@@ -51,11 +60,11 @@ def _open_metadata(sent: Map, live: Map, result: Map) -> Map:
     metadata = dict(sent)
     if "labels" in metadata:
         old, new = (as_map(as_map(obj.get("metadata")).get("labels")) for obj in (live, result))
-        metadata["labels"] = _merge_patch(old, new)
+        metadata["labels"] = merge_patch(old, new)
     return metadata
 
 
-def _merge_patch(old: Map, new: Map) -> Map:
+def merge_patch(old: Map, new: Map) -> Map:
     """The JSON merge patch (RFC 7386) that turns one map into the other."""
     patch: Map = {key: None for key in old if key not in new}
     for key, value in new.items():
@@ -63,5 +72,5 @@ def _merge_patch(old: Map, new: Map) -> Map:
         if same(value, before):
             continue
         both_maps = isinstance(value, dict) and isinstance(before, dict)
-        patch[key] = _merge_patch(as_map(before), value) if both_maps else value
+        patch[key] = merge_patch(as_map(before), value) if both_maps else value
     return patch

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO, AdditiveList
+from eventrules.planning.merge.custom import Entries, is_keyed, with_usual_key
 from eventrules.planning.merge.directives import (
     DELETE_FROM,
     PATCH,
@@ -17,7 +18,7 @@ from eventrules.planning.merge.directives import (
     PatchError,
     directive_of,
 )
-from eventrules.planning.merge.ordering import by_key, patch_order
+from eventrules.planning.merge.ordering import apply_order, by_key, patch_order
 from eventrules.planning.merge.shapes import UNKNOWN, Shape
 from eventrules.planning.merge.trees import Map, Path, as_list, as_map, frozen, same
 
@@ -38,7 +39,8 @@ def merge_map(live: Map, patch: Map, shape: Shape, path: Path = ()) -> tuple[Map
     for key in _field_names(patch):
         value, old = patch.get(key, []), result.get(key)
         if isinstance(value, list):
-            merged, sent = _ListPatch(patch, key, shape.child(key), (*path, key)).merge(old)
+            keyed = with_usual_key(key, shape.child(key), value)
+            merged, sent = _ListPatch(patch, key, keyed, (*path, key)).merge(old)
             body.update(sent)
         elif isinstance(value, dict):
             merged, body[key] = _merge_field(old, value, shape.child(key), (*path, key))
@@ -107,7 +109,9 @@ class _ListPatch:
         elif "replace" in directives:
             merged = _literal(entries, self.shape, self.path)
         elif is_ours or ("delete" in directives and not self.shape.merge_key):
-            merged = self._added_to(old, entries)
+            merged, _ = self._added_to(old, entries)
+        elif is_keyed(self.shape) and isinstance(entries, Entries):
+            merged = self._applied_to(old, entries)
         elif self.shape.merge_key and old:
             merged, sent, places = self._merged_by_key(old, entries)
         elif self.shape.merges and old:
@@ -128,22 +132,33 @@ class _ListPatch:
             return None, {}  # Removing from a list that is not there does not make one.
         return self._exactly(merged, live) if sent is None else (merged, {self.name: sent})
 
-    def _added_to(self, live: list[Any], entries: list[Any]) -> list[Any]:
+    def _added_to(self, live: list[Any], entries: list[Any]) -> tuple[list[Any], list[int]]:
+        """The merged list, and where in it the patch's entries are."""
         rules, item = AdditiveList(self.name, self.shape), self.shape.item
         deletions = [entry for entry in entries if directive_of(entry) == "delete"]
         additions = [entry for entry in entries if directive_of(entry) is None]
         wanted = _literal(entries, self.shape, self.path)
         merged = rules.without(live, deletions, wanted) if deletions else list(live)
-        for patch, new in zip(additions, wanted, strict=True):
+        places = [
             rules.add(merged, patch, new, lambda old, p: merge_map(old, p, item, self.path)[0])
-        return merged
+            for patch, new in zip(additions, wanted, strict=True)
+        ]
+        return merged, places
+
+    def _applied_to(self, live: list[Any], entries: list[Any]) -> list[Any]:
+        """Merged by the keys of a custom resource's list, in the order that an apply gives."""
+        for key in self.shape.list_keys:
+            if self.shape.item.child(key).default is None:
+                self._require_key(key, entries, self.path)
+        merged, places = self._added_to(live, entries)
+        return [merged[at] for at in apply_order(range(len(live)), list(dict.fromkeys(places)))]
 
     def _merged_by_key(
         self, live: list[Any], entries: list[Any]
     ) -> tuple[list[Any], list[Any], list[Any]]:
         """The merged list, the entries to send, and the order that the server takes for the old."""
         identify = by_key(self.shape.merge_key)
-        self._require_keys(entries, self.path)
+        self._require_key(self.shape.merge_key, entries, self.path)
         sent = [entry for entry in entries if PATCH in entry]
         deleted = set(map(identify, sent))
         kept = [entry for entry in live if identify(entry) not in deleted]
@@ -164,8 +179,7 @@ class _ListPatch:
         merged.append(_literal(entry, self.shape.item, path))
         return merged[-1]
 
-    def _require_keys(self, entries: list[Any], path: Path) -> None:
-        key = self.shape.merge_key
+    def _require_key(self, key: str, entries: list[Any], path: Path) -> None:
         for index, entry in enumerate(entries):
             if as_map(entry).get(key) is None:
                 fix = f"make it a map with {key}, by which this list is merged"
@@ -175,7 +189,7 @@ class _ListPatch:
         path = (*self.path[:-1], SET_ORDER + self.name)
         key = self.shape.merge_key
         if key:
-            self._require_keys(order, path)
+            self._require_key(key, order, path)
         elif order and all(len(as_map(e)) == 1 and e.keys() == order[0].keys() for e in order):
             (key,) = order[0]  # With no schema, the order itself says what the key is.
         identify = by_key(key)
@@ -196,7 +210,7 @@ class _ListPatch:
         if not merged:
             return merged, {self.name: None}
         if self.shape.merge_key:
-            self._require_keys(merged, self.path)
+            self._require_key(self.shape.merge_key, merged, self.path)
             merged = patch_order(merged, [], merged, by_key(self.shape.merge_key))
             return merged, {self.name: [*merged, {PATCH: "replace"}]}
         distinct = {frozen(entry): entry for entry in merged}

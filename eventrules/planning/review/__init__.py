@@ -3,7 +3,17 @@
 from eventrules.language.problems import Problem
 from eventrules.language.rule import Rule
 from eventrules.planning.guesses import Resolved
-from eventrules.planning.review import bodies, filters, names, order, paths, resources, targets
+from eventrules.planning.review import (
+    bodies,
+    filters,
+    lists,
+    names,
+    order,
+    paths,
+    removals,
+    resources,
+    targets,
+)
 from eventrules.planning.review.wording import warning
 
 _REVIEWS = (
@@ -14,7 +24,9 @@ _REVIEWS = (
     names.faults,
     paths.faults,
     targets.faults,
+    removals.faults,
     bodies.faults,
+    lists.faults,
     order.faults,
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from eventrules.language.rule import Event, Rule, Trigger
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning import immutable
+from eventrules.planning import ignored, immutable
 from eventrules.planning.guesses import Resolved
 from eventrules.planning.merge import field_faults
 from eventrules.planning.merge.directives import directive_of
@@ -31,6 +31,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         if KINDS[trigger.kind].reach is Reach.MANIFEST:
             if made := resolved.resources.get(manifest_kind(trigger)):
                 found += _field_faults(made, trigger.body.source)
+                found += ignored.in_manifest(made, trigger.body.source, trigger.kind)
                 name = as_map(trigger.body.source["metadata"]).get("name")
                 found += [] if is_template(name) else name_faults(made, name)
         elif len(targets := {resources[name] for name in origins}) == 1:
@@ -51,9 +52,7 @@ def _patch_faults(trigger: Trigger, resource: Resource, mentioned: str) -> Itera
         gated, suspended = "schedulingGates" in mentioned, "suspend" in mentioned.lower()
         fixed = immutable.faults(resource, change.tree, gated=gated, suspended=suspended)
         found += [fault for fault in fixed if fault.path not in misspelt]
-        if "status" in change.tree and "status" in resource.subresources:
-            cause = f"status is a subresource of {resource}, so a patch cannot change it"
-            found.append(Fault(("status",), cause, "record it in a label, annotation or Event"))
+        found += ignored.in_patch(resource, change.tree)
         yield from (fault._replace(path=change.place(fault.path)) for fault in found)
 
 

@@ -12,6 +12,7 @@ from eventrules.planning.triggers.manifests import (
     manifest_shape,
     render_manifest,
 )
+from eventrules.planning.triggers.schemas import with_schema
 from eventrules.planning.triggers.writes import preconditions
 
 
@@ -38,12 +39,13 @@ def plan(call: Call) -> Action:
 
 
 def _predict(call: Call, manifest: Located, live: Object | None, manager: str) -> Object:
+    resource = with_schema(manifest.resource, manifest.object, call.scope.facts)
     if call.previewing and live and not call.trigger.options.get("force"):
-        taken = apply_conflicts(manifest.resource, live, manifest.object, manager)
+        taken = apply_conflicts(resource, live, manifest.object, manager)
         if taken:
             fields = "some fields" if call.scope.holds_secrets else ", ".join(taken)
             raise PlanError(f"another manager owns {fields}: leave them out, or set force: true")
-    return preview_apply(manifest.resource, live, manifest.object, manager)
+    return preview_apply(resource, live, manifest.object, manager)
 
 
 KIND = TriggerKind(

@@ -14,6 +14,8 @@ def plan(call: Call) -> Action:
         raise PlanError(f"only pods can be evicted, not {target.resource}: use delete")
 
     def write(options: Object) -> ApiWrite:
+        # The server spends the budget before it checks a version, and a conflict gives none back.
+        options["preconditions"].pop("resourceVersion", None)
         body = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",

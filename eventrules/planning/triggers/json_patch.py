@@ -8,11 +8,13 @@ from eventrules.language.rule import Trigger
 from eventrules.language.templates import has_placeholder
 from eventrules.language.text import canonical_json
 from eventrules.language.trigger_syntax import Fault, TriggerSyntax
+from eventrules.planning import ignored
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError
+from eventrules.planning.merge.patch import merge_patch
 from eventrules.planning.objects import Object, looks_like_object
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.writes import preconditions, refuse_status, with_labels
+from eventrules.planning.triggers.writes import preconditions, refuse, with_labels
 
 _NEEDS = {
     "add": "value",
@@ -29,8 +31,7 @@ def plan(call: Call) -> Action:
     target = call.target
     operations = [op for n in range(len(call.trigger.body.source)) if (op := _operation(call, n))]
     result = _apply(operations, target.object)
-    if result.get("status") != target.object.get("status"):
-        refuse_status(target)
+    refuse(ignored.in_patch(target.resource, merge_patch(target.object, result)))
     if canonical_json(result) == canonical_json(target.object):
         return Action(target.ref, None, target.object, target.object)
     operations += _add_labels(result, call.labels)

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 from eventrules.language.rule import Trigger
 from eventrules.language.trigger_syntax import Fault, Shape
+from eventrules.planning import ignored
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import FindKind, GetObject
 from eventrules.planning.lookups import checked_name, checked_namespace
 from eventrules.planning.objects import Located, Object, uid_of
 from eventrules.planning.resources import Resource
 from eventrules.planning.triggers.interface import Call
+from eventrules.planning.triggers.writes import refuse
 
 _SUFFIX_LENGTH = 10
 _MAX_GENERATED_NAME = 63  # The strictest kinds allow no more.
@@ -40,6 +42,7 @@ def render_manifest(call: Call) -> Located:
     source = call.trigger.body.source
     resource: Resource = call.scope.facts.ask(FindKind(source["apiVersion"], source["kind"]))
     manifest = call.trigger.body.render(call.evaluate)
+    refuse(ignored.in_manifest(resource, manifest, call.trigger.kind))
     metadata = manifest.get("metadata")
     if not isinstance(metadata, dict):
         raise PlanError("the manifest's metadata must be a map")

@@ -4,26 +4,29 @@ from collections.abc import Iterable
 
 from eventrules.language.rule import Trigger
 from eventrules.language.trigger_syntax import Fault, TriggerSyntax
+from eventrules.planning import ignored
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError
 from eventrules.planning.merge import PatchError, patch_faults, resolve_patch
+from eventrules.planning.merge.custom import Entries
 from eventrules.planning.objects import Object
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.writes import preconditions, refuse_status, with_labels
+from eventrules.planning.triggers.schemas import with_schema
+from eventrules.planning.triggers.writes import preconditions, refuse, with_labels
 
 
 def plan(call: Call) -> Action:
     target = call.target
-    patch = call.trigger.body.render(call.evaluate, patch=True)
+    patch = call.trigger.body.render(call.evaluate, patch=True, spelled=Entries)
     if patch is None:
         patch = {}
     if not isinstance(patch, dict) or not isinstance(patch.get("metadata", {}), dict):
         raise PlanError("a patch and its metadata must be maps")
-    if "status" in patch:
-        refuse_status(target)
+    refuse(ignored.in_patch(target.resource, patch))
     as_written = call.trigger.body.is_literal and patch == call.trigger.body.source
+    resource = with_schema(target.resource, patch, call.scope.facts)
     try:
-        resolved = resolve_patch(target.resource, target.object, patch, checked=as_written)
+        resolved = resolve_patch(resource, target.object, patch, checked=as_written)
     except PatchError:
         if not call.scope.holds_secrets:
             raise
@@ -46,7 +49,7 @@ def plan(call: Call) -> Action:
         tied_to=target,
     )
     after = with_labels(resolved.result, labels)
-    return Action(ref, write, target.object, after, carries_label=bool(labels))
+    return Action(ref, write, target.object, after, carries_label=bool(labels), loss=resolved.loss)
 
 
 def _has_room_for_labels(body: Object) -> bool:

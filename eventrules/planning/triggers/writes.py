@@ -1,7 +1,8 @@
 """What the triggers that write to an existing object have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from eventrules.language.trees import Fault
 from eventrules.planning.errors import PlanError
 from eventrules.planning.objects import Located, Object
 
@@ -22,8 +23,6 @@ def with_labels(body: Object, labels: Mapping[str, str]) -> Object:
     }
 
 
-def refuse_status(target: Located) -> None:
-    if "status" in target.resource.subresources:
-        raise PlanError(
-            f"status is a subresource of {target.resource}: the server would ignore this patch"
-        )
+def refuse(faults: Iterable[Fault]) -> None:
+    for fault in faults:
+        raise PlanError(f"{fault.cause}; {fault.fix}")

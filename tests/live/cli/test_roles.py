@@ -121,3 +121,12 @@ def test_check_names_what_is_missing_for_the_caller_or_an_account(cluster, names
     assert own.stdout.endswith("3 errors, 0 warnings\n")
     assert theirs.stdout == own.stdout.replace("you may", f"{account_of(user)} may")
     assert "may not" not in eventrules(*check, user.kubeconfig, "--dry-run").stdout
+
+
+def test_check_only_warns_of_a_create_that_may_not_get(cluster, namespace, engines):
+    creates = {"create": manifest("Service", name="s")}
+    rules = engines.write(rule_text(creates, within=namespace, events="SYNC"))
+    reads = {"resources": ["pods"], "verbs": ["get", "list", "watch"]}
+    user = cluster.user([reads, {"resources": ["events", "services"], "verbs": ["create"]}])
+    checked = eventrules("check", rules, "--cluster", "--kubeconfig", user.kubeconfig)
+    assert (checked.status, "warning: you may not get services" in checked.stdout) == (0, True)

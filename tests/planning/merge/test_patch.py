@@ -152,7 +152,6 @@ def test_a_saved_secret_may_itself_have_string_data():
         ({"spec": {"$patch": "hush"}}, "spec.$patch"),
         ({"spec": {"$patch": "{{ hush }}"}}, "spec.$patch"),
         ({"metadata": {"labels": "hush"}}, "metadata.labels"),
-        ({"status": {"phase": "hush"}}, "status"),
         (
             {"spec": {"containers": named("hush"), "$setElementOrder/containers": named("a")}},
             'spec."$setElementOrder/containers"',

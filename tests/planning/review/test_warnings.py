@@ -4,6 +4,8 @@ from tests.support.reviews import LOG, MARK, manifest, rule, warnings
 
 HTTP = {"http": {"url": "https://example.invalid/"}}
 PODS = {"pods": {"list": {"resource": "pods"}}}
+ON_THIS_NODE = "spec.nodeName={{ object.metadata.name }}"
+WITHOUT_OURS = "{{ difference(object.metadata.finalizers, ['a.io/b']) }}"
 SPARK = "sparkapplications.sparkoperator.k8s.io"
 APPEND = {"jsonPatch": [{"op": "add", "path": "/spec/tolerations/-", "value": {"key": "k"}}]}
 
@@ -72,8 +74,8 @@ WARNED = {
         triggers=[MARK, HTTP],
         context={"seen": {"value": "{{ object.metadata.annotations.seen }}"}},
     ),
-    "removes the watched object": rule({"delete": {}}, HTTP),
-    "only pods can be evicted, not nodes": rule({"evict": {}}, on="nodes"),
+    "removes the watched object": rule({"delete": {}}, HTTP, filter={"prefix": "a"}),
+    "only pods can be evicted, not nodes": rule({"evict": {}}, on="nodes", filter={"prefix": "a"}),
     "always skipped": rule(MARK, events="DELETE"),
     "the owner is gone": rule({"create": manifest(name="c"), "owned": True}, events="DELETE"),
     "add `target: item`": rule({"forEach": "pods", "delete": {}}, on="nodes", context=PODS),
@@ -101,6 +103,34 @@ WARNED = {
     "add `terminating: true`": when("object.metadata.deletionTimestamp"),
     "two values at once": rule(filter={"labels": "app=a,app=b"}),
     "would append this again": rule(APPEND, events="SYNC"),
+    "`$deleteFromPrimitiveList/finalizers: [NAME]`": rule(
+        {"patch": {"metadata": {"finalizers": WITHOUT_OURS}}}
+    ),
+    "metadata.finalizers is merged, so a shorter list": rule(
+        {"patch": {"metadata": {"finalizers": "{{ rest }}"}}},
+        on=SPARK,
+        context={"rest": {"value": WITHOUT_OURS}},
+    ),
+    "in an entry with `$patch: delete`": rule(
+        spec(taints="{{ object.spec.taints[?key != 'a'] }}"), on="nodes"
+    ),
+    "an empty list removes nothing": rule({"patch": {"metadata": {"finalizers": []}}}),
+    "replaces imagePullSecrets, and drops the entries that are there;": rule(
+        {"patch": {"imagePullSecrets": [{"name": "regcred"}]}}, on="sa"
+    ),
+    "replaces spec.template.spec.containers[0].envFrom": rule(
+        spec(template={"spec": {"containers": [{"name": "a", "envFrom": ["{{ object.spec }}"]}]}}),
+        on="deploy",
+    ),
+    "replaces spec.driver.sidecars": rule(spec(driver={"sidecars": [{"name": "a"}]}), on=SPARK),
+    "so `apply` cannot change it": rule(
+        {"apply": manifest("Pod", body={"status": {"message": "m"}}, name="p")}
+    ),
+    "spec.finalizers of a namespace": rule(spec(finalizers=[]), on="namespaces"),
+    "removes all pods in a, b": rule({"evict": {}}, within=["a", "b"]),
+    "`pods` has no selector": rule(
+        {"forEach": "pods", "target": "item", "evict": {}}, on="nodes", context=PODS
+    ),
 }
 
 REASONABLE = [
@@ -127,8 +157,17 @@ REASONABLE = [
         {"forEach": "pods", "target": "item", "evict": {}},
         on="nodes",
         events="DELETE",
-        context=PODS,
+        context={"pods": {"list": {"resource": "pods", "fields": ON_THIS_NODE}}},
     ),
+    rule({"forEach": "pods", "target": "item", "delete": {}}, on="ns", context=PODS),
+    when("`true`", triggers=[{"delete": {}}]),
+    rule({"delete": {}}, filter={"olderThan": "7d"}),
+    rule({"delete": {}}, on="namespaces", within="scratch"),
+    rule(spec(steps=[{"$patch": "replace"}, {"a": [{"b": 1}]}], args=["a"], more=[]), on=SPARK),
+    rule(spec(driver={"env": [{"name": "a"}]}, steps="{{ object.spec.others }}"), on=SPARK),
+    rule(spec(tolerations="{{ difference(object.spec.x, object.spec.tolerations) }}"), on=SPARK),
+    rule({"patch": {"metadata": {"$deleteFromPrimitiveList/finalizers": ["a"]}}}),
+    rule({"apply": manifest("Service", body={"status": {"loadBalancer": {}}}, name="s")}),
     rule({"forEach": "object.spec.containers", **labels(**{"{{ item.name }}": "yes"})}),
     when("oldObject.spec != object.spec && event == 'UPDATE'", events="UPDATE"),
     when("object.spec.fieldOfANewerRelease.x", "object.kind", "object.metadata.labels.*"),
@@ -151,3 +190,11 @@ def test_a_rule_that_cannot_work_gets_one_warning(text):
 @pytest.mark.parametrize("reasonable", REASONABLE)
 def test_a_reasonable_rule_gets_none(reasonable):
     assert warnings(reasonable) == []
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"filter": {}}, {"filter": {"when": []}}, {"filter": {"terminating": True}}]
+)
+def test_a_rule_that_deletes_every_namespace_is_warned_of(keys):
+    [warning] = warnings(rule({"delete": {}}, on="namespaces", **keys))
+    assert "with no filter, this removes all namespaces in the cluster" in warning

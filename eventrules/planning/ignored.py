@@ -1,0 +1,51 @@
+"""Parts of a write that the API server accepts and then ignores, so that its success is none."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from eventrules.language.trees import Fault
+from eventrules.planning.changes import value_at
+from eventrules.planning.merge.shapes import is_custom
+from eventrules.planning.objects import Object, is_namespace
+from eventrules.planning.resources import Resource
+
+_STATUS_FIX = "leave it out, or record it in a label, annotation or Event"
+
+
+def in_patch(resource: Resource, patch: Object) -> Iterator[Fault]:
+    """`patch` names the fields that change, as a strategic patch does."""
+    if "status" in patch and "status" in resource.subresources:
+        yield _status(resource, "a patch")
+    if is_namespace(resource) and _sets(patch, "spec", "finalizers"):
+        cause = "spec.finalizers of a namespace has a subresource, so a patch cannot change it"
+        fix = "remove the finalizers of the objects that are left in the namespace"
+        yield Fault(("spec", "finalizers"), cause, fix)
+    if _sets(patch, "metadata", "deletionTimestamp"):
+        cause = "only the server sets metadata.deletionTimestamp, so a patch cannot change it"
+        yield Fault(("metadata", "deletionTimestamp"), cause, "leave it out")
+
+
+def in_manifest(resource: Resource, manifest: Object, trigger: str) -> Iterator[Fault]:
+    """A blank status is let through, since kubectl prints one in each manifest that it makes."""
+    if trigger == "create" and str(resource) == "nodes":
+        return  # A kubelet registers its node with a status.
+    blanks = () if is_custom(resource) else (0, "")
+    if "status" in resource.subresources and _has_value(manifest.get("status"), blanks):
+        yield _status(resource, f"`{trigger}`")
+
+
+def _status(resource: Resource, write: str) -> Fault:
+    cause = f"status is a subresource of {resource}, so {write} cannot change it"
+    return Fault(("status",), cause, _STATUS_FIX)
+
+
+def _sets(patch: Object, parent: str, key: str) -> bool:
+    holder = value_at(patch, (parent,))
+    return isinstance(holder, dict) and any(name.rpartition("/")[2] == key for name in holder)
+
+
+def _has_value(tree: Any, blanks: tuple[Any, ...]) -> bool:
+    if isinstance(tree, dict | list):
+        parts = tree.values() if isinstance(tree, dict) else tree
+        return any(_has_value(part, blanks) for part in parts)
+    return tree is not None and tree not in blanks

@@ -1,0 +1,46 @@
+"""How a custom resource's lists merge: as its definition says, or by a well-known name."""
+
+from dataclasses import replace
+from typing import Any
+
+from eventrules.planning.merge.directives import directive_of
+from eventrules.planning.merge.shapes import Shape
+from eventrules.planning.merge.trees import as_map
+
+# Many definitions copy these lists from the pod, and declare no keys for them.
+_USUAL_KEYS = {
+    "conditions": "type",
+    "containers": "name",
+    "env": "name",
+    "imagePullSecrets": "name",
+    "initContainers": "name",
+    "volumeMounts": "mountPath",
+    "volumes": "name",
+}
+
+
+class Entries(list[Any]):
+    """A list that a patch spells out. `[]` and one whole placeholder are plain lists."""
+
+
+def spelled_out(tree: Any) -> Any:
+    """A patch as it is written, with its lists as `Entries`."""
+    if isinstance(tree, dict):
+        return {key: spelled_out(value) for key, value in tree.items()}
+    return Entries(map(spelled_out, tree)) if isinstance(tree, list) and tree else tree
+
+
+def with_usual_key(name: str, shape: Shape, entries: list[Any]) -> Shape:
+    """The list's shape, keyed by convention if it declares no keys and every entry has that one."""
+    key = _USUAL_KEYS.get(name)
+    if key is None or shape.schema is None or is_keyed(shape):
+        return shape
+    added = (entry for entry in entries if directive_of(entry) is None)
+    if any(as_map(entry).get(key) is None for entry in added):
+        return shape
+    return replace(shape, list_keys=(key,))
+
+
+def is_keyed(shape: Shape) -> bool:
+    """Whether this is a custom resource's list whose entries can be told apart."""
+    return shape.schema is not None and (shape.is_set or bool(shape.list_keys))

@@ -1,0 +1,52 @@
+"""Lists that a patch replaces without saying so."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from eventrules.planning.merge.additive import ALWAYS_ADDED_TO, AdditiveList
+from eventrules.planning.merge.custom import Entries, is_keyed, with_usual_key
+from eventrules.planning.merge.directives import PATCH, directive_of, is_directive
+from eventrules.planning.merge.shapes import UNKNOWN, Shape
+from eventrules.planning.merge.stored import is_stored_as
+from eventrules.planning.merge.trees import Map, Path, as_list, as_map
+
+SAY_WHICH = "add the entry `$patch: append` to keep them, or `$patch: replace` if you mean it"
+
+
+class Replacement(NamedTuple):
+    path: Path
+    shape: Shape
+    old: list[Any]
+    new: list[Any]
+
+    def count_dropped_maps(self) -> int:
+        maps = (entry for entry in self.old if isinstance(entry, dict))
+        item = self.shape.item
+        return sum(not any(is_stored_as(new, old, item) for new in self.new) for old in maps)
+
+
+def replacements(live: Any, patch: Map, shape: Shape, path: Path = ()) -> Iterator[Replacement]:
+    """`live` may be None, to ask about the patch alone."""
+    if PATCH in patch:
+        return
+    for key, value in patch.items():
+        if isinstance(value, dict):
+            yield from replacements(as_map(live).get(key), value, shape.child(key), (*path, key))
+        elif isinstance(value, Entries) and not is_directive(key):
+            keyed = with_usual_key(key, shape.child(key), value)
+            yield from _in_list(as_list(as_map(live).get(key)), value, keyed, (*path, key))
+
+
+def _in_list(live: list[Any], entries: Entries, shape: Shape, path: Path) -> Iterator[Replacement]:
+    name, directives = str(path[-1]), list(map(directive_of, entries))
+    if shape is UNKNOWN or "replace" in directives:
+        return
+    if not (shape.merges or is_keyed(shape) or name in ALWAYS_ADDED_TO or any(directives)):
+        yield Replacement(path, shape, live, entries)
+        return
+    rules = AdditiveList(name, shape)
+    for index, entry in enumerate(entries):
+        if rules.identity(entry):  # Any other is added whole.
+            place = rules.place_of(entry, live)
+            old = None if place is None else live[place]
+            yield from replacements(old, entry, shape.item, (*path, index))

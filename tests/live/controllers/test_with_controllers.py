@@ -1,0 +1,148 @@
+"""What takes Kubernetes' own controllers to show. One file, so that they start once."""
+
+import pytest
+
+from tests.support.cluster import config_map, pod
+from tests.support.engine_rules import rule
+from tests.support.faults import Before
+from tests.support.recipes import deployment, set_status
+from tests.support.reviews import manifest
+from tests.support.waiting import wait_for
+
+READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+PODS = {"resource": "pods"}
+
+
+def claim(name, size, **where):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    return manifest("PersistentVolumeClaim", body={"spec": spec}, name=name, **where)
+
+
+def job(**metadata):
+    template = {"spec": pod("unused", None, restartPolicy="Never")["spec"]}
+    return manifest("Job", "batch/v1", {"spec": {"template": template}}, **metadata)
+
+
+def assert_slowed(engine):
+    __tracebackhide__ = True
+    engine.wait_for(lambda: "rule slowed down" in engine.stderr or len(engine.names()) > 60)
+    assert "rule slowed down" in engine.stop().stderr
+
+
+def test_workloads_make_pods_and_garbage_is_collected(cluster, namespace):
+    made = cluster.create(job(name="one", namespace=namespace))
+    wait_for(lambda: cluster.list("v1", "Pod", namespace))
+    cluster.delete(made)
+    assert wait_for(lambda: cluster.list("v1", "Pod", namespace) == [])
+
+
+@pytest.mark.parametrize("verbs", [["create", "get"], ["create"]], ids=["get", "no get"])
+def test_a_create_of_what_exists_is_not_charged_to_the_quota(
+    cluster, namespace, engines, proxy, verbs
+):
+    hard = {"spec": {"hard": {"requests.storage": "100Gi"}}}
+    quota = cluster.create(manifest("ResourceQuota", body=hard, name="q", namespace=namespace))
+    wait_for(lambda: cluster.get(quota)["status"].get("used"))
+    cluster.create(config_map("tenant", namespace))
+    user = cluster.user(
+        [
+            {"resources": ["configmaps"], "verbs": ["get", "list", "watch"]},
+            {"resources": ["persistentvolumeclaims"], "verbs": verbs},
+        ],
+        namespace,
+    )
+    keys = {"events": "SYNC", "watch": {"resync": "100ms"}, "filter": {"prefix": "tenant"}}
+    rules = rule({"create": claim("scratch", "30Gi")}, **keys)
+
+    engine = engines.start(rules, kubeconfig=proxy.kubeconfig_for(user))
+    engine.wait_for(lambda: len(engine.actions()) >= 6)
+    outcomes = [line["outcome"] for line in engine.stop().actions()]
+
+    cluster.create(claim("own", "70Gi", namespace=namespace))
+    assert (outcomes[0], set(outcomes[1:])) == ("done", {"unchanged"})
+    posts = proxy.writes("/persistentvolumeclaims")
+    assert [each.status for each in posts if "dryRun" not in each.query] == [201]
+    assert (len(posts) == 1) == ("get" in verbs)
+    assert [each.status for each in proxy.requests].count(403) == ("get" not in verbs)
+
+
+@pytest.fixture
+def guarded(cluster, namespace):
+    """The first of two ready pods, and a budget that lets one of them go."""
+    pods = [
+        set_status(cluster, cluster.create(pod(name, namespace, {"app": "web"})), READY)
+        for name in ("web-1", "web-2")
+    ]
+    spec = {"spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}}
+    budget = cluster.create(
+        manifest("PodDisruptionBudget", "policy/v1", spec, name="web", namespace=namespace)
+    )
+    wait_for(lambda: cluster.get(budget)["status"]["disruptionsAllowed"] == 1)
+    return pods[0], budget
+
+
+EVICT = rule(
+    {"evict": {}},
+    watch=PODS,
+    filter={"prefix": "web-1", "when": "!(object.metadata.annotations.keep)"},
+    limit={"count": 10, "per": "1s"},
+)
+
+
+def annotate(cluster, obj, key):
+    return Before(lambda: cluster.patch(obj, {"metadata": {"annotations": {key: "yes"}}}))
+
+
+def test_a_pod_that_changes_just_before_its_eviction_goes_at_once(cluster, engines, proxy, guarded):
+    leaving, _ = guarded
+    proxy.inject(annotate(cluster, leaving, "seen"), "POST", "/eviction")
+    assert engines.once(EVICT).names() == ["web-1"]
+    assert [each.status for each in proxy.writes()] == [201]
+    assert cluster.get(leaving) is None
+
+
+def test_a_pod_that_stops_matching_stays_and_costs_no_budget(cluster, engines, proxy, guarded):
+    staying, budget = guarded
+    proxy.inject(annotate(cluster, staying, "keep"), path="/pods/web-1")
+    engine = engines.once(EVICT)
+    assert (engine.status, engine.actions(), proxy.writes()) == (0, [], [])
+    assert cluster.get(budget)["status"]["disruptionsAllowed"] == 1
+
+
+def test_a_rule_on_pods_that_creates_a_job_is_slowed(cluster, namespace, engines):
+    cluster.create(pod("seed", namespace))
+    assert_slowed(engines.start(rule({"create": job(generateName="j-")}, watch=PODS)))
+    events = cluster.list("v1", "Event", namespace)
+    assert "RuleSlowed" in [event["reason"] for event in events]
+
+
+def test_a_rule_on_pods_that_creates_a_deployment_is_slowed(cluster, namespace, engines):
+    cluster.create(pod("seed", namespace))
+    another = {**deployment("web", None), "metadata": {"generateName": "d-"}}
+    assert_slowed(engines.start(rule({"create": another}, watch=PODS)))
+
+
+def test_a_rule_on_pods_that_scales_their_deployment_up_is_slowed(cluster, namespace, engines):
+    cluster.create(deployment("web", namespace))
+    context = {"owner": {"get": {"resource": "deployments.apps", "name": "web"}}}
+    grow = {
+        "target": "owner",
+        "patch": {"spec": {"replicas": "{{ sum([owner.spec.replicas, `1`]) }}"}},
+    }
+    assert_slowed(engines.start(rule(grow, watch=PODS, context=context)))
+
+
+def test_a_rule_on_events_that_creates_a_job_is_slowed(cluster, namespace, engines):
+    cluster.create(job(name="seed", namespace=namespace))
+    keys = {"watch": {"resource": "events"}, "filter": {"fields": "reason=SuccessfulCreate"}}
+    assert_slowed(engines.start(rule({"create": job(generateName="j-")}, **keys)))
+
+
+def test_many_pods_that_each_mark_their_owner_are_no_loop(cluster, namespace, engines):
+    web = deployment("web", namespace)
+    cluster.create({**web, "spec": {**web["spec"], "replicas": 40}})
+    context = {"owner": {"get": {"resource": "deployments.apps", "name": "web"}}}
+    marks = {"metadata": {"labels": {"{{ object.metadata.name }}": "seen"}}}
+    engine = engines.start(rule({"target": "owner", "patch": marks}, watch=PODS, context=context))
+    engine.wait_for(lambda: "rule slowed down" in engine.stderr or len(engine.names()) >= 40)
+    assert "rule slowed down" not in engine.stop().stderr
