@@ -3,10 +3,12 @@ BIN := .venv/bin
 READY := .venv/.installed
 PEERS_READY := .venv-bench/.installed
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Without cached bytecode, each worker would compile every test and library anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto --dist loadgroup
 COMPILE := .venv-lock/bin/uv pip compile --quiet --universal \
 	--python-version 3.11 --no-annotate --custom-compile-command "make lock"
 
-.PHONY: help install demo test soak bench lint lock
+.PHONY: help install demo quick test soak bench lint lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -16,8 +18,11 @@ install: $(READY) ## Set up .venv with the pinned versions
 demo: $(READY) ## Do the Livy job on a throwaway control plane
 	@$(BIN)/python scripts/demo.py
 
-test: $(READY) ## Run the tests; ARGS goes to pytest
-	$(BIN)/python -m pytest $(ARGS)
+quick: $(READY) ## Run the tests that need no control plane; ARGS goes to pytest
+	$(PYTEST) -m "not live" $(ARGS)
+
+test: $(READY) ## Run all the tests, in parallel; ARGS goes to pytest
+	$(PYTEST) $(ARGS)
 
 soak: $(READY) ## Churn pods under faults for ten minutes; ARGS=--help for more
 	@$(BIN)/python -m tests.soak.soak $(ARGS)

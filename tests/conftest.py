@@ -3,8 +3,12 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from eventrules.sandbox.packages import cache_folder
 from tests.support.endpoint import Endpoint
+
+pytest_plugins = ["tests.support.selection"]
+
+# Taken on import, because tests/support/selection.py changes a variable before any fixture runs.
+ORIGINAL_ENVIRONMENT = dict(os.environ)
 
 settings.register_profile(
     "seeded",
@@ -19,17 +23,15 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def real_environment(tmp_path_factory):
     """Hide the user's clusters from every test. Gives the original variables, for installers."""
-    original = dict(os.environ)
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(cache_folder().parent))
         patch.setenv("HOME", str(home))
         patch.setenv("KUBECONFIG", str(home / "no-kubeconfig"))
         # Or each of the many commands that tests run would compile the whole package anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         for name in ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
             patch.delenv(name, raising=False)
-        yield original
+        yield ORIGINAL_ENVIRONMENT
 
 
 @pytest.fixture

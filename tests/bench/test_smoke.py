@@ -5,11 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.bench.scenarios import SCENARIOS
 
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.live
 def test_every_scenario_runs_and_is_reported(tmp_path):
     options = ["--scale", "0.002", "--rounds", "1", "--engines", "floor", "eventrules"]
     options += ["--scenarios", *SCENARIOS, "--out", tmp_path, "--peers-python", sys.executable]

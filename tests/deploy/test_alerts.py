@@ -9,8 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import urllib3
 import yaml
 
-from eventrules.sandbox.packages import install
-from tests.support.deploy import ROOT
+from tests.support.deploy import ROOT, install_tools
 from tests.support.waiting import wait_for
 
 ALERTS = ROOT / "deploy/alerts.yaml"
@@ -77,7 +76,7 @@ def prometheus(folder, target, pages):
             return []
         return [e["metric"] for e in reply.json()["data"]["result"]] if reply.status == 200 else []
 
-    program = install("prometheus", ["prometheus==2.34.0"]) / "prometheus"
+    program = install_tools("prometheus", ["prometheus==2.34.0"]) / "prometheus"
     with subprocess.Popen([program, f"--web.listen-address={address}"], cwd=folder) as server:
         try:
             yield query

@@ -1,9 +1,11 @@
 """Helm and kustomize, and a stand-in for the kubelet's part in starting a Deployment's pod."""
 
+import os
 import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import urllib3
@@ -11,6 +13,7 @@ import yaml
 
 from eventrules.sandbox.packages import install
 from tests.support.engine import Process
+from tests.support.selection import REAL_CACHE
 
 ROOT = Path(__file__).parents[2]
 BASE, CHART = ROOT / "deploy/base", ROOT / "deploy/helm/eventrules"
@@ -18,9 +21,15 @@ LIVY = ROOT / "rules/livy-tolerations.yaml"
 _TOOLS = ["kubernetes-helm==4.2.0", "kustomize==5.8.1"]
 
 
+def install_tools(name, specs):
+    """Like the sandbox's `install`, but it also works in a test that is not live."""
+    with patch.dict(os.environ, XDG_CACHE_HOME=REAL_CACHE):
+        return install(name, specs)
+
+
 def tool(name, *arguments, stdin="", status=0):
     """Its output, or with a `status` other than 0, its complaint."""
-    command = [install("deploy-tools", _TOOLS) / name, *arguments]
+    command = [install_tools("deploy-tools", _TOOLS) / name, *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stderr if status else done.stdout
