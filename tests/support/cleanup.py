@@ -1,5 +1,7 @@
 """Removes what a test left in the cluster, since no controller manager does."""
 
+import json
+import re
 from weakref import WeakKeyDictionary
 
 from tests.support.waiting import wait_for
@@ -9,6 +11,7 @@ AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 NAMESPACES = ("/api/v1", "namespaces")
 DEFINITIONS = ("/apis/apiextensions.k8s.io/v1", "customresourcedefinitions")
 KEPT_BY_THE_SERVER = {"apiservices", "ipaddresses", "servicecidrs"}
+AUDITED_WRITE = re.compile(rb'"verb":"(create|update|patch)"')
 
 # The uids that each control plane had when it was first seen.
 _built_in = WeakKeyDictionary()
@@ -21,6 +24,7 @@ class Cleanup:
             _built_in[cluster.control_plane] = {
                 item["uid"] for resource in self._resources() for item in self._list(resource)
             }
+        self._writes = AuditedWrites(cluster.control_plane.audit_log)
         self._start = int(
             cluster.expect("GET", "/api/v1/namespaces")["metadata"]["resourceVersion"]
         )
@@ -31,7 +35,7 @@ class Cleanup:
         for namespace in namespaces:
             self._cluster.request("DELETE", _path(NAMESPACES, namespace))
         doomed = {namespace["name"] for namespace in namespaces}
-        for resource in self._resources():
+        for resource in self._written_resources():
             if resource not in (NAMESPACES, DEFINITIONS):
                 self._empty(resource, doomed)
         self._remove_definitions()
@@ -71,6 +75,11 @@ class Cleanup:
             body = {"metadata": {"finalizers": None}}
             self._cluster.expect("PATCH", _path(resource, item), body, missing_ok=True)
 
+    def _written_resources(self):
+        """Listing all sixty resources would cost more than many a test does."""
+        written = self._writes.plurals()
+        return [each for each in self._resources() if written is None or each[1] in written]
+
     def _resources(self):
         """Each resource once, admission first, since it could refuse the other deletions."""
         found = {}
@@ -98,6 +107,26 @@ class Cleanup:
         reply = wait_for(attempt)
         items = reply.get("items") if isinstance(reply, dict) else None
         return [item["metadata"] for item in items or []]
+
+
+class AuditedWrites:
+    """The writes that an audit log gains from now on."""
+
+    def __init__(self, path):
+        self._path = path
+        self._at_start = path.stat() if path else None
+
+    def plurals(self):
+        """The resources written to, or None if there is no log or it has been rotated."""
+        if not self._path or self._path.stat().st_ino != self._at_start.st_ino:
+            return None
+        with self._path.open("rb") as log:
+            log.seek(self._at_start.st_size)
+            lines = [line for line in log if AUDITED_WRITE.search(line)]
+        try:
+            return {json.loads(line).get("objectRef", {}).get("resource") for line in lines}
+        except ValueError:  # The server was in the middle of a line.
+            return None
 
 
 def _path(resource, metadata):

@@ -30,6 +30,8 @@ def pytest_collection_modifyitems(items):
         for folder in ONE_WORKER_FOLDERS:
             if item.path.is_relative_to(TESTS / folder):
                 item.add_marker(pytest.mark.xdist_group(folder))
+    # With the short tests last, the workers finish together. xdist moves the groups to the front.
+    items.sort(key=lambda item: not item.get_closest_marker("live"))
 
 
 @pytest.hookimpl(wrapper=True)  # Not a fixture, because those of wider scope would run before it.

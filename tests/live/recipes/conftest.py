@@ -1,10 +1,11 @@
 import functools
+import shlex
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from tests.support.engine import Process
+from tests.support.offline import run_offline
 from tests.support.recipes import RULES
 
 
@@ -25,7 +26,7 @@ def recipe(cluster, engines, proxy):
             path = engines.write(text, path.name)
         user = cluster.user([])
         account = user.name.removeprefix("system:serviceaccount:")
-        printed = Process("rbac", path, "--service-account", account).wait()
+        printed = run_offline(RULES, shlex.join(["rbac", str(path), "--service-account", account]))
         assert printed.status == 0, printed.stderr
         manifests = [cluster.create(each) for each in yaml.safe_load_all(printed.stdout)]
         for each in manifests:
