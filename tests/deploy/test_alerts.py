@@ -1,6 +1,5 @@
 """The example alerts in a real Prometheus. tests/live/deploy checks that their series exist."""
 
-import socket
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import urllib3
 import yaml
 
-from tests.support.deploy import ROOT, install_tools
+from tests.support.deploy import ROOT, install_tools, reserve_address
 from tests.support.waiting import wait_for
 
 ALERTS = ROOT / "deploy/alerts.yaml"
@@ -64,8 +63,7 @@ def prometheus(folder, target, pages):
         "scrape_configs": [{"job_name": "all", "static_configs": targets}],
     }
     (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    reservation, address = reserve_address()
 
     def query(expression):
         assert server.poll() is None
@@ -82,6 +80,7 @@ def prometheus(folder, target, pages):
             yield query
         finally:
             server.kill()
+            reservation.close()
 
 
 def test_each_alert_is_raised_by_its_own_trouble_in_one_of_several_installations(tmp_path):

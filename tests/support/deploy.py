@@ -35,6 +35,17 @@ def tool(name, *arguments, stdin="", status=0):
     return done.stderr if status else done.stdout
 
 
+def reserve_address():
+    """A socket and its address, which no parallel test can be given until the socket is closed.
+
+    A server can listen there, because both set SO_REUSEADDR and this socket never listens.
+    """
+    reservation = socket.socket()
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reservation.bind(("127.0.0.1", 0))
+    return reservation, f"127.0.0.1:{reservation.getsockname()[1]}"
+
+
 def objects_in(text):
     return [each for each in yaml.safe_load_all(text) if each]
 
@@ -67,8 +78,7 @@ def running_pod(cluster, deployment, folder):
     authority = cluster.control_plane.ca_file.read_text()
     _mount(folder / "rules", rules)
     _mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    reservation, address = reserve_address()
     moved = {
         mount["mountPath"]: folder / "rules",
         f"--listen=:{port['containerPort']}": f"--listen={address}",
@@ -95,6 +105,7 @@ def running_pod(cluster, deployment, folder):
         yield process, token, fetch
     finally:
         print(process.kill().stderr)  # Shown if the test has failed.
+        reservation.close()
 
 
 def _mount(folder, files):

@@ -11,6 +11,8 @@ import threading
 from tests.support.waiting import wait_for
 
 COMMAND = [sys.executable, "-m", "eventrules"]
+# An engine calls only loopback, and parsing the public authorities is a tenth of its start.
+NO_PUBLIC_AUTHORITIES = {"SSL_CERT_FILE": os.devnull}
 
 
 class Process:
@@ -124,7 +126,9 @@ class Engines:
     def spawn(self, rules, *options, kubeconfig=None, env=None, output="json"):
         path = self.write(rules) if isinstance(rules, str) else rules
         options = ["-o", output, "--kubeconfig", kubeconfig or self._kubeconfig, *options]
-        self._processes.append(Process("run", path, *options, env=env))
+        self._processes.append(
+            Process("run", path, *options, env=NO_PUBLIC_AUTHORITIES | (env or {}))
+        )
         return self._processes[-1]
 
     def start(self, rules, *options, watches=1, **settings):

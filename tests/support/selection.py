@@ -42,9 +42,12 @@ def pytest_runtest_protocol(item):
 
 
 def pytest_xdist_auto_num_workers(config):
-    """What `-n auto` means: no workers for one file, or for `-s`, whose output they would hide."""
-    paths = {Path(argument.partition("::")[0]) for argument in config.args}
-    if config.option.capture == "no" or (len(paths) == 1 and paths.pop().is_file()):
+    """What `--numprocesses auto` means. With 0, the tests run in pytest's own process."""
+    if config.option.capture == "no":  # Workers would hide the output that `-s` asks for.
         return 0
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores * WORKERS_PER_CORE, MAX_WORKERS)
+    workers = min(cores * WORKERS_PER_CORE, MAX_WORKERS)
+    paths = {Path(argument.partition("::")[0]) for argument in config.args}
+    if all(path.is_file() for path in paths):
+        workers = min(workers, len(paths))
+    return workers if workers > 1 else 0

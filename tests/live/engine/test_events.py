@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.engine_rules import LOG_VALUE, STAMP, logged, rule, wait_for_line
-from tests.support.faults import Expire, Respond
+from tests.support.faults import Before, Expire, Respond
 from tests.support.waiting import wait_for
 
 LABEL = "done.eventrules.io/r"
@@ -16,11 +16,10 @@ def relist(proxy, meanwhile=lambda: None):
     outage = proxy.inject(Respond(429), watch=True, times=None)
     proxy.cut_watches()
     meanwhile()
-    expiry = proxy.inject(Expire(), watch=True)
+    proxy.inject(Expire(), watch=True)
+    watch_after_list = proxy.inject(Before(lambda: None), watch=True)
     outage.remove()
-    wait_for(lambda: expiry.hits)
-    start = len(proxy.requests)
-    wait_for(lambda: any(each.is_watch for each in proxy.requests[start:]))
+    wait_for(lambda: watch_after_list.hits)
 
 
 @pytest.mark.parametrize("label", [True, False])

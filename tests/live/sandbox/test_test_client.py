@@ -1,5 +1,6 @@
 """Other tests trust the admin client to isolate them from each other."""
 
+from tests.support.cleanup import AuditedWrites
 from tests.support.cluster import Cluster, config_map, node, pod
 from tests.support.waiting import wait_for
 
@@ -19,6 +20,25 @@ def test_everything_that_a_test_made_is_removed_so_names_can_be_used_again(contr
     with Cluster(control_plane) as cluster:
         assert cluster.kubectl("get", "pods,nodes,crds", "-A", "-o", "name") == ""
         assert cluster.get(config_map("by-kubectl", "default")) is None
+
+
+def test_cleanup_skips_a_resource_only_if_the_audit_log_shows_no_write_to_it(tmp_path):
+    earlier, read, write = (
+        f'{{"verb":"{verb}","objectRef":{{"resource":"{plural}"}}}}\n'
+        for verb, plural in [("create", "nodes"), ("list", "secrets"), ("patch", "pods")]
+    )
+    log = tmp_path / "audit.log"
+    log.write_text(earlier)
+    writes = AuditedWrites(log)
+    log.write_text(earlier + read + write)
+    assert writes.plurals() == {"pods"}
+
+    log.write_text(earlier + write[:-5])
+    assert writes.plurals() is None
+    log.rename(tmp_path / "rotated.log")
+    log.write_text(earlier + write)
+    assert writes.plurals() is None
+    assert AuditedWrites(None).plurals() is None
 
 
 def test_a_user_may_do_only_what_was_granted(cluster, namespace):
