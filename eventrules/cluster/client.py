@@ -204,6 +204,7 @@ class Client:
                     data=call.data,
                     allow_redirects=False,
                     proxy=self._endpoint.proxy,
+                    ssl=pool.tls,
                     server_hostname=self._endpoint.tls_server_name or None,
                     timeout=_CONNECT_ONLY,
                     read_bufsize=READ_BUFFER_BYTES,

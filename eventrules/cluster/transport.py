@@ -1,7 +1,8 @@
 """A pool of connections, and the only module that knows kubernetes-asyncio.
 
-The library builds the TLS context and the pool. Requests go straight to that pool, because the
-library's own request method follows redirects and encodes paths a second time.
+The library builds the pool. Requests go straight to it, because the library's own request method
+follows redirects and encodes paths a second time. Each brings our TLS context, because the
+library's cannot be told to trust an intermediate authority.
 """
 
 import importlib
@@ -12,7 +13,7 @@ import ssl
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -38,33 +39,52 @@ class Pool:
     def __init__(self, endpoint: Endpoint, identity: Identity) -> None:
         self.certificate = identity.certificate
         self.users = 0
-        self.session = _open_session(endpoint, identity)
+        try:
+            with _as_file(endpoint.authority) as authority:
+                self.tls = _tls_context(authority, identity, endpoint.insecure)
+                self.session = _open_session(authority)
+        except OSError as error:
+            cause = getattr(error, "reason", None) or error.strerror
+            raise CredentialsError(
+                f"cannot load the certificate authority, client certificate or key ({cause}); "
+                "each must be PEM, and the key must belong to the certificate"
+            ) from None
 
 
-def _open_session(endpoint: Endpoint, identity: Identity) -> aiohttp.ClientSession:
+def trusting(authority: str | None = None) -> ssl.SSLContext:
+    """Trusts the certificates in that file, or else the system's, as Go does."""
+    context = ssl.create_default_context(cafile=authority)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # They need not be roots.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Older clusters' certificates would fail.
+    return context
+
+
+def _tls_context(authority: str | None, identity: Identity, insecure: bool) -> ssl.SSLContext:
     if b"ENCRYPTED" in identity.key:  # OpenSSL would prompt, and block the event loop.
         raise CredentialsError("the client key has a passphrase; use a key without one")
-    try:
-        with ExitStack() as files:
-            settings = SimpleNamespace(
-                ssl_ca_cert=files.enter_context(_as_file(endpoint.authority)),
-                cert_file=files.enter_context(_as_file(identity.certificate)),
-                key_file=files.enter_context(_as_file(identity.key)),
-                verify_ssl=not endpoint.insecure,
-                disable_strict_ssl_verification=True,  # Go accepts older clusters' certificates.
-                connection_pool_maxsize=0,  # No limit: the client has its own.
-                trust_env=False,  # No .netrc; the proxy is already chosen.
-                tls_server_name=None,
-                proxy=None,
-                proxy_headers=None,
-            )
-            session: aiohttp.ClientSession = _rest().RESTClientObject(settings).pool_manager
-    except OSError as error:
-        cause = getattr(error, "reason", None) or error.strerror
-        raise CredentialsError(
-            f"cannot load the certificate authority, client certificate or key ({cause}); "
-            "each must be PEM, and the key must belong to the certificate"
-        ) from None
+    context = trusting(authority)
+    with _as_file(identity.certificate) as certificate, _as_file(identity.key) as key:
+        if certificate:
+            context.load_cert_chain(certificate, key)
+    if insecure:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context
+
+
+def _open_session(authority: str | None) -> aiohttp.ClientSession:
+    settings = SimpleNamespace(
+        ssl_ca_cert=authority,  # Or the library would load all the system's roots for nothing.
+        cert_file=None,
+        verify_ssl=True,
+        disable_strict_ssl_verification=False,
+        connection_pool_maxsize=0,  # No limit: the client has its own.
+        trust_env=False,  # No .netrc; the proxy is already chosen.
+        tls_server_name=None,
+        proxy=None,
+        proxy_headers=None,
+    )
+    session: aiohttp.ClientSession = _rest().RESTClientObject(settings).pool_manager
     _tune(session)
     return session
 

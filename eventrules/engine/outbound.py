@@ -10,6 +10,7 @@ import aiohttp
 from yarl import URL
 
 from eventrules import __version__
+from eventrules.cluster.transport import trusting
 from eventrules.engine.retry import Failure
 from eventrules.planning.actions import FromEnv, HttpCall
 
@@ -24,10 +25,11 @@ class Outbound:
     async def send(self, call: HttpCall) -> None:
         url = _url(call.url)
         headers = {name: _header(name, value) for name, value in call.headers.items()}
+        session = self._open()
         try:
             async with (
                 asyncio.timeout(call.timeout) as timeout,
-                self._open().request(
+                session.request(
                     call.method,
                     url,
                     headers=headers,
@@ -58,9 +60,11 @@ class Outbound:
 
     def _open(self) -> aiohttp.ClientSession:
         if self._session is None:
+            tls = trusting()
+            tls.set_alpn_protocols(["http/1.1"])
             self._session = aiohttp.ClientSession(
                 # No shared bound, or one rule's slow endpoint would use up another's connections.
-                connector=aiohttp.TCPConnector(limit=0),
+                connector=aiohttp.TCPConnector(limit=0, ssl=tls),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": f"eventrules/{__version__}"},
                 timeout=aiohttp.ClientTimeout(),

@@ -31,19 +31,24 @@ class KeyPair(NamedTuple):
 
 
 class Authority:
-    """Issues certificates as PEM files in `folder`. Its own key stays in memory."""
+    """Issues certificates as PEM files in `folder`. Its own key stays in memory.
 
-    def __init__(self, folder: Path, name: str) -> None:
+    With a `root`, it is an intermediate that the root has signed.
+    """
+
+    def __init__(self, folder: Path, name: str, root: "Authority | None" = None) -> None:
         self._folder = folder
         self._key = _new_key()
         self._name = _subject(f"eventrules-sandbox-{name}-ca")
         self.certificate = folder / f"{name}-ca.crt"
+        issuer = root or self
+        constraints = x509.BasicConstraints(ca=True, path_length=0 if root else 1)
         draft = (
-            self._draft(self._name, self._key)
-            .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+            issuer._draft(self._name, self._key)
+            .add_extension(constraints, critical=True)
             .add_extension(_SIGNS_CERTIFICATES, critical=True)
         )
-        self.certificate.write_bytes(self._sign(draft))
+        self.certificate.write_bytes(issuer._sign(draft))
 
     def issue_for_server(self) -> KeyPair:
         hosts = [x509.IPAddress(ip_address("127.0.0.1")), x509.DNSName("localhost")]

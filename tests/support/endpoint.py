@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import ssl
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ class Call:
 class Endpoint:
     """Records each request on arrival, and answers 200 unless told otherwise."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1", certificate=None):
         self.requests = []
         self._statuses = deque()
         self._released = threading.Event()
@@ -32,14 +33,20 @@ class Endpoint:
         self._closed = False
         self._redirect = None
         self._flooding = False
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self._server = ThreadingHTTPServer((host, 0), _Handler, bind_and_activate=False)
         self._server.request_queue_size = 256
         self._server.endpoint = self
+        self._certificate = certificate
 
     def __enter__(self):
         self._server.server_bind()
         self._server.server_activate()
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        host, self.port = self._server.server_address
+        self.url = f"{'https' if self._certificate else 'http'}://{host}:{self.port}"
+        if self._certificate:
+            identity = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            identity.load_cert_chain(*self._certificate)
+            self._server.socket = identity.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
         return self
 
