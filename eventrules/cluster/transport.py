@@ -20,6 +20,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import aiohttp
+from yarl import URL
 
 from eventrules.cluster.endpoint import Endpoint
 from eventrules.cluster.errors import CredentialsError, Unreachable, printable
@@ -147,10 +148,14 @@ def _as_file(content: bytes) -> Iterator[str | None]:
 def unreachable(endpoint: Endpoint, error: BaseException) -> Unreachable:
     """Never quotes aiohttp's own text, which can hold a proxy's password or our headers."""
     place = f"the API server at {endpoint}"
+    if cause := proxy_failure(endpoint.proxy, error):
+        return Unreachable(
+            f"cannot reach {place}: {cause}; check proxy-url, HTTPS_PROXY and NO_PROXY"
+        )
     if endpoint.proxy:
         place += f" through the proxy {endpoint.proxy.origin()}"
-    if cause := _connect_failure(error):
-        return Unreachable(f"cannot reach {place}: {cause}")
+    if advice := _connect_advice(error):
+        return Unreachable(f"cannot reach {place}: {connect_failure(error)}; {advice}")
     if isinstance(error, TimeoutError):
         return Unreachable(f"{place} did not answer in time", may_have_landed=True)
     cause = "the connection ended before the reply was complete"
@@ -159,25 +164,47 @@ def unreachable(endpoint: Endpoint, error: BaseException) -> Unreachable:
     return Unreachable(f"no answer from {place}: {cause}", may_have_landed=True)
 
 
-def _connect_failure(error: BaseException) -> str:
+def proxy_failure(proxy: URL | None, error: BaseException) -> str:
+    """What went wrong, if it is certain that the request got no further than the proxy."""
+    match error:
+        case aiohttp.ClientHttpProxyError() if proxy:
+            return f"the proxy {proxy.origin()} answered {error.status}"
+        case aiohttp.ClientConnectorError() if proxy:
+            if (error.host, error.port) == (proxy.raw_host, proxy.port):
+                return f"cannot connect to the proxy {proxy.origin()}: {connect_failure(error)}"
+    return ""
+
+
+def connect_failure(error: BaseException) -> str:
+    """Why no connection was made, to whichever host."""
     match error:
         case aiohttp.ClientConnectorCertificateError():
             detail = printable(getattr(error.certificate_error, "verify_message", "invalid"))
-            return (
-                f"its certificate is not trusted ({detail}); "
-                "check the kubeconfig's certificate-authority and tls-server-name"
-            )
+            return f"its certificate is not trusted ({detail})"
         case aiohttp.ClientConnectorDNSError():
-            return "the host name does not resolve; check the address and your network or VPN"
+            return "its host name does not resolve"
         case aiohttp.ClientConnectorError(os_error=ssl.SSLError() as cause):
-            return f"the TLS handshake failed ({cause.reason}); check the scheme and the port"
-        case aiohttp.ClientConnectorError():
-            detail = os.strerror(error.errno).lower() if error.errno else "the connection failed"
-            return f"{detail}; check that it is running and that the address is right"
-        case aiohttp.ClientHttpProxyError():
-            return f"the proxy answered {error.status}; check proxy-url, HTTPS_PROXY and NO_PROXY"
+            return f"the TLS handshake failed ({cause.reason})"
+        case aiohttp.ClientConnectorError(errno=int(number)):
+            return os.strerror(number).lower()
         case aiohttp.ConnectionTimeoutError():
-            return "connecting timed out; check the address and your network or VPN"
+            return "connecting timed out"
         case aiohttp.InvalidURL():
             return "that is not a valid address"
+    return "the connection failed"
+
+
+def _connect_advice(error: BaseException) -> str:
+    """Empty unless the error came before the request was sent."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            return "check the kubeconfig's certificate-authority and tls-server-name"
+        case aiohttp.ClientConnectorDNSError() | aiohttp.ConnectionTimeoutError():
+            return "check the address and your network or VPN"
+        case aiohttp.ClientConnectorError(os_error=ssl.SSLError()):
+            return "check the scheme and the port"
+        case aiohttp.ClientConnectorError():
+            return "check that it is running and that the address is right"
+        case aiohttp.InvalidURL():
+            return "check the kubeconfig's server"
     return ""

@@ -1,16 +1,16 @@
-"""Sends `http` triggers. Its errors never hold a URL or a header, which may be credentials."""
+"""Sends `http` triggers. No error holds the URL, a header or a proxy's password."""
 
 import asyncio
 import os
-import ssl
 from http import HTTPStatus
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 from yarl import URL
 
 from eventrules import __version__
-from eventrules.cluster.transport import trusting
+from eventrules.cluster.errors import CredentialsError
+from eventrules.cluster.proxies import proxy_from_environment
+from eventrules.cluster.transport import connect_failure, proxy_failure, trusting
 from eventrules.engine.retry import Failure
 from eventrules.planning.actions import FromEnv, HttpCall
 
@@ -25,6 +25,7 @@ class Outbound:
     async def send(self, call: HttpCall) -> None:
         url = _url(call.url)
         headers = {name: _header(name, value) for name, value in call.headers.items()}
+        proxy = _proxy_for(url)
         session = self._open()
         try:
             async with (
@@ -35,24 +36,20 @@ class Outbound:
                     headers=headers,
                     data=call.body,
                     allow_redirects=False,
-                    proxy=_proxy_for(url),
+                    proxy=proxy,
                 ) as response,
             ):
                 timeout.reschedule(None)
                 await _drain(response)
         except TimeoutError:
-            message = f"the endpoint did not answer within {call.timeout:g} s"
+            message = f"{_far_side(proxy)} did not answer within {call.timeout:g} s"
             raise Failure(message, transient=True, may_have_landed=True) from None
-        except aiohttp.ClientConnectorError as error:
-            raise Failure(
-                f"cannot connect to the endpoint: {_cause(error)}", transient=True
-            ) from None
-        except (aiohttp.ClientError, OSError):
-            message = "the endpoint's reply was cut off, or was not HTTP"
-            raise Failure(message, transient=True, may_have_landed=True) from None
+        except (aiohttp.ClientError, OSError) as error:
+            raise _network_failure(error, proxy) from None
         except ValueError:
             raise Failure("the url and headers make no valid request", transient=False) from None
-        _check_status(response)
+        # A proxy has no say in what comes through its tunnel.
+        _check_status(response, proxy if url.scheme == "http" else None)
 
     async def close(self) -> None:
         if self._session:
@@ -85,13 +82,28 @@ async def _drain(response: aiohttp.ClientResponse) -> None:
     response.close()
 
 
-def _check_status(response: aiohttp.ClientResponse) -> None:
+def _far_side(proxy: URL | None) -> str:
+    return f"the endpoint or the proxy {proxy.origin()}" if proxy else "the endpoint"
+
+
+def _network_failure(error: Exception, proxy: URL | None) -> Failure:
+    if message := proxy_failure(proxy, error):
+        return Failure(message, transient=True)
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return Failure(f"cannot connect to the endpoint: {connect_failure(error)}", transient=True)
+    message = f"the reply of {_far_side(proxy)} was cut off, or was not HTTP"
+    return Failure(message, transient=True, may_have_landed=True)
+
+
+def _check_status(response: aiohttp.ClientResponse, proxy: URL | None) -> None:
     status = response.status
+    if proxy and status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+        raise Failure(f"the proxy {proxy.origin()} answered {status}", transient=True)
     if not 200 <= status < 300:
         wait = response.headers.get("Retry-After", "")
         redirect = ", and redirects are not followed" if 300 <= status < 400 else ""
         raise Failure(
-            f"the endpoint answered {status}{redirect}",
+            f"{_far_side(proxy)} answered {status}{redirect}",
             transient=status >= 500 or status in _PASSING_STATUSES,
             retry_after=float(wait) if wait.isdecimal() else None,
         )
@@ -123,17 +135,8 @@ def _header(name: str, value: str | FromEnv) -> str:
     return text
 
 
-def _proxy_for(url: URL) -> str | None:
-    """aiohttp's `trust_env` would do this, but it also sends passwords from .netrc."""
-    proxies = getproxies_environment()
-    if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass_environment(url.host, proxies):
-        return None
-    return proxies.get(url.scheme)
-
-
-def _cause(error: aiohttp.ClientConnectorError) -> str:
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return "its host name is unknown"
-    if isinstance(error, aiohttp.ClientSSLError) or isinstance(error.os_error, ssl.SSLError):
-        return "TLS failed, or its certificate is not trusted"
-    return os.strerror(error.errno).lower() if error.errno else "no route"
+def _proxy_for(url: URL) -> URL | None:
+    try:
+        return proxy_from_environment(url)
+    except CredentialsError as error:
+        raise Failure(str(error), transient=False) from None

@@ -227,6 +227,6 @@ async def tunnel(control_plane):
 
 async def test_proxy_url_is_used_and_its_password_never_shown(config, agreed_name, tunnel):
     assert await agreed_name(config(proxy_url=f"http://me:letmein@{tunnel}")) == "admin"
-    with pytest.raises(Unreachable, match="the proxy answered 407") as caught:
+    with pytest.raises(Unreachable, match=f"the proxy http://{tunnel} answered 407") as caught:
         await whoami(config(proxy_url=f"http://me:hunter2@{tunnel}"))
     assert "hunter2" not in str(caught.value)

@@ -51,9 +51,9 @@ def port(control_plane):
 
 @pytest.fixture
 def trusting(control_plane, port, tmp_path):
-    def trusting(authority, proxy_url=None, host="localhost"):
+    def trusting(authority, proxy_url=None):
         cluster = {
-            "server": f"https://{host}:{port}",
+            "server": f"https://localhost:{port}",
             "certificate-authority": authority,
             "proxy-url": proxy_url,
         }
@@ -122,3 +122,10 @@ async def test_an_https_proxys_authority_can_be_an_intermediate(
         proxy.requests.clear()
         assert await our_name(path) == "admin"
     assert len(proxy.requests) == 1
+
+
+async def test_an_untrusted_proxy_is_blamed_and_not_the_server(control_plane, issued, trusting):
+    async with ForwardProxy(certificate=issued.serving) as proxy:
+        url = f"https://{proxy.address}"
+        with pytest.raises(Unreachable, match=f"connect to the proxy {url}: its certificate is"):
+            await our_name(trusting(control_plane.ca_file, url))
