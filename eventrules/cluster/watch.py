@@ -4,13 +4,14 @@
   that the watch has overtaken is dropped, so the sink never goes back in time within one list.
 - `list_finished` follows only a complete list, so it is safe to infer deletions from it.
 - A broken watch resumes from its last event. When the server cannot do that, we list again.
+- A proxy may hold a watch's headers until its first event or its end, so they are due only after
+  that end. After any trouble the next watch is a brief trial, which soon shows whether it works.
 - A list gives each object once. At most one page is held, and nothing per object outlives a list.
 """
 
 import asyncio
-import random
 import time
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing
 from typing import NoReturn, Protocol
 
 import anyio
@@ -49,7 +50,7 @@ class Sink(Protocol):
     def failing(self, error: ClusterError) -> None: ...
 
     def healthy(self) -> None:
-        """After `failing`: the list is complete and the watch works again."""
+        """After `failing`: the list is complete, and no failure of the watch still stands."""
 
 
 async def follow(
@@ -109,7 +110,7 @@ class _Follower:
         self._backoff = Backoff(policy)
         self._cursor = ""
         self._overtaken: set[tuple[str, str]] | None = None  # None unless a list is under way.
-        self._watching = False
+        self._watch_works = True  # As far as we know. While it is false, each watch is a trial.
         self._lost_touch = False  # An outage or a silence may have hidden a restore.
         self._failing = False
         self._healthy_since = time.monotonic()
@@ -154,6 +155,7 @@ class _Follower:
             if isinstance(error, Unreachable):
                 self._lost_touch = True
             if error:
+                self._watch_works = False
                 await self._back_off(error)
                 if not _can_resume(error):
                     return
@@ -170,37 +172,53 @@ class _Follower:
         return None
 
     async def _watch_once(self) -> ClusterError | None:
+        policy, start = self._policy, self._cursor
+        seconds = policy.watch_seconds(trial=not self._watch_works)
         params = {
             "watch": "true",
             "allowWatchBookmarks": "true",
-            "resourceVersion": self._cursor,
-            "timeoutSeconds": str(max(1, round(self._policy.lifetime * random.uniform(1, 2)))),
+            "resourceVersion": start,
+            "timeoutSeconds": str(seconds),
         }
-        opened = False
-        try:
-            async with self._client.stream(
-                self._selection.path, self._selection.params(params), self._policy.header_timeout
-            ) as stream:
-                opened = True
-                return await self._consume(stream)
-        except ClusterError as error:
-            if opened:  # It is the sink's.
-                raise
-            return error
-        finally:
-            self._watching = False
+        asked_at = time.monotonic()
+        async with AsyncExitStack() as stack:
+            opening = self._client.stream(
+                self._selection.path,
+                self._selection.params(params),
+                seconds + policy.header_timeout,
+            )
+            try:
+                stream = await stack.enter_async_context(opening)
+            except ClusterError as error:
+                return self._judge_unopened(error, waited=time.monotonic() - asked_at)
+            failure = await self._consume(stream, asked_at)
+        if self._cursor == start and time.monotonic() - asked_at >= policy.lifetime:
+            self._lost_touch = True
+        return failure
 
-    async def _consume(self, stream: Stream) -> ClusterError | None:
+    def _judge_unopened(self, error: ClusterError, waited: float) -> ClusterError | None:
+        """A long wait in vain may be one dead connection, or a proxy's limit. A trial tells."""
+        if self._watch_works and waited > self._policy.header_timeout and _is_no_answer(error):
+            self._watch_works = False
+            self._lost_touch = True
+            return None
+        return error
+
+    async def _consume(self, stream: Stream, asked_at: float) -> ClusterError | None:
         reader = EventReader()
         start = self._cursor
-        proven_at = time.monotonic() + self._policy.shortest_watch
+        proven, proven_at = False, time.monotonic() + self._policy.shortest_watch
         while True:
-            if proven := self._watching:
+            if proven:
                 chunk = await stream.read_or_close(self._policy.read_timeout)
             else:
                 chunk = await stream.read(proven_at - time.monotonic())
             if chunk == b"":
-                return None if proven else Unreachable("the watch ended at once, with no event")
+                # Held headers come with the end, so the watch's age counts from the request.
+                if not proven and time.monotonic() - asked_at < self._policy.shortest_watch:
+                    return Unreachable("the watch ended at once, with no event")
+                self._note_working_watch()
+                return None
             if chunk is None and proven:
                 self._client.distrust_connections()
                 self._lost_touch = True
@@ -208,8 +226,8 @@ class _Follower:
             if chunk and (error := self._deliver(reader, chunk)):
                 return error
             if not proven and (not chunk or self._cursor != start or time.monotonic() >= proven_at):
-                self._watching = True
-                self._note_recovery()
+                proven = True
+                self._note_working_watch()
 
     def _deliver(self, reader: EventReader, chunk: bytes) -> ClusterError | None:
         try:
@@ -249,8 +267,12 @@ class _Follower:
             raise error
         await asyncio.sleep(self._backoff.delay_after(error))
 
+    def _note_working_watch(self) -> None:
+        self._watch_works = True
+        self._note_recovery()
+
     def _note_recovery(self) -> None:
-        if self._failing and self._watching and self._overtaken is None:
+        if self._failing and self._watch_works and self._overtaken is None:
             self._failing = False
             self._healthy_since = time.monotonic()
             self._sink.healthy()
@@ -273,6 +295,13 @@ def _can_resume(error: ClusterError) -> bool:
     if isinstance(error, ApiError):
         return error.status == 429
     return isinstance(error, Unreachable | CredentialsError)
+
+
+def _is_no_answer(error: ClusterError) -> bool:
+    """Whether we, or a gateway on the way, gave up on the server."""
+    if isinstance(error, ApiError):
+        return error.status in (502, 504)
+    return isinstance(error, Unreachable)
 
 
 def _is_older(version: str, other: str) -> bool:

@@ -81,6 +81,18 @@ class Silence:
         await asyncio.Future()
 
 
+class HoldHeaders:
+    """Keep the reply's headers until its body begins or ends, as a buffering proxy does."""
+
+    async def __call__(self, exchange):
+        reply = await exchange.forward()
+        piece = await reply.content.readany()
+        await exchange.begin_like(reply)
+        while piece:
+            await exchange.write(piece)
+            piece = await reply.content.readany()
+
+
 class Flag(threading.Event):
     """An event that is also true once set."""
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,11 +12,14 @@ from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.planning.resources import Resource
 from tests.support.cluster import config_map
-from tests.support.proxy import CutBody, Expire, Hold, Respond, Silence, Stall
+from tests.support.proxy import CutBody, Expire, Hold, HoldHeaders, Respond, Silence, Stall
 from tests.support.waiting import eventually
 
 MAPS = Resource("", "v1", "ConfigMap", "configmaps", True)
+EVENTS = Resource("", "v1", "Event", "events", True)
 QUICK = WatchPolicy(page_size=2, first_delay=0.01, max_delay=0.2, shortest_watch=0.05)
+# The server counts a watch's lifetime in whole seconds.
+BRIEF = {"lifetime": 0.5, "trial_lifetime": 1}
 
 
 class Recorder:
@@ -335,13 +339,79 @@ async def test_a_silent_connection_is_a_routine_resume(start, sink, create, prox
 
 async def test_a_watch_that_gets_no_headers_resumes(start, sink, create, proxy):
     proxy.inject(Stall(), watch=True)
-    start(header_timeout=0.5)
+    start(header_timeout=0.5, **BRIEF)
     await sink.gets("finish")
     create("a")
     await sink.gets("fresh a")
-    assert "did not answer in time" in str(sink.errors[0])
     assert sink.calls.count("start") == 1
+
+
+async def test_a_server_that_hangs_only_watches_is_failing_until_it_answers(start, sink, proxy):
+    hang = proxy.inject(Stall(), watch=True, times=None)
+    start(header_timeout=0.2, **BRIEF)
+    await sink.gets("failing", 2)
+    assert "did not answer in time" in str(sink.errors[0])
+    assert "healthy" not in sink.calls
+    hang.remove()
     await sink.gets("healthy")
+    assert sink.calls.count("start") == 1
+
+
+async def test_held_headers_are_awaited_for_the_watchs_whole_lifetime(
+    start, sink, create, client, proxy
+):
+    proxy.inject(HoldHeaders(), watch=True, times=None)
+    start(header_timeout=0.01, lifetime=600)
+    [watch] = await eventually(lambda: watches(proxy))
+    pool = client._pool
+    await eventually(lambda: time.monotonic() > watch.time + 0.5)
+    create("a")
+    await sink.gets("fresh a")
+    assert sink.calls == ["start", "finish", "fresh a"]
+    assert (watches(proxy), client._pool) == ([watch], pool)
+
+
+@pytest.mark.parametrize("resource", [MAPS, EVENTS], ids=["cached", "uncached"])
+async def test_a_quiet_watch_with_held_headers_stays_healthy_on_one_pool(
+    start, sink, client, proxy, resource
+):
+    proxy.inject(HoldHeaders(), watch=True, times=None)
+    start(resource, **BRIEF)
+    await sink.gets("finish")
+    pool = client._pool
+    await eventually(lambda: len(watches(proxy)) >= 3)
+    assert (sink.calls, client._pool) == (["start", "finish"], pool)
+
+
+async def test_the_server_ends_a_watch_before_its_silence_would_cost_the_pool(start, proxy):
+    start()
+    [watch] = await eventually(lambda: watches(proxy))
+    assert int(watch.query["timeoutSeconds"]) + QUICK.header_timeout < QUICK.read_timeout
+
+
+@pytest.mark.parametrize("watch", [True, False], ids=["watch", "list"])
+async def test_it_recovers_behind_held_headers_with_no_event(start, sink, proxy, watch):
+    proxy.inject(Respond(429), watch=watch)
+    proxy.inject(HoldHeaders(), watch=True, times=None)
+    start(EVENTS, lifetime=600, trial_lifetime=1)
+    await sink.gets("healthy")
+    assert len(sink.errors) == 1
+
+
+@pytest.mark.parametrize("ending", ["cut", 504])
+async def test_a_proxy_that_tires_of_a_held_watch_is_no_failure(start, sink, create, proxy, ending):
+    async def tire(exchange):
+        await eventually(lambda: time.monotonic() > exchange.record.time + 0.1)
+        if ending == "cut":
+            return exchange.cut()
+        return await Respond(ending, "upstream timed out")(exchange)
+
+    proxy.inject(tire, watch=True)
+    start(header_timeout=0.05, lifetime=600, trial_lifetime=600)
+    await sink.gets("finish")
+    create("a")
+    await sink.gets("fresh a")
+    assert sink.calls == ["start", "finish", "fresh a"]
 
 
 async def test_a_plain_text_429_spaces_the_requests(start, sink, proxy):
@@ -416,6 +486,14 @@ async def test_a_restored_cluster_is_noticed_after_a_silence(start, sink, proxy)
     future = event("BOOKMARK", metadata={"resourceVersion": "123456789"})
     proxy.inject(Respond(200, future), watch=True)
     start(read_timeout=0.2)
+    await sink.gets("healthy")
+    assert sink.calls == ["start", "finish", "failing", "rewound", "finish", "healthy"]
+
+
+async def test_a_restored_cluster_is_noticed_after_a_watch_that_brought_nothing(start, sink, proxy):
+    future = event("BOOKMARK", metadata={"resourceVersion": "123456789"})
+    proxy.inject(Respond(200, future), watch=True)
+    start(read_timeout=600, **BRIEF)
     await sink.gets("healthy")
     assert sink.calls == ["start", "finish", "failing", "rewound", "finish", "healthy"]
 
