@@ -9,7 +9,7 @@ from eventrules.planning.matching import Decision, Matcher, Trace, Verdict
 from eventrules.planning.objects import Object
 from eventrules.planning.refusals import foresee_refusal
 from eventrules.planning.scope import Scope
-from eventrules.planning.secrets import masked, redact, redact_change
+from eventrules.planning.secrets import masked_change, redact, redact_change
 
 
 @dataclass(slots=True)
@@ -100,9 +100,7 @@ def _shown_change(planned: Planned) -> tuple[Object | None, Object | None]:
         return None, None
     before, after, decoy_before, decoy_after = real.before, real.after, shown.before, shown.after
     if _is_secret(planned):
-        before = masked(before, successor=after) if before else None
-        decoy_before = masked(decoy_before) if decoy_before else None
-        after, decoy_after = masked(after), masked(decoy_after)
+        before, after = masked_change(before, after)
     before, after = redact_change(before, after, decoy_after)
     before = redact(before, decoy_before)  # An earlier trigger may have put Secret data there.
     is_whole = isinstance(after, dict) and isinstance(before, dict | None)

@@ -3,23 +3,35 @@
 Searching output for the data would miss it once an expression has decoded, cut or joined it. So
 whatever is shown is computed twice, once from the real Secrets and once from decoys, and every
 part in which the two differ is hidden.
+
+Tools keep copies of the data in annotations, under any name, in any encoding, and after the data
+has changed. No search finds those, so an annotation is secret unless it reads as plain words.
 """
 
-from collections.abc import Callable
+import re
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
+from eventrules.planning.changes import Path, value_at
 from eventrules.planning.objects import Object
 from eventrules.planning.resources import Resource
 
 REDACTED = "[redacted]"
 REDACTED_OLD = "[redacted, old value]"
 _DECOY = "ZGVjb3ktZm9yLWEtc2VjcmV0LXZhbHVl"  # Valid base64, so that it decodes like real data.
-# Annotations in which tools keep a copy of the data.
-_COPIES = (
-    "kubectl.kubernetes.io/last-applied-configuration",
-    "kapp.k14s.io/original",
-    "openshift.io/token-secret.value",
-)
+
+# Without the quotes, braces, colons and equals signs that documents, URLs and base64 have.
+_BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+")
+_TIME_OF_DAY = re.compile(r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
+_SMALL = r"[^\W\dA-Z]"  # A small letter, or any letter outside ASCII.
+# Keys, hashes and encodings are longer than these, or mix their cases.
+_WORD = re.compile(rf"[a-z0-9]{{,15}}|[A-Z0-9]{{,15}}|(?=.{{,30}}$){_SMALL}*([A-Z]{_SMALL}{{2,}})*")
+_NAME = re.compile(r"[a-z.-]*")
+_SHORTEST_SOUGHT = 6  # Shorter data, such as the user `app`, is part of too many other words.
+
+_Parts = dict[Path, Any]
 
 
 def is_secret(resource: Resource) -> bool:
@@ -27,15 +39,27 @@ def is_secret(resource: Resource) -> bool:
 
 
 def decoy(secret: Object) -> Object:
-    return _replace_data(secret, lambda _path, _value: _DECOY)
+    return _replaced(secret, dict.fromkeys(_secret_parts(secret), _DECOY))
 
 
-def masked(secret: Object, successor: Object | None = None) -> Object:
-    """The Secret without its data. A value that `successor` changes is marked, for diffs."""
-    newer = _data(successor) if successor else {}
-    return _replace_data(
-        secret, lambda path, value: REDACTED if newer.get(path, value) == value else REDACTED_OLD
-    )
+def masked(secret: Object) -> Object:
+    return _replaced(secret, dict.fromkeys(_secret_parts(secret), REDACTED))
+
+
+def masked_change(before: Object | None, after: Object) -> tuple[Object | None, Object]:
+    """Both sides of a diff, with a mark on each hidden value that changes.
+
+    An annotation that the change writes is left for `redact_change`, which knows its source.
+    """
+    old = before or {}
+    data = [*_data(old).values(), *_data(after).values()]
+    was_secret = _data(old) | _opaque_annotations(old) | _copies(old, data)
+    newer = {path: value_at(after, path) for path in was_secret}
+    changed = {path for path, value in was_secret.items() if newer[path] not in (None, value)}
+    kept = {path: value for path, value in newer.items() if value and path not in changed}
+    marks = {path: REDACTED_OLD if path in changed else REDACTED for path in was_secret}
+    hidden = dict.fromkeys(_data(after) | kept | _copies(after, data), REDACTED)
+    return before and _replaced(before, marks), _replaced(after, hidden)
 
 
 def redact(real: Any, from_decoys: Any) -> Any:
@@ -69,23 +93,63 @@ def redact_change(before: Any, after: Any, from_decoys: Any) -> tuple[Any, Any]:
     return REDACTED if before == after else REDACTED_OLD, REDACTED
 
 
-def _data(secret: Object) -> dict[tuple[str, str], Any]:
-    found: dict[tuple[str, str], Any] = {}
-    _replace_data(secret, found.setdefault)
-    return found
+def _secret_parts(secret: Object) -> _Parts:
+    data = _data(secret)
+    return data | _opaque_annotations(secret) | _copies(secret, list(data.values()))
 
 
-def _replace_data(secret: Object, replace: Callable[[tuple[str, str], Any], Any]) -> Object:
-    copy = dict(secret)
-    for field in ("data", "stringData"):
-        values = secret.get(field)
-        if isinstance(values, dict):
-            copy[field] = {key: replace((field, key), value) for key, value in values.items()}
-        elif values is not None:
-            copy[field] = replace((field, ""), values)
-    metadata = secret.get("metadata")
-    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
-    if isinstance(annotations, dict) and (keys := [key for key in _COPIES if key in annotations]):
-        hidden = {key: replace(("annotations", key), annotations[key]) for key in keys}
-        copy["metadata"] = {**secret["metadata"], "annotations": {**annotations, **hidden}}
-    return copy
+def _data(secret: Object) -> _Parts:
+    return _entries(secret, "data") | _entries(secret, "stringData")
+
+
+def _opaque_annotations(secret: Object) -> _Parts:
+    annotations = _entries(secret, "metadata", "annotations")
+    return {path: value for path, value in annotations.items() if not _reads_as_words(str(value))}
+
+
+def _reads_as_words(text: str) -> bool:
+    return all(map(_WORD.fullmatch, _BETWEEN_WORDS.split(_TIME_OF_DAY.sub(" ", text))))
+
+
+def _copies(secret: Object, data: list[Any]) -> _Parts:
+    """The annotations and labels in which one of these values can be found."""
+    labels = _entries(secret, "metadata", "labels")
+    # The label `app: postgres` is no copy of the user `postgres`.
+    suspects = {path: value for path, value in labels.items() if not _NAME.fullmatch(str(value))}
+    suspects |= _entries(secret, "metadata", "annotations")
+    return {path: value for path, value in suspects.items() if _holds_any(str(value), data)}
+
+
+def _holds_any(text: str, data: list[Any]) -> bool:
+    # Most data is too long to be in the text, even once decoded, and so is never decoded.
+    fitting = (value for value in map(str, data) if len(value) < 2 * len(text) + 8)
+    return any(
+        form in text if len(form) >= _SHORTEST_SOUGHT else form == text
+        for value in fitting
+        for form in _forms(value)
+        if form
+    )
+
+
+def _forms(value: str) -> Iterator[str]:
+    yield value.rstrip("=")
+    with suppress(ValueError):
+        yield b64decode(value).decode().strip()
+
+
+def _entries(secret: Object, *path: str) -> _Parts:
+    """What should be a map and is none counts as one entry."""
+    values = value_at(secret, path)
+    if isinstance(values, dict):
+        return {(*path, key): value for key, value in values.items()}
+    return {} if values is None else {path: values}
+
+
+def _replaced(tree: Object, values: Mapping[Path, str]) -> Object:
+    inner: dict[str, dict[Path, str]] = {}
+    for path, value in values.items():
+        inner.setdefault(path[0], {})[path[1:]] = value
+    return tree | {
+        key: below[()] if () in below else _replaced(tree[key], below)
+        for key, below in inner.items()
+    }

@@ -1,10 +1,14 @@
+import gzip
+import json
 from base64 import b64encode
+from hashlib import sha256
 
 import pytest
 
 from eventrules.planning.preview import is_sensitive
-from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked, redact, redact_change
+from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked_change, redact, redact_change
 from tests.support.cluster import config_map, pod
+from tests.support.offline import run_offline
 from tests.support.plans import plan, secret, stored
 
 PASSWORD = "Zq7-hunter2-Kx9"
@@ -39,7 +43,7 @@ def test_a_diff_says_whether_a_hidden_value_changes():
     before, after = redact_change({"a": "1", "b": "2"}, {"a": "1", "b": "3"}, {"a": "", "b": ""})
     assert (before, after) == ({"a": REDACTED, "b": REDACTED_OLD}, {"a": REDACTED, "b": REDACTED})
     old, new = secret("s", "shop", a="1", b="2"), secret("s", "shop", a="1", b="3")
-    assert masked(old, successor=new)["data"] == before
+    assert masked_change(old, new)[0]["data"] == before
 
 
 @pytest.mark.parametrize(
@@ -156,3 +160,136 @@ def test_a_check_and_an_old_version_show_no_data():
     """
     planned = plan(rule, secret("login", "shop", password="new"), event="UPDATE", old=LOGIN)
     assert planned.reports[0].message == f"{REDACTED} was weak"
+
+
+KOPF = "kopf.zalando.org/last-handled-configuration"
+COPIES = {
+    "plain": PASSWORD,
+    "base64": ENCODED,
+    "json": json.dumps({"data": {"password": ENCODED}}),
+    "escaped": json.dumps(json.dumps({"stringData": {"password": PASSWORD}})),
+    "yaml": "password: hunter2",
+    "env": "PASSWORD=hunter2",
+    "url": "postgres://app:hunter2@db/shop",
+    "gzip": b64encode(gzip.compress(PASSWORD.encode(), mtime=0)).decode(),
+    "hex": PASSWORD.encode().hex(),
+    "checksum": sha256(PASSWORD.encode()).hexdigest(),
+}
+LABELLING = "patch: {metadata: {labels: {a: b}}}"
+SAME_SECRET = "apiVersion: v1, kind: Secret, metadata: {name: login, labels: {a: b}}"
+
+
+def annotated(value, **data):
+    return stored(secret("login", "shop", {KOPF: value}, **data))
+
+
+def labelled(value, **data):
+    login = stored(secret("login", "shop", **data))
+    return {**login, "metadata": {**login["metadata"], "labels": {"note": value}}}
+
+
+def logged(login, path=f'annotations."{KOPF}"'):
+    [report] = plan(
+        f"triggers: {{log: '{{{{ object.metadata.{path} }}}}'}}\nlabel: false", login
+    ).reports
+    return report.message
+
+
+@pytest.mark.parametrize("password", [PASSWORD, "rotated"], ids=["present", "old"])
+@pytest.mark.parametrize("copy", COPIES.values(), ids=list(COPIES))
+def test_a_copy_in_any_annotation_is_hidden_in_any_form(copy, password):
+    login = annotated(copy, password=password)
+    [report] = plan(f"triggers: {{{LABELLING}}}", login).reports
+    assert report.before["metadata"]["annotations"] == {KOPF: REDACTED}
+    assert report.after["metadata"]["annotations"] == {KOPF: REDACTED}
+    assert logged(login) == REDACTED
+
+
+@pytest.mark.parametrize(
+    ("copy", "password"),
+    [("hunter2", "hunter2\n"), ("it is hunter2", "hunter2"), ("1234", "1234"), ("d293", "wow")],
+)
+def test_a_copy_that_reads_like_words_is_hidden_while_the_secret_holds_it(copy, password):
+    assert logged(annotated(copy, password=password)) == REDACTED
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        'log: "{{ login }}"',
+        'log: "{{ item.metadata.annotations }}", forEach: "[login]"',
+        'event: {message: "{{ reverse(values(login.metadata.annotations)[0]) }}"}',
+        'http: {url: "https://example.com/", body: "{{ login.metadata }}"}',
+        'patch: {metadata: {annotations: "{{ login.metadata.annotations }}"}}',
+        f"target: login, {LABELLING}",
+        "target: login, patch: {metadata: {annotations: null}}",
+        f"target: login, patch: {{metadata: {{annotations: {{{KOPF}: new}}}}}}",
+        "target: login, jsonPatch: {op: move, from: /metadata/annotations, path: /stringData}",
+        f"create: {{{SAME_SECRET}}}",
+        f"apply: {{{SAME_SECRET}}}",
+        "create: {apiVersion: v1, kind: Secret,"
+        ' metadata: {name: new, annotations: "{{ login.metadata.annotations }}"}}',
+    ],
+)
+def test_no_trigger_shows_old_data_in_an_annotation_of_a_secret_that_is_not_watched(trigger):
+    context = "context: {login: {get: {resource: secrets, name: login}}}\n"
+    login = annotated(COPIES["escaped"], password="rotated")
+    planned = plan(f"{context}triggers: [{{{trigger}}}]", WEB, login)
+    assert "failed" not in {report.outcome for report in planned.reports}
+    assert_hidden(planned)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "test-0a1b2c3d",
+        ", ".join(f"team-{number}" for number in range(100)),
+        "*",
+        "",
+        "2030-01-01",
+        "2030-01-01T12:00:00Z",
+        "2030-01-01 12:00:00.5+01:00",
+        "1h30m",
+        "ops@example.com",
+        "ClusterIssuer",
+        "Zoë's key for the app (see OPS-12).",
+    ],
+)
+def test_an_annotation_of_names_dates_or_words_is_shown(text):
+    assert logged(annotated(text, user="app", password=PASSWORD, empty="")) == text
+
+
+def test_a_diff_shows_the_annotation_that_the_rule_writes_but_not_the_one_it_replaces():
+    written = {KOPF: '{"by": "rule"}', "docs": "https://example.com/?a=b"}
+    patch = json.dumps({"patch": {"metadata": {"annotations": written}}})
+    [report] = plan(f"triggers: {patch}", annotated(COPIES["json"], password=PASSWORD)).reports
+    assert report.before["metadata"]["annotations"] == {KOPF: REDACTED_OLD}
+    assert report.after["metadata"]["annotations"] == written
+
+
+@pytest.mark.parametrize(("old", "new"), [("hunter2", "rotated"), ("earlier", "hunter2")])
+def test_a_diff_hides_a_copy_of_the_data_from_either_side(old, new):
+    rule = f"triggers: {{patch: {{stringData: {{password: {new}}}}}}}"
+    assert_hidden(plan(rule, annotated("hunter2", password=old)))
+
+
+def test_a_label_is_hidden_if_it_holds_the_data_and_is_more_than_a_name():
+    login = labelled(PASSWORD, password=PASSWORD)
+    assert logged(login, "labels.note") == REDACTED
+    assert_hidden(plan(f"triggers: {{{LABELLING}}}", login))
+    assert logged(labelled("postgres", user="postgres"), "labels.note") == "postgres"
+    assert logged(labelled("Xy7-z", password=PASSWORD), "labels.note") == "Xy7-z"
+
+
+def test_a_failing_rule_test_shows_no_annotation_that_may_hold_data(tmp_path):
+    rule = f"name: note\nwatch: {{resource: secrets}}\ntriggers: {{{LABELLING}}}"
+    case = {
+        "name": "wrong",
+        "object": annotated(COPIES["escaped"], password="rotated"),
+        "expect": [{"patch": {"metadata": {"annotations": {KOPF: "other"}}}}],
+    }
+    files = {"note.yaml": rule, "note.test.yaml": json.dumps({"cases": [case]})}
+    finished = run_offline(tmp_path, "test note.yaml", files)
+    assert finished.status == 1
+    assert KOPF in finished.output
+    assert PASSWORD not in finished.output

@@ -1,11 +1,13 @@
 """Secret data reaches the places that a rule sends it to, and no output."""
 
+import gzip
 import json
 from base64 import b64encode
 
 import pytest
 
 from tests.support.cluster import config_map
+from tests.support.engine import Process
 from tests.support.plans import secret
 
 PASSWORD = "zq7 hunter2 kx9!"
@@ -89,3 +91,63 @@ context:
     outputs = [each.stdout + each.stderr for each in (*previews, run)]
     for line in "\n".join([*outputs, *events]).lower().splitlines():
         assert not any(part in line for part in PARTS), line
+
+
+ANNOTATED = """
+name: tell
+watch: {resource: RESOURCE, namespaces: $NS}
+context: {login: {get: {resource: secrets, name: login}}}
+filter: {when: LOGIN.metadata.annotations}
+triggers:
+  - target: LOGIN
+    patch: {metadata: {annotations: {docs: "https://example.com/?a=b", gzip: null}}}
+  - log: "for {{ LOGIN.metadata.annotations.owner }}: {{ to_json(LOGIN.metadata) }}"
+  - event: {message: "{{ LOGIN.metadata.annotations }}"}
+  - apply: {apiVersion: v1, kind: Secret, metadata: {name: login, labels: {a: b}}}
+---
+name: refuse
+watch: {resource: RESOURCE, namespaces: $NS}
+context: {login: {get: {resource: secrets, name: login}}}
+checks: {that: "!(LOGIN.metadata.annotations)", message: "{{ LOGIN.metadata.annotations }}"}
+triggers: {log: a}
+---
+name: fail
+watch: {resource: RESOURCE, namespaces: $NS}
+context: {login: {get: {resource: secrets, name: login}}}
+triggers:
+  create:
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: a, labels: {a: "{{ LOGIN.metadata.annotations.plain }}"}}
+"""
+
+
+@pytest.mark.parametrize(("resource", "name"), [("secrets", "object"), ("configmaps", "login")])
+def test_old_data_in_a_secrets_annotations_is_in_no_output(
+    cluster, namespace, engines, resource, name
+):
+    handled = json.dumps({"data": secret("login", namespace, password=PASSWORD)["data"]})
+    packed = b64encode(gzip.compress(handled.encode())).decode()
+    annotations = {
+        "kopf.zalando.org/last-handled-configuration": handled,
+        "gzip": packed,
+        "plain": PASSWORD,
+        "owner": "team-a",
+    }
+    cluster.create(secret("login", namespace, annotations, password="rotated"))
+    cluster.create(config_map("login", namespace))
+    rules = engines.write(ANNOTATED.replace("RESOURCE", resource).replace("LOGIN", name))
+
+    about = ["--object", f"{resource}/login", "-n", namespace, "--kubeconfig", cluster.kubeconfig]
+    explanation = Process("explain", rules, *about).wait()
+    text, lines = (engines.once(rules, "--dry-run", output=form) for form in ("text", "json"))
+    run = engines.once(rules, "-v")
+
+    events = [json.dumps(each) for each in cluster.list("v1", "Event", namespace)]
+    outputs = [each.stdout + each.stderr for each in (explanation, text, lines, run)]
+    for line in "\n".join([*outputs, *events]).lower().splitlines():
+        assert not any(part in line for part in (*PARTS, packed[20:40].lower())), line
+    assert len(events) == 3
+    assert all("for team-a: " in output for output in outputs)
+    assert all("https://example.com/?a=b" in output for output in outputs[:3])
+    assert {line["rule"] for line in run.actions("failed")} == {"fail"}
