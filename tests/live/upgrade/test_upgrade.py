@@ -1,0 +1,100 @@
+"""Today's engine on a cluster that a release left, with that release's rules and Roles."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.etcd import restore
+from tests.upgrade.release import RELEASES, identity
+from tests.upgrade.stage import Stage, outcomes, snapshot
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=str)
+
+SET_BY_THE_SERVER = ("uid", "resourceVersion", "creationTimestamp")
+
+
+@pytest.fixture
+def stage(release, cluster, engines, proxy, endpoint):
+    for definition in [cluster.create(each) for each in release.objects("crds")]:
+        cluster.wait_until_served(definition)
+    return Stage(release, cluster, engines, proxy, endpoint)
+
+
+def test_its_rules_do_the_same_under_its_roles(release, cluster, proxy, stage):
+    """The uids are the same, so the labels, generated names and keys must be too."""
+    before, after, run = release.objects("before"), release.objects("after"), release.read("run")
+    restore(cluster, before)
+    stage.grant_roles()
+    actions, _ = stage.run_all(run["changes"])
+
+    assert [each for each in actions if each["outcome"] == "failed"] == []
+    assert [(each.method, each.path) for each in proxy.requests if is_refused_write(each)] == []
+    assert effects(outcomes(actions)) == effects(run["outcomes"])
+    assert comparable(snapshot(cluster, kinds_of(after), before)) == comparable(after)
+    assert repeatable(stage.calls()) == repeatable(run["calls"])
+
+
+def test_the_objects_that_it_left_fire_again_only_without_their_labels(release, cluster, stage):
+    left = release.objects("after")
+    restore(cluster, left)
+    restored = snapshot(cluster, kinds_of(left), left)
+
+    assert [each for each in stage.run_as_admin() if each["outcome"] in ("done", "failed")] == []
+    assert stage.calls() == []
+    assert without_events(snapshot(cluster, kinds_of(left), left)) == without_events(restored)
+
+    stage.strip_labels(left)
+    control = outcomes(stage.run_as_admin())
+    assert fired(control) == fired(release.read("run")["outcomesWithoutLabels"])
+    assert stage.calls()
+
+
+def is_refused_write(request):
+    """A later release may try a read or a dry run, as long as it does without."""
+    return request.status == 403 and request.method != "GET" and "dryRun" not in request.query
+
+
+def effects(lines):
+    """Without the rule's name, since secret-copy's two rules race to create one copy."""
+    return sorted(line.partition(": ")[2] for line in lines if not line.endswith("unchanged"))
+
+
+def fired(lines):
+    """Whether or not the trigger found something left to change."""
+    return {line.removesuffix(": done").removesuffix(": unchanged") for line in lines}
+
+
+def kinds_of(objects):
+    return sorted({(each["apiVersion"], each["kind"]) for each in objects})
+
+
+def without_events(objects):
+    return [each for each in objects if each["kind"] != "Event"]
+
+
+def repeatable(calls):
+    """The key of an UPDATE comes from a version, and is compared offline."""
+    return [
+        call | {"key": None} if call["body"].get("event") == "UPDATE" else call for call in calls
+    ]
+
+
+def comparable(objects):
+    """Without what depends on the time or on etcd's counter."""
+    return {identity(each): each for each in map(_comparable, objects)}
+
+
+def _comparable(obj):
+    metadata = {
+        key: value for key, value in obj["metadata"].items() if key not in SET_BY_THE_SERVER
+    }
+    if obj["kind"] == "Event":
+        if obj["reason"] == "CheckFailed":  # No promise covers the name of the engine's own Event.
+            metadata["name"] = obj["involvedObject"]["name"]
+        said = {key: obj[key] for key in ("kind", "type", "reason", "message")}
+        place = {key: metadata[key] for key in ("name", "namespace")}
+        return {**said, "metadata": place, "about": obj["involvedObject"]["uid"]}
+    text = json.dumps({**obj, "metadata": metadata})
+    text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "TIME", text)
+    return json.loads(re.sub(r'@\d+"', '@VERSION"', text))

@@ -1,0 +1,56 @@
+"""A folder in `releases`: one release's rules, and what it printed and wrote for them."""
+
+from copy import deepcopy
+from pathlib import Path
+
+import yaml
+
+FOLDER = Path(__file__).with_name("releases")
+# Spelt out, since the product's own constant could change unnoticed.
+LABEL_PREFIX = "done.eventrules.io/"
+# The rule file for UPDATE and DELETE, which also stands for running with a Lease.
+CHANGES = "changes"
+
+
+class Release:
+    def __init__(self, folder):
+        self.folder = folder
+        self.rules = folder / "rules"
+
+    def __str__(self):
+        return self.folder.name
+
+    @property
+    def rule_files(self):
+        paths = sorted(self.rules.glob("*.yaml"))
+        return {path.stem: path for path in paths if not path.stem.endswith(".test")}
+
+    def roles(self, name):
+        return list(yaml.safe_load_all((self.folder / "roles" / f"{name}.yaml").read_text()))
+
+    def read(self, name):
+        return yaml.load((self.folder / f"{name}.yaml").read_text(), yaml.CSafeLoader)
+
+    def objects(self, name):
+        return self.read(name)["items"]
+
+
+RELEASES = [Release(folder) for folder in sorted(FOLDER.iterdir())]
+
+
+def identity(obj):
+    metadata = obj["metadata"]
+    return "/".join(filter(None, [obj["kind"], metadata.get("namespace"), metadata["name"]]))
+
+
+def done_labels(obj):
+    labels = obj["metadata"].get("labels", {})
+    return {key: value for key, value in labels.items() if key.startswith(LABEL_PREFIX)}
+
+
+def with_done_labels(obj, labels):
+    """With these in place of its own."""
+    copy, own = deepcopy(obj), done_labels(obj)
+    others = {k: v for k, v in obj["metadata"].get("labels", {}).items() if k not in own}
+    copy["metadata"]["labels"] = others | labels
+    return copy
