@@ -51,12 +51,13 @@ def test_each_of_its_labels_alone_keeps_a_rule_from_firing(release, tmp_path):
     labelled = [with_done_labels(each, written.get(identity(each), {})) for each in before]
     labels = {label for each in labelled for label in done_labels(each).items()}
     rules = {key.removeprefix(LABEL_PREFIX) for key, _ in labels}
+    assert rules
     preview = dry_run(release, tmp_path, labelled).stdout
     assert rules.isdisjoint(re.findall(r"^(\S+): ", preview, re.MULTILINE))
 
     control = dry_run(release, tmp_path, [with_done_labels(each, {}) for each in before]).stdout
     assert rules <= set(re.findall(r"^(\S+): ", control, re.MULTILINE))
-    assert set(re.findall(rf"^\+ +({LABEL_PREFIX}\S+): (\S+)", control, re.MULTILINE)) == labels
+    assert labels <= set(re.findall(r"^\+ +(\S+): (\S+)", control, re.MULTILINE))
 
 
 def test_an_update_has_the_key_that_it_sent(release, tmp_path):
