@@ -10,6 +10,7 @@ from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked_change, r
 from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline
 from tests.support.plans import plan, secret, stored
+from tests.support.recipes import RULES
 
 PASSWORD = "Zq7-hunter2-Kx9"
 ENCODED = b64encode(PASSWORD.encode()).decode()
@@ -293,3 +294,14 @@ def test_a_failing_rule_test_shows_no_annotation_that_may_hold_data(tmp_path):
     assert finished.status == 1
     assert KOPF in finished.output
     assert PASSWORD not in finished.output
+
+
+def test_a_preview_of_secret_copy_names_the_receiver(tmp_path):
+    annotations = {"eventrules.io/copy-to": "ci, team-a", KOPF: COPIES["json"]}
+    source = secret("api", "shared-secrets", annotations, password=PASSWORD)
+    metadata = {"name": "team-a", "labels": {"eventrules.io/accept-secrets": "true"}}
+    files = {
+        "saved.json": [source, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}]
+    }
+    preview = run_offline(tmp_path, f"run {RULES}/secret-copy.yaml --from saved.json", files)
+    assert "secret-copy: create Secret team-a/api" in preview.stdout
