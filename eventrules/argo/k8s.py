@@ -75,7 +75,7 @@ class _Write:
         may_be_list: bool = False,
     ) -> None:
         self._occasion, self._field, self._live = occasion, field, live
-        given = read_content(field["source"])
+        given = read_content(field["source"], occasion.notes)
         outer = list(occasion.outer_parameters(str(field.path[-1]), "source", "resource"))
         if outer and field["source"]["inline"]:
             outer[0].field.refuse("Argo reads the inline manifest, and not this one")

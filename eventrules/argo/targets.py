@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventrules.argo import payload
-from eventrules.argo.fields import Field
+from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import Occasion
 from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
+from eventrules.language.manifest_documents import manifest_documents
 from eventrules.language.problems import InvalidInput
-from eventrules.language.yaml_reader import parse_documents
+from eventrules.language.source_text import SourceText
 from eventrules.planning.catalog import builtin_catalog, offline_catalog
 from eventrules.planning.merge import field_faults
 from eventrules.planning.objects import is_namespace
@@ -42,13 +43,13 @@ class Target:
         return {"resource": resource_name(self.resource), "name": self.name, **place}
 
 
-def read_content(source: Field) -> Field:
+def read_content(source: Field, notes: Notes) -> Field:
     source.only("resource", "inline", *_ELSEWHERE)
     for key in _ELSEWHERE:
         if source[key]:
             cause = "the manifest is kept elsewhere"
             source[key].refuse(cause, "paste it under source.resource, and import again")
-    return _inline(source["inline"]) if source["inline"] else source["resource"]
+    return _inline(source["inline"], notes) if source["inline"] else source["resource"]
 
 
 def require_manifest(manifest: Field) -> Field:
@@ -58,12 +59,15 @@ def require_manifest(manifest: Field) -> Field:
     return manifest
 
 
-def _inline(field: Field) -> Field:
+def _inline(field: Field, notes: Notes) -> Field:
     try:
-        documents = parse_documents(field.text().encode(), "inline", excerpts=False)
+        source = SourceText(field.text().encode(), "inline", excerpts=False)
+        documents, warnings = manifest_documents(source)
     except InvalidInput as error:
         problem = error.problems[0]
         field.refuse(f"in its line {problem.position.line}, {problem.cause}", problem.fix)
+    for warning in warnings:
+        notes.add(field, f"in its line {warning.position.line}, {warning.cause}", warning.fix)
     if len(documents) != 1:
         field.refuse("Argo needs one manifest here", "give each a trigger of its own")
     return Field(field.document, field.path, documents[0].value)

@@ -73,10 +73,12 @@ def argo(
 
 
 def _read(paths: list[Path]) -> "list[Document]":
+    from eventrules.cli.saved_files import print_warning
     from eventrules.language.files import search_files
+    from eventrules.language.manifest_documents import manifest_documents, report
     from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.source_text import SourceText
-    from eventrules.language.yaml_reader import build_documents, unreadable
+    from eventrules.language.yaml_reader import unreadable
 
     limit = _MAX_MEBIBYTES * 1024 * 1024
     files, problems = search_files([path for path in paths if str(path) != "-"], lambda _: True)
@@ -100,9 +102,13 @@ def _read(paths: list[Path]) -> "list[Document]":
             cause = f"it is larger than the limit of {_MAX_MEBIBYTES} MiB"
             problems.append(Problem(Position(name), cause, "import one namespace at a time"))
             continue
-        found, faults = build_documents(SourceText(data, name, excerpts=False))
-        documents += found
-        problems += faults
+        try:
+            found, warnings = manifest_documents(SourceText(data, name, excerpts=False))
+        except InvalidInput as error:
+            problems += error.problems
+        else:
+            documents += found
+            report(warnings, print_warning)
     if problems:
         raise InvalidInput(problems)
     return documents

@@ -36,6 +36,7 @@ def refuse_mixed_sources(
 
 
 def read_definitions(paths: list[Path] | None) -> "list[Object]":
+    from eventrules.cli.saved_files import print_warning
     from eventrules.language.manifests import read_manifests
     from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.yaml_reader import unreadable
@@ -43,7 +44,7 @@ def read_definitions(paths: list[Path] | None) -> "list[Object]":
     definitions = []
     for path in paths or ():
         try:
-            objects = read_manifests(path.read_bytes(), str(path))
+            objects = read_manifests(path.read_bytes(), str(path), print_warning)
         except OSError as error:
             raise InvalidInput([unreadable(path, error)]) from None
         found = [each for each in objects if each["kind"] == "CustomResourceDefinition"]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from eventrules.cli.reports import Printer
 from eventrules.cli.saved_files import load_saved
 from eventrules.engine.log import log
+from eventrules.language.problems import Problem
 from eventrules.language.rule import Rule
 from eventrules.planning.saved_preview import Caveat, preview_saved
 
@@ -14,7 +15,7 @@ from eventrules.planning.saved_preview import Caveat, preview_saved
 def run_saved(
     rules: Sequence[Rule], files: Sequence[str], namespaces: Sequence[str], printer: Printer
 ) -> None:
-    saved = load_saved(files, rules, namespaces)
+    saved = load_saved(files, rules, namespaces, _log_warning)
     now = datetime.now(UTC)
     for rule in rules:
         for found in preview_saved(rule, saved, namespaces, now):
@@ -22,3 +23,13 @@ def run_saved(
                 log(logging.WARNING, found.message, rule=found.rule, detail=found.detail)
             else:
                 printer.reported(found, 0.0)
+
+
+def _log_warning(warning: Problem) -> None:
+    log(
+        logging.WARNING,
+        "flaw in a file",
+        at=warning.position,
+        detail=warning.cause,
+        fix=warning.fix,
+    )

@@ -1,42 +1,78 @@
 """Reads Kubernetes objects as kubectl, helm and kustomize print them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from eventrules.language.json_events import json_values, looks_like_json
+from eventrules.language.manifest_documents import Warn, manifest_documents, report
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Position, Problem
 from eventrules.language.source_text import SourceText, show_key
 from eventrules.language.trees import Fault, KeyPath
 from eventrules.language.yaml_builder import MAX_DEPTH
 from eventrules.language.yaml_hints import hint_for_plain
-from eventrules.language.yaml_reader import build_documents
+from eventrules.language.yaml_reader import Document
 
 _NOT_A_MANIFEST = "give what `kubectl get -o yaml`, `helm template` or `kustomize build` prints"
+_SKIPPED = "this document is not a Kubernetes object, and is skipped"
+_IDENTITY_KEYS = ("apiversion", "kind", "metadata")
+# What a stray --- leaves of an object.
+_CONTENT_KEYS = frozenset({"spec", "status", "data", "stringData", "binaryData", "rules", "items"})
 
 
-def read_manifests(data: bytes, name: str) -> list[dict[str, Any]]:
+def _refuse(warning: Problem) -> None:
+    raise InvalidInput([replace(warning, severity="error")])
+
+
+def read_manifests(data: bytes, name: str, warn: Warn = _refuse) -> list[dict[str, Any]]:
     """The objects in order, with Lists unpacked. No problem quotes the file."""
     source = SourceText(data, name, excerpts=False)
     objects = _sound_json_objects(source.text)
     if objects is not None:
         return objects
-    documents, problems = build_documents(source, dump=True)
-    if not documents and not problems:
+    documents, warnings = manifest_documents(source, dump=True)
+    if not documents:
         fix = "check that the command which wrote it succeeded"
-        problems.append(Problem(Position(name), "there is nothing in it", fix))
+        raise InvalidInput([Problem(Position(name), "there is nothing in it", fix)])
+    # Only beside a manifest is anything skipped: alone, it is the output of a command that failed.
+    kept = [document for document in documents if _may_be_manifest(document.value)] or documents
+    objects = _objects_in(kept)
+    skipped = set(documents).difference(kept)
+    warnings += [Problem(each.position(), _SKIPPED, severity="warning") for each in skipped]
+    report(warnings, warn)
+    return objects
+
+
+def _objects_in(documents: list[Document]) -> list[dict[str, Any]]:
     objects = []
-    if not problems:
-        for document in documents:
-            for path, body in _unpack(document.value, ()):
-                objects.append(body)
-                for fault in islice(object_faults(body), MAX_PROBLEMS - len(problems)):
-                    problems.append(document.problem(path + fault.path, fault.cause, fault.fix))
+    problems: list[Problem] = []
+    for document in documents:
+        for path, body in _unpack(document.value, ()):
+            objects.append(body)
+            for fault in islice(object_faults(body), MAX_PROBLEMS - len(problems)):
+                problems.append(document.problem(path + fault.path, fault.cause, fault.fix))
     if problems:
         raise InvalidInput(problems)
     return objects
+
+
+def _may_be_manifest(value: Any) -> bool:
+    """False for a tool's own words, such as the `Pulled:` and `Digest:` lines of helm."""
+    if isinstance(value, dict):
+        has_part = any(key.lower() in _IDENTITY_KEYS or key in _CONTENT_KEYS for key in value)
+        return has_part or _holds_object(value)
+    if isinstance(value, str):  # With no space after its colons, a manifest is one long text.
+        return any(f"{key}:" in value.lower() for key in _IDENTITY_KEYS)
+    return isinstance(value, list)
+
+
+def _holds_object(value: Any) -> bool:
+    if isinstance(value, dict):
+        return {"kind", "metadata"} <= value.keys() or any(map(_holds_object, value.values()))
+    return isinstance(value, list) and any(map(_holds_object, value))
 
 
 def _sound_json_objects(text: str) -> list[dict[str, Any]] | None:
@@ -51,10 +87,16 @@ def _sound_json_objects(text: str) -> list[dict[str, Any]] | None:
             values = msgspec.json.decode(msgspec.json.encode(json_values(text)))
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             return None
-    if values is None or any(map(_too_deep, values)):
+    if values is None or any(map(_too_deep, values)) or _may_repeat_keys(text, values):
         return None
     objects = [body for value in values for _, body in _unpack(value, ())]
     return None if any(any(object_faults(body)) for body in objects) else objects
+
+
+def _may_repeat_keys(text: str, values: list[Any]) -> bool:
+    """The decoder drops the first of two equal keys in silence, and its colon with it."""
+    written = sum(map(text.count, (":", "\\u003a", "\\u003A")))
+    return written != msgspec.json.encode(values).count(b":")
 
 
 def _too_deep(value: Any) -> bool:

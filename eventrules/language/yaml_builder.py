@@ -6,7 +6,7 @@ The events come one at a time, so a limit stops the parser before it has used mu
 import base64
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from yaml import (
     AliasEvent,
@@ -56,18 +56,31 @@ class Place:
         return place
 
 
+class Repeat(NamedTuple):
+    """A key that its map already had."""
+
+    key: str
+    line: int
+    is_top_level: bool
+
+
 class Builder:
     """Notes in `problems` the faults that it can read past, and raises InvalidInput for others.
 
     In a `dump`, which a program wrote, odd characters in values are data, aliases may expand in
-    proportion to the size, and only the outer levels get a Place.
+    proportion to the size, and only the outer levels get a Place. A key that is given twice is
+    a fault, unless `last_key_wins`.
     """
 
-    def __init__(self, source: SourceText, next_event: Callable[[], Any], *, dump: bool) -> None:
+    def __init__(
+        self, source: SourceText, next_event: Callable[[], Any], *, dump: bool, last_key_wins: bool
+    ) -> None:
         self.problems: list[Problem] = []
         self._source = source
         self._next = next_event
         self._dump = dump
+        self._last_key_wins = last_key_wins
+        self._repeats: list[Repeat] = []
         self._place_depth = 2 if dump else MAX_DEPTH
         self._alias_limit = MAX_ALIAS_NODES + (len(source.text) // 10 if dump else 0)
         self._alias_nodes = 0
@@ -77,15 +90,16 @@ class Builder:
         self._keys: dict[str, str] = {}
         self._plain: dict[str, Any] = {}
 
-    def documents(self) -> Iterator[tuple[Any, Place]]:
+    def documents(self) -> Iterator[tuple[Any, Place, tuple[Repeat, ...]]]:
         while type(event := self._next()) is not StreamEndEvent:
             if type(event) is DocumentStartEvent:
                 self._anchors.clear()
+                self._repeats.clear()
                 event = self._next()
                 place = Place(event)
                 value = self._value(event, place, 0)
                 if value is not None:
-                    yield value, place
+                    yield value, place, tuple(self._repeats)
 
     def _value(self, event: Any, place: Place | None, depth: int) -> Any:
         kind = type(event)
@@ -121,10 +135,7 @@ class Builder:
             key = self._key(event, depth)
             if key == "<<" and type(event) is ScalarEvent and not event.style:
                 merged += self._merge_sources(event, depth)
-            elif key is None or key in entries:
-                if key is not None:
-                    fix = "keep one of them; between two documents, put a line with ---"
-                    self._note(event, f"the key `{show_key(key)}` is given twice", fix)
+            elif key is None or (key in entries and not self._may_repeat(key, event, depth)):
                 self._value(self._next(), None, depth)
             else:
                 entries[key] = self._value(self._next(), place and place.add(key, event), depth)
@@ -132,6 +143,14 @@ class Builder:
             for key, value in source.items():
                 entries.setdefault(key, value)
         return entries
+
+    def _may_repeat(self, key: str, event: Any, depth: int) -> bool:
+        if self._last_key_wins:
+            self._repeats.append(Repeat(key, Place(event).line, depth == 1))
+        else:
+            fix = "keep one of them; between two documents, put a line with ---"
+            self._note(event, f"the key `{show_key(key)}` is given twice", fix)
+        return self._last_key_wins
 
     def _key(self, event: Any, depth: int) -> str | None:
         if type(event) is not ScalarEvent:

@@ -12,7 +12,7 @@ from eventrules.language.json_events import json_events, json_values, looks_like
 from eventrules.language.problems import InvalidInput, Position, Problem
 from eventrules.language.source_text import SourceText
 from eventrules.language.trees import KeyPath
-from eventrules.language.yaml_builder import TOO_DEEP, Builder, Place
+from eventrules.language.yaml_builder import TOO_DEEP, Builder, Place, Repeat
 
 MAX_FILE_BYTES = 1024 * 1024
 
@@ -52,6 +52,7 @@ class Document:
     positions: Positions
     source: SourceText
     sound: bool = True  # False only for a salvaged document with a problem in it.
+    repeats: tuple[Repeat, ...] = ()  # Only where the last key wins.
 
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""
@@ -105,18 +106,18 @@ def unreadable(path: Path, error: OSError) -> Problem:
 
 
 def build_documents(
-    source: SourceText, *, dump: bool = False
+    source: SourceText, *, dump: bool = False, last_key_wins: bool = False
 ) -> tuple[list[Document], list[Problem]]:
     is_json = looks_like_json(source.text) and json_values(source.text) is not None
     events = json_events(source.text) if is_json else _yaml_events(source.text)
-    builder = Builder(source, events.__next__, dump=dump)
+    builder = Builder(source, events.__next__, dump=dump, last_key_wins=last_key_wins)
     documents = []
     problems = builder.problems
     known = 0
     try:
-        for value, place in builder.documents():
+        for value, place, repeats in builder.documents():
             sound, known = len(problems) == known, len(problems)
-            documents.append(Document(value, Positions(source.name, place), source, sound))
+            documents.append(Document(value, Positions(source.name, place), source, sound, repeats))
     except InvalidInput as error:
         problems += error.problems
     except yaml.reader.ReaderError as error:
