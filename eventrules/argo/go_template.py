@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from eventrules.argo import sprig
 from eventrules.argo.fields import Unsupported
 from eventrules.argo.jmes import Value
-from eventrules.argo.payload import Place
+from eventrules.argo.payload import NOTHING, Place
 from eventrules.argo.sprig import Argument
 from eventrules.argo.text import Text
 from eventrules.language.expressions import MAX_LENGTH
@@ -15,23 +16,37 @@ _STRING = r'"(?:\\.|[^"\\])*"|`[^`]*`'
 _ACTION = re.compile(rf"\{{\{{(-\s)?((?:{_STRING}|[^\"`])*?)(\s-)?\}}\}}")
 _TOKEN = re.compile(rf"{_STRING}|\)[\w.]*|[(|]|[^\s()|]+")
 _FIELDS = re.compile(r"\$?\.Input((?:\.[A-Za-z_]\w*)*)")
+_NO_VALUE = "<no value>"
 _SPACE = " \t\r\n"
 
 
 def translate(template: str, given: Place) -> Text:
     """`given` is the template's `.Input`."""
-    parts: list[str | Text] = []
+    pieces = [piece for piece in _pieces(template, given) if piece != ""]
+    # Argo takes a result that is nothing but these words for a failure.
+    nil = _NO_VALUE if len(pieces) > 1 else None
+    return Text.of(*(sprig.as_text(piece, nil) for piece in pieces))
+
+
+def prints_what_is_never_there(template: str, given: Place) -> bool:
+    places = (piece for piece in _pieces(template, given) if isinstance(piece, Place))
+    return any(place.value.code == NOTHING for place in places)
+
+
+def _pieces(template: str, given: Place) -> Iterator[Argument]:
     position, trim = 0, False
     while True:
         start = template.find("{{", position)
         before = template[position : start if start >= 0 else None]
         before = before.lstrip(_SPACE) if trim else before
         if start < 0:
-            return Text.of(*parts, before)
+            yield before
+            return
         action = _ACTION.match(template, start)
         if action is None:
             raise Unsupported("a {{ is never closed", "correct it")
-        parts += [before.rstrip(_SPACE) if action[1] else before, _Action(action[2], given).text()]
+        yield before.rstrip(_SPACE) if action[1] else before
+        yield _Action(action[2], given).result()
         position, trim = action.end(), bool(action[3])
 
 
@@ -40,11 +55,11 @@ class _Action:
         self._tokens: list[str] = ["", *_TOKEN.findall(source)[::-1]]
         self._given = given
 
-    def text(self) -> Text:
+    def result(self) -> Argument:
         result = self._pipeline()
         if self._tokens != [""]:
             raise Unsupported("its brackets do not match", "correct it")
-        return sprig.as_text(result)
+        return result
 
     def _pipeline(self) -> Argument:
         result = self._command([])
@@ -73,7 +88,9 @@ class _Action:
             if not self._tokens[-1].startswith(")"):
                 raise Unsupported("its brackets do not match", "correct it")
             names = self._tokens.pop().split(".")[1:]
-            return sprig.call("index", [inner, *names]) if names else inner
+            if names and not isinstance(inner, Place):
+                raise Unsupported("text and numbers have no fields", "correct it")
+            return inner.walk(names) if isinstance(inner, Place) else inner
         if fields := _FIELDS.fullmatch(token):
             return self._given.walk(fields[1].split(".")[1:])
         if re.fullmatch("0|-?[1-9][0-9]{0,8}", token):

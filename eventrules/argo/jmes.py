@@ -12,6 +12,7 @@ from eventrules.language.functions.patterns import compile_pattern
 from eventrules.language.values import Failure
 
 _OPERATORS = frozenset({"||", "&&", "|", "==", "!=", "<", "<=", ">", ">="})
+_EMPTY = ("''", "`0`", "`false`")
 _WHOLE_TEXT = re.compile(r"\^((?:[\w/:= -]|\\[./-])+)\$", re.ASCII)
 
 
@@ -29,14 +30,13 @@ class Value:
         return cls(literal(value), isinstance(value, str), bool(value))
 
     def exists(self) -> list[str]:
-        return [] if self.is_filled else [f"{grouped(self.code)} != `null`"]
+        return [] if self.is_filled or self.code in _EMPTY else [f"{grouped(self.code)} != `null`"]
 
     def as_text(self) -> "Value":
         """What is missing stays null."""
         if self.is_text:
             return self
-        text = call("to_string", self.code)
-        return Value(text if self.is_filled else call("if", *self.exists(), text), True)
+        return Value(only_if(self.exists(), call("to_string", self.code)), True)
 
 
 def literal(value: Any) -> str:
@@ -53,6 +53,12 @@ def key(name: str) -> str:
 
 def call(function: str, *arguments: str) -> str:
     return f"{function}({', '.join(arguments)})"
+
+
+def only_if(conditions: Iterable[str], code: str) -> str:
+    """Null unless they all hold."""
+    condition = all_of(conditions)
+    return call("if", condition, code) if condition else code
 
 
 def hash_of(entries: dict[str, Value]) -> Value:

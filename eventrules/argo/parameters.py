@@ -80,18 +80,28 @@ class Occasion:
         if key:
             with key:
                 try:
-                    value = _or_fallback(payload.follow(root, key.text()), value)
+                    value = _or_fallback(payload.follow_to_null(root, key.text()), value)
                 except payload.NeverThere:
                     if value is None and not template:
                         raise
             if value and not template:
+                self._note_whole_event(key, value, fixed)
                 is_raw = src["useRawData"].flag() and not value.is_text
                 return value if is_raw else Text.of(value)
         with template:
             text = go_template.translate(template.text(), root)
-            if value is None and Value(payload.NOTHING) in text.parts:
+            if value is None and go_template.prints_what_is_never_there(template.text(), root):
                 raise payload.NeverThere
-            return text.or_else(value and value.as_text())
+            text = text.or_else(value and value.as_text())
+            if len(text.parts) == 1:
+                self._note_whole_event(template, text.as_value(), fixed)
+            return text
+
+    def _note_whole_event(self, selector: Field, value: Value, fixed: str | None) -> None:
+        may_lack = not value.is_filled and not value.code.startswith(payload.NAMESPACE)
+        if self.source.origin.is_old and fixed is None and may_lack:
+            difference = "if this is missing the trigger fails, where Argo puts in the whole event"
+            self.notes.add(selector, difference, "give a `value` to fall back on, and import again")
 
     def _whole_event(self, src: Field) -> Text:
         self.notes.add(src, "the event's id is a hash here, and its time is that of the firing")

@@ -43,6 +43,8 @@ class Place:
     value: Value
     shape: Shape = ANY
     entries: "dict[str, Place] | None" = None
+    # A Go template fails unless these hold. While they do, a null is Go's nil, and it goes on.
+    needs: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, entries: "dict[str, Place]") -> "Place":
@@ -70,7 +72,9 @@ class Place:
     def _step(self, spelled: str, shape: Shape) -> "Place":
         code = self.value.code + spelled
         is_text, is_number = shape.type in _TEXT_TYPES, shape.type in ("integer", "number")
-        return Place(Value(code, is_text, code in _ALWAYS_THERE, is_number), shape)
+        return Place(
+            Value(code, is_text, code in _ALWAYS_THERE, is_number), shape, None, self.needs
+        )
 
 
 def body(shape: Shape, name: str = "object") -> Place:
@@ -79,9 +83,24 @@ def body(shape: Shape, name: str = "object") -> Place:
 
 def follow(root: Place, path: str) -> Value:
     """What a gjson path gives. Null stands for a path that does not exist."""
-    place, position, projecting = root, 0, False
+    return _places(root, path)[-1].value
+
+
+def follow_to_null(root: Place, path: str) -> Value:
+    """The same, but an unset timestamp that is there as null exists, as the text `null`."""
+    *_, parent, place = _places(root, path)
+    if place.shape.type != "time" or parent.shape.type != "struct" or place.value.is_filled:
+        return place.value
+    name = jmes.literal(place.value.code.rpartition(".")[2])
+    is_there = f"contains(keys({parent.value.code} || `{{}}`), {name})"
+    return Value(f"not_null({place.value.code}, if({is_there}, 'null'))", is_text=True)
+
+
+def _places(root: Place, path: str) -> list[Place]:
+    """The root, and where each step leads."""
+    places, position, projecting = [root], 0, False
     while position < len(path) or not path:
-        step = _STEP.match(path, position)
+        step, place = _STEP.match(path, position), places[-1]
         is_last = step is not None and step.end() == len(path)
         # After a projection, JMESPath would apply these to the whole and gjson to each entry.
         if step is None or (projecting and (step["field"] or (step["each"] and is_last))):
@@ -92,15 +111,16 @@ def follow(root: Place, path: str) -> Value:
         if step["key"]:
             place = _key_or_index(place, re.sub(r"\\(.)", r"\1", step["key"]))
         elif step["each"] and is_last:
-            return Value(f"if(type({code}) == 'array', length({code}))", is_number=True)
+            place = Place(Value(f"if(type({code}) == 'array', length({code}))", is_number=True))
         elif step["each"] or step["all"]:
             selection = "*" if step["each"] else f"?{_query(step, place)}"
             place, projecting = Place(Value(f"{code}[{selection}]")), True
         else:
             place = Place(Value(f"({code}[?{_query(step, place)}] | [0])"), place.shape.item)
-    if place.value.code == NOTHING:
+        places.append(place)
+    if places[-1].value.code == NOTHING:
         raise NeverThere
-    return place.value
+    return places
 
 
 def _key_or_index(place: Place, name: str) -> Place:

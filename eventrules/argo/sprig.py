@@ -1,11 +1,12 @@
 """The functions of Go templates and sprig that have a translation."""
 
 import re
+from dataclasses import replace
 
 from eventrules.argo import jmes
 from eventrules.argo.fields import Unsupported
 from eventrules.argo.jmes import Value
-from eventrules.argo.payload import Place
+from eventrules.argo.payload import NOTHING, Place
 from eventrules.argo.text import Text
 
 Argument = Place | Text | str | int
@@ -26,7 +27,6 @@ _TO_TEXT = {
     "b64enc": "base64_encode({0})",
     "b64dec": "base64_decode({0})",
     "sha256sum": "sha256({0})",
-    "squote": 'concat(`"\'"`, {0}, `"\'"`)',
     "toJson": "to_json({0})",
     "toRawJson": "to_json({0})",
     "join": "join({0}, map(&to_string(@), compact(to_array({1}))))",
@@ -39,13 +39,18 @@ _TO_OTHER = {
     "get": "not_null(lookup({0}, {1}), '')",
     "fromJson": "parse_json({0})",
 }
+_QUOTES = {"quote": "to_json({0})", "squote": 'concat(`"\'"`, {0}, `"\'"`)'}
+# The arguments that a translation accepts as null, where that is not just the last one.
+_PASSES_NULL = {"regexReplaceAll": (1,), "regexReplaceAllLiteral": (1,), "get": (0, 1), "len": ()}
+_MAY_GIVE_NIL = ("first", "last", "fromJson")
+_NIL_BY_VERB = {"%s": "%!s(<nil>)", "%v": "<nil>"}
 _KEEP_FILLED = ("lower", "upper", "b64enc", "sha256sum", "toJson", "toRawJson")
 _SPECIAL = (
-    *("coalesce", "default", "index", "printf", "quote"),
+    *("coalesce", "default", "index", "printf"),
     *("split", "substr", "toString", "trunc"),
 )
 _MAX_PARTS = 100  # Of `split`, which names them _0, _1 and so on.
-NAMES = frozenset({*_TO_TEXT, *_TO_OTHER, *_SPECIAL})
+NAMES = frozenset({*_TO_TEXT, *_TO_OTHER, *_QUOTES, *_SPECIAL})
 
 
 def require_known(name: str) -> None:
@@ -54,35 +59,34 @@ def require_known(name: str) -> None:
 
 
 def call(name: str, arguments: list[Argument]) -> Argument:
-    if form := _TO_TEXT.get(name) or _TO_OTHER.get(name):
-        values = list(map(_value, arguments))
-        if len(values) == len(set(re.findall(r"\{\d\}", form))):
-            code = form.format(*(value.code for value in values))
-            return Place(
-                Value(code, name in _TO_TEXT, name in _KEEP_FILLED and values[0].is_filled)
-            )
+    form = _TO_TEXT.get(name) or _TO_OTHER.get(name)
+    if form and len(arguments) == len(set(re.findall(r"\{\d\}", form))):
+        return _plain_call(name, form, list(map(_value, arguments)))
     match name, arguments:
         case "index", [Place() as place, *steps] if all(isinstance(s, str | int) for s in steps):
             for step in steps:
-                place = place.index(step) if isinstance(step, int) else place.child(str(step))
+                place = _index(place, step)
             return place
         case "default", [fallback, given]:
-            return Place(_default(_value(given), _value(fallback)))
+            return Place(_default(_value(given), _value(fallback)), needs=_place(fallback).needs)
         case "coalesce", [*candidates, last]:
             value = _value(last)
+            if not value.is_filled:
+                value = _default(value, Value(NOTHING, is_text=True))
             for candidate in reversed(candidates):
                 value = _default(_value(candidate), value)
             return Place(value)
         case "split", [separator, given]:
-            parts = jmes.call("split", _value(given).code, _value(separator).code)
-            return Place.of({f"_{n}": _text(f"{parts}[{n}]") for n in range(_MAX_PARTS)})
+            text = _value(given)
+            parts, needs = jmes.call("split", text.code, _value(separator).code), text.exists()
+            values = {f"_{n}": Value(f"{parts}[{n}]", True) for n in range(_MAX_PARTS)}
+            return Place.of({key: Place(each, needs=(*needs,)) for key, each in values.items()})
         case "printf", [str() as form, *rest]:
             return _printf(form, rest)
         case "toString", [given]:
-            return as_text(given)
-        case "quote", [given]:
-            text = as_text(given).as_value()
-            return _text(_unless_missing(text, f"to_json({text.code})"), text)
+            return as_text(given, "<nil>")
+        case "quote" | "squote", [given]:
+            return _quoted(_QUOTES[name], given)
         case "trunc", [int() as count, given]:
             text, function = _value(given), "truncate" if count >= 0 else "substring"
             return _text(f"{function}({text.code}, `{count}`)", text if count else None)
@@ -92,26 +96,70 @@ def call(name: str, arguments: list[Argument]) -> Argument:
     raise Unsupported(f"`{name}` with these arguments has no translation")
 
 
-def as_text(argument: Argument) -> Text:
+def as_text(argument: Argument, nil: str | None = None) -> Text:
+    """`nil` is what Go writes for a value that is absent. Without it, the text is missing."""
+    if not isinstance(argument, Place):
+        return Text.of(str(argument) if isinstance(argument, int) else argument)
+    if argument.entries or argument.shape.type in ("struct", "map", "list"):
+        raise Unsupported("Argo writes a map or list in Go's own notation", "add | toJson")
+    value = argument.value
+    if nil is None or not _may_be_nil(argument):
+        return Text.of(value)
+    code = jmes.call("not_null", value.code, jmes.literal(nil))
+    code = code if value.is_text else jmes.call("to_string", code)
+    return Text.of(Value(jmes.only_if(argument.needs, code), is_text=True))
+
+
+def _plain_call(name: str, form: str, values: list[Value]) -> Place:
+    # Null stands for a failure, after which Argo takes the fallback. So no call may raise on it.
+    passing = _PASSES_NULL.get(name, (len(values) - 1,))
+    strict = (value for n, value in enumerate(values) if n not in passing)
+    code = form.format(*(value.code for value in values))
+    code = jmes.only_if((condition for value in strict for condition in value.exists()), code)
+    result = Value(code, name in _TO_TEXT, name in _KEEP_FILLED and values[0].is_filled)
+    if name in _MAY_GIVE_NIL:
+        return Place(result, needs=(*values[0].exists(),))
+    return _never_nil(result)
+
+
+def _index(place: Place, step: Argument) -> Place:
+    """Go fails on nil and past the end of a list, but gives nil for a key that a map lacks."""
+    if isinstance(step, int):
+        entry = place.index(step)
+        return replace(entry, needs=(*entry.value.exists(),))
+    entry = place.child(str(step))
+    return replace(entry, needs=(*place.value.exists(),) or entry.needs)
+
+
+def _quoted(form: str, given: Argument) -> Place:
+    text, place = as_text(given).as_value(), _place(given)
+    code = form.format(text.code)
+    if _may_be_nil(place):
+        return _text(jmes.call("if", *place.value.exists(), code, jmes.only_if(place.needs, "''")))
+    return _text(jmes.only_if(text.exists(), code), text)
+
+
+def _may_be_nil(place: Place) -> bool:
+    return not {*place.needs}.issuperset(place.value.exists())
+
+
+def _never_nil(value: Value) -> Place:
+    """If it is null, the template has failed."""
+    return Place(value, needs=(*value.exists(),))
+
+
+def _place(argument: Argument) -> Place:
     if isinstance(argument, Place):
-        if argument.entries or argument.shape.type in ("struct", "map", "list"):
-            raise Unsupported("Argo writes a map or list in Go's own notation", "add | toJson")
-        return Text.of(argument.value)
-    return Text.of(str(argument) if isinstance(argument, int) else argument)
+        return argument
+    return _never_nil(argument.as_value() if isinstance(argument, Text) else Value.of(argument))
 
 
 def _value(argument: Argument) -> Value:
-    if isinstance(argument, Text):
-        return argument.as_value()
-    return argument.value if isinstance(argument, Place) else Value.of(argument)
+    return _place(argument).value
 
 
 def _text(code: str, filled_like: Value | None = None) -> Place:
-    return Place(Value(code, True, filled_like is not None and filled_like.is_filled))
-
-
-def _unless_missing(value: Value, code: str) -> str:
-    return code if value.is_filled else jmes.call("if", *value.exists(), code)
+    return _never_nil(Value(code, True, filled_like is not None and filled_like.is_filled))
 
 
 def _default(given: Value, fallback: Value) -> Value:
@@ -124,7 +172,7 @@ def _default(given: Value, fallback: Value) -> Value:
 def _printf(form: str, arguments: list[Argument]) -> Text:
     pieces = re.split(r"(%.?)", form)
     verbs = [verb for verb in pieces[1::2] if verb != "%%"]
-    if len(verbs) != len(arguments) or not {"%s", "%v"}.issuperset(verbs):
+    if len(verbs) != len(arguments) or any(verb not in _NIL_BY_VERB for verb in verbs):
         raise Unsupported("of printf, only %s and %v with one argument each are translated")
-    texts = map(as_text, arguments)
-    return Text.of(*(next(texts) if p in ("%s", "%v") else p.replace("%%", "%") for p in pieces))
+    texts = map(as_text, arguments, map(_NIL_BY_VERB.get, verbs))
+    return Text.of(*(next(texts) if p in _NIL_BY_VERB else p.replace("%%", "%") for p in pieces))

@@ -69,7 +69,7 @@ def test_values_are_strings_and_fall_back(src, expected):
         {"dataKey": "body.spec.nodeName"},
         {"dataKey": "body.spec.overhead"},
         {"dataTemplate": "{{ .Input.body.metadata.labels.empty }}"},
-        {"dataTemplate": f"on-{{{{ {MISSING} }}}}"},
+        {"dataTemplate": f"on-{{{{ {MISSING} | lower }}}}"},
     ],
 )
 def test_a_missing_value_with_no_fallback_fails_the_trigger(src):
