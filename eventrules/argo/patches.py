@@ -9,7 +9,7 @@ from eventrules.argo.parameters import IDENTITY_PATHS, Parameter, filled_in, is_
 from eventrules.argo.text import Text, spell
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO
 from eventrules.planning.merge.directives import PATCH, directive_of, is_directive
-from eventrules.planning.merge.shapes import Shape, shape_of
+from eventrules.planning.merge.shapes import CUSTOM, Shape, shape_of
 from eventrules.planning.resources import Resource
 
 _IDENTITY = ("name", "generateName", "namespace", "creationTimestamp")
@@ -71,9 +71,20 @@ class PatchWriter:
                 "to replace them, add the entry `- $patch: replace`",
             )
             return entries
-        if key in ALWAYS_ADDED_TO or (shape.merges and not self._strategic):
-            return [*entries, _REPLACE]
-        return entries
+        if not entries:  # A rule's empty list replaces, unless lists of its kind merge.
+            return [_REPLACE] if key in ALWAYS_ADDED_TO or shape.merges else []
+        if not self._argo_replaces(shape):
+            return [self._map(e, shape.item) if isinstance(e, dict) else e for e in entries]
+        if any(map(directive_of, entries)):
+            cause = f"Argo replaces {key} whole, and the server does not obey the {PATCH} in it"
+            self._field.refuse(cause, "list just the entries to keep, or write this rule by hand")
+        return [*entries, _REPLACE]  # That covers the lists inside these entries.
+
+    def _argo_replaces(self, shape: Shape) -> bool:
+        if not self._strategic:
+            return True
+        # The server refuses a strategic patch of a custom resource, so nothing was replaced.
+        return not shape.merges and shape_of(self._resource) is not CUSTOM
 
 
 def edit_in_place(parameters: list[Parameter], live: payload.Place, writer: PatchWriter) -> Any:
