@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from eventrules.language.rule import Rule
 from eventrules.planning.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
 from eventrules.planning.facts import FindKind, FindResource
+from eventrules.planning.merge.trees import as_list, as_map
 from eventrules.planning.objects import Object
 from eventrules.planning.resources import Resource
 from eventrules.planning.triggers import KINDS
@@ -15,6 +16,7 @@ from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.uses import Reference, manifest_kind, references_in, used_lookups
 
 _NAME = re.compile(r"([^.]*)\.?(?:(v[0-9]+(?:(?:alpha|beta)[0-9]+)?)\.)?(.*)", re.DOTALL)
+_BUILT_IN_CATEGORIES = frozenset({"all", "api-extensions"})
 # Well-known custom resources that are in no namespace, though their names do not say so.
 _CLUSTER_SCOPED = {
     "gateway.networking.k8s.io": {"gatewayclasses"},
@@ -33,24 +35,28 @@ class Resolved:
     unknown: dict[Reference, str] = field(default_factory=dict)  # With the reason.
     ungrouped: set[Reference] = field(default_factory=set)  # Perhaps custom, in some group.
     guessed: set[Resource] = field(default_factory=set)  # Their plural and scope may be wrong.
+    categories: frozenset[str] = _BUILT_IN_CATEGORIES  # kubectl's names for several resources.
+
+    def is_category(self, reference: Reference) -> bool:
+        return isinstance(reference, FindResource) and reference.name.lower() in self.categories
 
     def knows(self, rule: Rule) -> bool:
         return all(reference in self.resources for _, reference in references_in(rule))
 
 
-def resolve_offline(rules: Sequence[Rule], definitions: Iterable[Object] = ()) -> Resolved:
+def resolve_offline(rules: Sequence[Rule], definitions: Sequence[Object] = ()) -> Resolved:
     """`definitions` are CustomResourceDefinitions. Other custom resources are guessed."""
     catalog = offline_catalog(definitions)
     references = list(dict.fromkeys(each for rule in rules for _, each in references_in(rule)))
     names = [each.name for each in references if isinstance(each, FindResource)]
-    resolved, guesses = Resolved(), {}
+    resolved, guesses = Resolved(categories=_categories(definitions)), {}
     for reference in references:
         try:
             resolved.resources[reference] = _look_up(catalog, reference)
         except UnknownResource as error:
             if guess := _guess(reference, names):
                 guesses[reference] = guess
-            elif isinstance(reference, FindResource) and _may_be_custom(reference.name):
+            elif _may_be_custom(reference) and not resolved.is_category(reference):
                 resolved.ungrouped.add(reference)
             else:
                 resolved.unknown[reference] = str(error)
@@ -66,6 +72,13 @@ def is_slip_for(word: str, meant: str) -> bool:
     """Near enough to be a slip of the fingers, rather than another word."""
     near = SequenceMatcher(None, word.lower(), meant.lower()).ratio() >= 0.75
     return near and abs(len(word) - len(meant)) <= 1
+
+
+def _categories(definitions: Sequence[Object]) -> frozenset[str]:
+    names = (as_map(as_map(each.get("spec")).get("names")) for each in definitions)
+    return _BUILT_IN_CATEGORIES.union(
+        str(category) for each in names for category in as_list(each.get("categories"))
+    )
 
 
 def _look_up(catalog: Catalog, reference: Reference) -> Resource:
@@ -90,7 +103,10 @@ def _guess(reference: Reference, names: list[str]) -> Resource | None:
     return offline_catalog([sample], names).by_kind(sample["apiVersion"], word)
 
 
-def _may_be_custom(name: str) -> bool:
+def _may_be_custom(reference: Reference) -> bool:
+    if not isinstance(reference, FindResource):
+        return False
+    name = reference.name
     builtin = (word for each in builtin_catalog().resources for word in (each.plural, each.kind))
     plain = re.fullmatch(r"[A-Za-z][-A-Za-z0-9]*", name)
     return bool(plain) and not any(is_slip_for(name, word) for word in builtin)

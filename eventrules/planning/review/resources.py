@@ -30,8 +30,17 @@ def resources_by_name(rule: Rule, resolved: Resolved) -> dict[str, Resource]:
 def unknown_resources(rule: Rule, resolved: Resolved, *, on_cluster: bool) -> Iterator[Fault]:
     otherwise = "install its definition" if on_cluster else "give a custom resource its full group"
     for path, reference in references_in(rule):
-        if cause := resolved.unknown.get(reference):
-            yield Fault(path, cause, f"correct the name, or {otherwise}")
+        if reference not in resolved.unknown:
+            continue
+        if isinstance(reference, FindResource) and resolved.is_category(reference):
+            cause = f"`{reference.name}` is a category of resources, which only kubectl expands"
+            yield Fault(
+                path,
+                cause,
+                "name one resource, such as pods; for several, repeat the rule or lookup",
+            )
+        else:
+            yield Fault(path, resolved.unknown[reference], f"correct the name, or {otherwise}")
 
 
 def missing_groups(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
