@@ -18,24 +18,41 @@ class Format(NamedTuple):
 
 
 def _check_dns_label(text: str) -> None:
+    _require_label(text, example=re.sub(r"[^a-z0-9]+", "-", text.lower())[:63].strip("-"))
+
+
+def _check_namespace(text: str) -> None:
+    # Any other tidying could name another namespace, or the very one that is not wanted.
+    _require_label(text, example=text.lower().replace("_", "-"))
+
+
+def _require_label(text: str, example: str) -> None:
     if not is_dns_label(text):
-        tidied = re.sub(r"[^a-z0-9]+", "-", text.lower())[:63].strip("-")
         fix = "use up to 63 lower-case letters, digits and inner hyphens"
         cause = f"{text[:70]!r} is not a DNS label"
-        raise LanguageError(cause, f"{fix}, such as {tidied}" if tidied else fix)
+        raise LanguageError(cause, f"{fix}, such as {example}" if is_dns_label(example) else fix)
 
 
 def _check_namespace_or_all(text: str) -> None:
     if text != "*":
-        _check_dns_label(text)
+        _check_namespace(text)
 
 
 def _check_watched_namespace(text: str) -> None:
     if text == "*":
         raise LanguageError('"*" is not a namespace', "to watch them all, leave `namespaces` out")
-    if "," in text:
+    names = re.split(r"\s*,\s*", text[:200])
+    if all(name.startswith("!") and is_dns_label(name[1:]) for name in names):
+        fields = ",".join(f"metadata.namespace!={name[1:]}" for name in names)
+        fix = f'remove it, and write `filter: {{fields: "{fields}"}}`'
+        raise LanguageError("`namespaces` lists those to watch, and cannot leave one out", fix)
+    if re.search(r"[*?^$|]", text):
+        fix = "remove it, and match them as in"
+        example = "`filter: {when: \"regex_match('^team-', object.metadata.namespace)\"}`"
+        raise LanguageError("`namespaces` takes names, not patterns", f"{fix} {example}")
+    if len(names) > 1 and all(map(is_dns_label, filter(None, names))):
         raise LanguageError("a namespace has no commas", f"write a list: [{text[:200]}]")
-    _check_dns_label(text)
+    _check_namespace(text)
 
 
 def _check_resource(text: str) -> None:
@@ -48,6 +65,7 @@ FORMATS = {
     "duration": Format(parse_duration, r"0|([0-9]+(\.[0-9]+)?(ms|[dhms]))+"),
     "dns-label": Format(_check_dns_label, _DNS_LABEL),
     "namespace": Format(_check_watched_namespace, _DNS_LABEL),
+    "one-namespace": Format(_check_namespace, _DNS_LABEL),
     "namespace-or-all": Format(_check_namespace_or_all, rf"\*|{_DNS_LABEL}"),
     "resource": Format(_check_resource, _RESOURCE),
 }

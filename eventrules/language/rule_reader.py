@@ -1,13 +1,16 @@
 """Reads one document into a Rule."""
 
+import re
 from datetime import datetime
 from typing import Literal
 
 from eventrules.language.context_reader import parse_fields, parse_labels, read_context
+from eventrules.language.guessed_keys import NAME_PATTERN
 from eventrules.language.nodes import Node, is_whole
 from eventrules.language.rule import Check, Event, Filter, Limit, OlderThan, Retry, Rule, Watch
 from eventrules.language.rule_shape import rule_shape
 from eventrules.language.scopes import Scope
+from eventrules.language.shape_hints import Level
 from eventrules.language.shapes import conform
 from eventrules.language.times import parse_duration, parse_timestamp
 from eventrules.language.trees import Fault, show_path
@@ -20,10 +23,11 @@ _OUTLINE = rule_shape({"type": "object", "examples": ["log: hello"]})
 
 def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fault]]:
     """The rule is incomplete, and must not be run, if there is any fault."""
-    value, faults = conform(document.value, _OUTLINE, root=reader.rule_shape)
+    root = Level(reader.rule_shape, document.value)
+    value, faults = conform(document.value, _OUTLINE, root=root)
     node = Node(value, (), faults)
     context, scope = read_context(node["context"])
-    triggers = [reader.read(entry, scope) for entry in node["triggers"].entries()]
+    triggers = [reader.read(entry, scope, root) for entry in node["triggers"].entries()]
     checks = [_read_check(entry, scope) for entry in node["checks"].entries() if entry.usable]
     rule = Rule(
         name=node["name"].get(""),
@@ -76,8 +80,10 @@ def _check_events(rule: Node, events: frozenset[Event]) -> None:
 
 def _read_filter(node: Node, scope: Scope) -> Filter:
     for prefix in node["prefix"].entries():
-        if "*" in prefix.get(""):
-            prefix.fail("a prefix is plain text, so its * would match nothing", "remove the *")
+        if "*" in (text := prefix.get("")):
+            is_trailing = re.fullmatch(r"[^*]*[^*.]\*", text)
+            fix = "remove the *" if is_trailing else f"for a pattern, write {NAME_PATTERN}"
+            prefix.fail("a prefix is plain text, so its * would match nothing", fix)
     return Filter(
         prefixes=node["prefix"].texts(),
         labels=node["labels"].parse(parse_labels),

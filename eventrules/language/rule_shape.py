@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from eventrules.language import guessed_keys as guessed
 from eventrules.language.rule import Event
 from eventrules.language.trigger_syntax import Shape, TriggerSyntax
 
@@ -39,6 +40,7 @@ def _duration(description: str) -> dict[str, Any]:
 
 
 _LITERAL = {"x-literal": True}
+_SECTION = {"x-section": True}
 _TEMPLATED = {"x-templated": True}
 _CONDITION = _text("A JMESPath expression that must hold.", "object.status.phase == 'Pending'")
 _RESOURCE = _LITERAL | _text(
@@ -64,13 +66,14 @@ _WATCH = map_shape(
         ),
         "events": _list(
             "Any of ADD (the default), UPDATE and DELETE; or SYNC alone.",
-            {"type": "string", "enum": [event.value for event in Event], "x-any-case": True},
+            {"type": "string", "enum": [event.value for event in Event], "x-any-case": True}
+            | guessed.EVENT,
             minimum=1,
         ),
         "resync": _duration("For SYNC: also look again this often."),
     },
     "resource",
-) | {"x-aliases": {"kind": "resource", "on": "events", "eventTypes": "events"}}
+) | {**_SECTION, **guessed.WATCH}
 
 _AGE = _duration("The age at which the rule fires.")
 _SINCE = _text(
@@ -101,14 +104,14 @@ _FILTER = map_shape(
         ),
         "terminating": _flag("Let ADD and SYNC also fire for objects that are being deleted."),
     },
-) | {"x-aliases": {"labelSelector": "labels", "matchLabels": "labels", "fieldSelector": "fields"}}
+) | {**_SECTION, **guessed.FILTER}
 
 _GET = map_shape(
     "One object, or null when there is none.",
     {
         "resource": _RESOURCE,
         "name": _text("The object's name.", "settings"),
-        "namespace": _text("Default: the watched object's.", "default", "dns-label"),
+        "namespace": _text("Default: the watched object's.", "default", "one-namespace"),
     },
     "resource",
     "name",
@@ -128,8 +131,8 @@ _LIST = map_shape(
 _CONTEXT_ENTRY = map_shape(
     "Exactly one of get, list and value.",
     {
-        "get": _GET | _LITERAL,
-        "list": _LIST | _LITERAL,
+        "get": _GET | _LITERAL | guessed.GET,
+        "list": _LIST | _LITERAL | guessed.LIST,
         "value": {"description": "Any value; it may hold placeholders."},
     },
 ) | {"minProperties": 1, "maxProperties": 1, "examples": ["{value: ...}"], **_TEMPLATED, **_LITERAL}
@@ -171,7 +174,8 @@ def trigger_shape(syntax: TriggerSyntax) -> Shape:
         **{key: {**shape, **_LITERAL} for key, shape in syntax.options.items()},
         **{key: shape for key, shape in TRIGGER_KEYS.items() if takes.get(key, True)},
     }
-    return map_shape(syntax.body.get("description", syntax.name), properties, syntax.name)
+    description = syntax.body.get("description", syntax.name)
+    return map_shape(description, properties, syntax.name) | guessed.TRIGGER
 
 
 def rule_shape(trigger: Shape) -> Shape:
@@ -195,17 +199,19 @@ def rule_shape(trigger: Shape) -> Shape:
         "context": {
             "type": "object",
             "description": "Named values, in order. Each may use the earlier ones.",
-            "additionalProperties": _CONTEXT_ENTRY,
+            "additionalProperties": _CONTEXT_ENTRY | guessed.CONTEXT_ENTRY,
         },
-        "checks": _list("Conditions whose failure someone must hear about.", _CHECK),
+        "checks": _list(
+            "Conditions whose failure someone must hear about.", _CHECK | guessed.CHECK
+        ),
         "triggers": _list("What to do, in order.", trigger, minimum=1),
-        "retry": _RETRY,
-        "limit": _LIMIT,
+        "retry": _RETRY | guessed.RETRY,
+        "limit": _LIMIT | guessed.LIMIT,
     }
     rule = map_shape(
         "Watch objects, filter them, fire triggers.", properties, "name", "watch", "triggers"
     )
-    return rule | {"x-aliases": {"actions": "triggers", "match": "filter", "rateLimit": "limit"}}
+    return rule | guessed.RULE
 
 
 def full_rule_shape(triggers: Mapping[str, TriggerSyntax]) -> Shape:

@@ -5,7 +5,8 @@ from typing import Any
 
 from eventrules.language.formats import FORMATS
 from eventrules.language.rule_shape import full_rule_shape
-from eventrules.language.shapes import branches_of, conform, types_of
+from eventrules.language.shape_types import branches_of, types_of
+from eventrules.language.shapes import conform
 from eventrules.language.trigger_syntax import Shape, TriggerSyntax
 
 _NOTES = ("description", "default")

@@ -5,7 +5,9 @@ Besides the keywords that trigger_syntax.py lists, a shape may have:
     x-templated   placeholders may stand for this value and its parts
     x-literal     this value may not be, or as text contain, a placeholder
     x-any-case    the enum is matched in any letter case
-    x-aliases     maps keys that people guess to the right ones
+    x-aliases     maps keys, or words of an enum, that people guess to the right ones
+    x-advice      maps keys that people guess, and that have no equal, to what to do instead
+    x-section     people write this map's keys at the top level, or in another such map
     examples      the first is shown in fixes, as YAML text
 
 A message never quotes a value, unless its shape has a format, since it may be a secret.
@@ -17,7 +19,8 @@ from typing import Any
 from eventrules.language.errors import LanguageError
 from eventrules.language.formats import FORMATS
 from eventrules.language.problems import MAX_PROBLEMS
-from eventrules.language.shape_hints import SURE, homes, nearest
+from eventrules.language.shape_hints import KeyHint, Level, hint_for_key, meant_choice
+from eventrules.language.shape_types import JSON_TYPES, branches_of, has_type, types_of
 from eventrules.language.source_text import show_key
 from eventrules.language.templates import has_placeholder, is_placeholder
 from eventrules.language.trees import Fault, KeyPath, show_path
@@ -25,15 +28,6 @@ from eventrules.language.trigger_syntax import Shape
 
 INVALID: Any = object()  # Stands in for a value that did not fit.
 
-_TYPES: dict[type, str] = {
-    dict: "object",
-    list: "array",
-    str: "string",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    type(None): "null",
-}
 _TYPE_WORDS = {
     "object": "a map",
     "array": "a list",
@@ -47,30 +41,19 @@ _MINIMUM_SIZE: dict[type, str] = {str: "minLength", list: "minItems", dict: "min
 
 
 def conform(
-    value: Any, shape: Shape, path: KeyPath = (), root: Shape | None = None
+    value: Any, shape: Shape, path: KeyPath = (), root: Level | None = None
 ) -> tuple[Any, list[Fault]]:
     """The value in normal form, and all its faults.
 
     In normal form, one value given for a list is a list, unknown keys are gone, and what did not
     fit is INVALID. `path` is the value's place in `root`, where misplaced keys are looked for.
     """
-    walk = _Walk(root or shape)
+    walk = _Walk(root or Level(shape, value))
     return walk.visit(value, shape, path, False), walk.faults
 
 
-def types_of(shape: Shape) -> list[str]:
-    """The JSON types that a shape allows; empty for any."""
-    types = shape.get("type", [])
-    return [types] if isinstance(types, str) else list(types)
-
-
-def branches_of(shape: Shape) -> list[Shape]:
-    shared = {keyword: value for keyword, value in shape.items() if keyword != "anyOf"}
-    return [{**shared, **branch} for branch in shape["anyOf"]]
-
-
 class _Walk:
-    def __init__(self, root: Shape) -> None:
+    def __init__(self, root: Level) -> None:
         self.faults: list[Fault] = []
         self._root = root
 
@@ -82,11 +65,11 @@ class _Walk:
             if shape.get("x-literal"):
                 fix = f"write it like {_example(shape)}" if _example(shape) else "write it out"
                 return self._fail(path, "cannot come from a template", fix)
-            if templated and (is_placeholder(value) or _has_type(value, shape)):
+            if templated and (is_placeholder(value) or has_type(value, shape)):
                 return value
         if "anyOf" in shape:
             return self._any_of(value, shape, path, templated)
-        if not _has_type(value, shape):
+        if not has_type(value, shape):
             if "array" not in types_of(shape) or value is None:
                 return self._wrong_type(value, shape, path)
             value = [value]
@@ -101,7 +84,7 @@ class _Walk:
 
     def _any_of(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
         branches = branches_of(shape)
-        fitting = [branch for branch in branches if _has_type(value, branch)] or [
+        fitting = [branch for branch in branches if has_type(value, branch)] or [
             branch for branch in branches if "array" in types_of(branch)
         ]
         if not fitting:
@@ -123,7 +106,7 @@ class _Walk:
             part = properties.get(key, {} if others is True else others)
             if part is not False:
                 result[key] = self.visit(entry, part, (*path, key), templated)
-            elif (meant := self._unknown_key(key, shape, path)) and meant not in value:
+            elif meant := self._unknown_key(key, Level(shape, value), path):
                 result[meant] = INVALID  # So that it is not also reported as missing.
         for key in shape.get("required", ()):
             if key not in result:
@@ -133,21 +116,10 @@ class _Walk:
                 result[key] = INVALID
         return result
 
-    def _unknown_key(self, key: str, shape: Shape, path: KeyPath) -> str | None:
-        known = shape.get("properties", {})
-        meant = shape.get("x-aliases", {}).get(key) or nearest(key, known, SURE)
-        places = homes(key, self._root)
-        meant = meant or (None if places else nearest(key, known))
-        if ":" in key:
-            fix = "put a space after the colon"
-        elif meant:
-            fix = f"did you mean `{meant}`?"
-            if places and "." not in places[0]:  # A home that is far away is a coincidence.
-                fix += f" If not, it belongs {places[0]}"
-        elif places:
-            fix = f"it belongs {' or '.join(places[:3])}; check the indentation"
-        else:
-            fix = f"the keys here are {_listed(known)}" if known else "remove it"
+    def _unknown_key(self, key: str, here: Level, path: KeyPath) -> str | None:
+        known = here.shape.get("properties", {})
+        plain = KeyHint(f"the keys here are {_listed(known)}" if known else "remove it")
+        fix, meant = hint_for_key(key, here, path, self._root) or plain
         where = f" in {show_path(path)}" if path else ""
         self.faults.append(Fault((*path, key), f"unknown key `{show_key(key)}`{where}", fix))
         return meant
@@ -170,7 +142,7 @@ class _Walk:
         for choice in choices:
             if value == choice or (shape.get("x-any-case") and value.upper() == choice.upper()):
                 return choice
-        meant = nearest(str(value), [str(choice) for choice in choices])
+        meant = meant_choice(str(value), shape)
         fix = f"did you mean `{meant}`?" if meant else "use one of those"
         return self._fail(path, f"must be one of {_listed(choices)}", fix)
 
@@ -187,19 +159,12 @@ class _Walk:
             fix = "put it in quotes"
         elif isinstance(value, str) and {"boolean", "integer", "number"} & set(types):
             fix += ", without quotes"
-        found = _TYPE_WORDS[_TYPES[type(value)]].replace("true or false", "a boolean")
+        found = _TYPE_WORDS[JSON_TYPES[type(value)]].replace("true or false", "a boolean")
         return self._fail(path, f"must be {wanted}, not {found}", fix)
 
     def _fail(self, path: KeyPath, predicate: str, fix: str) -> Any:
         self.faults.append(Fault(path, f"{show_path(path)} {predicate}", fix))
         return INVALID
-
-
-def _has_type(value: Any, shape: Shape) -> bool:
-    if "anyOf" in shape:
-        return any(_has_type(value, branch) for branch in branches_of(shape))
-    types, actual = types_of(shape), _TYPES[type(value)]
-    return not types or actual in types or (actual == "integer" and "number" in types)
 
 
 def _size_fault(value: Any, shape: Shape) -> tuple[str, str] | None:

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from eventrules.language import guessed_keys
 from eventrules.language.nodes import Node
 from eventrules.language.rule import Trigger
 from eventrules.language.rule_shape import TRIGGER_KEYS, full_rule_shape, trigger_shape
 from eventrules.language.scopes import ITEM, Scope
-from eventrules.language.shapes import conform, types_of
+from eventrules.language.shape_hints import Level
+from eventrules.language.shape_types import types_of
+from eventrules.language.shapes import conform
 from eventrules.language.templates import has_placeholder
 from eventrules.language.trees import KeyPath
 from eventrules.language.trigger_syntax import TriggerSyntax
@@ -18,11 +21,11 @@ class TriggerReader:
         self._syntaxes = syntaxes
         self.rule_shape = full_rule_shape(syntaxes)
 
-    def read(self, node: Node, scope: Scope) -> Trigger | None:
-        if not node.usable or (syntax := self._syntax_of(node)) is None:
+    def read(self, node: Node, scope: Scope, root: Level) -> Trigger | None:
+        if not node.usable or (syntax := self._syntax_of(node, root)) is None:
             return None
         earlier_faults = len(node.faults)
-        node = self._conformed(node, syntax)
+        node = self._conformed(node, syntax, root)
         action = node[syntax.name]
         _check_indentation(action, syntax)
         inner = scope.plus(ITEM) if node["forEach"].given else scope
@@ -40,7 +43,7 @@ class TriggerReader:
             action.fail(fault.cause, fault.fix, fault.path)
         return trigger
 
-    def _syntax_of(self, node: Node) -> TriggerSyntax | None:
+    def _syntax_of(self, node: Node, root: Level) -> TriggerSyntax | None:
         actions = [key for key in node.value if key in self._syntaxes]
         if len(actions) == 1:
             return self._syntaxes[actions[0]]
@@ -48,10 +51,12 @@ class TriggerReader:
             cause = f"one trigger has two actions, `{actions[0]}` and `{actions[1]}`"
             node[actions[1]].fail(cause, "start each action with a dash of its own")
             return None
-        options = [key for syntax in self._syntaxes.values() for key in syntax.options]
-        known: dict[str, Any] = {key: {} for key in (*self._syntaxes, *TRIGGER_KEYS, *options)}
-        shape = {"properties": known, "additionalProperties": False}
-        _, faults = conform(node.value, shape, node.path, self.rule_shape)
+        known = {name: syntax.body for name, syntax in self._syntaxes.items()} | {**TRIGGER_KEYS}
+        for syntax in self._syntaxes.values():
+            known |= syntax.options
+        shape = {"properties": known, "additionalProperties": False, **guessed_keys.TRIGGER}
+        unknown = {key: value for key, value in node.value.items() if key not in known}
+        _, faults = conform(unknown, shape, node.path, root)
         node.faults.extend(faults)
         if not faults:
             actions = [f"`{name}`" for name in self._syntaxes]
@@ -59,7 +64,7 @@ class TriggerReader:
             node.fail("the trigger has no action", fix)
         return None
 
-    def _conformed(self, node: Node, syntax: TriggerSyntax) -> Node:
+    def _conformed(self, node: Node, syntax: TriggerSyntax, root: Level) -> Node:
         shape = trigger_shape(syntax)
         entry = {}
         for key, value in node.value.items():
@@ -71,7 +76,7 @@ class TriggerReader:
                 entry[key] = value
         if entry[syntax.name] is None and types_of(syntax.body) == ["object"]:
             entry[syntax.name] = {}
-        value, faults = conform(entry, shape, node.path, self.rule_shape)
+        value, faults = conform(entry, shape, node.path, root)
         node.faults.extend(faults)
         return Node(value, node.path, node.faults)
 
