@@ -3,7 +3,7 @@
 import gc
 import logging
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TypeVar
 
@@ -91,7 +91,8 @@ class LiveRun:
 
     def _run(self, rules: Sequence[Rule], work: Callable[[Client], Awaitable[T]]) -> T:
         async def connected() -> T:
-            async with connect(self._credentials, self._settings.concurrency) as client:
+            concurrency = self._settings.concurrency
+            async with connect(self._credentials, concurrency, _log_server_warning) as client:
                 return await work(client)
 
         log(
@@ -107,3 +108,7 @@ class LiveRun:
             return anyio.run(connected, backend_options={"use_uvloop": sys.platform != "win32"})
         finally:
             self._printer.console.clear_status()
+
+
+def _log_server_warning(text: str, sender: Hashable) -> None:
+    log(logging.WARNING, "the API server warns", about=sender, detail=text)

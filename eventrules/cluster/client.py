@@ -22,6 +22,7 @@ from eventrules.cluster.credentials import Credentials
 from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ApiError, Unreachable
 from eventrules.cluster.identity import Identity
+from eventrules.cluster.server_warnings import OnWarning, ServerWarnings
 from eventrules.cluster.status import api_error
 from eventrules.cluster.stream import Download, Stream
 from eventrules.cluster.throttle import Throttle
@@ -54,12 +55,17 @@ class _Call:
     headers: list[tuple[str, str]]
     data: bytes | None
     timeout: float
+    sender: Hashable = None
+    sensitive: bool = False
 
 
 class Client:
-    def __init__(self, credentials: Credentials, concurrency: int) -> None:
+    def __init__(
+        self, credentials: Credentials, concurrency: int, on_warning: OnWarning | None = None
+    ) -> None:
         self.credentials = credentials
         self.throttle = Throttle(concurrency)
+        self._warnings = ServerWarnings(on_warning) if on_warning else None
         self._endpoint = credentials.endpoint
         self._server = credentials.server
         self._headers = [
@@ -84,17 +90,19 @@ class Client:
         urgent: bool = False,
         accept: str = JSON,
         sender: Hashable = None,
+        sensitive: bool = False,
     ) -> Reply:
         """`path` is already percent-encoded. `timeout` starts when it is this request's turn.
 
         Requests that may hang together, such as one rule's writes, name the same `sender`.
+        A `sensitive` body holds Secret data.
         """
         headers = [*self._headers, ("Accept", METADATA_ONLY if metadata_only else accept)]
         data = None
         if body is not None:
             data = body if isinstance(body, bytes) else msgspec.json.encode(body)
             headers.append(("Content-Type", content_type))
-        call = _Call(method, self._url(path, params), headers, data, timeout)
+        call = _Call(method, self._url(path, params), headers, data, timeout, sender, sensitive)
         if urgent:
             return await self._fetch(call)
         async with self._throttled(sender):
@@ -209,6 +217,8 @@ class Client:
                     timeout=_CONNECT_ONLY,
                     read_bufsize=READ_BUFFER_BYTES,
                 )
+                if self._warnings and (warnings := response.headers.getall("Warning", ())):
+                    self._warnings.note(warnings, call.sender, sensitive=call.sensitive)
                 if not 200 <= response.status < 300:
                     raise await _refusal(response, identity)
                 return pool, response, await response.read() if whole else b""
@@ -232,9 +242,11 @@ class Client:
 
 
 @asynccontextmanager
-async def connect(credentials: Credentials, concurrency: int = 32) -> AsyncIterator[Client]:
+async def connect(
+    credentials: Credentials, concurrency: int = 32, on_warning: OnWarning | None = None
+) -> AsyncIterator[Client]:
     """Nothing is sent, and no plugin runs, before the first request."""
-    client = Client(credentials, concurrency)
+    client = Client(credentials, concurrency, on_warning)
     try:
         yield client
     finally:

@@ -21,7 +21,7 @@ class Existence:
         self._client = client
         self._refused_until: Recent[tuple[str, str], float] = Recent()  # By rule and collection.
 
-    async def exists(self, create: ApiWrite, rule: str) -> bool:
+    async def exists(self, create: ApiWrite, rule: str, *, sensitive: bool) -> bool:
         """Raises ClusterError, also for a create that the server is sure to refuse."""
         if "get" not in create.resource.verbs:
             return False  # Such a resource stores nothing.
@@ -36,14 +36,19 @@ class Existence:
                 if error.status != 403:
                     raise
                 self._refused_until.put(key, time.monotonic() + _ASK_AGAIN_SECONDS)
-        return await self._is_name_taken(create, rule)
+        return await self._is_name_taken(create, rule, sensitive)
 
-    async def _is_name_taken(self, create: ApiWrite, rule: str) -> bool:
+    async def _is_name_taken(self, create: ApiWrite, rule: str, sensitive: bool) -> bool:
         """A dry run needs only `create`, and is not charged."""
         params = {**create.params, "dryRun": "All"}
         try:
             await self._client.request(
-                "POST", create.path, params=params, body=create.payload, sender=rule
+                "POST",
+                create.path,
+                params=params,
+                body=create.payload,
+                sender=rule,
+                sensitive=sensitive,
             )
         except ApiError as error:
             if error.reason == "AlreadyExists":

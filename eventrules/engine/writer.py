@@ -25,7 +25,7 @@ class Writer:
     async def create(self, write: ApiWrite, rule: str, *, sensitive: bool) -> Reply | None:
         """None: it exists. Raises Failure."""
         try:
-            if await self._existence.exists(write, rule):
+            if await self._existence.exists(write, rule, sensitive=sensitive):
                 return None
         except ClusterError as error:
             raise _before_the_write(error, sensitive=sensitive) from None
@@ -53,6 +53,7 @@ class Writer:
                 metadata_only=write.method == "PATCH" and not whole_reply,
                 timeout=timeout,
                 sender=rule,
+                sensitive=sensitive,
             )
         except ApiError as error:
             if write.tied_to is not None:

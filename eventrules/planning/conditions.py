@@ -59,7 +59,8 @@ def on_name_and_labels(
             str(labels),
             lambda scope: labels.matches(scope.subject.watched.labels),
             lambda scope: {
-                need.key: scope.subject.watched.labels.get(need.key) for need in labels.requirements
+                need.key: _shown(scope, ("metadata", "labels", need.key))
+                for need in labels.requirements
             },
         )
 
@@ -81,7 +82,10 @@ def on_body(rule_filter: Filter, started: datetime) -> Iterator[Condition]:
             "filter.fields",
             str(fields),
             lambda scope: fields.matches(scope.subject.watched.object),
-            lambda scope: {need.path: _field(scope, need.path) for need in fields.requirements},
+            lambda scope: {
+                need.path: _shown(scope, tuple(need.path.split(".")))
+                for need in fields.requirements
+            },
         )
     if after := rule_filter.created_after:
         # Creation times have whole seconds.
@@ -161,7 +165,7 @@ def _metadata(field: str) -> Callable[[Scope], dict[str, Any]]:
     return lambda scope: {f"metadata.{field}": scope.subject.watched.metadata.get(field)}
 
 
-def _field(scope: Scope, path: str) -> Any:
+def _shown(scope: Scope, path: tuple[str, ...]) -> Any:
     watched = scope.subject.watched
     body = masked(watched.object) if is_secret(watched.resource) else watched.object
-    return value_at(body, tuple(path.split(".")))
+    return value_at(body, path)

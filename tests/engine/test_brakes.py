@@ -104,4 +104,5 @@ def test_a_chain_goes_on_through_new_namespaces():
             yield (account := located("sa", "default", namespace=f"n{number}"))
             create(brakes, located("ns", f"n{number + 1}"), account)
 
-    assert is_slowed(brakes := Brakes(Clock()), "r", accounts())
+    brakes = Brakes(Clock())
+    assert is_slowed(brakes, "r", accounts())

@@ -3,6 +3,7 @@ import pytest
 from eventrules.sandbox import ControlPlane
 from tests.support.cluster import Cluster
 from tests.support.engine import Engines
+from tests.support.engine_rules import Maps
 from tests.support.proxy import Proxy
 
 
@@ -35,3 +36,8 @@ def engines(tmp_path, proxy, namespace):
     """Engines that reach the server through `proxy`."""
     with Engines(tmp_path, proxy.kubeconfig, namespace) as engines:
         yield engines
+
+
+@pytest.fixture
+def maps(cluster, namespace):
+    return Maps(cluster, namespace)

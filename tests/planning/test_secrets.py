@@ -282,6 +282,14 @@ def test_a_label_is_hidden_if_it_holds_the_data_and_is_more_than_a_name():
     assert logged(labelled("Xy7-z", password=PASSWORD), "labels.note") == "Xy7-z"
 
 
+def test_explain_hides_a_label_that_holds_the_data(tmp_path):
+    rule = "name: r\nwatch: {resource: secrets}\nfilter: {labels: note=a}\ntriggers: {log: a}"
+    files = {"r.yaml": rule, "saved.json": [labelled(PASSWORD, password=PASSWORD)]}
+    command = "explain r.yaml --from saved.json --object secrets/login -n shop"
+    explained = run_offline(tmp_path, command, files)
+    assert REDACTED in explained.stdout and PASSWORD not in explained.output
+
+
 def test_a_failing_rule_test_shows_no_annotation_that_may_hold_data(tmp_path):
     rule = f"name: note\nwatch: {{resource: secrets}}\ntriggers: {{{LABELLING}}}"
     case = {

@@ -3,6 +3,7 @@
 import json
 import secrets
 import subprocess
+from contextlib import closing
 from urllib.parse import quote, urlencode
 
 import urllib3
@@ -45,8 +46,11 @@ class Cluster:
         return self
 
     def __exit__(self, *exception):
-        with self._pool:
+        with closing(self):
             self._cleanup.run()
+
+    def close(self):
+        self._pool.close()
 
     def request(self, method, path, body=None, *, query=None, headers=None, token=None):
         """Return the status and the decoded reply (text, if it is not JSON)."""

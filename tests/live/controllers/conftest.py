@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 
 from eventrules.sandbox import ControlPlane
@@ -13,6 +15,5 @@ def control_plane():
 @pytest.fixture(scope="module")
 def cluster(control_plane):
     """Not cleaned between tests, as controllers would put things back. Stay in `namespace`."""
-    cluster = Cluster(control_plane)
-    yield cluster
-    cluster._pool.close()
+    with closing(Cluster(control_plane)) as cluster:
+        yield cluster

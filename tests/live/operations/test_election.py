@@ -185,6 +185,16 @@ async def test_deleting_the_lease_makes_no_second_leader(candidate, cluster, pro
     assert (leader.election.terms, standby.election.terms) == (1, 0)
 
 
+async def test_a_gateways_404_does_not_end_the_term(candidate, cluster, proxy):
+    leader = await candidate()
+    await eventually(lambda: leader.working)
+    lost_route = proxy.inject(Respond(404, "no route"), path=LEASES, times=4)
+    await eventually(lambda: lost_route.hits == 4)
+    await requests(proxy, "PUT")
+    assert (leader.election.terms, leader.election.errors, leader.working) == (1, 4, True)
+    assert sum(each.method == "POST" for each in proxy.requests) == 1
+
+
 async def test_the_holders_clock_does_not_matter(candidate, cluster, proxy):
     slow_clock = {"renewTime": "2001-01-01T00:00:00.000000Z", "leaseDurationSeconds": 900}
     cluster.create(lease(NAME, holderIdentity="other", **slow_clock))

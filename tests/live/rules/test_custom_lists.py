@@ -7,6 +7,7 @@ import pytest
 from eventrules.cluster.client import connect
 from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.schemas import RECHECK_SECONDS, Schemas
 from tests.support.custom_lists import GADGETS, GROUP, SCHEMA, gadget
 from tests.support.engine import Process
 from tests.support.engine_rules import QUICK_RETRY, rule
@@ -115,8 +116,6 @@ def test_a_server_that_publishes_no_schema_leaves_the_usual_names(
 async def test_the_schema_is_read_again_only_when_its_definition_changes(
     cluster, proxy, definition
 ):
-    from eventrules.cluster.schemas import RECHECK_SECONDS, Schemas
-
     now = 0.0
 
     async def declared():
@@ -155,8 +154,12 @@ def test_check_knows_the_declared_keys_from_a_cluster_or_a_file(
 
 @pytest.mark.parametrize(
     ("directive", "names", "warns"),
-    [(None, ["regcred"], True), ("append", ["own", "regcred"], False), ("replace", ["regcred"], False)],
-)  # fmt: skip
+    [
+        (None, ["regcred"], True),
+        ("append", ["own", "regcred"], False),
+        ("replace", ["regcred"], False),
+    ],
+)
 def test_a_built_in_list_that_loses_entries_unasked_is_warned_of(
     cluster, namespace, engines, tmp_path, directive, names, warns
 ):
