@@ -64,13 +64,18 @@ def answer(cluster, obj, patch):
     return cluster.request("PATCH", cluster.path(obj), patch, **options)[0]
 
 
+def refusals(checked):
+    """The server accepts a replaced list, of which `check` also warns."""
+    return [each for each in warnings(checked) if "this replaces" not in each]
+
+
 def test_pods_with_and_without_a_gate(cluster, namespace):
     for name, gates in (("plain", []), ("gated", [{"name": "example.com/gate"}])):
         spec = {"schedulerName": "none", "schedulingGates": gates, "tolerations": [OWN]}
         target = cluster.create(pod(name, namespace, **spec))
         chosen = {"when": "object.spec.schedulingGates" if gates else "object"}
         for changes in POD_SPECS:
-            warned = warnings(rule({"patch": {"spec": changes}}, filter=chosen))
+            warned = refusals(rule({"patch": {"spec": changes}}, filter=chosen))
             assert answer(cluster, target, {"spec": changes}) == (422 if warned else 200), changes
 
 
@@ -83,5 +88,5 @@ def test_the_fixed_fields_of_other_kinds(cluster, namespace):
             parent, _, key = path.rpartition(".")
             patch = {parent: {key: NEW_VALUES[key]}} if parent else {key: NEW_VALUES[key]}
             assert answer(cluster, target, patch) == 422, (resource, path)
-            [warning] = warnings(rule({"patch": patch}, on=resource))
+            [warning] = refusals(rule({"patch": patch}, on=resource))
             assert "cannot be changed" in warning
