@@ -9,7 +9,7 @@ from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import Occasion
 from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
-from eventrules.language.manifest_documents import manifest_documents
+from eventrules.language.manifest_documents import manifest_documents, repeated_keys
 from eventrules.language.problems import InvalidInput
 from eventrules.language.source_text import SourceText
 from eventrules.planning.catalog import builtin_catalog, offline_catalog
@@ -62,11 +62,11 @@ def require_manifest(manifest: Field) -> Field:
 def _inline(field: Field, notes: Notes) -> Field:
     try:
         source = SourceText(field.text().encode(), "inline", excerpts=False)
-        documents, warnings = manifest_documents(source)
+        documents = manifest_documents(source)
     except InvalidInput as error:
         problem = error.problems[0]
         field.refuse(f"in its line {problem.position.line}, {problem.cause}", problem.fix)
-    for warning in warnings:
+    for warning in repeated_keys(documents):
         notes.add(field, f"in its line {warning.position.line}, {warning.cause}", warning.fix)
     if len(documents) != 1:
         field.refuse("Argo needs one manifest here", "give each a trigger of its own")

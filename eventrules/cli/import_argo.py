@@ -75,7 +75,7 @@ def argo(
 def _read(paths: list[Path]) -> "list[Document]":
     from eventrules.cli.saved_files import print_warning
     from eventrules.language.files import search_files
-    from eventrules.language.manifest_documents import manifest_documents, report
+    from eventrules.language.manifest_documents import manifest_documents, repeated_keys, report
     from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.source_text import SourceText
     from eventrules.language.yaml_reader import unreadable
@@ -103,12 +103,12 @@ def _read(paths: list[Path]) -> "list[Document]":
             problems.append(Problem(Position(name), cause, "import one namespace at a time"))
             continue
         try:
-            found, warnings = manifest_documents(SourceText(data, name, excerpts=False))
+            found = manifest_documents(SourceText(data, name, excerpts=False))
         except InvalidInput as error:
             problems += error.problems
         else:
             documents += found
-            report(warnings, print_warning)
+            report(repeated_keys(found), print_warning)
     if problems:
         raise InvalidInput(problems)
     return documents

@@ -198,7 +198,7 @@ class _Follower:
 
     def _judge_unopened(self, error: ClusterError, waited: float) -> ClusterError | None:
         """A long wait in vain may be one dead connection, or a proxy's limit. A trial tells."""
-        if self._watch_works and waited > self._policy.header_timeout and _is_no_answer(error):
+        if self._watch_works and waited > self._policy.trial_lifetime and _is_no_answer(error):
             self._watch_works = False
             self._lost_touch = True
             return None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from eventrules.language.errors import LanguageError
+from eventrules.language.guessed_keys import ON_NAMESPACES
 from eventrules.language.selectors import is_dns_label
 from eventrules.language.times import parse_duration
 
@@ -44,12 +45,12 @@ def _check_watched_namespace(text: str) -> None:
     names = re.split(r"\s*,\s*", text[:200])
     if all(name.startswith("!") and is_dns_label(name[1:]) for name in names):
         fields = ",".join(f"metadata.namespace!={name[1:]}" for name in names)
-        fix = f'remove it, and write `filter: {{fields: "{fields}"}}`'
+        fix = f'remove this entry, and write `filter: {{fields: "{fields}"}}`; {ON_NAMESPACES}'
         raise LanguageError("`namespaces` lists those to watch, and cannot leave one out", fix)
     if re.search(r"[*?^$|]", text):
-        fix = "remove it, and match them as in"
         example = "`filter: {when: \"regex_match('^team-', object.metadata.namespace)\"}`"
-        raise LanguageError("`namespaces` takes names, not patterns", f"{fix} {example}")
+        fix = f"leave `namespaces` out, and match them as in {example}; {ON_NAMESPACES}"
+        raise LanguageError("`namespaces` takes names, not patterns", fix)
     if len(names) > 1 and all(map(is_dns_label, filter(None, names))):
         raise LanguageError("a namespace has no commas", f"write a list: [{text[:200]}]")
     _check_namespace(text)

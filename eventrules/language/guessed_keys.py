@@ -4,6 +4,8 @@ from typing import Any
 
 NAME_PATTERN = "`filter: {when: \"regex_match('-driver$', object.metadata.name)\"}`"
 
+ON_NAMESPACES = "in a rule on namespaces themselves, use metadata.name instead"
+
 
 def _guesses(
     aliases: dict[str, str] | None = None, advice: dict[str, str] | None = None
@@ -20,7 +22,8 @@ def _guesses(
 _CHOOSING = {
     "excludeNamespaces excludedNamespaces ignoreNamespaces ignoredNamespaces skipNamespaces"
     " exceptNamespaces notNamespaces denyNamespaces": (
-        "to leave a namespace out, write `filter: {fields: metadata.namespace!=kube-system}`"
+        "to leave a namespace out, write `filter: {fields: metadata.namespace!=kube-system}`;"
+        f" {ON_NAMESPACES}"
     ),
     "allNamespaces": "remove it; a rule with no `namespaces` watches them all",
     "namespaceSelector namespaceLabels": (
@@ -49,7 +52,12 @@ _SELECTORS = {"labelSelector matchLabels selector": "labels", "fieldSelector": "
 _COMMENT = {"name description": "remove it, or make it a comment"}
 
 RULE = _guesses(
-    {"actions": "triggers", "match": "filter", "rateLimit": "limit"},
+    {
+        "actions": "triggers",
+        "allowedNamespaces": "allowNamespaces",
+        "match": "filter",
+        "rateLimit": "limit",
+    },
     _CHOOSING | {"delay after ttl": _WAITING, "retries": "write `retry: {attempts: 3}`"},
 )
 WATCH = _guesses(
@@ -57,6 +65,7 @@ WATCH = _guesses(
         "kind resources": "resource",
         "on eventTypes operations": "events",
         "includeNamespaces": "namespaces",
+        "resyncPeriod": "resync",
     },
     _CHOOSING
     | _BY_NAME
@@ -68,7 +77,7 @@ WATCH = _guesses(
 )
 EVENT = _guesses({"CREATE CREATED ADDED": "ADD", "MODIFY MODIFIED": "UPDATE", "RESYNC": "SYNC"})
 FILTER = _guesses(
-    _SELECTORS | {"age minAge": "olderThan", "if condition": "when", "namePrefix": "prefix"},
+    _SELECTORS | {"age minAge": "olderThan", "if condition where": "when", "namePrefix": "prefix"},
     _CHOOSING
     | _BY_NAME
     | {"since": "write `filter: {olderThan: {age: 10m, since: object.status.startTime}}`"},
@@ -87,7 +96,7 @@ CHECK = _guesses({"condition expression assert": "that"}, _COMMENT)
 RETRY = _guesses({"count limit maxAttempts steps": "attempts"})
 LIMIT = _guesses({"period interval": "per"})
 TRIGGER = _guesses(
-    {"if condition": "when"},
+    {"if condition where": "when", "mergePatch": "patch"},
     _COMMENT
     | {
         "filter": "for this trigger alone, use `when`; for the rule, move it to the top level",

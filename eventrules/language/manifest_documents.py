@@ -9,17 +9,19 @@ from eventrules.language.yaml_reader import Document, build_documents
 Warn = Callable[[Problem], None]
 
 
-def manifest_documents(
-    source: SourceText, *, dump: bool = False
-) -> tuple[list[Document], list[Problem]]:
-    """The documents, and a warning for each key that is given twice. Raises InvalidInput."""
+def manifest_documents(source: SourceText, *, dump: bool = False) -> list[Document]:
+    """Of a key that is given twice, the last one counts. Raises InvalidInput."""
     documents, errors = build_documents(source, dump=dump, last_key_wins=True)
     errors += [problem for document in documents for problem in _run_together(document)]
     if errors:
         raise InvalidInput(errors[: MAX_PROBLEMS + 1])
-    warnings = [
+    return documents
+
+
+def repeated_keys(documents: Sequence[Document]) -> list[Problem]:
+    return [
         Problem(
-            Position(source.name, repeat.line),
+            Position(document.source.name, repeat.line),
             f"the key `{show_key(repeat.key)}` is given twice, and the last one counts",
             "keep one of them",
             "warning",
@@ -27,7 +29,6 @@ def manifest_documents(
         for document in documents
         for repeat in document.repeats
     ]
-    return documents, warnings
 
 
 def report(warnings: Sequence[Problem], warn: Warn) -> None:
@@ -41,7 +42,14 @@ def report(warnings: Sequence[Problem], warn: Warn) -> None:
 
 def _run_together(document: Document) -> Iterator[Problem]:
     """Here the last key would win over a whole object."""
-    lines = {each.key: each.line for each in reversed(document.repeats) if each.is_top_level}
-    if "kind" in lines and "metadata" in lines:
-        cause = "`kind` and `metadata` are given twice, so two objects share one document"
-        yield document.source.problem(lines["kind"], 0, cause, "put a line with --- between them")
+    by_map: dict[tuple[int, int], dict[str, int]] = {}
+    for repeat in document.repeats:
+        by_map.setdefault((repeat.depth, repeat.map_line), {}).setdefault(repeat.key, repeat.line)
+    for (depth, _), lines in by_map.items():
+        fix = "put a line with --- between them" if depth == 1 else "start the second with a dash"
+        if "kind" in lines and "metadata" in lines:
+            cause = "`kind` and `metadata` are given twice, so two objects run together"
+            yield document.source.problem(lines["kind"], 0, cause, fix)
+        elif depth == 1 and "items" in lines:
+            cause = "`items` is given twice, so two lists run together"
+            yield document.source.problem(lines["items"], 0, cause, fix)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from eventrules.language.json_events import json_values, looks_like_json
-from eventrules.language.manifest_documents import Warn, manifest_documents, report
+from eventrules.language.manifest_documents import Warn, manifest_documents, repeated_keys, report
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Position, Problem
 from eventrules.language.source_text import SourceText, show_key
 from eventrules.language.trees import Fault, KeyPath
@@ -33,7 +33,7 @@ def read_manifests(data: bytes, name: str, warn: Warn = _refuse) -> list[dict[st
     objects = _sound_json_objects(source.text)
     if objects is not None:
         return objects
-    documents, warnings = manifest_documents(source, dump=True)
+    documents = manifest_documents(source, dump=True)
     if not documents:
         fix = "check that the command which wrote it succeeded"
         raise InvalidInput([Problem(Position(name), "there is nothing in it", fix)])
@@ -41,8 +41,8 @@ def read_manifests(data: bytes, name: str, warn: Warn = _refuse) -> list[dict[st
     kept = [document for document in documents if _may_be_manifest(document.value)] or documents
     objects = _objects_in(kept)
     skipped = set(documents).difference(kept)
-    warnings += [Problem(each.position(), _SKIPPED, severity="warning") for each in skipped]
-    report(warnings, warn)
+    warnings = [Problem(each.position(), _SKIPPED, severity="warning") for each in skipped]
+    report(warnings + repeated_keys(kept), warn)
     return objects
 
 

@@ -65,7 +65,8 @@ def hint_for_key(key: str, here: Level, path: KeyPath, root: Level) -> KeyHint |
     if ":" in key:
         return KeyHint("put a space after the colon")
     value, advice = here.entries[key], here.shape.get("x-advice", {})
-    if guess := same_word(key, advice):
+    is_missed = key in root.shape.get("required", ()) and root.has_room_for(key, value)
+    if not is_missed and (guess := same_word(key, advice)):
         return KeyHint(advice[guess])
     if meant := _meant_in(here, key, value):
         return KeyHint(f"did you mean `{meant}`?", meant)
@@ -76,6 +77,12 @@ def hint_for_key(key: str, here: Level, path: KeyPath, root: Level) -> KeyHint |
     for section in sections:
         if meant := _meant_in(section, key, value):
             return KeyHint(f"did you mean `{meant}`, {section}?")
+    # The value may be wrong as well as the spelling, unless the key is right for a section.
+    shapes = (root.shape, *root.shape.get("properties", {}).values())
+    if not any(key in shape.get("properties", ()) for shape in shapes):
+        unused = [name for name in here.properties(key) if name not in here.entries]
+        if meant := meant_by(key, unused):
+            return KeyHint(f"did you mean `{meant}`?", meant)
     return None
 
 

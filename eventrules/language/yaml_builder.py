@@ -61,7 +61,8 @@ class Repeat(NamedTuple):
 
     key: str
     line: int
-    is_top_level: bool
+    depth: int  # 1 in the document's own map.
+    map_line: int  # With the depth, it tells one map from another.
 
 
 class Builder:
@@ -131,11 +132,13 @@ class Builder:
     def _map(self, place: Place | None, depth: int) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         merged: list[dict[str, Any]] = []
+        first = None
         while type(event := self._next()) is not MappingEndEvent:
+            first = first or event
             key = self._key(event, depth)
             if key == "<<" and type(event) is ScalarEvent and not event.style:
                 merged += self._merge_sources(event, depth)
-            elif key is None or (key in entries and not self._may_repeat(key, event, depth)):
+            elif key is None or (key in entries and not self._may_repeat(key, event, depth, first)):
                 self._value(self._next(), None, depth)
             else:
                 entries[key] = self._value(self._next(), place and place.add(key, event), depth)
@@ -144,9 +147,9 @@ class Builder:
                 entries.setdefault(key, value)
         return entries
 
-    def _may_repeat(self, key: str, event: Any, depth: int) -> bool:
+    def _may_repeat(self, key: str, event: Any, depth: int, first: Any) -> bool:
         if self._last_key_wins:
-            self._repeats.append(Repeat(key, Place(event).line, depth == 1))
+            self._repeats.append(Repeat(key, Place(event).line, depth, Place(first).line))
         else:
             fix = "keep one of them; between two documents, put a line with ---"
             self._note(event, f"the key `{show_key(key)}` is given twice", fix)

@@ -23,11 +23,14 @@ REDACTED_OLD = "[redacted, old value]"
 _DECOY = "ZGVjb3ktZm9yLWEtc2VjcmV0LXZhbHVl"  # Valid base64, so that it decodes like real data.
 
 # Without the quotes, braces, colons and equals signs that documents, URLs and base64 have.
-_BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+")
+_BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+|[!?%](?= |$)")
 _TIME_OF_DAY = re.compile(r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 _SMALL = r"[^\W\dA-Z]"  # A small letter, or any letter outside ASCII.
 # Keys, hashes and encodings are longer than these, or mix their cases.
-_WORD = re.compile(rf"[a-z0-9]{{,15}}|[A-Z0-9]{{,15}}|(?=.{{,30}}$){_SMALL}*([A-Z]{_SMALL}{{2,}})*")
+_WORD = re.compile(
+    rf"[a-z0-9]{{,15}}|[A-Z0-9]{{,15}}|(?=.{{,30}}$){_SMALL}*([A-Z]{_SMALL}{{2,}})*[A-Z]{{,3}}"
+)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)  # Many tokens are.
 _NAME = re.compile(r"[a-z.-]*")
 _SHORTEST_SOUGHT = 6  # Shorter data, such as the user `app`, is part of too many other words.
 
@@ -108,16 +111,28 @@ def _opaque_annotations(secret: Object) -> _Parts:
 
 
 def _reads_as_words(text: str) -> bool:
-    return all(map(_WORD.fullmatch, _BETWEEN_WORDS.split(_TIME_OF_DAY.sub(" ", text))))
+    words = _BETWEEN_WORDS.split(_TIME_OF_DAY.sub(" ", text))
+    return all(map(_WORD.fullmatch, words)) and not _UUID.search(text)
 
 
 def _copies(secret: Object, data: list[Any]) -> _Parts:
-    """The annotations and labels in which one of these values can be found."""
+    """The annotations and labels that hold one of these values, or are part of one."""
     labels = _entries(secret, "metadata", "labels")
     # The label `app: postgres` is no copy of the user `postgres`.
     suspects = {path: value for path, value in labels.items() if not _NAME.fullmatch(str(value))}
     suspects |= _entries(secret, "metadata", "annotations")
-    return {path: value for path, value in suspects.items() if _holds_any(str(value), data)}
+    return {
+        path: value
+        for path, value in suspects.items()
+        if _holds_any(str(value), data) or _is_part_of_any(str(value), data)
+    }
+
+
+def _is_part_of_any(text: str, data: list[Any]) -> bool:
+    """As a password is of a URL. A plain name, such as the host's, may be."""
+    if len(text) < _SHORTEST_SOUGHT or _NAME.fullmatch(text):
+        return False
+    return any(text in form for value in data for form in _forms(str(value)))
 
 
 def _holds_any(text: str, data: list[Any]) -> bool:

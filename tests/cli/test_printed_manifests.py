@@ -92,6 +92,21 @@ def test_two_objects_with_no_line_between_them_stay_an_error(tmp_path, command):
     assert "---" in finished.stderr
 
 
+ITEM = "".join(f"  {line}\n" for line in SECRET.splitlines())
+LIST = f"apiVersion: v1\nkind: List\nitems:\n-{ITEM[1:]}"
+
+
+@pytest.mark.parametrize(("second", "fix"), [(ITEM, "a dash"), (LIST, "---")], ids=["item", "list"])
+def test_a_list_that_would_lose_an_object_stays_an_error(tmp_path, second, fix):
+    finished = run(tmp_path, LIST + second)
+    assert (finished.status, finished.stderr.count("error"), fix in finished.stderr) == (2, 1, True)
+
+
+def test_a_skipped_document_gets_no_other_warning(tmp_path):
+    finished = run(tmp_path, PULLED.removesuffix("---\n") + PULLED + SECRET)
+    assert (finished.status, finished.stderr.count("WARNING")) == (0, 1)
+
+
 @pytest.mark.parametrize("command", ["check r.yaml --strict", "rbac r.yaml --service-account a:b"])
 def test_definitions_from_helm_are_read_with_warnings(tmp_path, command):
     files = {"r.yaml": RULE.replace("secrets", "things"), "crd.yaml": PULLED + DEFINITION}

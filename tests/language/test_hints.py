@@ -70,6 +70,21 @@ def test_a_namespace_selector_becomes_a_lookup(tmp_path):
     assert [action["target"]["name"] for action in finished.actions] == ["etl"]
 
 
+@pytest.mark.parametrize("mistake", ["excludeNamespaces: a", "namespaces: '!a'", "namespaces: a*"])
+def test_a_hint_that_reads_the_namespace_has_a_form_for_namespaces_themselves(mistake):
+    assert "metadata.name instead" in hint(f"watch: {{resource: namespaces, {mistake}}}")
+
+
+def test_a_hint_about_one_entry_keeps_the_others():
+    assert hint("watch: {namespaces: [team-a, '!kube-system']}").startswith("remove this entry")
+
+
+def test_a_rules_name_that_slipped_under_watch_is_sent_back():
+    with pytest.raises(InvalidInput) as caught:
+        parse_rules("watch: {resource: pods, name: r}\ntriggers: {log: a}", "r.yaml", SYNTAX)
+    assert any("belongs at the top level" in each.fix for each in caught.value.problems)
+
+
 def test_a_context_entry_is_not_sent_to_the_triggers():
     assert hint("context: {x: {http: {url: a}}}").startswith("a context entry cannot call a URL")
 
@@ -129,6 +144,12 @@ def test_a_key_that_merely_has_a_namesake_is_not_sent_there(mistake):
         ("filter: {label: a=b}", "mean `labels`?", "filter: {labels: a=b}"),
         ("filter: {label: false}", "belongs at the top level;", "label: false"),
         ("labels: a=b", "belongs under `filter`;", "filter: {labels: a=b}"),
+        ("dryrun: 'true'", "mean `dryRun`?", "dryRun: true"),
+        ("filters: [a]", "mean `filter`?", "filter: {when: object}"),
+        ("allowedNamespaces: a", "mean `allowNamespaces`?", "allowNamespaces: a"),
+        ("filter: {where: object}", "mean `when`?", "filter: {when: object}"),
+        ("triggers: {mergePatch: {a: 1}}", "mean `patch`?", "triggers: {patch: {a: 1}}"),
+        ("triggers: {delet: true}", "mean `delete`?", "triggers: {delete: {}}"),
         ("retry: {count: 3}", "mean `attempts`?", "retry: {attempts: 3}"),
         ("patch: {a: 1}", "belongs under `triggers`;", "triggers: {patch: {a: 1}}"),
         (

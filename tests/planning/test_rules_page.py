@@ -132,6 +132,15 @@ def spark_arguments(fire):
 
 
 @example
+def rollout_region(fire):
+    old, new = {"name": "OLD", "value": "1"}, {"name": "REGION", "value": "eu-west-1"}
+    app, proxy = {"name": "app", "image": "app:1", "env": [old]}, {"name": "proxy"}
+    spec = {"template": {"spec": {"containers": [app, proxy]}}}
+    after = result(fire(made("argoproj.io/v1alpha1/Rollout", spec=spec)))
+    assert after["spec"]["template"]["spec"]["containers"] == [{**app, "env": [old, new]}, proxy]
+
+
+@example
 def rename_setting(fire):
     after = result(fire(config_map("web", "shop", {"timeout": "5"})))
     assert after["data"] == {"timeoutSeconds": "5", "web.version": "2"}

@@ -173,6 +173,7 @@ COPIES = {
     "env": "PASSWORD=hunter2",
     "url": "postgres://app:hunter2@db/shop",
     "gzip": b64encode(gzip.compress(PASSWORD.encode(), mtime=0)).decode(),
+    "uuid": "550e8400-e29b-41d4-a716-446655440000",
     "hex": PASSWORD.encode().hex(),
     "checksum": sha256(PASSWORD.encode()).hexdigest(),
 }
@@ -208,7 +209,13 @@ def test_a_copy_in_any_annotation_is_hidden_in_any_form(copy, password):
 
 @pytest.mark.parametrize(
     ("copy", "password"),
-    [("hunter2", "hunter2\n"), ("it is hunter2", "hunter2"), ("1234", "1234"), ("d293", "wow")],
+    [
+        ("hunter2", "postgres://app:hunter2@db/shop"),
+        ("hunter2", "hunter2\n"),
+        ("it is hunter2", "hunter2"),
+        ("1234", "1234"),
+        ("d293", "wow"),
+    ],
 )
 def test_a_copy_that_reads_like_words_is_hidden_while_the_secret_holds_it(copy, password):
     assert logged(annotated(copy, password=password)) == REDACTED
@@ -253,11 +260,18 @@ def test_no_trigger_shows_old_data_in_an_annotation_of_a_secret_that_is_not_watc
         "1h30m",
         "ops@example.com",
         "ClusterIssuer",
+        "ArgoCD",
+        "PostgreSQL",
+        "Rotate this! Now 50% done.",
         "Zoë's key for the app (see OPS-12).",
     ],
 )
 def test_an_annotation_of_names_dates_or_words_is_shown(text):
     assert logged(annotated(text, user="app", password=PASSWORD, empty="")) == text
+
+
+def test_an_annotation_that_is_a_plain_name_may_be_part_of_the_data():
+    assert logged(annotated("postgres", url="postgres://db/shop")) == "postgres"
 
 
 def test_a_diff_shows_the_annotation_that_the_rule_writes_but_not_the_one_it_replaces():

@@ -1,11 +1,12 @@
-"""Filters that no object can pass."""
+"""Filters that no object can pass, or that every object passes."""
 
 from collections.abc import Iterator
 
-from eventrules.language.rule import Event, Rule
+from eventrules.language.rule import Event, Filter, Rule
 from eventrules.language.selectors import Operator
 from eventrules.language.trees import Fault
 from eventrules.planning.guesses import Resolved
+from eventrules.planning.resources import Resource
 from eventrules.planning.review.resources import watched_resource
 
 _DELETED_AT = "object.metadata.deletionTimestamp"
@@ -26,6 +27,8 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         ):
             cause = "the filter wants objects that are being deleted, but those are passed over"
             yield Fault(("filter",), cause, "add `terminating: true` to the filter")
+    if watched and not watched.namespaced:
+        yield from _reads_of_the_namespace(chosen, watched)
     allowed: dict[str, set[str]] = {}
     for need in chosen.labels.requirements if chosen.labels else ():
         if need.operator is Operator.IN:
@@ -34,3 +37,13 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         if not values:
             cause = f"the label {key} cannot have two values at once"
             yield Fault(("filter", "labels"), cause, f"for either of them, write `{key} in (a,b)`")
+
+
+def _reads_of_the_namespace(chosen: Filter, watched: Resource) -> Iterator[Fault]:
+    cause = f"{watched} have no metadata.namespace, so this is the same for all of them"
+    fix = "to choose them by name, use metadata.name"
+    if chosen.fields and any(n.path == "metadata.namespace" for n in chosen.fields.requirements):
+        yield Fault(("filter", "fields"), cause, fix)
+    for index, expression in enumerate(chosen.when):
+        if ("metadata", "namespace") in expression.keys_read("object"):
+            yield Fault(("filter", "when", index), cause, fix)

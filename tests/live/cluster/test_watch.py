@@ -407,7 +407,7 @@ async def test_a_proxy_that_tires_of_a_held_watch_is_no_failure(start, sink, cre
         return await Respond(ending, "upstream timed out")(exchange)
 
     proxy.inject(tire, watch=True)
-    start(header_timeout=0.05, lifetime=600, trial_lifetime=600)
+    start(header_timeout=600, lifetime=600, trial_lifetime=0.05)
     await sink.gets("finish")
     create("a")
     await sink.gets("fresh a")

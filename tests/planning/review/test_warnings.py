@@ -127,6 +127,10 @@ WARNED = {
         {"apply": manifest("Pod", body={"status": {"message": "m"}}, name="p")}
     ),
     "spec.finalizers of a namespace": rule(spec(finalizers=[]), on="namespaces"),
+    "namespaces have no metadata.namespace": rule(
+        {"delete": {}}, on="ns", filter={"fields": "metadata.namespace!=kube-system"}
+    ),
+    "nodes have no metadata.namespace": when("object.metadata.namespace != 'a'", on="nodes"),
     "removes all pods in a, b": rule({"evict": {}}, within=["a", "b"]),
     "`pods` has no selector": rule(
         {"forEach": "pods", "target": "item", "evict": {}}, on="nodes", context=PODS
