@@ -17,7 +17,8 @@ from eventrules.language.times import parse_timestamp
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.firing import Firing
 from eventrules.planning.lineage import Place, ancestors, parents
-from eventrules.planning.objects import Located
+from eventrules.planning.merge.trees import as_map, frozen
+from eventrules.planning.objects import Located, Object
 
 FREE_FIRINGS = 20
 SECONDS_PER_FIRING = 10.0
@@ -27,6 +28,8 @@ _CHAIN_LENGTH = 3
 _SETTLED_SECONDS = 6 * SECONDS_PER_FIRING
 # Creation times come from the API server's clock.
 _CLOCK_SKEW = timedelta(minutes=1)
+# The fields of a `spec` whose change has a controller make new objects.
+_WORKLOAD_FIELDS = ("replicas", "parallelism", "completions", "template", "jobTemplate")
 
 
 class _Link(NamedTuple):
@@ -35,6 +38,7 @@ class _Link(NamedTuple):
     rules: frozenset[str]  # Those that made the chain. No other is held up by it.
     made_at: float
     breeds_from: datetime | None  # When the write was that a controller may act on.
+    workload: int = 0  # A hash of what that write asked the controller for.
 
 
 @dataclass(slots=True)
@@ -70,11 +74,15 @@ class Brakes:
         place, breeds = Place.of(write.ref), _may_breed(action, write)
         if (write.tied_to and not breeds) or (place == Place.of(cause.ref) and not is_deletion):
             return
+        workload, last = _workload(action.after or write.body), self._links.get(place)
+        if last and last.workload == workload and place in ancestors(cause):
+            return  # As when each pod applies its own Deployment, which asks for no more pods.
         link, now = self._link_of(cause), self._clock()
         if link is None or (is_deletion and now - link.made_at > _SETTLED_SECONDS):
             link = _Link(cause.uid, 0, frozenset(), now, None)
         rules, breeds_from = link.rules | {firing.rule.name}, firing.started if breeds else None
-        self._links.put(place, _Link(link.origin, link.distance + 1, rules, now, breeds_from))
+        link = _Link(link.origin, link.distance + 1, rules, now, breeds_from, workload)
+        self._links.put(place, link)
 
     def _key(self, rule: str, watched: Located) -> tuple[str, str]:
         link = self._link_of(watched)
@@ -99,10 +107,15 @@ class Brakes:
 
 
 def _may_breed(action: Action, write: ApiWrite) -> bool:
-    """Whether a controller may make objects because of this write: it creates, or sets a spec."""
+    """Whether a controller may make objects because of this write."""
     if write.tied_to is None:
         return write.method == "POST" or "spec" in write.body
-    return action.after is not None and action.after.get("spec") != write.tied_to.object.get("spec")
+    return action.after is not None and _workload(action.after) != _workload(write.tied_to.object)
+
+
+def _workload(body: Object) -> int:
+    spec = as_map(body.get("spec"))
+    return hash(frozen([spec.get(key) for key in _WORKLOAD_FIELDS]))
 
 
 def _is_made_after(located: Located, moment: datetime) -> bool:

@@ -84,18 +84,19 @@ class Effects:
         write = planned.action.effect if planned else None
         if planned is None or not isinstance(write, ApiWrite) or write.tied_to is None:
             return None
-        live = await visit.services.writer.reread(write.tied_to)
+        seen = write.tied_to
+        live = await visit.services.writer.reread_as_served(seen)
         if step.kind.removes:
             landed = live is None or bool(live.metadata.get("deletionTimestamp"))
             result = Result(Outcome.DONE) if landed else None
         else:
-            result = _as_landed(planned.action, write.tied_to, live) if live else None
+            result = _as_landed(planned.action, seen, live) if live else None
         if result is None:
-            if live and live.version != write.tied_to.version:
+            if live and (live.version, live.resource) != (seen.version, seen.resource):
                 del self.in_doubt[step.key]  # Tied to an earlier version, it can land no more.
             return None
         del self.in_doubt[step.key]
-        if live and live.uid == visit.tracked.uid:
+        if live and live.uid == visit.tracked.uid and live.resource == seen.resource:
             visit.tracked.offer(Snapshot.of_body(live.object, live.resource))
         return planned, result
 

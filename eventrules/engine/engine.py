@@ -51,7 +51,7 @@ class Engine:
         self._observer = observer
         self._policy = policy
         self._discovery = Discovery(client)
-        writer = Writer(client)
+        writer = Writer(client, self._discovery)
         lookups = Lookups(client, self._discovery)
         reporter = Reporter(observer, writer)
         self._services = Services(settings, lookups, writer, Outbound(), reporter, Brakes())

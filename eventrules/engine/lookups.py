@@ -73,7 +73,7 @@ class Lookups:
         if isinstance(query, FindKind):
             return await self._discovery.by_kind(query.api_version, query.kind)
         if isinstance(query, FindSchema):
-            return await self._schemas.of(query.resource)
+            return await self._schema(query)
         now = time.monotonic()
         read = self._reads.get(query)
         if read is None or hurry:
@@ -84,6 +84,15 @@ class Lookups:
         if isinstance(answer, ClusterError):
             raise answer
         return answer
+
+    async def _schema(self, query: FindSchema) -> Any:
+        schema = await self._schemas.of(query.resource)
+        if schema is None and query.needed:
+            raise ClusterError(
+                f"the patch may drop list entries, since the schema of {query.resource} cannot be"
+                " read; allow GET on /openapi/v3, or add `$patch: append` or `$patch: replace`"
+            )
+        return schema
 
     def _start(self, query: GetObject | ListObjects, at: float) -> _Read:
         read = self._reads[query] = _Read(at, asyncio.create_task(self._read(query, at)))

@@ -18,7 +18,7 @@ class Observer:
         """`seconds` have passed since the engine saw the change that led to this."""
 
     def slowed(self, rule: str) -> None:
-        """The rule keeps firing on one object, and has been slowed down."""
+        """The rule seems to be in a loop, and has been slowed down."""
 
     def listed(self, objects: int) -> None:
         """That many more objects have been listed."""

@@ -91,7 +91,10 @@ class Visit:
             return None
         if not brake.reported:
             brake.reported = True
-            reason = f"it keeps firing on this object: now once in {SECONDS_PER_FIRING:g} s"
+            reason = (
+                "it keeps firing on this object, or on objects that it causes to be made:"
+                f" now once in {SECONDS_PER_FIRING:g} s"
+            )
             log(logging.WARNING, "rule slowed down", rule=name, object=watched.ref, reason=reason)
             self.services.reporter.observer.slowed(name)
             await self.warn(watched, "RuleSlowed", reason)

@@ -1,11 +1,13 @@
 """Sends one planned write, and says in the engine's terms what became of it."""
 
 from eventrules.cluster.client import Client, Reply
+from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.reads import get_object
 from eventrules.engine.existence import Existence
 from eventrules.engine.retry import Failure, failure_of, has_cause
 from eventrules.planning.actions import ApiWrite
+from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.objects import Located
 
 
@@ -18,8 +20,9 @@ class Vanished(Exception):
 
 
 class Writer:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, discovery: Discovery) -> None:
         self._client = client
+        self._discovery = discovery
         self._existence = Existence(client)
 
     async def create(self, write: ApiWrite, rule: str, *, sensitive: bool) -> Reply | None:
@@ -73,6 +76,22 @@ class Writer:
         try:
             return await self._read(target)
         except ClusterError as error:
+            raise failure_of(error) from None
+
+    async def reread_as_served(self, target: Located) -> Located | None:
+        """Like `reread`, but in another API version if its own is no longer served."""
+        try:
+            try:
+                return await self._read(target)
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                self._discovery.doubt()
+                served = await self._discovery.resolve(str(target.resource))
+                if served == target.resource:
+                    raise
+                return await self._read(Located(served, target.object))
+        except (ClusterError, UnknownResource) as error:
             raise failure_of(error) from None
 
     async def _read(self, target: Located) -> Located | None:

@@ -21,13 +21,20 @@ _DIRECTIVE_PREFIXES = ("$setElementOrder", "$deleteFromPrimitiveList")
 _LEFT_OUT: Any = object()
 
 
+class Entries(list[Any]):
+    """A list that a patch spells out, entry by entry."""
+
+
+class WholeList(list[Any]):
+    """A list that one placeholder in a patch gives. Those inside its value are plain lists."""
+
+
 @dataclass(slots=True)
 class _Options:
     evaluate: Callable[[Expression], Any]
     patch: bool
     escape: Callable[[str], str] | None
     nullable: bool
-    spelled: type[list[Any]]
     in_deletion: bool = False  # Inside a map with `$patch: delete`.
 
 
@@ -53,15 +60,13 @@ class Template:
         patch: bool = False,
         escape: Callable[[str], str] | None = None,
         nullable: bool = False,
-        spelled: type[list[Any]] = list,
     ) -> Any:
         """A fresh tree, or None when `{{? }}` leaves out the root.
 
         `patch` refuses nulls and patch directives that come from placeholders. `escape` is applied
         to each placeholder inside a longer string. `nullable` lets lone placeholders give null.
-        A list that is written entry by entry gets the type `spelled`.
         """
-        result = self._fill(_Options(evaluate, patch, escape, nullable, spelled))
+        result = self._fill(_Options(evaluate, patch, escape, nullable))
         return None if result is _LEFT_OUT else result
 
     def _child(self, step: str | int) -> "Template | None":
@@ -149,7 +154,8 @@ class _Value(Template):
             check_size(value)
         except Failure as failure:
             raise self._slot.error(f"gave too much: {failure}") from None
-        return self._copy(value, options.patch)
+        copy = self._copy(value, options.patch)
+        return WholeList(copy) if options.patch and isinstance(copy, list) else copy
 
     def _copy(self, value: Any, patch: bool) -> Any:
         if isinstance(value, dict):
@@ -179,7 +185,8 @@ class _List(Template):
         if not self._entries:
             return []
         filled = [entry._fill(options) for entry in self._entries]
-        kept = options.spelled(entry for entry in filled if entry is not _LEFT_OUT)
+        present = (entry for entry in filled if entry is not _LEFT_OUT)
+        kept = Entries(present) if options.patch else list(present)
         if len(kept) == len(filled) or not options.patch:
             return kept
         if options.in_deletion:

@@ -31,6 +31,7 @@ class FindSchema:
     """Answered by a custom resource's OpenAPI schema, or None if there is none to be had."""
 
     resource: Resource
+    needed: bool = False  # On a cluster, None is then a failure.
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from eventrules.language.templates import Entries
 from eventrules.planning.merge.directives import directive_of
 from eventrules.planning.merge.shapes import Shape
-from eventrules.planning.merge.trees import as_map
+from eventrules.planning.merge.trees import as_map, frozen
 
 # Many definitions copy these lists from the pod, and declare no keys for them.
 _USUAL_KEYS = {
@@ -19,10 +20,6 @@ _USUAL_KEYS = {
 }
 
 
-class Entries(list[Any]):
-    """A list that a patch spells out. `[]` and one whole placeholder are plain lists."""
-
-
 def spelled_out(tree: Any) -> Any:
     """A patch as it is written, with its lists as `Entries`."""
     if isinstance(tree, dict):
@@ -31,12 +28,12 @@ def spelled_out(tree: Any) -> Any:
 
 
 def with_usual_key(name: str, shape: Shape, entries: list[Any]) -> Shape:
-    """The list's shape, keyed by convention if it declares no keys and every entry has that one."""
+    """The list's shape, keyed by convention if it declares no keys and the entries fit that."""
     key = _USUAL_KEYS.get(name)
     if key is None or shape.schema is None or is_keyed(shape):
         return shape
-    added = (entry for entry in entries if directive_of(entry) is None)
-    if any(as_map(entry).get(key) is None for entry in added):
+    names = [frozen(as_map(entry).get(key)) for entry in entries if directive_of(entry) is None]
+    if None in names or len(set(names)) < len(names) or "append" in map(directive_of, entries):
         return shape
     return replace(shape, list_keys=(key,))
 

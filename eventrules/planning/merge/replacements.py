@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from eventrules.language.templates import Entries, WholeList
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO, AdditiveList
-from eventrules.planning.merge.custom import Entries, is_keyed, with_usual_key
+from eventrules.planning.merge.custom import is_keyed, with_usual_key
 from eventrules.planning.merge.directives import PATCH, directive_of, is_directive
 from eventrules.planning.merge.shapes import UNKNOWN, Shape
 from eventrules.planning.merge.stored import is_stored_as
@@ -19,10 +20,15 @@ class Replacement(NamedTuple):
     old: list[Any]
     new: list[Any]
 
+    def may_need_keys(self) -> bool:
+        """Whether it drops an entry that a key in the list's definition would have kept."""
+        return isinstance(self.new, Entries) and any(map(self._is_dropped, self.old))
+
     def count_dropped_maps(self) -> int:
-        maps = (entry for entry in self.old if isinstance(entry, dict))
-        item = self.shape.item
-        return sum(not any(is_stored_as(new, old, item) for new in self.new) for old in maps)
+        return sum(self._is_dropped(old) for old in self.old if isinstance(old, dict))
+
+    def _is_dropped(self, old: Any) -> bool:
+        return not any(is_stored_as(new, old, self.shape.item) for new in self.new)
 
 
 def replacements(live: Any, patch: Map, shape: Shape, path: Path = ()) -> Iterator[Replacement]:
@@ -32,16 +38,23 @@ def replacements(live: Any, patch: Map, shape: Shape, path: Path = ()) -> Iterat
     for key, value in patch.items():
         if isinstance(value, dict):
             yield from replacements(as_map(live).get(key), value, shape.child(key), (*path, key))
-        elif isinstance(value, Entries) and not is_directive(key):
+        elif isinstance(value, list) and not (is_directive(key) or _is_meant_whole(value)):
             keyed = with_usual_key(key, shape.child(key), value)
             yield from _in_list(as_list(as_map(live).get(key)), value, keyed, (*path, key))
 
 
-def _in_list(live: list[Any], entries: Entries, shape: Shape, path: Path) -> Iterator[Replacement]:
+def _is_meant_whole(entries: list[Any]) -> bool:
+    return not entries or isinstance(entries, WholeList)
+
+
+def _in_list(
+    live: list[Any], entries: list[Any], shape: Shape, path: Path
+) -> Iterator[Replacement]:
     name, directives = str(path[-1]), list(map(directive_of, entries))
     if shape is UNKNOWN or "replace" in directives:
         return
-    if not (shape.merges or is_keyed(shape) or name in ALWAYS_ADDED_TO or any(directives)):
+    by_key = is_keyed(shape) and isinstance(entries, Entries)
+    if not (shape.merges or by_key or name in ALWAYS_ADDED_TO or any(directives)):
         yield Replacement(path, shape, live, entries)
         return
     rules = AdditiveList(name, shape)

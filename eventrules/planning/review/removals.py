@@ -40,7 +40,8 @@ def _takes_all_watched(rule: Rule, trigger: Trigger, watched: Resource) -> bool:
     chosen = rule.filter
     selectors = (each.requirements for each in (chosen.labels, chosen.fields) if each)
     has_prefix = bool(chosen.prefixes) and all(chosen.prefixes)
-    others = (chosen.when, chosen.older_than, chosen.created_after, rule.checks, rule.skip_first)
+    has_age = chosen.older_than and (chosen.older_than.age or chosen.older_than.since)
+    others = (chosen.when, has_age, chosen.created_after, rule.checks, rule.skip_first)
     return not any((has_prefix, *selectors, *others))
 
 

@@ -8,23 +8,22 @@ from eventrules.planning import ignored
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError
 from eventrules.planning.merge import PatchError, patch_faults, resolve_patch
-from eventrules.planning.merge.custom import Entries
 from eventrules.planning.objects import Object
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.schemas import with_schema
+from eventrules.planning.triggers.schemas import with_schema_for_patch
 from eventrules.planning.triggers.writes import preconditions, refuse, with_labels
 
 
 def plan(call: Call) -> Action:
     target = call.target
-    patch = call.trigger.body.render(call.evaluate, patch=True, spelled=Entries)
+    patch = call.trigger.body.render(call.evaluate, patch=True)
     if patch is None:
         patch = {}
     if not isinstance(patch, dict) or not isinstance(patch.get("metadata", {}), dict):
         raise PlanError("a patch and its metadata must be maps")
     refuse(ignored.in_patch(target.resource, patch))
     as_written = call.trigger.body.is_literal and patch == call.trigger.body.source
-    resource = with_schema(target.resource, patch, call.scope.facts)
+    resource = with_schema_for_patch(target, patch, call.scope.facts)
     try:
         resolved = resolve_patch(resource, target.object, patch, checked=as_written)
     except PatchError:

@@ -1,9 +1,11 @@
 """What takes Kubernetes' own controllers to show. One file, so that they start once."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.cluster import config_map, pod
-from tests.support.engine_rules import rule
+from tests.support.engine_rules import logged, rule
 from tests.support.faults import Before
 from tests.support.recipes import deployment, set_status
 from tests.support.reviews import manifest
@@ -138,11 +140,32 @@ def test_a_rule_on_events_that_creates_a_job_is_slowed(cluster, namespace, engin
     assert_slowed(engines.start(rule({"create": job(generateName="j-")}, **keys)))
 
 
-def test_many_pods_that_each_mark_their_owner_are_no_loop(cluster, namespace, engines):
+NAME = "{{ object.metadata.name }}"
+SAME_WEB = {**deployment("web", None), "metadata": {"name": "web", "labels": {"last": NAME}}}
+SAME_WEB["spec"] = {key: SAME_WEB["spec"][key] for key in ("selector", "template")}
+WRITES_TO_THE_OWNER = {
+    "label": {"target": "owner", "patch": {"metadata": {"labels": {NAME: "seen"}}}},
+    "spec": {
+        "target": "owner",
+        "patch": {
+            "spec": {"minReadySeconds": "{{ sum([owner.spec.minReadySeconds || `0`, `1`]) }}"}
+        },
+    },
+    "apply": {"apply": SAME_WEB},
+}
+
+
+@pytest.mark.parametrize("write", WRITES_TO_THE_OWNER.values(), ids=list(WRITES_TO_THE_OWNER))
+def test_many_pods_that_each_write_to_their_owner_are_no_loop(cluster, namespace, engines, write):
     web = deployment("web", namespace)
-    cluster.create({**web, "spec": {**web["spec"], "replicas": 40}})
     context = {"owner": {"get": {"resource": "deployments.apps", "name": "web"}}}
-    marks = {"metadata": {"labels": {"{{ object.metadata.name }}": "seen"}}}
-    engine = engines.start(rule({"target": "owner", "patch": marks}, watch=PODS, context=context))
-    engine.wait_for(lambda: "rule slowed down" in engine.stderr or len(engine.names()) >= 40)
+    engine = engines.start(rule(write, {"log": NAME}, watch=PODS, context=context))
+
+    def handled(count):
+        return "rule slowed down" in engine.stderr or len(logged(engine)) >= count
+
+    cluster.create({**web, "spec": {**web["spec"], "replicas": 0}})
+    for replicas in (1, 2, 3, 4, 10, 20, 30):
+        cluster.patch(web, {"spec": {"replicas": replicas}})
+        engine.wait_for(partial(handled, replicas))
     assert "rule slowed down" not in engine.stop().stderr

@@ -76,6 +76,23 @@ def test_waiting_work_follows_the_watched_resource_to_its_new_version(
     assert cluster.get(owners.named("a"))["spec"] == {"seen": True}
 
 
+@pytest.mark.parametrize("lookup", [{"get": {"name": "a"}}, {"list": {}}], ids=["get", "list"])
+def test_a_write_in_doubt_follows_its_target_to_the_new_version(
+    cluster, engines, proxy, maps, owners, lookup
+):
+    cluster.create(owners.named("a"))
+    maps.create("m")
+    outage = proxy.inject(Respond(503), "PATCH", "/v1beta1/", times=None)
+    context = {"found": {verb: {"resource": OWNERS, **keys} for verb, keys in lookup.items()}}
+    mark = {"forEach": "found", "target": "item", "patch": {"spec": {"seen": True}}}
+    engine = engines.start(rule(mark, context=context, retry=PATIENT))
+    wait_for(lambda: outage.hits)
+    owners.upgrade()
+    outage.remove()
+    engine.wait_for_actions()
+    assert cluster.get(owners.named("a"))["spec"] == {"seen": True}
+
+
 def test_a_new_version_of_the_watched_resource_is_no_update(cluster, engines, owners):
     for name in ("same", "changed"):
         cluster.create(owners.named(name))

@@ -103,14 +103,17 @@ def test_no_list_is_replaced_while_the_schema_is_late(
     assert cluster.get(live)["spec"]["tags"] == ["a", "b"]
 
 
-def test_a_server_that_publishes_no_schema_leaves_the_usual_names(
-    cluster, namespace, engines, proxy, definition
+@pytest.mark.parametrize("answer", [Respond(403), Respond(404, "not found")], ids=["403", "404"])
+def test_with_no_schema_to_be_had_only_a_patch_that_would_drop_entries_fails(
+    cluster, namespace, engines, proxy, definition, answer
 ):
     live = cluster.create(gadget("a", namespace, BEFORE))
-    proxy.inject(Respond(404, "not found"), path="/openapi", times=None)
-    engine = engines.once(rule({"patch": {"spec": PATCH}}, watch=WATCH))
-    assert (engine.status, cluster.get(live)["spec"]["containers"]) == (0, AFTER["containers"])
-    assert "2 of 2 in spec.ports" in engine.stderr
+    proxy.inject(answer, path="/openapi", times=None)
+    safe = {"containers": PATCH["containers"], "steps": [*PATCH["steps"], {"$patch": "replace"}]}
+    engine = engines.once(ADD_TAG + rule({"patch": {"spec": safe}}, name="safe", watch=WATCH))
+    [failure] = engine.actions("failed")
+    assert (failure["rule"], "/openapi/v3" in failure["message"]) == ("r", True)
+    assert cluster.get(live)["spec"] == BEFORE | {key: AFTER[key] for key in safe}
 
 
 async def test_the_schema_is_read_again_only_when_its_definition_changes(

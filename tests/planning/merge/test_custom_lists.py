@@ -71,10 +71,17 @@ def test_how_the_patch_gives_a_list_decides_whether_it_merges(entries, after, wa
     assert merged("env", [A, B], entries) == (after, warns)
 
 
-def test_a_list_inside_a_placeholder_is_replaced():
+def test_a_list_inside_a_placeholder_is_replaced_with_a_warning():
     before = {"pod": {"env": [A]}, "other": {"env": [B]}}
     report = planned(before, {"pod": "{{ object.spec.other }}"}).reports[0]
-    assert (report.after["spec"]["pod"], report.loss) == ({"env": [B]}, "")
+    assert report.after["spec"]["pod"] == {"env": [B]}
+    assert report.loss.startswith("1 of 1 in spec.pod.env;")
+
+
+def test_a_usual_key_merges_no_entries_that_the_patch_keeps_apart():
+    false, unknown = ({"type": "Ready", "status": each} for each in ("False", "Unknown"))
+    assert merged("conditions", [], [false, unknown]) == ([false, unknown], False)
+    assert merged("conditions", [false], [unknown, {"$patch": "append"}])[0] == [false, unknown]
 
 
 def test_entries_that_share_a_name_stay_where_they_are():

@@ -197,7 +197,14 @@ def test_a_reasonable_rule_gets_none(reasonable):
 
 
 @pytest.mark.parametrize(
-    "keys", [{}, {"filter": {}}, {"filter": {"when": []}}, {"filter": {"terminating": True}}]
+    "keys",
+    [
+        {},
+        {"filter": {}},
+        {"filter": {"when": []}},
+        {"filter": {"terminating": True}},
+        {"filter": {"olderThan": "0s"}},
+    ],
 )
 def test_a_rule_that_deletes_every_namespace_is_warned_of(keys):
     [warning] = warnings(rule({"delete": {}}, on="namespaces", **keys))
