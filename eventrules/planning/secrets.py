@@ -23,7 +23,7 @@ REDACTED_OLD = "[redacted, old value]"
 _DECOY = "ZGVjb3ktZm9yLWEtc2VjcmV0LXZhbHVl"  # Valid base64, so that it decodes like real data.
 
 # Without the quotes, braces, colons and equals signs that documents, URLs and base64 have.
-_BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+|[!?%](?= |$)")
+_BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+")
 _TIME_OF_DAY = re.compile(r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 _SMALL = r"[^\W\dA-Z]"  # A small letter, or any letter outside ASCII.
 # Keys, hashes and encodings are longer than these, or mix their cases.

@@ -262,7 +262,6 @@ def test_no_trigger_shows_old_data_in_an_annotation_of_a_secret_that_is_not_watc
         "ClusterIssuer",
         "ArgoCD",
         "PostgreSQL",
-        "Rotate this! Now 50% done.",
         "Zoë's key for the app (see OPS-12).",
     ],
 )

@@ -165,7 +165,6 @@ class Proxy:
 
     async def _stop(self):
         self._listener.close()
-        await self._session.close()
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()
@@ -173,6 +172,7 @@ class Proxy:
         for transport in list(self._loop._transports.values()):
             transport.abort()
         await asyncio.gather(*tasks, return_exceptions=True)
+        await self._session.close()  # Only now, or a request that was just released would fail.
         await self._loop.shutdown_default_executor()
 
     async def _handle(self, request):
