@@ -11,7 +11,7 @@ from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
 from eventrules.language.manifest_documents import manifest_documents, repeated_keys
 from eventrules.language.problems import InvalidInput
-from eventrules.language.source_text import SourceText
+from eventrules.language.yaml_reader import limited_source
 from eventrules.planning.catalog import builtin_catalog, offline_catalog
 from eventrules.planning.merge import field_faults
 from eventrules.planning.objects import is_namespace
@@ -61,7 +61,7 @@ def require_manifest(manifest: Field) -> Field:
 
 def _inline(field: Field, notes: Notes) -> Field:
     try:
-        source = SourceText(field.text().encode(), "inline", excerpts=False)
+        source = limited_source(field.text().encode(), "inline", excerpts=False)
         documents = manifest_documents(source)
     except InvalidInput as error:
         problem = error.problems[0]

@@ -81,14 +81,18 @@ def salvage_documents(
     data: bytes, name: str, *, excerpts: bool = True
 ) -> tuple[list[Document], list[Problem]]:
     """Reads on past what faults it can. Values on a line with a problem are not to be trusted."""
-    if len(data) > MAX_FILE_BYTES:
-        cause = "the file is larger than the limit of 1 MiB"
-        return [], [Problem(Position(name), cause, "split it into smaller files")]
     try:
-        source = SourceText(data, name, excerpts=excerpts)
+        source = limited_source(data, name, excerpts=excerpts)
     except InvalidInput as error:
         return [], list(error.problems)
     return build_documents(source)
+
+
+def limited_source(data: bytes, name: str, *, excerpts: bool) -> SourceText:
+    if len(data) > MAX_FILE_BYTES:
+        cause = "the file is larger than the limit of 1 MiB"
+        raise InvalidInput([Problem(Position(name), cause, "split it into smaller files")])
+    return SourceText(data, name, excerpts=excerpts)
 
 
 def read_file(path: Path) -> bytes:

@@ -134,6 +134,12 @@ def test_the_importer_takes_the_last_of_a_key_repeated_in_an_inline_manifest():
     assert "hunter2" not in finished.stdout + finished.stderr
 
 
+def test_the_importer_refuses_an_inline_manifest_over_the_limit_of_a_file():
+    template = k8s("create", None, source={"inline": SECRET + "#" * 1024 * 1024})
+    finished = Process("import", "argo", stdin=as_yaml(event_source(), sensor(template))).wait()
+    assert (finished.status, "larger than the limit of 1 MiB" in finished.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("command", "files"),
     [
