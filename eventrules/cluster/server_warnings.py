@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterable
 
+from eventrules.cluster.recent import Recent
 from eventrules.language.text import printable
 
 # Kubernetes uses the code 299 alone. A proxy may add others, or join several headers into one.
@@ -20,15 +21,11 @@ class ServerWarnings:
 
     def __init__(self, on_warning: OnWarning) -> None:
         self._on_warning = on_warning
-        self._seen: dict[str, None] = {}  # The one that was seen last comes last.
+        self._seen: Recent[str, bool] = Recent(_REMEMBERED)
 
     def note(self, headers: Iterable[str], sender: Hashable, *, sensitive: bool) -> None:
         for quoted in _WARNING.findall(", ".join(headers)):
-            if quoted in self._seen:
-                del self._seen[quoted]
-            else:
+            if not self._seen.get(quoted):
                 text = _WITHHELD if sensitive else printable(_ESCAPED.sub(r"\1", quoted))
                 self._on_warning(text, sender)
-            self._seen[quoted] = None
-            if len(self._seen) > _REMEMBERED:
-                del self._seen[next(iter(self._seen))]
+            self._seen.put(quoted, True)

@@ -7,17 +7,17 @@ that object, such as a Job's pod, or an Event about it, stands at the same link.
 import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from eventrules.cluster.recent import Recent
 from eventrules.engine.limits import Bucket, Clock
-from eventrules.engine.recent import Recent
 from eventrules.language.errors import LanguageError
 from eventrules.language.rule import Event
 from eventrules.language.times import parse_timestamp
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.firing import Firing
 from eventrules.planning.lineage import Place, ancestors, parents
-from eventrules.planning.merge.trees import as_map, frozen
+from eventrules.planning.merge.trees import as_map, frozen, same
 from eventrules.planning.objects import Located, Object
 
 FREE_FIRINGS = 20
@@ -74,7 +74,7 @@ class Brakes:
         place, breeds = Place.of(write.ref), _may_breed(action, write)
         if (write.tied_to and not breeds) or (place == Place.of(cause.ref) and not is_deletion):
             return
-        workload, last = _workload(action.after or write.body), self._links.get(place)
+        workload, last = hash(frozen(_workload(action.after or write.body))), self._links.get(place)
         if last and last.workload == workload and place in ancestors(cause):
             return  # As when each pod applies its own Deployment, which asks for no more pods.
         link, now = self._link_of(cause), self._clock()
@@ -110,12 +110,13 @@ def _may_breed(action: Action, write: ApiWrite) -> bool:
     """Whether a controller may make objects because of this write."""
     if write.tied_to is None:
         return write.method == "POST" or "spec" in write.body
-    return action.after is not None and _workload(action.after) != _workload(write.tied_to.object)
+    after = action.after
+    return after is not None and not same(_workload(after), _workload(write.tied_to.object))
 
 
-def _workload(body: Object) -> int:
+def _workload(body: Object) -> list[Any]:
     spec = as_map(body.get("spec"))
-    return hash(frozen([spec.get(key) for key in _WORKLOAD_FIELDS]))
+    return [spec.get(key) for key in _WORKLOAD_FIELDS]
 
 
 def _is_made_after(located: Located, moment: datetime) -> bool:

@@ -9,7 +9,7 @@ import time
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError
 from eventrules.cluster.reads import get_object
-from eventrules.engine.recent import Recent
+from eventrules.cluster.recent import Recent
 from eventrules.planning.actions import ApiWrite
 
 # A Role may lack `get`. Asking again this seldom keeps the refusals out of the audit log.

@@ -5,10 +5,10 @@ import time
 
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.outline import OutlineDecoder
+from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.log import log
 from eventrules.engine.queue import WorkQueue
-from eventrules.engine.recent import Recent
 from eventrules.engine.tracked import Presence, Tracked, Unfinished
 from eventrules.language.rule import Event
 from eventrules.planning.matching import Matcher

@@ -81,18 +81,21 @@ class Writer:
     async def reread_as_served(self, target: Located) -> Located | None:
         """Like `reread`, but in another API version if its own is no longer served."""
         try:
-            try:
-                return await self._read(target)
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-                self._discovery.doubt()
-                served = await self._discovery.resolve(str(target.resource))
-                if served == target.resource:
-                    raise
-                return await self._read(Located(served, target.object))
+            return await self._read_as_served(target)
         except (ClusterError, UnknownResource) as error:
             raise failure_of(error) from None
+
+    async def _read_as_served(self, target: Located) -> Located | None:
+        try:
+            return await self._read(target)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            self._discovery.doubt()
+            served = await self._discovery.resolve(str(target.resource))
+            if served == target.resource:
+                raise
+        return await self._read(Located(served, target.object))
 
     async def _read(self, target: Located) -> Located | None:
         ref = target.ref

@@ -1,7 +1,6 @@
 """Reads Kubernetes objects as kubectl, helm and kustomize print them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -23,11 +22,7 @@ _IDENTITY_KEYS = ("apiversion", "kind", "metadata")
 _CONTENT_KEYS = frozenset({"spec", "status", "data", "stringData", "binaryData", "rules", "items"})
 
 
-def _refuse(warning: Problem) -> None:
-    raise InvalidInput([replace(warning, severity="error")])
-
-
-def read_manifests(data: bytes, name: str, warn: Warn = _refuse) -> list[dict[str, Any]]:
+def read_manifests(data: bytes, name: str, warn: Warn) -> list[dict[str, Any]]:
     """The objects in order, with Lists unpacked. No problem quotes the file."""
     source = SourceText(data, name, excerpts=False)
     objects = _sound_json_objects(source.text)

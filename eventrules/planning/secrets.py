@@ -121,29 +121,23 @@ def _copies(secret: Object, data: list[Any]) -> _Parts:
     # The label `app: postgres` is no copy of the user `postgres`.
     suspects = {path: value for path, value in labels.items() if not _NAME.fullmatch(str(value))}
     suspects |= _entries(secret, "metadata", "annotations")
+    forms = [form for value in data for form in _forms(str(value)) if form] if suspects else []
     return {
         path: value
         for path, value in suspects.items()
-        if _holds_any(str(value), data) or _is_part_of_any(str(value), data)
+        if _holds_any(str(value), forms) or _is_part_of_any(str(value), forms)
     }
 
 
-def _is_part_of_any(text: str, data: list[Any]) -> bool:
+def _is_part_of_any(text: str, forms: list[str]) -> bool:
     """As a password is of a URL. A plain name, such as the host's, may be."""
     if len(text) < _SHORTEST_SOUGHT or _NAME.fullmatch(text):
         return False
-    return any(text in form for value in data for form in _forms(str(value)))
+    return any(text in form for form in forms)
 
 
-def _holds_any(text: str, data: list[Any]) -> bool:
-    # Most data is too long to be in the text, even once decoded, and so is never decoded.
-    fitting = (value for value in map(str, data) if len(value) < 2 * len(text) + 8)
-    return any(
-        form in text if len(form) >= _SHORTEST_SOUGHT else form == text
-        for value in fitting
-        for form in _forms(value)
-        if form
-    )
+def _holds_any(text: str, forms: list[str]) -> bool:
+    return any(form in text if len(form) >= _SHORTEST_SOUGHT else form == text for form in forms)
 
 
 def _forms(value: str) -> Iterator[str]:

@@ -11,8 +11,12 @@ def pod(name, **more):
     return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, **more}
 
 
+def unexpected(warning):
+    pytest.fail(str(warning))
+
+
 def read(text):
-    return read_manifests(text.encode(), "dump")
+    return read_manifests(text.encode(), "dump", unexpected)
 
 
 def problems(text):
@@ -46,7 +50,7 @@ def dump(request):
 )
 def test_each_way_of_listing_gives_the_objects(dump, documents):
     assert read(dump(*documents)) == PODS
-    assert read_manifests(dump(*documents).encode("utf-16"), "dump") == PODS
+    assert read_manifests(dump(*documents).encode("utf-16"), "dump", unexpected) == PODS
 
 
 def test_empty_helm_templates_are_skipped():

@@ -118,10 +118,13 @@ class Cluster:
     def new_namespace(self, name=None, labels=None):
         name = name or f"test-{secrets.token_hex(4)}"
         self.create(_manifest("Namespace", name, labels=labels))
-        # Admission may still remember a terminating namespace of the same name.
-        path, probe = f"/api/v1/namespaces/{name}/configmaps", config_map("probe", name)
-        wait_for(lambda: self.request("POST", path, probe, query={"dryRun": "All"})[0] == 201)
+        self.wait_until_admitting(name)
         return name
+
+    def wait_until_admitting(self, namespace):
+        """Admission may still remember a terminating namespace of the same name."""
+        path, probe = f"/api/v1/namespaces/{namespace}/configmaps", config_map("probe", namespace)
+        wait_for(lambda: self.request("POST", path, probe, query={"dryRun": "All"})[0] == 201)
 
     def install_crd(
         self, group, kind, plural, namespaced=True, status=False, version="v1", schema=None

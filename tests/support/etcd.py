@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import urllib3
 
-from tests.support.cluster import CRDS, config_map
+from tests.support.cluster import CRDS
 from tests.support.waiting import wait_for
 
 _DEFINITIONS = f"/apis/{CRDS}/customresourcedefinitions"
@@ -27,7 +27,7 @@ def restore(cluster, objects):
     for each in objects:
         wait_for(lambda each=each: _is_cached(cluster, each))
         if each["kind"] == "Namespace":
-            wait_for(lambda each=each: _admits(cluster, each["metadata"]["name"]))
+            cluster.wait_until_admitting(each["metadata"]["name"])
 
 
 def _connect(control_plane):
@@ -52,9 +52,3 @@ def _key(cluster, obj):
 def _is_cached(cluster, obj):
     status, reply = cluster.request("GET", cluster.path(obj), query={"resourceVersion": "0"})
     return status == 200 and reply["metadata"]["uid"] == obj["metadata"]["uid"]
-
-
-def _admits(cluster, namespace):
-    """Admission may still remember a terminating namespace of the same name."""
-    path, probe = f"/api/v1/namespaces/{namespace}/configmaps", config_map("probe", namespace)
-    return cluster.request("POST", path, probe, query={"dryRun": "All"})[0] == 201
