@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from eventrules.language.loader import load_rules, parse_rules
+from eventrules.language.rules.loader import load_rules, parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.offline import run_offline
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NoReturn, TypeVar
 from eventrules.language.problems import Problem
 from eventrules.language.text import printable
 from eventrules.language.trees import KeyPath, show_path
-from eventrules.language.yaml_reader import Document
+from eventrules.language.yaml.reader import Document
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from eventrules.argo.jmes import Value
 from eventrules.argo.payload import NOTHING, Place
 from eventrules.argo.sprig import Argument
 from eventrules.argo.text import Text
-from eventrules.language.expressions import MAX_LENGTH
+from eventrules.language.expressions.expression import MAX_LENGTH
 
 _STRING = r'"(?:\\.|[^"\\])*"|`[^`]*`'
 _ACTION = re.compile(rf"\{{\{{(-\s)?((?:{_STRING}|[^\"`])*?)(\s-)?\}}\}}")

@@ -11,11 +11,11 @@ from eventrules.argo.fields import Field, Untranslatable
 from eventrules.argo.inventory import Inventory, Manifest
 from eventrules.argo.sensors import Draft, drafts, triggers_of
 from eventrules.errors import UsageError
-from eventrules.language.loader import parse_rules
 from eventrules.language.problems import InvalidInput, Problem
+from eventrules.language.rules.loader import parse_rules
 from eventrules.language.text import digest, printable
-from eventrules.language.yaml_reader import Document
-from eventrules.language.yaml_writer import dump_yaml
+from eventrules.language.yaml.reader import Document
+from eventrules.language.yaml.writer import dump_yaml
 from eventrules.planning.triggers import SYNTAX
 
 _MAX_NAME = 63

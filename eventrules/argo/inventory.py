@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from eventrules.argo.fields import Field
-from eventrules.language.yaml_reader import Document
+from eventrules.language.yaml.reader import Document
 
 _KINDS = ("EventSource", "Gateway", "Sensor")
 _TOP_KEYS = ("apiVersion", "kind", "metadata", "spec", "status")

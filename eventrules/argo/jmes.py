@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventrules.argo.fields import Unsupported
-from eventrules.language.expression_tokens import CONSTANTS, IDENTIFIER, Tokens, as_string
-from eventrules.language.functions.patterns import compile_pattern
+from eventrules.language.expressions.functions.patterns import compile_pattern
+from eventrules.language.expressions.tokens import CONSTANTS, IDENTIFIER, Tokens, as_string
 from eventrules.language.values import Failure
 
 _OPERATORS = frozenset({"||", "&&", "|", "==", "!=", "<", "<=", ">", ">="})

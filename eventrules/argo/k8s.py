@@ -16,7 +16,7 @@ from eventrules.argo.targets import (
     stand_in,
 )
 from eventrules.argo.text import spell
-from eventrules.language.placeholders import has_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.selectors import is_label_value
 from eventrules.planning.merge.directives import is_directive
 from eventrules.planning.merge.shapes import shape_of

@@ -9,9 +9,9 @@ from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import Occasion
 from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
-from eventrules.language.manifest_documents import manifest_documents, repeated_keys
 from eventrules.language.problems import InvalidInput
-from eventrules.language.yaml_reader import limited_source
+from eventrules.language.yaml.manifest_documents import manifest_documents, repeated_keys
+from eventrules.language.yaml.reader import limited_source
 from eventrules.planning.catalog import builtin_catalog, offline_catalog
 from eventrules.planning.merge import field_faults
 from eventrules.planning.objects import is_namespace

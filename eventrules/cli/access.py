@@ -6,20 +6,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.permissions import Need
+from eventrules.analysis.roles import ServiceAccount
+from eventrules.analysis.uses import references_in
+from eventrules.cluster.auth.credentials import Credentials, load_credentials
 from eventrules.cluster.client import Client, connect
-from eventrules.cluster.credentials import Credentials, load_credentials
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.schemas import Schemas
-from eventrules.language.rule import Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.language.text import printable
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.facts import FindResource
-from eventrules.planning.guesses import Resolved
 from eventrules.planning.merge.shapes import is_custom
 from eventrules.planning.objects import Object
-from eventrules.planning.permissions import Need
-from eventrules.planning.roles import ServiceAccount
-from eventrules.planning.uses import references_in
 
 _REVIEWS = "/apis/authorization.k8s.io/v1"
 

@@ -44,11 +44,11 @@ def check(
       eventrules check rules/ --strict
       eventrules check rules/ --cluster --service-account ops:eventrules
     """
-    from eventrules.language.loader import read_rules
-    from eventrules.planning.guesses import resolve_offline
-    from eventrules.planning.review import warnings_for
-    from eventrules.planning.review.resources import unknown_resources
-    from eventrules.planning.review.wording import warning
+    from eventrules.analysis.guesses import resolve_offline
+    from eventrules.analysis.warnings import warnings_for
+    from eventrules.analysis.warnings.resources import unknown_resources
+    from eventrules.analysis.warnings.wording import warning
+    from eventrules.language.rules.loader import read_rules
     from eventrules.planning.triggers import SYNTAX
 
     refuse_mixed_sources(
@@ -89,7 +89,7 @@ def check(
 
 def _with_excerpts(problems: Sequence[Problem]) -> list[Problem]:
     from eventrules.language.source_text import SourceText
-    from eventrules.language.yaml_reader import read_file
+    from eventrules.language.yaml.reader import read_file
 
     files = {problem.position.file for problem in problems}
     # A pipe cannot be read twice.

@@ -4,17 +4,17 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.permissions import Need, permissions_for
+from eventrules.analysis.roles import ServiceAccount
+from eventrules.analysis.warnings.resources import scope_faults, unknown_resources
+from eventrules.analysis.warnings.wording import error, warning
 from eventrules.cli.access import denied
-from eventrules.cluster.credentials import Credentials
+from eventrules.cluster.auth.credentials import Credentials
 from eventrules.language.problems import Position, Problem
-from eventrules.language.rule import Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.language.text import printable
 from eventrules.language.trees import Fault
-from eventrules.planning.guesses import Resolved
-from eventrules.planning.permissions import Need, permissions_for
-from eventrules.planning.review.resources import scope_faults, unknown_resources
-from eventrules.planning.review.wording import error, warning
-from eventrules.planning.roles import ServiceAccount
 
 _APPLY_ROLES = "apply the roles that `eventrules rbac` prints"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from eventrules.cli.terminal import styled
 from eventrules.language.text import canonical_json
-from eventrules.language.yaml_writer import dump_yaml
+from eventrules.language.yaml.writer import dump_yaml
 
 Line = tuple[str, str]  # "+", "-" or " ", and the text.
 

@@ -10,8 +10,8 @@ from eventrules.cli.options import Context, Kubeconfig, RulePaths, SavedFiles
 from eventrules.errors import EventrulesError, UsageError
 
 if TYPE_CHECKING:
-    from eventrules.language.rule import Rule
-    from eventrules.planning.explanation import Explanation
+    from eventrules.language.rules.rule import Rule
+    from eventrules.offline.explanation import Explanation
     from eventrules.planning.objects import Ref
 
 
@@ -44,7 +44,7 @@ def explain(
     """
     from eventrules.cli.explanations import describe_explanation
     from eventrules.cli.terminal import Console, wants_colour
-    from eventrules.language.loader import load_rules
+    from eventrules.language.rules.loader import load_rules
     from eventrules.language.selectors import is_dns_label
     from eventrules.language.text import printable
     from eventrules.planning.resources import is_path_segment
@@ -63,7 +63,7 @@ def explain(
         place = ", ".join("standard input" if file == "-" else file for file in saved)
     else:
         from eventrules.cli.explain_live import explain_live
-        from eventrules.cluster.credentials import load_credentials
+        from eventrules.cluster.auth.credentials import load_credentials
 
         credentials = load_credentials(kubeconfig, context)
         ref, explanations = explain_live(rules, credentials, resource, namespace, name)
@@ -80,7 +80,7 @@ def _explain_saved(
 
     from eventrules.cli.saved_files import load_saved
     from eventrules.language.text import printable
-    from eventrules.planning.explanation import explain_rule
+    from eventrules.offline.explanation import explain_rule
     from eventrules.planning.facts import GetObject
 
     saved = load_saved(files, rules, [namespace] if namespace else [])

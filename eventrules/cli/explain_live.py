@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, TypeVar
 
+from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import Credentials
 from eventrules.cluster.discovery import Discovery
 from eventrules.engine.lookups import Lookups
 from eventrules.engine.retry import Failure
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Rule
-from eventrules.planning.explanation import Explanation, explain_rule
+from eventrules.language.rules.rule import Rule
+from eventrules.offline.explanation import Explanation, explain_rule
 from eventrules.planning.facts import Facts, FindResource, GetObject, Query
 from eventrules.planning.objects import Ref, ref_to
 

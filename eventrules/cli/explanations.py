@@ -8,7 +8,7 @@ from typing import Any
 from eventrules.cli.reports import describe
 from eventrules.cli.terminal import styled
 from eventrules.language.text import printable
-from eventrules.planning.explanation import Explanation, Finding
+from eventrules.offline.explanation import Explanation, Finding
 from eventrules.planning.objects import Object, looks_like_object
 
 _MARKS = {True: ("yes", "green"), False: ("no", "red"), None: ("error", "red")}

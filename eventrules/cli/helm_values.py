@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from eventrules.analysis.permissions import ANY, Need
+from eventrules.analysis.roles import policy_rules
 from eventrules.errors import UsageError
-from eventrules.language.rule import Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.language.source_text import SourceText
-from eventrules.language.yaml_reader import read_file
+from eventrules.language.yaml.reader import read_file
 from eventrules.planning.objects import Object
-from eventrules.planning.permissions import ANY, Need
-from eventrules.planning.roles import policy_rules
 
 
 def chart_values(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from eventrules.language.yaml_reader import Document
+    from eventrules.language.yaml.reader import Document
 
 _STANDARD_INPUT = "standard input"
 _MAX_MEBIBYTES = 16  # Room for a whole cluster's Sensors, as kubectl prints them.
@@ -75,10 +75,14 @@ def argo(
 def _read(paths: list[Path]) -> "list[Document]":
     from eventrules.cli.saved_files import print_warning
     from eventrules.language.files import search_files
-    from eventrules.language.manifest_documents import manifest_documents, repeated_keys, report
     from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.source_text import SourceText
-    from eventrules.language.yaml_reader import unreadable
+    from eventrules.language.yaml.manifest_documents import (
+        manifest_documents,
+        repeated_keys,
+        report,
+    )
+    from eventrules.language.yaml.reader import unreadable
 
     limit = _MAX_MEBIBYTES * 1024 * 1024
     files, problems = search_files([path for path in paths if str(path) != "-"], lambda _: True)

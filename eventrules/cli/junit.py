@@ -6,7 +6,7 @@ from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from eventrules.language.text import printable
-from eventrules.planning.cases.playback import Result
+from eventrules.offline.cases.playback import Result
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
 

@@ -17,8 +17,8 @@ from eventrules.cli.run import DEFAULT_LEASE, chosen_lease
 from eventrules.errors import UsageError
 
 if TYPE_CHECKING:
-    from eventrules.language.rule import Rule
-    from eventrules.planning.guesses import Resolved
+    from eventrules.analysis.guesses import Resolved
+    from eventrules.language.rules.rule import Rule
 
 
 def rbac(
@@ -58,11 +58,11 @@ def rbac(
       eventrules rbac rules/ --service-account ops:eventrules --leader-elect --cluster
       eventrules rbac rules/ --helm-values > values.yaml
     """
-    from eventrules.language.loader import load_rules
-    from eventrules.language.yaml_writer import dump_yaml
-    from eventrules.planning.guesses import resolve_offline
-    from eventrules.planning.permissions import lease_needs, permissions_for
-    from eventrules.planning.roles import roles_and_bindings
+    from eventrules.analysis.guesses import resolve_offline
+    from eventrules.analysis.permissions import lease_needs, permissions_for
+    from eventrules.analysis.roles import roles_and_bindings
+    from eventrules.language.rules.loader import load_rules
+    from eventrules.language.yaml.writer import dump_yaml
     from eventrules.planning.triggers import SYNTAX
 
     refuse_mixed_sources(cluster, definitions, kubeconfig=kubeconfig, context=context)
@@ -101,13 +101,13 @@ def rbac(
 
 
 def _require_resources(rules: "Sequence[Rule]", resolved: "Resolved", on_cluster: bool) -> None:
-    from eventrules.language.problems import InvalidInput
-    from eventrules.planning.review.resources import (
+    from eventrules.analysis.warnings.resources import (
         missing_groups,
         scope_faults,
         unknown_resources,
     )
-    from eventrules.planning.review.wording import error
+    from eventrules.analysis.warnings.wording import error
+    from eventrules.language.problems import InvalidInput
 
     problems = [
         error(rule, fault)

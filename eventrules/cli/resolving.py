@@ -9,8 +9,8 @@ import typer
 from eventrules.errors import UsageError
 
 if TYPE_CHECKING:
+    from eventrules.analysis.roles import ServiceAccount
     from eventrules.planning.objects import Object
-    from eventrules.planning.roles import ServiceAccount
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _OBJECT_NAME = rf"(?=.{{1,253}}$){_LABEL}(?:\.{_LABEL})*"
@@ -37,9 +37,9 @@ def refuse_mixed_sources(
 
 def read_definitions(paths: list[Path] | None) -> "list[Object]":
     from eventrules.cli.saved_files import print_warning
-    from eventrules.language.manifests import read_manifests
     from eventrules.language.problems import InvalidInput, Position, Problem
-    from eventrules.language.yaml_reader import unreadable
+    from eventrules.language.yaml.manifests import read_manifests
+    from eventrules.language.yaml.reader import unreadable
 
     definitions = []
     for path in paths or ():
@@ -57,8 +57,8 @@ def read_definitions(paths: list[Path] | None) -> "list[Object]":
 
 
 def parse_account(text: str) -> "ServiceAccount":
+    from eventrules.analysis.roles import ServiceAccount
     from eventrules.language.selectors import is_dns_label
-    from eventrules.planning.roles import ServiceAccount
 
     namespace, _, name = text.removeprefix("system:serviceaccount:").partition(":")
     if not (is_dns_label(namespace) and re.fullmatch(_OBJECT_NAME, name)):

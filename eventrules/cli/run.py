@@ -68,9 +68,9 @@ def run(
     from eventrules.cli.logs import LogFormat, set_up_logging
     from eventrules.cli.reports import Output, Printer
     from eventrules.cli.terminal import Console
-    from eventrules.engine.address import parse_address
-    from eventrules.language.loader import load_rules
+    from eventrules.language.rules.loader import load_rules
     from eventrules.planning.triggers import SYNTAX
+    from eventrules.service.address import parse_address
 
     console = Console()
     set_up_logging(console, LogFormat(log_format), verbose=verbose)
@@ -101,9 +101,9 @@ def run(
             guard_start_up()
 
         from eventrules.cli.run_live import LiveRun
-        from eventrules.cluster.credentials import load_credentials
-        from eventrules.engine.reload import Reloader
+        from eventrules.cluster.auth.credentials import load_credentials
         from eventrules.engine.services import Settings
+        from eventrules.service.reload import Reloader
 
         reloader = Reloader(paths)
         settings = Settings(dry_run, tuple(namespaces or ()), concurrency)
@@ -134,8 +134,8 @@ def _errors_as_log_lines() -> Iterator[None]:
     import logging
 
     from eventrules.engine.log import log
-    from eventrules.engine.rule_files import log_problems
     from eventrules.language.problems import InvalidInput
+    from eventrules.service.rule_files import log_problems
 
     try:
         yield

@@ -11,19 +11,19 @@ import anyio
 
 from eventrules.cli.reports import Printer
 from eventrules.cli.signals import on_signals
+from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
-from eventrules.cluster.credentials import Credentials
-from eventrules.engine.address import Address
 from eventrules.engine.engine import Engine
-from eventrules.engine.leader import Election
 from eventrules.engine.log import log
 from eventrules.engine.observer import Observers
-from eventrules.engine.reload import Reloader
-from eventrules.engine.service import Service
 from eventrules.engine.services import Settings
 from eventrules.errors import UsageError
-from eventrules.language.rule import Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
+from eventrules.service.address import Address
+from eventrules.service.leader import Election
+from eventrules.service.reload import Reloader
+from eventrules.service.service import Service
 
 T = TypeVar("T")
 
@@ -70,8 +70,8 @@ class LiveRun:
             return Service(client, reloader, self._settings, self._printer, election), nullcontext()
 
         # These two cost memory that a run without --listen should not pay.
-        from eventrules.engine.health import serve
-        from eventrules.engine.metrics import Metrics, Tallies
+        from eventrules.service.health import serve
+        from eventrules.service.metrics import Metrics, Tallies
 
         tallies = Tallies()
         observer = Observers([tallies, self._printer])

@@ -8,8 +8,8 @@ from eventrules.cli.reports import Printer
 from eventrules.cli.saved_files import load_saved
 from eventrules.engine.log import log
 from eventrules.language.problems import Problem
-from eventrules.language.rule import Rule
-from eventrules.planning.saved_preview import Caveat, preview_saved
+from eventrules.language.rules.rule import Rule
+from eventrules.offline.saved_preview import Caveat, preview_saved
 
 
 def run_saved(

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from eventrules.language.manifest_documents import Warn
-from eventrules.language.manifests import read_manifests
 from eventrules.language.problems import InvalidInput, Position, Problem
-from eventrules.language.rule import Rule
-from eventrules.language.yaml_reader import unreadable
+from eventrules.language.rules.rule import Rule
+from eventrules.language.yaml.manifest_documents import Warn
+from eventrules.language.yaml.manifests import read_manifests
+from eventrules.language.yaml.reader import unreadable
+from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
 from eventrules.planning.objects import Object
-from eventrules.planning.saved import DEFAULT_NAMESPACE, SavedObjects
 
 _STANDARD_INPUT = "standard input"
 

@@ -9,7 +9,7 @@ import typer
 from eventrules.errors import UsageError
 
 if TYPE_CHECKING:
-    from eventrules.planning.cases.playback import Result
+    from eventrules.offline.cases.playback import Result
 
 _DIFF_STYLES = {"-": "red", "+": "green", " ": "dim"}
 
@@ -38,8 +38,8 @@ def test(
       eventrules test rules/livy-tolerations.yaml --junit results.xml
     """
     from eventrules.cli.terminal import Console, styled, wants_colour
-    from eventrules.planning.cases.files import load_cases
-    from eventrules.planning.cases.playback import play
+    from eventrules.offline.cases.files import load_cases
+    from eventrules.offline.cases.playback import play
 
     if junit and junit.suffix.lower() in (".yaml", ".yml"):
         raise UsageError(f"--junit would write XML over {junit}: give it a name like results.xml")

@@ -18,10 +18,10 @@ import msgspec
 from yarl import URL
 
 from eventrules import __version__
-from eventrules.cluster.credentials import Credentials
+from eventrules.cluster.auth.credentials import Credentials
+from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ApiError, Unreachable
-from eventrules.cluster.identity import Identity
 from eventrules.cluster.server_warnings import OnWarning, ServerWarnings
 from eventrules.cluster.status import api_error
 from eventrules.cluster.stream import Download, Stream

@@ -22,9 +22,9 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from eventrules.cluster.endpoint import Endpoint
+from eventrules.cluster.auth.endpoint import Endpoint
+from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.errors import CredentialsError, Unreachable, printable
-from eventrules.cluster.identity import Identity
 
 # A TLS handshake costs more than a patch, so connections stay. The API server drops idle ones
 # after 90 s; leaving first means that no request races with its goodbye.

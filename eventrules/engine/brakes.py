@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from eventrules.cluster.recent import Recent
 from eventrules.engine.limits import Bucket, Clock
 from eventrules.language.errors import LanguageError
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.language.times import parse_timestamp
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.firing import Firing

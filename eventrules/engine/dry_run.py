@@ -1,12 +1,12 @@
 """Shows a firing instead of carrying it out."""
 
 from eventrules.engine.visit import Visit
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.language.text import digest
+from eventrules.offline.preview import Rehearsal
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.changes import changes
 from eventrules.planning.firing import Firing
-from eventrules.planning.preview import Rehearsal
 from eventrules.planning.scope import Scope
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.retry import Failure
 from eventrules.engine.visit import Visit
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
+from eventrules.offline.preview import is_sensitive
 from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
 from eventrules.planning.changes import shows_change
 from eventrules.planning.firing import Firing, Planned, Step, StepKey
 from eventrules.planning.identity import fingerprint
 from eventrules.planning.objects import Located
-from eventrules.planning.preview import is_sensitive
 from eventrules.planning.secrets import is_secret
 from eventrules.planning.triggers.interface import Reach
 

@@ -26,7 +26,7 @@ from eventrules.engine.services import Services, Settings
 from eventrules.engine.sharing import share_watches
 from eventrules.engine.tracker import Holders, Tracker
 from eventrules.engine.writer import Writer
-from eventrules.language.rule import Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.matching import Matcher
 from eventrules.planning.resources import Resource

@@ -17,7 +17,7 @@ from eventrules.engine.observer import Observer
 from eventrules.engine.retry import backoff
 from eventrules.engine.routing import Routes
 from eventrules.engine.tracker import Holders, Sighting, Tracker
-from eventrules.language.rule import Retry
+from eventrules.language.rules.rule import Retry
 
 _PROGRESS_STEP = 100
 

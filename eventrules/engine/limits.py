@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from eventrules.language.rule import Limit
+from eventrules.language.rules.rule import Limit
 
 REMOVALS_PER_SECOND = 1.0
 REMOVALS_SAVED = 60

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import Report
 
 

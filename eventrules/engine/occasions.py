@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.tracked import Presence, Tracked, fingerprint_of
-from eventrules.language.rule import Event, Rule
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.objects import Located
 from eventrules.planning.scope import Subject
 

@@ -9,7 +9,7 @@ from eventrules.engine.observer import Observer
 from eventrules.engine.retry import Failure
 from eventrules.engine.writer import Writer
 from eventrules.planning.actions import Report
-from eventrules.planning.events import Notice, record_event
+from eventrules.planning.notices import Notice, record_event
 from eventrules.planning.objects import Located
 
 _EVENT_SECONDS = 5.0

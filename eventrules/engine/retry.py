@@ -6,7 +6,7 @@ import tenacity
 
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Retry
+from eventrules.language.rules.rule import Retry
 from eventrules.planning.catalog import UnknownResource
 
 # 401 and 403 pass, since tokens are renewed and RBAC gets fixed; 404, since namespaces appear.

@@ -8,7 +8,7 @@ from eventrules.engine.log import Complaints, log
 from eventrules.engine.runner import Runner
 from eventrules.engine.services import Services
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.planning.matching import Matcher
 from eventrules.planning.resources import Resource
 

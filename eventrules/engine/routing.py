@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.tracker import Tracker
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.language.selectors import Operator, Requirement
 
 

@@ -12,7 +12,7 @@ from eventrules.engine.tracked import LABELLING, Presence
 from eventrules.engine.visit import Visit
 from eventrules.engine.writer import Conflict, Vanished
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import LABEL, Outcome
 from eventrules.planning.firing import Firing, Planned, Step, StepKey
 from eventrules.planning.identity import fingerprint

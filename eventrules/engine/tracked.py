@@ -3,19 +3,16 @@
 import time
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.retry import Trouble
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Event, Rule
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.deletion import Removal
 from eventrules.planning.firing import Progress, StepKey
 from eventrules.planning.identity import fingerprint
 from eventrules.planning.objects import is_older
-
-if TYPE_CHECKING:
-    from eventrules.engine.run import Run
 
 # The keys of troubles that belong to no trigger.
 DECIDING: StepKey = (-1, "deciding")
@@ -41,7 +38,7 @@ class Unfinished(NamedTuple):
 class Work:
     """Exists from the first turn on a change until nothing more is to be done about it."""
 
-    run: "Run | None" = None
+    run: Any = None
     troubles: dict[StepKey, Trouble] = field(default_factory=dict)
     matched: bool = False  # The observer has been told.
     refusals: int = 0

@@ -10,7 +10,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.log import log
 from eventrules.engine.queue import WorkQueue
 from eventrules.engine.tracked import Presence, Tracked, Unfinished
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import Located, Ref, is_older
 from eventrules.planning.scope import Subject

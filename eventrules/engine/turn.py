@@ -16,7 +16,7 @@ from eventrules.engine.run import Run, Status
 from eventrules.engine.tracked import DECIDING, LABELLING, Presence, fingerprint_of
 from eventrules.engine.visit import Visit
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import CHECK, FILTER, Outcome
 from eventrules.planning.deletion import Removal
 from eventrules.planning.firing import Firing, StepKey

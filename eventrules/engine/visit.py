@@ -14,12 +14,12 @@ from eventrules.engine.retry import Failure, Trouble, delay_after
 from eventrules.engine.services import Services
 from eventrules.engine.tracked import Presence, Tracked, Work
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import Outcome, Report
-from eventrules.planning.events import is_event
 from eventrules.planning.facts import Facts
 from eventrules.planning.firing import StepKey
 from eventrules.planning.matching import Decision, Matcher
+from eventrules.planning.notices import is_event
 from eventrules.planning.objects import Located, Ref
 from eventrules.planning.scope import Scope, Subject
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from eventrules.language.problems import InvalidInput, Position, Problem
-from eventrules.language.yaml_reader import unreadable
+from eventrules.language.yaml.reader import unreadable
 
 
 def is_test_file(name: str) -> bool:

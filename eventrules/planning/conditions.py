@@ -7,8 +7,8 @@ from itertools import takewhile
 from typing import Any
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions import Expression, truthy
-from eventrules.language.rule import Event, Filter, OlderThan
+from eventrules.language.expressions.expression import Expression, truthy
+from eventrules.language.rules.rule import Event, Filter, OlderThan
 from eventrules.language.times import format_duration, format_timestamp, parse_timestamp
 from eventrules.planning.changes import value_at
 from eventrules.planning.errors import PlanError

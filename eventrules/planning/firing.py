@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from eventrules.language.expressions import truthy
-from eventrules.language.rule import Event, Rule
+from eventrules.language.expressions.expression import truthy
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite
 from eventrules.planning.errors import PlanError, refusing_deep_nesting
 from eventrules.planning.facts import Missing

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from eventrules.planning.events import is_event
 from eventrules.planning.merge.trees import as_list, as_map
+from eventrules.planning.notices import is_event
 from eventrules.planning.objects import Located, Ref
 
 # Kubernetes' controllers name what they make after its owner, with a dash and a suffix.

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions import Expression
-from eventrules.language.rule import Lookup, Rule
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.templates import Template, is_placeholder
+from eventrules.language.rules.rule import Lookup, Rule
 from eventrules.language.selectors import (
     FieldSelector,
     LabelSelector,
@@ -14,7 +15,6 @@ from eventrules.language.selectors import (
     is_label_key,
     is_label_value,
 )
-from eventrules.language.templates import Template, is_placeholder
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import GetObject, ListObjects
 from eventrules.planning.objects import Located

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import Enum, auto
 
 from eventrules.errors import EventrulesError
-from eventrules.language.rule import Event, Rule
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning import conditions
 from eventrules.planning.conditions import Condition
 from eventrules.planning.errors import PlanError, refusing_deep_nesting

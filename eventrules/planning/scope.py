@@ -7,8 +7,8 @@ from typing import Any
 
 from eventrules.errors import EventrulesError
 from eventrules.language.errors import EvaluationError
-from eventrules.language.expressions import Expression
-from eventrules.language.rule import Event, Lookup, Rule
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.rules.rule import Event, Lookup, Rule
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.items import Item, keyed_items

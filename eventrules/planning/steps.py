@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from eventrules.errors import EventrulesError
-from eventrules.language.expressions import Expression
-from eventrules.language.rule import Trigger
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.rules.rule import Trigger
 from eventrules.planning.items import Item
 from eventrules.planning.scope import Scope
 from eventrules.planning.triggers import KINDS

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from eventrules.language.loader import load_rules
+from eventrules.language.rules.loader import load_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.bench.audit import Audit, Request, peak_in_flight
 from tests.bench.chart import svg

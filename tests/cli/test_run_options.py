@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from eventrules.engine.address import parse_address
 from eventrules.errors import UsageError
+from eventrules.service.address import parse_address
 from tests.support.engine import Process
 
 

@@ -210,5 +210,5 @@ def test_an_offline_command_imports_no_network_client(tmp_path, command):
     python = [sys.executable, "-X", "importtime", "-m", "eventrules", *command.split()]
     done = subprocess.run(python, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
     imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
-    assert "eventrules.planning.preview" in imported
+    assert "eventrules.offline.preview" in imported
     assert not imported & {"aiohttp", "kubernetes_asyncio", "eventrules.cluster"}

@@ -2,9 +2,9 @@ import traceback
 
 import pytest
 
-from eventrules.cluster.credentials import load_credentials
+from eventrules.cluster.auth.credentials import load_credentials
+from eventrules.cluster.auth.identity import Identity, StoredIdentity, read_token
 from eventrules.cluster.errors import CredentialsError
-from eventrules.cluster.identity import Identity, StoredIdentity, read_token
 from tests.cluster.kubeconfigs import V1, write_kubeconfig
 
 SECRET = "s3cr3t-never-shown"

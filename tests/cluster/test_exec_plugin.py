@@ -5,8 +5,8 @@ import time
 import pytest
 import uvloop
 
-from eventrules.cluster import exec_plugin
-from eventrules.cluster.credentials import load_credentials
+from eventrules.cluster.auth import exec_plugin
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.errors import CredentialsError
 from tests.cluster.kubeconfigs import V1, Plugin, write_kubeconfig
 from tests.support.waiting import eventually

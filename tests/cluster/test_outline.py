@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from eventrules.cluster.outline import OutlineDecoder
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.language.loader import parse_rules
-from eventrules.language.rule import Event
+from eventrules.language.rules.loader import parse_rules
+from eventrules.language.rules.rule import Event
 from eventrules.planning.catalog import builtin_catalog
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import Located

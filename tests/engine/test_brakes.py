@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from eventrules.engine.brakes import FREE_FIRINGS, SECONDS_PER_FIRING, Brakes
-from eventrules.language.rule import Event
+from eventrules.language.rules.rule import Event
 from eventrules.language.times import format_timestamp
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.catalog import builtin_catalog

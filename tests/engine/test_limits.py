@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.engine.limits import Gate, Window
-from eventrules.language.rule import Limit
+from eventrules.language.rules.rule import Limit
 from tests.support.waiting import eventually
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from eventrules.cluster.errors import ApiError, Cause
 from eventrules.engine.retry import delay_after, failure_of
-from eventrules.language.rule import Retry
+from eventrules.language.rules.rule import Retry
 
 
 def test_delays_double_up_to_the_maximum_and_stay_there():

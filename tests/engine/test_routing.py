@@ -8,7 +8,7 @@ from eventrules.engine.queue import WorkQueue
 from eventrules.engine.routing import Routes
 from eventrules.engine.sharing import share_watches
 from eventrules.engine.tracker import Tracker
-from eventrules.language.loader import parse_rules
+from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.catalog import builtin_catalog
 from eventrules.planning.matching import Matcher
 from eventrules.planning.triggers import SYNTAX

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from eventrules.language.loader import parse_rules
-from eventrules.language.rule import Limit, Retry
-from eventrules.language.schema import rule_schema
+from eventrules.language.rules.loader import parse_rules
+from eventrules.language.rules.rule import Limit, Retry
+from eventrules.language.rules.schema import rule_schema
 from eventrules.planning.actions import FromEnv
 from eventrules.planning.matching import Verdict
 from eventrules.planning.triggers import SYNTAX

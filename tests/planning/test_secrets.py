@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import pytest
 
-from eventrules.planning.preview import is_sensitive
+from eventrules.offline.preview import is_sensitive
 from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked_change, redact, redact_change
 from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline

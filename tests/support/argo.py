@@ -1,11 +1,11 @@
 """Builds Argo Events manifests, imports them, and runs the rules on objects offline."""
 
 from eventrules.argo.importer import import_rules
-from eventrules.language.loader import parse_rules
-from eventrules.language.yaml_reader import parse_documents
-from eventrules.language.yaml_writer import dump_yaml
+from eventrules.language.rules.loader import parse_rules
+from eventrules.language.yaml.reader import parse_documents
+from eventrules.language.yaml.writer import dump_yaml
+from eventrules.offline.preview import preview
 from eventrules.planning.matching import Matcher
-from eventrules.planning.preview import preview
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import pod
 from tests.support.plans import NOW, effects, scope_of

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from eventrules.language.expressions import compile_expression
-from eventrules.language.templates import compile_template
+from eventrules.language.expressions.expression import compile_expression
+from eventrules.language.expressions.templates import compile_template
 
 
 class FixedScope:

@@ -4,12 +4,12 @@ from base64 import b64encode
 from datetime import UTC, datetime
 from textwrap import dedent
 
-from eventrules.language.loader import parse_rules
 from eventrules.language.problems import InvalidInput
-from eventrules.language.rule import Event
+from eventrules.language.rules.loader import parse_rules
+from eventrules.language.rules.rule import Event
+from eventrules.offline.preview import preview
+from eventrules.offline.saved import SavedObjects
 from eventrules.planning.matching import Matcher
-from eventrules.planning.preview import preview
-from eventrules.planning.saved import SavedObjects
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import SYNTAX
 

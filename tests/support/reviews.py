@@ -2,10 +2,10 @@
 
 import json
 
-from eventrules.language.loader import parse_rules
-from eventrules.planning.guesses import resolve_offline
-from eventrules.planning.review import warnings_for
-from eventrules.planning.review.resources import unknown_resources
+from eventrules.analysis.guesses import resolve_offline
+from eventrules.analysis.warnings import warnings_for
+from eventrules.analysis.warnings.resources import unknown_resources
+from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 
 LOG = {"log": "seen"}

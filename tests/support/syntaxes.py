@@ -1,6 +1,6 @@
 """Small trigger kinds, so that the loader is tested apart from the real ones."""
 
-from eventrules.language.trigger_syntax import Fault, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
 
 
 def _closed(properties, *required):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from eventrules.language.templates import Entries
+from eventrules.language.expressions.templates import Entries
 from eventrules.planning.merge.directives import directive_of
 from eventrules.planning.merge.shapes import Shape
 from eventrules.planning.merge.trees import as_map, frozen

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from eventrules.language.templates import Entries, WholeList
+from eventrules.language.expressions.templates import Entries, WholeList
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO, AdditiveList
 from eventrules.planning.merge.custom import is_keyed, with_usual_key
 from eventrules.planning.merge.directives import PATCH, directive_of, is_directive

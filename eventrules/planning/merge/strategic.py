@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from eventrules.language.templates import Entries
+from eventrules.language.expressions.templates import Entries
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO, AdditiveList
 from eventrules.planning.merge.custom import is_keyed, with_usual_key
 from eventrules.planning.merge.directives import (

@@ -1,6 +1,6 @@
 """`apply`: server-side apply."""
 
-from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import APPLY_PATCH, Action, ApiWrite
 from eventrules.planning.errors import PlanError
 from eventrules.planning.merge import apply_conflicts, preview_apply

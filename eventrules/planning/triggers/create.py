@@ -1,6 +1,6 @@
 """`create`: makes an object unless it exists."""
 
-from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.manifests import (

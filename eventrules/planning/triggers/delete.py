@@ -1,6 +1,6 @@
 """`delete`: deletes the target."""
 
-from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError
 from eventrules.planning.objects import Object

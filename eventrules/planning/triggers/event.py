@@ -1,10 +1,10 @@
 """`event`: a Kubernetes Event on the target."""
 
-from eventrules.language.rule import Event
-from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.language.rules.rule import Event
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action
 from eventrules.planning.errors import PlanError
-from eventrules.planning.events import Notice, record_event
+from eventrules.planning.notices import Notice, record_event
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.log import as_text
 

@@ -1,6 +1,6 @@
 """`evict`: removes a pod through the Eviction API, so disruption budgets hold."""
 
-from eventrules.language.trigger_syntax import TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError
 from eventrules.planning.objects import Object

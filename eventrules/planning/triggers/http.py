@@ -7,11 +7,11 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from eventrules.language.expressions import Expression
-from eventrules.language.rule import Trigger
-from eventrules.language.templates import has_placeholder
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.rules.rule import Trigger
+from eventrules.language.rules.trigger_syntax import Fault, Shape, TriggerSyntax
 from eventrules.language.times import parse_duration
-from eventrules.language.trigger_syntax import Fault, Shape, TriggerSyntax
 from eventrules.planning.actions import Action, FromEnv, HttpCall
 from eventrules.planning.errors import PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind

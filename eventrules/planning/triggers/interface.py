@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from eventrules.language.expressions import Expression
-from eventrules.language.rule import Trigger
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.rules.rule import Trigger
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import digest
-from eventrules.language.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action
 from eventrules.planning.objects import Located
 from eventrules.planning.scope import Scope

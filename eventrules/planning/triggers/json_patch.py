@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from eventrules.language.rule import Trigger
-from eventrules.language.templates import has_placeholder
+from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.rules.rule import Trigger
+from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
 from eventrules.language.text import canonical_json
-from eventrules.language.trigger_syntax import Fault, TriggerSyntax
 from eventrules.planning import ignored
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError

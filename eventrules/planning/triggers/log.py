@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import canonical_json
-from eventrules.language.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action, LogLine
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from eventrules.language.rule import Trigger
-from eventrules.language.trigger_syntax import Fault, Shape
+from eventrules.language.rules.rule import Trigger
+from eventrules.language.rules.trigger_syntax import Fault, Shape
 from eventrules.planning import ignored
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import FindKind, GetObject

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from eventrules.language.trigger_syntax import Shape
+from eventrules.language.rules.trigger_syntax import Shape
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.errors import PlanError
 from eventrules.planning.objects import Object

@@ -1,7 +1,7 @@
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 
 
 @pytest.fixture

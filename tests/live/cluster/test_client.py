@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.errors import ApiError, Cause, ClusterError, Unreachable
 from eventrules.cluster.reads import get_object, list_objects
 from eventrules.planning.resources import Resource

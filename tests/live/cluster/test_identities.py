@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.errors import ApiError, CredentialsError, Unreachable
 from tests.cluster.kubeconfigs import Plugin, write_kubeconfig
 from tests.support.proxy import Respond

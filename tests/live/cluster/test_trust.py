@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.errors import Unreachable
 from eventrules.sandbox import ControlPlane
 from eventrules.sandbox.certificates import Authority

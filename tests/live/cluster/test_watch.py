@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.planning.resources import Resource

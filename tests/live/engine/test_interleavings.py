@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.watch import WatchPolicy
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
-from eventrules.language.loader import parse_rules
+from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import QUICK_RETRY, create_copy, rule
 from tests.support.faults import CutBody, Expire, LoseReply, Respond

@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
 from eventrules.engine.turn import Turn
-from eventrules.language.loader import parse_rules
+from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import LOG_VALUE, QUICK_RETRY, logged, rule, wait_for_line
 from tests.support.faults import Before

@@ -7,10 +7,10 @@ from dataclasses import replace
 import anyio
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
+from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
-from eventrules.cluster.identity import Identity
-from eventrules.engine.leader import DEFAULT_TIMINGS, Election, Timings
+from eventrules.service.leader import DEFAULT_TIMINGS, Election, Timings
 from tests.support.operations import LEASES, holder_of, lease
 from tests.support.proxy import Before, Hold, LoseReply, Respond, Stall
 from tests.support.waiting import eventually

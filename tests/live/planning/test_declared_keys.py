@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.schemas import Schemas
 from eventrules.planning.merge import preview_apply, resolve_patch

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.credentials import load_credentials
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.schemas import RECHECK_SECONDS, Schemas
 from tests.support.custom_lists import GADGETS, GROUP, SCHEMA, gadget

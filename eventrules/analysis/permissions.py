@@ -1,0 +1,264 @@
+"""The requests that the engine can make for a set of rules, and so the permissions it needs."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import product
+from typing import Any, NamedTuple
+
+from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
+from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
+from eventrules.language.problems import Problem
+from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
+from eventrules.language.selectors import is_dns_label
+from eventrules.language.trees import KeyPath
+from eventrules.planning.facts import FindResource
+from eventrules.planning.matching import Matcher
+from eventrules.planning.notices import CLUSTER_EVENT_NAMESPACE, EVENTS
+from eventrules.planning.objects import is_namespace
+from eventrules.planning.resources import Resource
+from eventrules.planning.secrets import is_secret
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.interface import Reach
+
+RBAC_GROUP = "rbac.authorization.k8s.io"
+ANY = ""  # As a namespace or a name.
+_ALL = frozenset({ANY})
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class Need(NamedTuple):
+    namespace: str
+    group: str
+    resource: str  # With its subresource, as in pods/eviction.
+    verb: str
+    name: str = ANY
+
+    def __str__(self) -> str:
+        plural, slash, subresource = self.resource.partition("/")
+        what = f"{plural}{'.' if self.group else ''}{self.group}{slash}{subresource}"
+        where = f"in the namespace {self.namespace}" if self.namespace else "cluster-wide"
+        return f"{self.verb} {what}{f' named {self.name}' if self.name else ''} {where}"
+
+
+@dataclass(slots=True)
+class Permissions:
+    needs: dict[Need, tuple[Rule, KeyPath]] = field(default_factory=dict)  # With a first cause.
+    gaps: list[Problem] = field(default_factory=list)  # What only a far wider grant would cover.
+    spare: set[Need] = field(default_factory=set)  # Those needs that the engine can do without.
+
+
+class _Objects(NamedTuple):
+    resource: Resource
+    namespaces: frozenset[str]
+    names: frozenset[str] = _ALL
+
+    def needs(self, *verbs: str, subresource: str = "") -> Iterator[Need]:
+        plural = "/".join(filter(None, (self.resource.plural, subresource)))
+        places = self.namespaces if self.resource.namespaced else _ALL
+        for namespace, verb, name in product(sorted(places), verbs, sorted(self.names)):
+            yield Need(namespace, self.resource.group, plural, verb, name)
+
+    def events(self) -> Iterator[Need]:
+        places = self.namespaces if self.resource.namespaced else {CLUSTER_EVENT_NAMESPACE}
+        return _Objects(EVENTS, frozenset(places)).needs("create")
+
+
+def permissions_for(
+    rules: Sequence[Rule],
+    resources: Mapping[Reference, Resource],
+    *,
+    dry_run: bool = False,
+    only_namespaces: Collection[str] = (),
+) -> Permissions:
+    matchers = [
+        Matcher(rule, resources[FindResource(rule.watch.resource)], _NEVER, only_namespaces)
+        for rule in rules
+    ]
+    matchers = [each for each in matchers if each.namespaces != frozenset()]
+    selected: dict[Resource, set[str]] = {}
+    for matcher in matchers:
+        selected.setdefault(matcher.resource, set()).add(_selected_name(matcher))
+    permissions = Permissions()
+    for matcher in matchers:
+        # Rules on one resource share a watch, which has a name only if they all have that one.
+        names = selected[matcher.resource]
+        needs = _RuleNeeds(matcher, resources, permissions)
+        needs.add_reads(frozenset(names) if len(names) == 1 else _ALL)
+        if dry_run or matcher.rule.dry_run:
+            needs.add_preview_reads()
+        else:
+            needs.add_writes()
+    return permissions
+
+
+def lease_needs(namespace: str, name: str) -> list[Need]:
+    lease = Need(namespace, "coordination.k8s.io", "leases", "get", name)
+    return [lease, lease._replace(verb="update"), lease._replace(verb="create", name=ANY)]
+
+
+def least(needs: Iterable[Need]) -> list[Need]:
+    """Without those that a wider one covers."""
+    wanted = set(needs)
+
+    def is_covered(need: Need) -> bool:
+        places = product((need.namespace, ANY), (need.name, ANY))
+        wider = {need._replace(namespace=namespace, name=name) for namespace, name in places}
+        return bool(wanted & (wider - {need}))
+
+    return sorted(need for need in wanted if not is_covered(need))
+
+
+class _RuleNeeds:
+    def __init__(
+        self, matcher: Matcher, resources: Mapping[Reference, Resource], into: Permissions
+    ) -> None:
+        self._rule, self._resources, self._into = matcher.rule, resources, into
+        self._homes = matcher.namespaces or _ALL
+        names = frozenset({_only_name(self._rule)})
+        if is_namespace(matcher.resource) and names == _ALL:
+            names = self._homes
+        self._watched = _Objects(matcher.resource, self._homes, names)
+        self._lookups = used_lookups(self._rule)
+
+    def add_reads(self, selected: frozenset[str]) -> None:
+        self._add(("watch",), self._watched._replace(names=selected).needs("list", "watch"))
+        for name, lookup in self._lookups.items():
+            verb = "list" if lookup.name is None else "get"
+            self._add(lookup_path(name, lookup), self._looked_up(lookup).needs(verb))
+
+    def add_preview_reads(self) -> None:
+        for index, trigger in enumerate(self._rule.triggers):
+            if KINDS[trigger.kind].reach is Reach.MANIFEST:
+                self._add(("triggers", index, trigger.kind), self._reads_of_made(trigger))
+
+    def add_writes(self) -> None:
+        rule, watched = self._rule, self._watched
+        still_exists = rule.watch.events != {Event.DELETE}
+        for index, origins in enumerate(target_origins(rule)):
+            trigger = rule.triggers[index]
+            kind, path = KINDS[trigger.kind], ("triggers", index, trigger.kind)
+            if kind.reach is Reach.MANIFEST:
+                self._add_manifest(trigger, path)
+            for origin in origins:
+                target = watched if origin == WATCHED else self._looked_up(self._lookups[origin])
+                if kind.reach is Reach.EVENTS:
+                    self._add(path, target.events())
+                elif kind.reach is Reach.TARGET and (still_exists or origin != WATCHED):
+                    self._add(path, target.needs(*kind.verbs, subresource=kind.subresource))
+                    self._add(path, target.needs("get"))  # After a conflict or a lost reply.
+        if still_exists:
+            self._add(("watch",), watched.needs("get"))
+        if Event.ADD in rule.watch.events and rule.label and not self._always_removes():
+            self._add(("label",), watched.needs("patch"))
+        self._add((), watched.events())  # Failures are reported on the object.
+
+    def _always_removes(self) -> bool:
+        """Then no object is left to carry the label."""
+        rule = self._rule
+        if rule.filter.terminating or rule.once_per is not None:
+            return False
+        return any(
+            KINDS[each.kind].removes and not (each.target or each.for_each or each.when)
+            for each in rule.triggers
+        )
+
+    def _add(self, path: KeyPath, needs: Iterable[Need]) -> None:
+        for need in needs:
+            self._into.needs.setdefault(need, (self._rule, path))
+            self._into.spare.discard(need)
+
+    def _reads_of_made(self, trigger: Trigger) -> list[Need]:
+        """The engine does without these if it must, so they are not worth every Secret."""
+        made = self._made(trigger)
+        return [] if is_secret(made.resource) and made.names == _ALL else list(made.needs("get"))
+
+    def _add_manifest(self, trigger: Trigger, path: KeyPath) -> None:
+        made, verbs = self._made(trigger), KINDS[trigger.kind].verbs
+        # The server authorizes a POST before it has read the name. A PATCH has it in the URL.
+        self._add(path, (made if "patch" in verbs else made._replace(names=_ALL)).needs(*verbs))
+        if "patch" not in verbs:  # To see whether it exists.
+            spare = [each for each in self._reads_of_made(trigger) if each not in self._into.needs]
+            self._add(path, spare)
+            self._into.spare.update(spare)
+        if made.resource.group != RBAC_GROUP:
+            return
+        # Nobody may hand out what they neither hold nor are allowed to bind.
+        grants = _granted_by(trigger.body.source)
+        if grants is None:
+            cause = f"the server checks what this {made.resource.kind} grants, which is not literal"
+            fix = "grant `bind` or `escalate` yourself, on no more than the roles concerned"
+            self._into.gaps.append(Problem(self._rule.position(*path), cause, fix, "warning"))
+        places = made.namespaces if made.resource.namespaced else _ALL
+        self._add(path, (each._replace(namespace=at) for each in grants or () for at in places))
+
+    def _made(self, trigger: Trigger) -> _Objects:
+        name, namespace = (trigger.body.part("metadata", key) for key in ("name", "namespace"))
+        places = self._places(namespace)
+        if namespace is None and not isinstance(trigger.body.source["metadata"], dict):
+            places = self._allowed_places()
+        return _Objects(self._resources[manifest_kind(trigger)], places, _literal(name))
+
+    def _looked_up(self, lookup: Lookup) -> _Objects:
+        resource = self._resources[FindResource(lookup.resource)]
+        everywhere = lookup.namespace is not None and lookup.namespace.source == "*"
+        places = _ALL if everywhere else self._places(lookup.namespace)
+        return _Objects(resource, places, _literal(lookup.name))
+
+    def _places(self, namespace: Template | None) -> frozenset[str]:
+        if namespace is None:
+            return self._homes
+        if not isinstance(namespace.source, str) or namespace.is_literal:
+            return frozenset(filter(is_dns_label, _literal(namespace)))
+        own = "name" if is_namespace(self._watched.resource) else "namespace"
+        is_own = str(namespace.expressions[0]) == f"object.metadata.{own}"
+        return (
+            self._homes if is_own and is_placeholder(namespace.source) else self._allowed_places()
+        )
+
+    def _allowed_places(self) -> frozenset[str]:
+        allowed = self._rule.allow_namespaces
+        if "*" in allowed or not self._watched.resource.namespaced:
+            return _ALL
+        return self._homes.union(allowed)
+
+
+def _literal(template: Template | None) -> frozenset[str]:
+    return frozenset({template.source}) if template and _is_text(template.source) else _ALL
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and not has_placeholder(value)
+
+
+def _only_name(rule: Rule) -> str:
+    fields = rule.filter.fields.requirements if rule.filter.fields else ()
+    return next((each.value for each in fields if each.path == "metadata.name" and each.equal), ANY)
+
+
+def _selected_name(matcher: Matcher) -> str:
+    """The name that the watch asks the server for. Some rules must filter on their own side."""
+    return _only_name(matcher.rule) if matcher.server_may_filter else ANY
+
+
+def _granted_by(manifest: dict[str, Any]) -> list[Need] | None:
+    """What it takes to create this role or binding. None: that cannot be told, or is everything."""
+    role = manifest.get("roleRef")
+    if role is not None:
+        if not (
+            isinstance(role, dict) and _is_text(role.get("kind")) and _is_text(role.get("name"))
+        ):
+            return None
+        return [Need(ANY, RBAC_GROUP, f"{role['kind'].lower()}s", "bind", role["name"])]
+    entries, needs = manifest.get("rules") or [], []
+    if "aggregationRule" in manifest or not isinstance(entries, list):
+        return None
+    for entry in entries:
+        fields = entry if isinstance(entry, dict) else {}
+        lists: list[Any] = [fields.get(key) for key in ("apiGroups", "resources", "verbs")]
+        lists.append(fields.get("resourceNames") or [ANY])
+        if not all(isinstance(each, list) and all(map(_is_text, each)) for each in lists):
+            return None
+        needs += [Need(ANY, *parts) for parts in product(*lists)]
+    return needs

@@ -1,0 +1,94 @@
+"""What a rule's text refers to, and where: expressions, context entries and resources."""
+
+from collections.abc import Iterator
+
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.templates import Template
+from eventrules.language.expressions.tokens import Tokens
+from eventrules.language.expressions.tree import Node, parse
+from eventrules.language.rules.rule import Lookup, Rule, Trigger
+from eventrules.language.trees import KeyPath
+from eventrules.planning.facts import FindKind, FindResource
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.interface import Reach
+
+Reference = FindResource | FindKind
+Placed = Iterator[tuple[KeyPath, Expression]]
+
+
+def tree_of(expression: Expression) -> Node:
+    return parse(Tokens(expression.source.strip()))
+
+
+def expressions_in(rule: Rule) -> Placed:
+    for index, when in enumerate(rule.filter.when):
+        yield ("filter", "when", index), when
+    if rule.filter.older_than and rule.filter.older_than.since:
+        yield ("filter", "olderThan", "since"), rule.filter.older_than.since
+    if rule.once_per:
+        yield ("oncePer",), rule.once_per
+    for name, entry in rule.context.items():
+        if isinstance(entry, Lookup):
+            for key in ("name", "namespace", "labels", "fields"):
+                yield from _in_template(getattr(entry, key), (*lookup_path(name, entry), key))
+        else:
+            yield from _in_template(entry, ("context", name, "value"))
+    for index, check in enumerate(rule.checks):
+        yield ("checks", index, "that"), check.that
+        yield from _in_template(check.message, ("checks", index, "message"))
+    for index, trigger in enumerate(rule.triggers):
+        for key, expression in (("forEach", trigger.for_each), ("target", trigger.target)):
+            if expression:
+                yield ("triggers", index, key), expression
+        for number, when in enumerate(trigger.when):
+            yield ("triggers", index, "when", number), when
+        yield from _in_template(trigger.body, ("triggers", index, trigger.kind))
+
+
+def used_context(rule: Rule) -> set[str]:
+    """The entries that can be evaluated. The others cause no lookup."""
+    used: set[str] = set()
+    needs: dict[str | int, set[str]] = {name: set() for name in rule.context}
+    for path, expression in expressions_in(rule):
+        (needs[path[1]] if path[0] == "context" else used).update(expression.names)
+    for name in reversed(list(rule.context)):  # An entry can use only those above it.
+        if name in used:
+            used |= needs[name]
+    return used & rule.context.keys()
+
+
+def used_lookups(rule: Rule) -> dict[str, Lookup]:
+    used = used_context(rule)
+    return {
+        n: entry for n, entry in rule.context.items() if n in used and isinstance(entry, Lookup)
+    }
+
+
+def references_in(rule: Rule) -> Iterator[tuple[KeyPath, Reference]]:
+    yield ("watch", "resource"), FindResource(rule.watch.resource)
+    for name, lookup in used_lookups(rule).items():
+        yield (*lookup_path(name, lookup), "resource"), FindResource(lookup.resource)
+    for index, trigger in enumerate(rule.triggers):
+        if KINDS[trigger.kind].reach is Reach.MANIFEST:
+            yield ("triggers", index, trigger.kind, "kind"), manifest_kind(trigger)
+
+
+def manifest_kind(trigger: Trigger) -> FindKind:
+    return FindKind(trigger.body.source["apiVersion"], trigger.body.source["kind"])
+
+
+def lookup_path(name: str, lookup: Lookup) -> KeyPath:
+    return "context", name, "list" if lookup.name is None else "get"
+
+
+def _in_template(template: Template | None, path: KeyPath) -> Placed:
+    if template is None or template.is_literal:
+        return
+    source = template.source
+    steps = range(len(source)) if isinstance(source, list) else source
+    in_parts = set()
+    for step in steps if isinstance(source, dict | list) else ():
+        for place, expression in _in_template(template.part(step), (*path, step)):
+            in_parts.add(expression)
+            yield place, expression
+    yield from ((path, each) for each in template.expressions if each not in in_parts)

@@ -1,0 +1,96 @@
+"""Patches and manifests that the API server would refuse or ignore."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.origins import target_origins
+from eventrules.analysis.uses import expressions_in, manifest_kind
+from eventrules.analysis.warnings.changes import changes_of
+from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.language.rules.rule import Event, Rule, Trigger
+from eventrules.language.trees import Fault, KeyPath
+from eventrules.planning import ignored, immutable
+from eventrules.planning.merge import field_faults
+from eventrules.planning.merge.directives import directive_of
+from eventrules.planning.merge.shapes import Shape, shape_of
+from eventrules.planning.merge.trees import as_map, is_template, path_text
+from eventrules.planning.refusals import name_faults
+from eventrules.planning.resources import Resource
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.interface import Reach
+
+
+def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    resources = resources_by_name(rule, resolved)
+    texts = [each.source for _, each in expressions_in(rule)]
+    mentioned = " ".join([*texts, *(str(each.body.source) for each in rule.triggers)])
+    for index, origins in enumerate(target_origins(rule)):
+        trigger = rule.triggers[index]
+        found: list[Fault] = []
+        if KINDS[trigger.kind].reach is Reach.MANIFEST:
+            if made := resolved.resources.get(manifest_kind(trigger)):
+                found += _field_faults(made, trigger.body.source)
+                found += ignored.in_manifest(made, trigger.body.source, trigger.kind)
+                name = as_map(trigger.body.source["metadata"]).get("name")
+                found += [] if is_template(name) else name_faults(made, name)
+        elif len(targets := {resources[name] for name in origins}) == 1:
+            found += _patch_faults(trigger, targets.pop(), mentioned)
+        found += _repeated_appends(rule, trigger)
+        yield from (f._replace(path=("triggers", index, trigger.kind, *f.path)) for f in found)
+
+
+def _patch_faults(trigger: Trigger, resource: Resource, mentioned: str) -> Iterator[Fault]:
+    """`mentioned` is the rule's text, which shows whether it expects a gate or a suspended Job."""
+    for change in changes_of(trigger, resource):
+        found = list(_field_faults(resource, change.tree))
+        misspelt = {fault.path for fault in found}
+        if change.operation is None:
+            found += _keyless_entries(change.tree, shape_of(resource))
+        else:
+            found = [_with_pointer_fix(fault, trigger, change.operation) for fault in found]
+        gated, suspended = "schedulingGates" in mentioned, "suspend" in mentioned.lower()
+        fixed = immutable.faults(resource, change.tree, gated=gated, suspended=suspended)
+        found += [fault for fault in fixed if fault.path not in misspelt]
+        found += ignored.in_patch(resource, change.tree)
+        yield from (fault._replace(path=change.place(fault.path)) for fault in found)
+
+
+def _with_pointer_fix(fault: Fault, trigger: Trigger, operation: int) -> Fault:
+    """A slash in a label's key was taken for one more step."""
+    steps = trigger.body.source[operation]["path"].split("/")[1:]
+    if fault.path[-2:-1] in (("labels",), ("annotations",)) and len(steps) > len(fault.path):
+        return fault._replace(fix="in a path, write a key's own slash as ~1")
+    return fault
+
+
+def _field_faults(resource: Resource, tree: dict[str, Any]) -> Iterator[Fault]:
+    yield from (Fault(*fault) for fault in field_faults(resource, tree))
+
+
+def _keyless_entries(value: Any, shape: Shape, path: KeyPath = ()) -> Iterator[Fault]:
+    if isinstance(value, dict) and not directive_of(value):
+        for key, part in value.items():
+            yield from _keyless_entries(part, shape.child(key), (*path, key))
+    elif isinstance(value, list) and shape.merge_key and not any(map(directive_of, value)):
+        for index, entry in enumerate(value):
+            at, key = (*path, index), shape.merge_key
+            if isinstance(entry, dict) and not any(k == key or is_template(k) for k in entry):
+                cause = f"{path_text(at)} has no {key}, by which this list is merged"
+                yield Fault(at, cause, f"add `{key}`; to reach every entry, use `forEach`")
+            yield from _keyless_entries(entry, shape.item, at)
+
+
+def _repeated_appends(rule: Rule, trigger: Trigger) -> Iterator[Fault]:
+    guards = (rule.filter.when, rule.filter.labels, rule.filter.fields, rule.checks)
+    is_guarded = any((*guards, trigger.when, trigger.for_each))
+    if trigger.kind != "jsonPatch" or Event.SYNC not in rule.watch.events or is_guarded:
+        return
+    for index, operation in enumerate(trigger.body.source):
+        if operation["op"] != "add":
+            return  # It may be a test, or may clear the list first.
+        if operation["path"].endswith("/-"):
+            cause = "SYNC would append this again at every start and every change"
+            yield Fault((index,), cause, "use `patch` with `- $patch: append`, or add a `when`")
+        elif isinstance(operation["value"], list | dict):
+            return

@@ -1,0 +1,108 @@
+"""Lists that a patch replaces where its author would add, or adds to where they would remove."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.uses import tree_of
+from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.templates import Template, is_placeholder
+from eventrules.language.expressions.tree import Node
+from eventrules.language.rules.rule import Rule, Trigger
+from eventrules.language.trees import Fault, KeyPath
+from eventrules.planning.merge.additive import ALWAYS_ADDED_TO
+from eventrules.planning.merge.custom import spelled_out
+from eventrules.planning.merge.directives import DELETE_FROM, PATCH, directive_of
+from eventrules.planning.merge.replacements import SAY_WHICH, Replacement, replacements
+from eventrules.planning.merge.shapes import Shape, is_custom, shape_of
+from eventrules.planning.merge.trees import path_text
+from eventrules.planning.resources import Resource
+
+
+def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    resources = resources_by_name(rule, resolved)
+    for index, origins in enumerate(target_origins(rule)):
+        trigger = rule.triggers[index]
+        if trigger.kind != "patch" or not isinstance(trigger.body.source, dict):
+            continue
+        for resource in dict.fromkeys(resources[name] for name in origins):
+            found = (*_replaced(trigger, resource), *_not_removed(rule, trigger, resource))
+            yield from (f._replace(path=("triggers", index, "patch", *f.path)) for f in found)
+
+
+def _replaced(trigger: Trigger, resource: Resource) -> Iterator[Fault]:
+    is_unknown = is_custom(resource) and resource.schema is None
+    for each in replacements(None, spelled_out(trigger.body.source), shape_of(resource)):
+        if _holds_maps(each):
+            cause = f"this replaces {path_text(each.path)}, and drops the entries that are there"
+            doubt = ", unless the CRD declares keys for it (--crd or --cluster would tell)"
+            yield Fault(each.path, cause + doubt * is_unknown, SAY_WHICH)
+
+
+def _holds_maps(replacement: Replacement) -> bool:
+    is_typed = replacement.shape.item.type in ("struct", "map")
+    return is_typed or any(isinstance(entry, dict) for entry in replacement.new)
+
+
+def _not_removed(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
+    target = str(trigger.target or WATCHED)
+    for path, shape, value in _merged_lists(trigger.body.source, shape_of(resource), ()):
+        name, part = str(path[-1]), trigger.body.part(*path)
+        if value == []:
+            cause = f"{path_text(path)} is merged, so an empty list removes nothing"
+            yield Fault(path, cause, "to remove every entry, write null")
+        elif _is_lone(part) and part and _cuts(_resolved(part, rule), target, name):
+            cause = f"{path_text(path)} is merged, so a shorter list removes nothing"
+            fix = f"name what is to go in `{DELETE_FROM}{name}: [NAME]`"
+            if shape.merge_key or name in ALWAYS_ADDED_TO:
+                fix = f"give the fields of what is to go in an entry with `{PATCH}: delete`"
+            yield Fault(path, cause, fix)
+
+
+def _merged_lists(tree: Any, shape: Shape, path: KeyPath) -> Iterator[tuple[KeyPath, Shape, Any]]:
+    """The places in a patch where no list, however it is given, takes the old one's place."""
+    if isinstance(tree, dict) and not directive_of(tree):
+        for key, value in tree.items():
+            child = shape.child(key)
+            is_merged = child.merges or key in ALWAYS_ADDED_TO
+            if is_merged and (child.type == "list" or child.schema is not None):
+                yield (*path, key), child, value
+            yield from _merged_lists(value, child, (*path, key))
+    elif isinstance(tree, list) and shape.merges and "replace" not in map(directive_of, tree):
+        for index, entry in enumerate(tree):
+            yield from _merged_lists(entry, shape.item, (*path, index))
+
+
+def _is_lone(template: object) -> bool:
+    source = template.source if isinstance(template, Template) else None
+    return isinstance(source, str) and is_placeholder(source)
+
+
+def _resolved(placeholder: Template, rule: Rule) -> Expression:
+    """Its expression, or that of the context value which it names."""
+    expression = placeholder.expressions[0]
+    named = rule.context.get(str(expression))
+    return _resolved(named, rule) if isinstance(named, Template) and _is_lone(named) else expression
+
+
+def _cuts(expression: Expression, target: str, name: str) -> bool:
+    """Whether it takes the target's own list of this name, and leaves entries out."""
+    for node in tree_of(expression).walk():
+        if node.kind == "call" and node.value == "difference":
+            if any(_after_list(each, target, name) is not None for each in node.children[0].walk()):
+                return True
+        elif any(
+            step.kind in ("filter", "slice") for step in _after_list(node, target, name) or ()
+        ):
+            return True
+    return False
+
+
+def _after_list(node: Node, target: str, name: str) -> tuple[Node, ...] | None:
+    """For a path from the target to its list of this name, the steps that follow."""
+    steps = [(step.kind, step.value) for step in node.steps]
+    if steps[:1] != [("name", target)] or ("field", name) not in steps:
+        return None
+    return node.steps[steps.index(("field", name)) + 1 :]

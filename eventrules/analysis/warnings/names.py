@@ -1,0 +1,34 @@
+"""Names that are never used, or never have the value that an expression expects."""
+
+from collections.abc import Iterator
+
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.uses import expressions_in, tree_of, used_context
+from eventrules.language.expressions.tree import Node
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.trees import Fault
+
+
+def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
+    used = used_context(rule)
+    for name in rule.context:
+        if name not in used:
+            cause = f"the context entry `{name}` is never used, so it is never worked out"
+            yield Fault(("context", name), cause, "use it, as in `checks`, or remove it")
+    events = sorted(rule.watch.events)
+    for path, expression in expressions_in(rule):
+        if "oldObject" in expression.names and Event.UPDATE not in events:
+            cause = "`oldObject` is always null, since the rule does not watch UPDATE"
+            yield Fault(path, cause, "add UPDATE to `watch.events`, or use `oncePer`")
+        if "event" in expression.names:
+            for text in _compared_with_event(tree_of(expression)):
+                if text not in events:
+                    yield Fault(path, f"`event` is never '{text}'", f"it is {' or '.join(events)}")
+
+
+def _compared_with_event(tree: Node) -> Iterator[str]:
+    for node in tree.walk():
+        if node.kind == "compare":
+            sides = {side.kind: side.value for side in node.children}
+            if sides.get("name") == "event" and isinstance(sides.get("literal"), str):
+                yield sides["literal"]

@@ -1,0 +1,151 @@
+"""Paths into built-in kinds that can only give null, and comparisons that can never hold."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.origins import WATCHED
+from eventrules.analysis.uses import expressions_in, tree_of
+from eventrules.analysis.warnings.changes import nested
+from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.templates import is_placeholder
+from eventrules.language.expressions.tree import Node
+from eventrules.language.rules.rule import Lookup, Rule
+from eventrules.language.trees import Fault, KeyPath
+from eventrules.planning.merge import field_faults
+from eventrules.planning.merge.shapes import UNKNOWN, Shape, shape_of
+from eventrules.planning.merge.trees import key_text, path_text
+from eventrules.planning.merge.values import choice_remark
+from eventrules.planning.resources import Resource
+
+_SCALARS: dict[str, tuple[tuple[type, ...], str, str]] = {
+    "string": ((str,), "text", "write the value in single quotes, like 'true'"),
+    "boolean": ((bool,), "true or false", "write the value in backticks, like `true`"),
+    "integer": ((int, float), "a number", "write the value in backticks, like `3`"),
+}
+_SELECTOR_ALIASES = ("spec.host", "status.successful")
+_SAME_TYPE = ("reverse", "sort_by", "unique")
+_ONE_OF = ("max_by", "min_by")
+
+
+class _Typed(NamedTuple):
+    """A value whose type is known. None stands for any other, about which nothing is said."""
+
+    resource: Resource
+    shape: Shape
+    path: KeyPath = ()
+
+    @property
+    def listed(self) -> "_Typed":
+        return self._replace(shape=Shape("list", element=self.shape))
+
+    @property
+    def entry(self) -> "_Typed | None":
+        if self.shape.type != "list":
+            return None
+        # A list that an expression made has the path of its entries already.
+        is_field = bool(self.path) and _shape_at(self.resource, self.path) is self.shape
+        return _Typed(self.resource, self.shape.item, (*self.path, 0) if is_field else self.path)
+
+
+def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    objects = {n: _Typed(r, shape_of(r)) for n, r in resources_by_name(rule, resolved).items()}
+    names: dict[str, _Typed | None] = dict.fromkeys((WATCHED, "oldObject"), objects[WATCHED])
+    for name, entry in rule.context.items():
+        if isinstance(entry, Lookup) and name in objects:
+            names[name] = objects[name] if entry.name else objects[name].listed
+        elif not isinstance(entry, Lookup) and is_placeholder(str(entry.source)):
+            names[name] = _Walk(names).type_of(entry.expressions[0])
+    items = [
+        _entry(_Walk(names).type_of(t.for_each)) if t.for_each else None for t in rule.triggers
+    ]
+    for path, expression in expressions_in(rule):
+        walk = _Walk({**names, "item": items[int(path[1])]} if path[0] == "triggers" else names)
+        walk.type_of(expression)
+        yield from (Fault(path, *mistake) for mistake in walk.mistakes)
+    for field in rule.filter.fields.requirements if rule.filter.fields else ():
+        steps = () if field.path in _SELECTOR_ALIASES else field.path.split(".")
+        walk = _Walk({})
+        walk.follow(Node("chain", None, tuple(Node("field", s) for s in steps)), objects[WATCHED])
+        yield from (Fault(("filter", "fields"), *mistake) for mistake in walk.mistakes)
+
+
+class _Walk:
+    def __init__(self, names: dict[str, _Typed | None]) -> None:
+        self._names = names
+        self.mistakes: list[tuple[str, str]] = []
+
+    def type_of(self, expression: Expression) -> _Typed | None:
+        return self.follow(tree_of(expression), None)
+
+    def follow(self, node: Node, current: _Typed | None) -> _Typed | None:
+        match node.kind:
+            case "chain":
+                for step in node.children:
+                    current = self.follow(step, current)
+                return current
+            case "name":
+                return self._names.get(node.value)
+            case "field":
+                return self._field(current, node.value) if current else None
+            case "current" | "slice":
+                return current
+            case "index":
+                return _entry(current)
+            case "flatten":
+                inner = _entry(current)
+                return (inner if inner.shape.type == "list" else current) if inner else None
+            case "filter" | "project":
+                results = [self.follow(child, _entry(current)) for child in node.children]
+                return results[-1].listed if results[-1] else None
+            case "reference":
+                self.follow(node.children[0], None)
+                return None
+        parts = [self.follow(child, current) for child in node.children]
+        if node.kind == "compare":
+            self._compare(node, parts)
+        if node.kind == "call" and node.value in (*_SAME_TYPE, *_ONE_OF):
+            return _entry(parts[0]) if node.value in _ONE_OF else parts[0]
+        return None
+
+    def _field(self, holder: _Typed, key: str) -> _Typed | None:
+        shape, path = holder.shape, (*holder.path, key)
+        where = path_text(holder.path) or "a `list` lookup"
+        if shape.type == "list":
+            fix = f"write [0].{key_text(key)} for the first entry, or [*].{key_text(key)} for all"
+            self.mistakes.append((f"{where} is a list, so it has no field {key_text(key)}", fix))
+        elif shape.type in _SCALARS:
+            fix = 'if the dot is part of a key, quote the key, like labels."app.kubernetes.io/name"'
+            self.mistakes.append((f"{where} is {_SCALARS[shape.type][1]}, and has no fields", fix))
+        elif shape.child(key) is not UNKNOWN:
+            return _Typed(holder.resource, shape.child(key), path)
+        elif shape.name:
+            tree = nested([str(step) for step in path], None, shape_of(holder.resource))
+            for _, cause, fix in field_faults(holder.resource, tree):
+                if fix.startswith("did you mean"):  # Any other may be a newer cluster's field.
+                    self.mistakes.append((f"{cause}, so this is always null", fix))
+        return None
+
+    def _compare(self, node: Node, parts: list[_Typed | None]) -> None:
+        for typed, other in zip(parts, reversed(node.children), strict=True):
+            if typed and typed.shape.type in _SCALARS and other.kind == "literal":
+                fits, words, fix = _SCALARS[typed.shape.type]
+                if other.value is not None and type(other.value) not in fits:
+                    cause = f"{path_text(typed.path)} is {words}, but is compared with another type"
+                    self.mistakes.append((cause, fix))
+                elif isinstance(other.value, str) and typed.path:
+                    struct = _shape_at(typed.resource, typed.path[:-1])
+                    if remark := choice_remark(struct, str(typed.path[-1]), other.value):
+                        self.mistakes.append((f"{path_text(typed.path)} {remark[0]}", remark[1]))
+
+
+def _entry(typed: _Typed | None) -> _Typed | None:
+    return typed.entry if typed else None
+
+
+def _shape_at(resource: Resource, path: KeyPath) -> Shape:
+    shape = shape_of(resource)
+    for step in path:
+        shape = shape.item if isinstance(step, int) else shape.child(step)
+    return shape

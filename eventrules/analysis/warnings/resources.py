@@ -1,0 +1,102 @@
+"""Resources that do not exist, or cannot be used as the rule uses them."""
+
+from collections.abc import Iterator
+
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.origins import WATCHED
+from eventrules.analysis.uses import lookup_path, references_in, used_lookups
+from eventrules.language.rules.rule import Rule
+from eventrules.language.selectors import is_dns_label
+from eventrules.language.trees import Fault
+from eventrules.planning.facts import FindKind, FindResource
+from eventrules.planning.merge.trees import is_template
+from eventrules.planning.objects import is_namespace
+from eventrules.planning.resources import Resource
+
+
+def watched_resource(rule: Rule, resolved: Resolved) -> Resource | None:
+    return resolved.resources.get(FindResource(rule.watch.resource))
+
+
+def resources_by_name(rule: Rule, resolved: Resolved) -> dict[str, Resource]:
+    """Of the watched object and each lookup. One that is not known stands as a custom resource."""
+    named = {name: lookup.resource for name, lookup in used_lookups(rule).items()}
+    return {
+        name: resolved.resources.get(FindResource(text)) or Resource("", "", "", text, True)
+        for name, text in {WATCHED: rule.watch.resource, **named}.items()
+    }
+
+
+def unknown_resources(rule: Rule, resolved: Resolved, *, on_cluster: bool) -> Iterator[Fault]:
+    otherwise = "install its definition" if on_cluster else "give a custom resource its full group"
+    for path, reference in references_in(rule):
+        if reference not in resolved.unknown:
+            continue
+        if isinstance(reference, FindResource) and resolved.is_category(reference):
+            cause = f"`{reference.name}` is a category of resources, which only kubectl expands"
+            yield Fault(
+                path,
+                cause,
+                "name one resource, such as pods; for several, repeat the rule or lookup",
+            )
+        else:
+            yield Fault(path, resolved.unknown[reference], f"correct the name, or {otherwise}")
+
+
+def missing_groups(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    for path, reference in references_in(rule):
+        if isinstance(reference, FindResource) and reference in resolved.ungrouped:
+            cause = f"`{reference.name}` is not built in, and a Role must name its API group"
+            yield Fault(path, cause, "write it as PLURAL.GROUP, or add --cluster or --crd FILE")
+
+
+def scope_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    watched = watched_resource(rule, resolved)
+    if watched and rule.watch.namespaces and not _has_home(watched):
+        cause = f"{watched} are in no namespace, so the rule would never start"
+        yield Fault(("watch", "namespaces"), cause, "remove `namespaces`")
+
+
+def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    watched = watched_resource(rule, resolved)
+    if watched and watched not in resolved.guessed and "watch" not in watched.verbs:
+        fix = "watch another resource, and reach this one through the context"
+        yield Fault(("watch", "resource"), f"{watched} cannot be watched", fix)
+    for name, lookup in used_lookups(rule).items():
+        resource, path = (
+            resolved.resources.get(FindResource(lookup.resource)),
+            lookup_path(name, lookup),
+        )
+        if resource is None or resource in resolved.guessed:
+            continue
+        if lookup.namespace is None:
+            homeless = watched and watched not in resolved.guessed and not _has_home(watched)
+        else:
+            homeless = lookup.namespace.source == "*"
+        if lookup.name is not None and resource.namespaced and homeless:
+            yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
+        if path[-1] not in resource.verbs:
+            yield Fault(path, f"the server offers no `{path[-1]}` of {resource}", "use another")
+
+
+def placement_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    watched = watched_resource(rule, resolved)
+    for path, reference in references_in(rule):
+        made = resolved.resources.get(reference)
+        if not isinstance(reference, FindKind) or not made or not made.namespaced:
+            continue
+        metadata = rule.triggers[int(path[1])].body.source["metadata"]
+        if not isinstance(metadata, dict):
+            continue
+        path, namespace = (*path[:-1], "metadata", "namespace"), metadata.get("namespace")
+        if isinstance(namespace, str) and not (is_dns_label(namespace) or is_template(namespace)):
+            fix = "use lower-case letters, digits and -; for several, use `forEach`"
+            yield Fault(path, "no namespace can have this name", fix)
+        homeless = watched and not _has_home(watched) and not {watched, made} & resolved.guessed
+        if namespace is None and homeless:
+            cause = f"{made} need a namespace, and {watched} are in none"
+            yield Fault(path, cause, "add `namespace` to the manifest's metadata")
+
+
+def _has_home(resource: Resource) -> bool:
+    return resource.namespaced or is_namespace(resource)

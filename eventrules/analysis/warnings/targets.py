@@ -1,0 +1,53 @@
+"""Triggers that cannot act on their target, or that have another than their author meant."""
+
+from collections.abc import Iterator
+
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
+from eventrules.language.trees import Fault
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.interface import Reach
+
+
+def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    resources = resources_by_name(rule, resolved)
+    for index, origins in enumerate(target_origins(rule)):
+        trigger = rule.triggers[index]
+        for key, cause, fix in _faults(rule, trigger, origins):
+            yield Fault(("triggers", index, key), cause, fix)
+        kinds = sorted({str(resources[name]) for name in origins})
+        if KINDS[trigger.kind].subresource == "eviction" and kinds and "pods" not in kinds:
+            cause = f"only pods can be evicted, not {kinds[0]}"
+            fix = "use `delete`, or list the pods in the context and make each the `target`"
+            yield Fault(("triggers", index, trigger.kind), cause, fix)
+
+
+def _faults(rule: Rule, trigger: Trigger, origins: list[str]) -> Iterator[tuple[str, str, str]]:
+    writes = KINDS[trigger.kind].reach is Reach.TARGET
+    if not origins:
+        cause = "the target is neither the watched object nor a looked-up one"
+        yield "target", cause, "give the whole object, from a `get` or `list` in the context"
+    if _is_list(rule, str(trigger.target)):
+        fix = f"write `forEach: {trigger.target}` and `target: item`"
+        yield "target", "the target is a list, not an object", fix
+    if writes and trigger.for_each and not trigger.target and _ignores_item(trigger):
+        cause = f"this `{trigger.kind}` acts on the watched object, not on the items of `forEach`"
+        yield "forEach", cause, "add `target: item`"
+    elif rule.watch.events == {Event.DELETE} and writes and origins == [WATCHED]:
+        cause = f"on DELETE the watched object is gone, so this `{trigger.kind}` is always skipped"
+        yield trigger.kind, cause, "give it a `target` from the context, or watch another event"
+    if rule.watch.events == {Event.DELETE} and trigger.owned:
+        cause = "on DELETE the owner is gone, so the garbage collector would remove this at once"
+        yield "owned", cause, "remove `owned`"
+
+
+def _is_list(rule: Rule, name: str) -> bool:
+    entry = rule.context.get(name)
+    return isinstance(entry, Lookup) and entry.name is None
+
+
+def _ignores_item(trigger: Trigger) -> bool:
+    used = any("item" in each.names for each in (*trigger.body.expressions, *trigger.when))
+    return KINDS[trigger.kind].removes or not used

@@ -1,0 +1,1 @@
+"""Which API server to call, and as whom."""

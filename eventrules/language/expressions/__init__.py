@@ -1,0 +1,1 @@
+"""JMESPath expressions, and the `{{ }}` templates that hold them."""

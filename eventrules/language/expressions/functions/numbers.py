@@ -1,0 +1,67 @@
+"""Arithmetic and Kubernetes quantities."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+
+from eventrules.language.expressions.functions.registry import function
+from eventrules.language.values import Failure, whole_if_possible
+
+_SUFFIXES = {
+    **{letter: Fraction(1000) ** power for power, letter in enumerate("num", start=-3)},
+    **{letter: Fraction(1000) ** power for power, letter in enumerate("kMGTPE", start=1)},
+    **{f"{letter}i": Fraction(1024) ** power for power, letter in enumerate("KMGTPE", start=1)},
+}
+_QUANTITY = re.compile(
+    r"([+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40}))"
+    rf"(?:([eE][+-]?[0-9]{{1,2}})|({'|'.join(_SUFFIXES)}))?"
+)
+
+
+def finite(number: float) -> float:
+    if not abs(number) < 1e308:
+        raise Failure("the result is too large for a number")
+    return whole_if_possible(number)
+
+
+def _plain(number: Fraction) -> float:
+    return finite(int(number) if number.denominator == 1 else float(number))
+
+
+def _arithmetic(name: str, operation: Callable[[Fraction, Fraction], Fraction]) -> None:
+    @function(name, "a: number?", "b: number?")
+    def calculate(a: float, b: float) -> float:
+        # On the decimal digits, so that 100m and 200m of CPU add up to exactly 300m.
+        try:
+            return _plain(operation(Fraction(str(a)), Fraction(str(b))))
+        except ZeroDivisionError:
+            raise Failure("b is zero") from None
+
+
+_arithmetic("add", operator.add)
+_arithmetic("subtract", operator.sub)
+_arithmetic("multiply", operator.mul)
+_arithmetic("divide", operator.truediv)
+_arithmetic("modulo", lambda a, b: a - b * math.trunc(a / b))
+
+
+@function("round", "number: number?", "places: number", optional=1)
+def _round(number: float, places: float = 0) -> float:
+    if places not in range(16):
+        raise Failure("places must be a whole number from 0 to 15")
+    scale = 10 ** int(places)
+    size = Fraction(math.floor(abs(Fraction(str(number))) * scale + Fraction(1, 2)), scale)
+    return _plain(size if number >= 0 else -size)
+
+
+@function("quantity", "text: string|number?")
+def _quantity(text: str | float) -> float:
+    if not isinstance(text, str):
+        return text
+    found = _QUANTITY.fullmatch(text)
+    if not found:
+        raise Failure("the string is not a quantity such as 500m, 2 or 1.5Gi")
+    return _plain(Fraction(Decimal(found[1] + (found[2] or ""))) * _SUFFIXES.get(found[3], 1))

@@ -1,0 +1,122 @@
+"""The functions of the JMESPath specification."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from eventrules.language.expressions.functions.numbers import finite
+from eventrules.language.expressions.functions.registry import entries_of_one_type, function
+from eventrules.language.values import (
+    Failure,
+    check_size,
+    check_text_length,
+    equal,
+    type_name,
+    whole_if_possible,
+)
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+function("abs", "number: number")(abs)
+function("ceil", "number: number")(math.ceil)
+function("floor", "number: number")(math.floor)
+function("length", "value: string|array|object")(len)
+function("type", "value")(type_name)
+function("starts_with", "text: string", "prefix: string")(str.startswith)
+function("ends_with", "text: string", "suffix: string")(str.endswith)
+function("reverse", "value: array|string")(lambda value: value[::-1])
+function("to_array", "value")(lambda value: value if isinstance(value, list) else [value])
+function("map", "&expression", "list: array")(lambda results, _: results)
+
+# Sorted, so that a saved manifest and the server's copy of it give the same result.
+function("keys", "map: object")(sorted)
+function("values", "map: object")(lambda mapping: [mapping[key] for key in sorted(mapping)])
+
+
+@function("contains", "subject: array|string", "search")
+def _contains(subject: list[Any] | str, search: Any) -> bool:
+    if isinstance(search, str):
+        return search in subject
+    if isinstance(subject, str):
+        raise Failure(f"a string can only be searched for a string, but got {type_name(search)}")
+    return any(equal(entry, search) for entry in subject)
+
+
+@function("join", "separator: string", "list: array")
+def _join(separator: str, entries: list[Any]) -> str:
+    entries_of_one_type(entries, "string")
+    check_text_length(sum(map(len, entries)) + len(separator) * (len(entries) - 1))
+    return separator.join(entries)
+
+
+@function("merge", "map: object", variadic=True)
+def _merge(*maps: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for mapping in maps for key, value in mapping.items()}
+
+
+@function("not_null", "value", variadic=True, lazy=True)
+def _not_null(*arguments: Callable[[], Any]) -> Any:
+    for argument in arguments:
+        if (value := argument()) is not None:
+            return value
+    return None
+
+
+@function("sum", "list: array")
+def _sum(entries: list[Any]) -> float:
+    return finite(sum(entries_of_one_type(entries, "number")))
+
+
+@function("avg", "list: array")
+def _avg(entries: list[Any]) -> float | None:
+    return finite(_sum(entries) / len(entries)) if entries else None
+
+
+def _ordered(entries: list[Any], what: str = "entries") -> list[Any]:
+    return entries_of_one_type(entries, "number", "string", what=what)
+
+
+function("max", "list: array")(lambda entries: max(_ordered(entries), default=None))
+function("min", "list: array")(lambda entries: min(_ordered(entries), default=None))
+function("sort", "list: array")(lambda entries: sorted(_ordered(entries)))
+
+
+@function("max_by", "list: array", "&key")
+def _max_by(entries: list[Any], keys: list[Any]) -> Any:
+    return entries[keys.index(max(_ordered(keys, "keys")))] if entries else None
+
+
+@function("min_by", "list: array", "&key")
+def _min_by(entries: list[Any], keys: list[Any]) -> Any:
+    return entries[keys.index(min(_ordered(keys, "keys")))] if entries else None
+
+
+@function("sort_by", "list: array", "&key")
+def _sort_by(entries: list[Any], keys: list[Any]) -> list[Any]:
+    order = sorted(range(len(entries)), key=_ordered(keys, "keys").__getitem__)
+    return [entries[position] for position in order]
+
+
+@function("to_number", "value")
+def _to_number(value: Any) -> Any:
+    if type_name(value) == "number":
+        return value
+    if not isinstance(value, str) or len(value) > 400 or not _NUMBER.fullmatch(value.strip()):
+        return None
+    try:
+        return int(value)
+    except ValueError:
+        return whole_if_possible(float(value)) if math.isfinite(float(value)) else None
+
+
+@function("to_string", "value")
+def _to_string(value: Any) -> str:
+    return value if isinstance(value, str) else _to_json(value)
+
+
+@function("to_json", "value")
+def _to_json(value: Any) -> str:
+    check_size(value)
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

@@ -1,0 +1,79 @@
+"""Added functions of text and its encodings."""
+
+import base64
+import hashlib
+from typing import Any
+
+import msgspec
+
+from eventrules.language.expressions.functions.registry import function
+from eventrules.language.text import digest
+from eventrules.language.values import Failure, check_entry_count, check_size, check_text_length
+
+function("to_upper", "text: string?")(str.upper)
+function("to_lower", "text: string?")(str.lower)
+function("trim", "text: string?", "characters: string", optional=1)(str.strip)
+function("trim_prefix", "text: string?", "prefix: string")(str.removeprefix)
+function("trim_suffix", "text: string?", "suffix: string")(str.removesuffix)
+
+
+@function("truncate", "text: string?", "length: number")
+def _truncate(text: str, length: float) -> str:
+    return text[: max(0, int(length))]
+
+
+@function("substring", "text: string?", "start: number", "end: number", optional=1)
+def _substring(text: str, start: float, end: float | None = None) -> str:
+    return text[int(start) : None if end is None else int(end)]
+
+
+@function("split", "text: string?", "separator: string")
+def _split(text: str, separator: str) -> list[str]:
+    check_entry_count(text.count(separator))
+    return text.split(separator) if separator else list(text)
+
+
+@function("replace_all", "text: string?", "old: string", "new: string")
+def _replace_all(text: str, old: str, new: str) -> str:
+    check_text_length(len(text) + text.count(old) * (len(new) - len(old)))
+    return text.replace(old, new)
+
+
+@function("base64_encode", "text: string?")
+def _base64_encode(text: str) -> str:
+    raw = text.encode()
+    check_text_length(len(raw) * 4 // 3)
+    return base64.b64encode(raw).decode()
+
+
+@function("base64_decode", "text: string?")
+def _base64_decode(text: str) -> str:
+    try:
+        return base64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True).decode()
+    except UnicodeDecodeError:
+        raise Failure("the decoded bytes are not UTF-8 text") from None
+    except ValueError:
+        raise Failure("the string is not base64") from None
+
+
+@function("parse_json", "text: string?")
+def parse_json(text: str) -> Any:
+    # Unlike the json module, msgspec refuses NaN and lone surrogates, which no server accepts.
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        raise Failure("the string is not JSON") from None
+    check_size(value)
+    return value
+
+
+@function("sha256", "text: string?")
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@function("hash", "value")
+def _hash(value: Any) -> str:
+    check_size(value)
+    # The letter makes it a valid name for any kind, and keeps YAML from reading it as a number.
+    return "h" + digest(value)[:31]

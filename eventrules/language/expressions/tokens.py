@@ -1,0 +1,111 @@
+"""An expression's tokens with their places, so that an error can show the corrected text."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.functions.strings import parse_json
+from eventrules.language.values import Failure
+
+QUOTED = r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*"|`(?:\\.|[^\\`])*`"""
+IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# Other languages' words for JSON's constants.
+CONSTANTS = {"true": "true", "false": "false", "null": "null", "none": "null", "nil": "null"}
+
+_TOKEN = re.compile(
+    rf"(?P<quoted>{QUOTED})|(?P<word>{IDENTIFIER.pattern})|(?P<number>-?[0-9]+)"
+    r"|\[\?|\[\]|&&|\|\||[=!<>]=|\S",
+    re.DOTALL,
+)
+_QUOTE_KINDS = {"'": "string", '"': "key", "`": "json"}
+_OPENERS = ("(", "[", "[?", "{")
+_CLOSERS = (")", "]", "}")
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    kind: str  # word, key, string, json, number, or the punctuation itself
+    text: str
+    start: int
+    end: int
+
+
+class Tokens:
+    """Indexing past either end gives an empty token, so neighbours need no bounds check."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.all = [_token(match) for match in _TOKEN.finditer(source)]
+
+    def __getitem__(self, index: int) -> Token:
+        if 0 <= index < len(self.all):
+            return self.all[index]
+        return Token("", "", len(self.source), len(self.source))
+
+    def text(self, first: int, last: int) -> str:
+        return self.source[self[first].start : self[last].end]
+
+    def corrected(self, first: int, last: int, text: str) -> str:
+        """The whole expression, with other text in place of these tokens."""
+        return self.source[: self[first].start] + text + self.source[self[last].end :]
+
+    def mistake(self, cause: str, first: int, last: int, text: str) -> LanguageError:
+        return LanguageError(cause, f"write {self.corrected(first, last, text)}")
+
+    def negation_mistake(self, first: int) -> LanguageError:
+        """The error for a path that starts here, right after a `!`."""
+        last = self.end_of_path(first)
+        path = self.text(first, last)
+        return self.mistake(f"! binds tightly, so !{path} is always null", first, last, f"({path})")
+
+    def value(self, index: int) -> Any:
+        """What a name or a literal stands for."""
+        token = self[index]
+        if token.kind == "string":
+            return token.text[1:-1].replace("\\'", "'")
+        if token.kind not in ("key", "json"):
+            return token.text
+        spelled = token.text if token.kind == "key" else token.text[1:-1].replace("\\`", "`")
+        try:
+            return parse_json(spelled)
+        except Failure:
+            raise self._bad_json(index) from None
+
+    def _bad_json(self, index: int) -> LanguageError:
+        token = self[index]
+        cause, inside = f"{token.text} is not JSON", token.text[1:-1].strip()
+        if token.kind == "json" and inside.lower() in CONSTANTS:
+            return self.mistake(cause, index, index, f"`{CONSTANTS[inside.lower()]}`")
+        if token.kind == "json" and inside.startswith(("[", "{")):
+            return LanguageError(cause, 'between backticks write JSON, like `["a", "b"]`')
+        return self.mistake(cause, index, index, as_string(inside.strip("'")))
+
+    def end_of_path(self, first: int) -> int:
+        """The last token of the path or call that starts here."""
+        last = self.end_of_group(first)
+        while True:
+            following = self[last + 1].kind
+            if following == "." or (following == "|" and self[last + 2].kind == "["):
+                last = self.end_of_group(last + 2)
+            elif following in ("(", "[", "[?", "[]"):
+                last = self.end_of_group(last + 1)
+            else:
+                return last
+
+    def end_of_group(self, first: int) -> int:
+        depth = 0
+        for index in range(first, len(self.all)):
+            depth += (self[index].kind in _OPENERS) - (self[index].kind in _CLOSERS)
+            if depth <= 0:
+                return index
+        return len(self.all)
+
+
+def as_string(text: str) -> str:
+    return "'" + text.replace("'", "\\'") + "'"
+
+
+def _token(match: re.Match[str]) -> Token:
+    kind = _QUOTE_KINDS[match[0][0]] if match.lastgroup == "quoted" else match.lastgroup
+    return Token(kind or match[0], match[0], match.start(), match.end())

@@ -1,0 +1,1 @@
+"""The rule format: its shape, its loader and the validated `Rule`."""

@@ -1,0 +1,118 @@
+"""Reads a rule's `context`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.placeholders import split_placeholders
+from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
+from eventrules.language.rules.nodes import Node
+from eventrules.language.rules.rule import Lookup
+from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, Scope
+from eventrules.language.selectors import FieldSelector, LabelSelector
+from eventrules.language.source_text import show_key
+
+MAX_CONTEXT_ENTRIES = 500  # Each has a scope of its own, so their cost grows with the square.
+
+_RESERVED = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
+
+
+def read_context(node: Node) -> tuple[dict[str, Lookup | Template], Scope]:
+    """The entries, and the scope that follows them."""
+    names = node.keys()
+    if len(names) > MAX_CONTEXT_ENTRIES:
+        cause = f"`context` has more than {MAX_CONTEXT_ENTRIES} entries"
+        node.fail(cause, "put a table of values in one entry, as a map")
+        return {}, Scope(frozenset((*BUILT_IN_NAMES, *names)), {})
+    scope = Scope(frozenset(BUILT_IN_NAMES), dict.fromkeys(names))
+    context = {}
+    for name in names:
+        _check_name(name, node[name])
+        if (entry := _read_entry(node[name], scope)) is not None:
+            context[name] = entry
+        if name not in _RESERVED:
+            scope = scope.plus(name)
+    return context, scope
+
+
+def parse_labels(value: str | Mapping[str, Any]) -> LabelSelector:
+    if isinstance(value, str):
+        return LabelSelector.parse(_not_blank(value))
+    return LabelSelector.from_map(value)
+
+
+def parse_fields(text: str) -> FieldSelector:
+    return FieldSelector.parse(_not_blank(text))
+
+
+def _not_blank(selector: str) -> str:
+    if not selector.strip(" \t\n,"):
+        raise LanguageError("the selector is empty", "fill it in, or remove the key")
+    return selector
+
+
+def _check_name(name: str, entry: Node) -> None:
+    if name in _RESERVED:
+        entry.fail(f"the context name `{name}` would hide a built-in one", "choose another name")
+    elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        fix = "use letters, digits and underscores, and start with a letter"
+        entry.fail(f"an expression could not use `{show_key(name)}` as a name", fix)
+
+
+def _read_entry(entry: Node, scope: Scope) -> Lookup | Template | None:
+    kinds = entry.keys()
+    if len(kinds) > 1:
+        cause = f"a context entry has both `{kinds[0]}` and `{kinds[1]}`"
+        entry[kinds[1]].fail(cause, "give each an entry of its own")
+    if entry["value"].given:
+        return scope.template(entry["value"])
+    return _read_lookup(entry["get"] if entry["get"].given else entry["list"], scope)
+
+
+def _read_lookup(node: Node, scope: Scope) -> Lookup:
+    node["name"].parse(_check_literal_name)
+    node["labels"].parse(_check_literal_labels)
+    node["fields"].parse(_check_literal_fields)
+    return Lookup(
+        resource=node["resource"].get(""),
+        name=scope.template(node["name"]),
+        namespace=scope.template(node["namespace"]),
+        labels=scope.template(node["labels"]),
+        fields=scope.template(node["fields"]),
+    )
+
+
+def _check_literal_name(name: str) -> None:
+    if not has_placeholder(name) and (name.strip() in ("", ".", "..") or re.search("[/%]", name)):
+        fix = "give the name alone; the namespace has a key of its own"
+        raise LanguageError("no object can have this name", fix)
+
+
+def _filled(selector: str, word: str) -> str:
+    """With this word for each placeholder. Empty if one is malformed: the template says so."""
+    try:
+        pieces = list(split_placeholders(selector))
+    except LanguageError:
+        return ""
+    return "".join(piece if isinstance(piece, str) else word for piece in pieces)
+
+
+def _check_literal_fields(fields: str) -> None:
+    marker = "\0"
+    if any(marker in term.partition("=")[0] for term in _filled(fields, marker).split(",")):
+        cause = "in a field selector, only a value can come from a placeholder"
+        raise LanguageError(cause, "write it like spec.nodeName={{ object.metadata.name }}")
+    if sample := _filled(fields, "0"):
+        parse_fields(sample)
+
+
+def _check_literal_labels(labels: str | dict[str, str]) -> None:
+    if isinstance(labels, str):
+        if not is_placeholder(labels) and (sample := _filled(labels, "0")):
+            parse_labels(sample)
+        return
+    for key, value in labels.items():
+        parse_labels(
+            {"a" if has_placeholder(key) else key: "" if has_placeholder(value) else value}
+        )

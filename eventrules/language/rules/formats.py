@@ -1,0 +1,72 @@
+"""The values of a shape's `format`: a check with messages, and a pattern for editors."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from eventrules.language.errors import LanguageError
+from eventrules.language.rules.guessed_keys import ON_NAMESPACES
+from eventrules.language.selectors import is_dns_label
+from eventrules.language.times import parse_duration
+
+_DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_RESOURCE = r"[A-Za-z0-9][A-Za-z0-9.-]*"
+
+
+class Format(NamedTuple):
+    check: Callable[[str], object]  # Raises LanguageError.
+    pattern: str
+
+
+def _check_dns_label(text: str) -> None:
+    _require_label(text, example=re.sub(r"[^a-z0-9]+", "-", text.lower())[:63].strip("-"))
+
+
+def _check_namespace(text: str) -> None:
+    # Any other tidying could name another namespace, or the very one that is not wanted.
+    _require_label(text, example=text.lower().replace("_", "-"))
+
+
+def _require_label(text: str, example: str) -> None:
+    if not is_dns_label(text):
+        fix = "use up to 63 lower-case letters, digits and inner hyphens"
+        cause = f"{text[:70]!r} is not a DNS label"
+        raise LanguageError(cause, f"{fix}, such as {example}" if is_dns_label(example) else fix)
+
+
+def _check_namespace_or_all(text: str) -> None:
+    if text != "*":
+        _check_namespace(text)
+
+
+def _check_watched_namespace(text: str) -> None:
+    if text == "*":
+        raise LanguageError('"*" is not a namespace', "to watch them all, leave `namespaces` out")
+    names = re.split(r"\s*,\s*", text[:200])
+    if all(name.startswith("!") and is_dns_label(name[1:]) for name in names):
+        fields = ",".join(f"metadata.namespace!={name[1:]}" for name in names)
+        fix = f'remove this entry, and write `filter: {{fields: "{fields}"}}`; {ON_NAMESPACES}'
+        raise LanguageError("`namespaces` lists those to watch, and cannot leave one out", fix)
+    if re.search(r"[*?^$|]", text):
+        example = "`filter: {when: \"regex_match('^team-', object.metadata.namespace)\"}`"
+        fix = f"leave `namespaces` out, and match them as in {example}; {ON_NAMESPACES}"
+        raise LanguageError("`namespaces` takes names, not patterns", fix)
+    if len(names) > 1 and all(map(is_dns_label, filter(None, names))):
+        raise LanguageError("a namespace has no commas", f"write a list: [{text[:200]}]")
+    _check_namespace(text)
+
+
+def _check_resource(text: str) -> None:
+    if not re.fullmatch(_RESOURCE, text):
+        fix = "name one resource as kubectl does: pods, Pod, deployments.apps or jobs.v1.batch"
+        raise LanguageError(f"{text[:70]!r} is not the name of a resource", fix)
+
+
+FORMATS = {
+    "duration": Format(parse_duration, r"0|([0-9]+(\.[0-9]+)?(ms|[dhms]))+"),
+    "dns-label": Format(_check_dns_label, _DNS_LABEL),
+    "namespace": Format(_check_watched_namespace, _DNS_LABEL),
+    "one-namespace": Format(_check_namespace, _DNS_LABEL),
+    "namespace-or-all": Format(_check_namespace_or_all, rf"\*|{_DNS_LABEL}"),
+    "resource": Format(_check_resource, _RESOURCE),
+}

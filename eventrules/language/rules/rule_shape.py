@@ -1,0 +1,218 @@
+"""The rule format, as shapes. Both the loader and the JSON Schema come from here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from eventrules.language.rules import guessed_keys as guessed
+from eventrules.language.rules.rule import Event
+from eventrules.language.rules.trigger_syntax import Shape, TriggerSyntax
+
+
+def map_shape(description: str, properties: Mapping[str, Shape], *required: str) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "description": description,
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _list(description: str, items: Shape, minimum: int = 0) -> dict[str, Any]:
+    return {"type": "array", "description": description, "items": items, "minItems": minimum}
+
+
+def _text(description: str, example: str, format: str = "") -> dict[str, Any]:
+    shape = {"type": "string", "description": description, "minLength": 1, "examples": [example]}
+    return shape | {"format": format} if format else shape
+
+
+def _flag(description: str, default: bool = False) -> Shape:
+    return {"type": "boolean", "description": description, "default": default}
+
+
+def _count(description: str) -> dict[str, Any]:
+    return {"type": "integer", "description": description, "minimum": 1, "examples": [10]}
+
+
+def _duration(description: str) -> dict[str, Any]:
+    return _text(f"{description} A duration such as 500ms, 30s, 1h30m or 7d.", "10m", "duration")
+
+
+_LITERAL = {"x-literal": True}
+_SECTION = {"x-section": True}
+_TEMPLATED = {"x-templated": True}
+_CONDITION = _text("A JMESPath expression that must hold.", "object.status.phase == 'Pending'")
+_RESOURCE = _LITERAL | _text(
+    "A resource as kubectl accepts it: pods, Pod, po or deployments.apps.", "pods", "resource"
+)
+_LABELS = {
+    "description": "A label selector as kubectl takes it, or a map of labels.",
+    "anyOf": [
+        _text("A label selector.", "app=web"),
+        {"type": "object", "minProperties": 1, "additionalProperties": {"type": "string"}},
+    ],
+}
+_FIELDS = _text("A field selector.", "status.phase=Pending")
+
+_WATCH = map_shape(
+    "Which objects to watch, and for which events.",
+    {
+        "resource": _RESOURCE,
+        "namespaces": _list(
+            "The namespaces to watch. Default: all.",
+            _text("A namespace.", "default", "namespace"),
+            minimum=1,
+        ),
+        "events": _list(
+            "Any of ADD (the default), UPDATE and DELETE; or SYNC alone.",
+            {"type": "string", "enum": [event.value for event in Event], "x-any-case": True}
+            | guessed.EVENT,
+            minimum=1,
+        ),
+        "resync": _duration("For SYNC: also look again this often."),
+    },
+    "resource",
+) | {**_SECTION, **guessed.WATCH}
+
+_AGE = _duration("The age at which the rule fires.")
+_SINCE = _text(
+    "An expression for the timestamp to count from; null means not yet. Default: creation.",
+    "object.status.startTime",
+)
+_FILTER = map_shape(
+    "Conditions that must all hold for an object to match.",
+    {
+        "prefix": _list(
+            "The start of metadata.name. A list means any of them.",
+            _text("The start of a name.", "web-") | _LITERAL,
+            minimum=1,
+        ),
+        "labels": _LABELS,
+        "fields": _FIELDS,
+        "when": _list("Expressions that must all hold.", _CONDITION),
+        "olderThan": {
+            "description": "Match only from this age on. A timer fires when it is reached.",
+            "anyOf": [
+                _AGE,
+                map_shape("An age since some time.", {"age": _AGE, "since": _SINCE}, "age"),
+            ],
+        },
+        "createdAfter": _text(
+            "Ignore objects created before this timestamp. `start` means this process's start.",
+            "2025-01-31T09:00:00Z",
+        ),
+        "terminating": _flag("Let ADD and SYNC also fire for objects that are being deleted."),
+    },
+) | {**_SECTION, **guessed.FILTER}
+
+_GET = map_shape(
+    "One object, or null when there is none.",
+    {
+        "resource": _RESOURCE,
+        "name": _text("The object's name.", "settings"),
+        "namespace": _text("Default: the watched object's.", "default", "one-namespace"),
+    },
+    "resource",
+    "name",
+)
+_LIST = map_shape(
+    "A list of objects, sorted by namespace and name.",
+    {
+        "resource": _RESOURCE,
+        "namespace": _text(
+            'Default: the watched object\'s; "*" lists all.', "default", "namespace-or-all"
+        ),
+        "labels": _LABELS,
+        "fields": _FIELDS,
+    },
+    "resource",
+)
+_CONTEXT_ENTRY = map_shape(
+    "Exactly one of get, list and value.",
+    {
+        "get": _GET | _LITERAL | guessed.GET,
+        "list": _LIST | _LITERAL | guessed.LIST,
+        "value": {"description": "Any value; it may hold placeholders."},
+    },
+) | {"minProperties": 1, "maxProperties": 1, "examples": ["{value: ...}"], **_TEMPLATED, **_LITERAL}
+
+_CHECK = map_shape(
+    "A condition, and what to say when it fails.",
+    {"that": _CONDITION, "message": _text("What to report; a template.", "no owner label")},
+    "that",
+    "message",
+)
+_RETRY = map_shape(
+    "How a failed trigger is tried again.",
+    {
+        "attempts": _count("Attempts before a failure is reported.") | {"default": 5},
+        "delay": _duration("The first wait.") | {"default": "200ms"},
+        "maxDelay": _duration("The longest wait.") | {"default": "30s"},
+    },
+)
+_LIMIT = map_shape(
+    "The most targets to act on in a period, in this process. Work over the limit waits.",
+    {"count": _count("How many targets."), "per": _duration("The period.")},
+    "count",
+    "per",
+)
+
+TRIGGER_KEYS: Mapping[str, Shape] = {
+    "forEach": _text("An expression for a list. Runs once for each entry, as `item`.", "pods"),
+    "when": _list("Run only if these hold; checked for each item.", _CONDITION),
+    "target": _text("An expression for the object to act on. Default: the watched one.", "item"),
+    "owned": _flag("Make the watched object the owner."),
+}
+
+
+def trigger_shape(syntax: TriggerSyntax) -> Shape:
+    """One entry of `triggers`, for this kind of action."""
+    takes = {"target": syntax.takes_target, "owned": syntax.takes_owned}
+    properties = {
+        syntax.name: {**syntax.body, **_TEMPLATED},
+        **{key: {**shape, **_LITERAL} for key, shape in syntax.options.items()},
+        **{key: shape for key, shape in TRIGGER_KEYS.items() if takes.get(key, True)},
+    }
+    description = syntax.body.get("description", syntax.name)
+    return map_shape(description, properties, syntax.name) | guessed.TRIGGER
+
+
+def rule_shape(trigger: Shape) -> Shape:
+    """A rule whose triggers have this shape."""
+    properties = {
+        "name": _text("A unique name. Renaming a rule fires it again.", "my-rule", "dns-label"),
+        "description": {"type": "string", "description": "Free text."},
+        "dryRun": _flag("Only report what this rule would do, while the others act."),
+        "allowNamespaces": _list(
+            'Namespaces other than the object\'s own that a template may name; "*" for any.',
+            _text('A namespace, or "*".', "default", "namespace-or-all"),
+        ),
+        "watch": _WATCH,
+        "filter": _FILTER,
+        "oncePer": _text(
+            "For ADD: an expression. The rule fires again whenever its value changes.",
+            "hash(object.data)",
+        ),
+        "skipFirst": _flag("With oncePer: record the first value without firing."),
+        "label": _flag("false: write no idempotency label, and remember in memory only.", True),
+        "context": {
+            "type": "object",
+            "description": "Named values, in order. Each may use the earlier ones.",
+            "additionalProperties": _CONTEXT_ENTRY | guessed.CONTEXT_ENTRY,
+        },
+        "checks": _list(
+            "Conditions whose failure someone must hear about.", _CHECK | guessed.CHECK
+        ),
+        "triggers": _list("What to do, in order.", trigger, minimum=1),
+        "retry": _RETRY | guessed.RETRY,
+        "limit": _LIMIT | guessed.LIMIT,
+    }
+    rule = map_shape(
+        "Watch objects, filter them, fire triggers.", properties, "name", "watch", "triggers"
+    )
+    return rule | guessed.RULE
+
+
+def full_rule_shape(triggers: Mapping[str, TriggerSyntax]) -> Shape:
+    return rule_shape({"anyOf": [trigger_shape(syntax) for syntax in triggers.values()]})

@@ -1,0 +1,98 @@
+"""Compiles a rule's expressions and templates against the names that each may use."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.expression import Expression, compile_expression
+from eventrules.language.expressions.templates import Template, compile_template, template_errors
+from eventrules.language.rules.nodes import Node
+from eventrules.language.rules.shapes import INVALID
+
+BUILT_IN_NAMES = ("object", "oldObject", "event")
+ITEM = "item"
+
+_NO_ITEM = (
+    "`item` has a value only in the action, `when` and `target` of a trigger with `forEach`",
+    "add `forEach` beside the action, or use `object`",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    names: frozenset[str]
+    context_names: Mapping[str, object]  # All of the rule's, whether or not in scope yet.
+
+    def plus(self, name: str) -> "Scope":
+        return Scope(self.names | {name}, self.context_names)
+
+    def expression(self, node: Node) -> Expression | None:
+        return node.parse(self._compile_expression)
+
+    def conditions(self, node: Node) -> tuple[Expression, ...]:
+        compiled = (self.expression(entry) for entry in node.entries())
+        return tuple(expression for expression in compiled if expression is not None)
+
+    def template(self, node: Node) -> Template | None:
+        if not node.usable:
+            return None
+        tree = _without_invalid(node.value)
+        try:
+            return compile_template(tree, self.names)
+        except LanguageError as first:
+            errors = template_errors(tree, self.names) or [first]
+        for error in errors:
+            error = self._explained(error, _texts_at(tree, error))
+            node.fail(error.cause, error.fix, error.path)
+        return None
+
+    def _compile_expression(self, source: str) -> Expression:
+        try:
+            return compile_expression(source, self.names)
+        except LanguageError as error:
+            wrapped = "{{ " + source + " }}"
+            raise self._explained(error, [wrapped]) from None
+
+    def _explained(self, error: LanguageError, texts: list[str]) -> LanguageError:
+        """Says why a name is unknown here, if the rule knows it elsewhere."""
+        words = dict.fromkeys(re.findall(r"\w+", " ".join(texts)))
+        unseen = [
+            word
+            for word in words
+            if word not in self.names and (word == ITEM or word in self.context_names)
+        ]
+        if not unseen or template_errors(texts, self.names.union(unseen)):
+            return error
+        for name in unseen:
+            if template_errors(texts, self.names.union(unseen) - {name}):
+                return LanguageError(*(_NO_ITEM if name == ITEM else _too_early(name)), error.path)
+        return error
+
+
+def _too_early(name: str) -> tuple[str, str]:
+    cause = f"the context name `{name}` is used before it has a value"
+    return cause, "an entry may use only those above it; reorder them"
+
+
+def _texts_at(tree: Any, error: LanguageError) -> list[str]:
+    """The key and the text at the error's place; either may hold the placeholder."""
+    for step in error.path:
+        try:
+            tree = tree[step]
+        except (LookupError, TypeError):
+            return []
+    return list(_strings(*error.path[-1:], tree))
+
+
+def _strings(*values: Any) -> Iterator[str]:
+    return (value for value in values if isinstance(value, str))
+
+
+def _without_invalid(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_invalid(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_without_invalid(entry) for entry in value]
+    return "" if value is INVALID else value

@@ -1,0 +1,186 @@
+"""Checks plain data against a Shape, with messages for the person who wrote it.
+
+Besides the keywords that trigger_syntax.py lists, a shape may have:
+
+    x-templated   placeholders may stand for this value and its parts
+    x-literal     this value may not be, or as text contain, a placeholder
+    x-any-case    the enum is matched in any letter case
+    x-aliases     maps keys, or words of an enum, that people guess to the right ones
+    x-advice      maps keys that people guess, and that have no equal, to what to do instead
+    x-section     people write this map's keys at the top level, or in another such map
+    examples      the first is shown in fixes, as YAML text
+
+A message never quotes a value, unless its shape has a format, since it may be a secret.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.templates import has_placeholder, is_placeholder
+from eventrules.language.problems import MAX_PROBLEMS
+from eventrules.language.rules.formats import FORMATS
+from eventrules.language.rules.shape_hints import KeyHint, Level, hint_for_key, meant_choice
+from eventrules.language.rules.shape_types import JSON_TYPES, branches_of, has_type, types_of
+from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.language.source_text import show_key
+from eventrules.language.trees import Fault, KeyPath, show_path
+
+INVALID: Any = object()  # Stands in for a value that did not fit.
+
+_TYPE_WORDS = {
+    "object": "a map",
+    "array": "a list",
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+    "null": "null",
+}
+_MINIMUM_SIZE: dict[type, str] = {str: "minLength", list: "minItems", dict: "minProperties"}
+
+
+def conform(
+    value: Any, shape: Shape, path: KeyPath = (), root: Level | None = None
+) -> tuple[Any, list[Fault]]:
+    """The value in normal form, and all its faults.
+
+    In normal form, one value given for a list is a list, unknown keys are gone, and what did not
+    fit is INVALID. `path` is the value's place in `root`, where misplaced keys are looked for.
+    """
+    walk = _Walk(root or Level(shape, value))
+    return walk.visit(value, shape, path, False), walk.faults
+
+
+class _Walk:
+    def __init__(self, root: Level) -> None:
+        self.faults: list[Fault] = []
+        self._root = root
+
+    def visit(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
+        if len(self.faults) > MAX_PROBLEMS:
+            return INVALID
+        templated = templated or shape.get("x-templated", False)
+        if isinstance(value, str) and has_placeholder(value):
+            if shape.get("x-literal"):
+                fix = f"write it like {_example(shape)}" if _example(shape) else "write it out"
+                return self._fail(path, "cannot come from a template", fix)
+            if templated and (is_placeholder(value) or has_type(value, shape)):
+                return value
+        if "anyOf" in shape:
+            return self._any_of(value, shape, path, templated)
+        if not has_type(value, shape):
+            if "array" not in types_of(shape) or value is None:
+                return self._wrong_type(value, shape, path)
+            value = [value]
+        if isinstance(value, dict | list | str) and (fault := _size_fault(value, shape)):
+            return self._fail(path, *fault)
+        if isinstance(value, dict):
+            return self._map(value, shape, path, templated)
+        if isinstance(value, list):
+            part = shape.get("items", {})
+            return [self.visit(item, part, (*path, n), templated) for n, item in enumerate(value)]
+        return self._scalar(value, shape, path)
+
+    def _any_of(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
+        branches = branches_of(shape)
+        fitting = [branch for branch in branches if has_type(value, branch)] or [
+            branch for branch in branches if "array" in types_of(branch)
+        ]
+        if not fitting:
+            types = dict.fromkeys(name for branch in branches for name in types_of(branch))
+            return self._wrong_type(value, {**branches[0], "type": list(types)}, path)
+        walks = [_Walk(self._root) for _ in fitting]
+        results = [w.visit(value, b, path, templated) for w, b in zip(walks, fitting, strict=True)]
+        best = min(range(len(walks)), key=lambda index: len(walks[index].faults))
+        self.faults += walks[best].faults
+        return results[best]
+
+    def _map(self, value: dict[str, Any], shape: Shape, path: KeyPath, templated: bool) -> Any:
+        properties = shape.get("properties", {})
+        others = shape.get("additionalProperties", True)
+        result = {}
+        for key, entry in value.items():
+            if len(self.faults) > MAX_PROBLEMS:
+                return INVALID
+            part = properties.get(key, {} if others is True else others)
+            if part is not False:
+                result[key] = self.visit(entry, part, (*path, key), templated)
+            elif meant := self._unknown_key(key, Level(shape, value), path):
+                result[meant] = INVALID  # So that it is not also reported as missing.
+        for key in shape.get("required", ()):
+            if key not in result:
+                example = _example(properties.get(key, {}))
+                fix = f"add it, such as `{key}: {example}`" if example else f"add `{key}`"
+                self._fail(path, f"lacks the required key `{key}`", fix)
+                result[key] = INVALID
+        return result
+
+    def _unknown_key(self, key: str, here: Level, path: KeyPath) -> str | None:
+        known = here.shape.get("properties", {})
+        plain = KeyHint(f"the keys here are {_listed(known)}" if known else "remove it")
+        fix, meant = hint_for_key(key, here, path, self._root) or plain
+        where = f" in {show_path(path)}" if path else ""
+        self.faults.append(Fault((*path, key), f"unknown key `{show_key(key)}`{where}", fix))
+        return meant
+
+    def _scalar(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+        if "enum" in shape:
+            return self._choice(value, shape, path)
+        if type(value) in (int, float) and value < shape.get("minimum", value):
+            return self._fail(path, "is too small", f"use {shape['minimum']} or more")
+        if isinstance(value, str) and shape.get("format") in FORMATS:
+            try:
+                FORMATS[shape["format"]].check(value)
+            except LanguageError as error:
+                self.faults.append(Fault(path, f"{show_path(path)}: {error.cause}", error.fix))
+                return INVALID
+        return value
+
+    def _choice(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+        choices = shape["enum"]
+        for choice in choices:
+            if value == choice or (shape.get("x-any-case") and value.upper() == choice.upper()):
+                return choice
+        meant = meant_choice(str(value), shape)
+        fix = f"did you mean `{meant}`?" if meant else "use one of those"
+        return self._fail(path, f"must be one of {_listed(choices)}", fix)
+
+    def _wrong_type(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+        types = types_of(shape)
+        wanted = " or ".join(_TYPE_WORDS[name] for name in types)
+        example = _example(shape)
+        fix = f"write it like {example}" if example else f"write {wanted}"
+        if value is None:
+            return self._fail(path, "has no value", f"{fix}, and check the indentation")
+        if shape.get("format") == "duration" and type(value) in (int, float):
+            return self._fail(path, "has no unit", f"add a unit: {value}s")
+        if "string" in types and not isinstance(value, dict | list):
+            fix = "put it in quotes"
+        elif isinstance(value, str) and {"boolean", "integer", "number"} & set(types):
+            fix += ", without quotes"
+        found = _TYPE_WORDS[JSON_TYPES[type(value)]].replace("true or false", "a boolean")
+        return self._fail(path, f"must be {wanted}, not {found}", fix)
+
+    def _fail(self, path: KeyPath, predicate: str, fix: str) -> Any:
+        self.faults.append(Fault(path, f"{show_path(path)} {predicate}", fix))
+        return INVALID
+
+
+def _size_fault(value: Any, shape: Shape) -> tuple[str, str] | None:
+    minimum = shape.get(_MINIMUM_SIZE[type(value)], 0)
+    if len(value) >= minimum:
+        return None
+    if value:
+        return "is too short", f"give it a length of at least {minimum}"
+    example = _example(shape)
+    return "is empty", f"fill it in, like {example}" if example else "fill it in"
+
+
+def _example(shape: Shape) -> str:
+    default = "30s" if shape.get("format") == "duration" else ""
+    return str(shape.get("examples", [default])[0])
+
+
+def _listed(words: Iterable[Any]) -> str:
+    return ", ".join(f"`{word}`" for word in words)

@@ -1,0 +1,1 @@
+"""What rules would do, with nothing written: previews, explanations and rule tests."""

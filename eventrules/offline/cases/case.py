@@ -1,0 +1,33 @@
+"""A validated case."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from eventrules.language.problems import Position
+from eventrules.language.rules.rule import Event
+from eventrules.offline.saved import SavedObjects
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import Located, Object
+
+# The events that rules get when this happens to an object, in the order of a real run.
+OCCASIONS = {
+    Event.ADD: (Event.ADD, Event.SYNC),
+    Event.UPDATE: (Event.ADD, Event.SYNC, Event.UPDATE),
+    Event.SYNC: (Event.SYNC,),
+    Event.DELETE: (Event.DELETE,),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    name: str
+    position: Position
+    matchers: list[Matcher]  # Of the rules that watch the object's resource.
+    event: Event
+    watched: Located
+    old_object: Object | None
+    cluster: SavedObjects
+    now: datetime
+    expected: list[dict[str, Any]]  # As written. Empty: nothing fires.
+    involves_secrets: bool

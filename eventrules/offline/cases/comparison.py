@@ -1,0 +1,171 @@
+"""Compares what happened with what a case expects, and words the difference."""
+
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from eventrules.language.values import equal
+from eventrules.language.yaml.writer import dump_yaml
+from eventrules.offline.cases.happenings import Happening
+from eventrules.offline.cases.shape import NOTHING, OUTCOMES
+from eventrules.planning.secrets import REDACTED
+
+REDACTED_EXPECTED = "[redacted, expected value]"
+_MESSAGES = ("refused", "failed")
+
+Entry = dict[str, Any]
+
+
+def differences(
+    expected: Sequence[Entry], actual: Sequence[Happening], *, involves_secrets: bool
+) -> list[str]:
+    """The lines of a diff, with `-` for what was expected. Empty when the case holds."""
+    entries = [_normal(entry) for entry in expected]
+    if len(entries) == len(actual) and all(map(_holds, entries, actual)):
+        return []
+    pairs = _paired(entries, actual)
+    wanted = [_masked(entry, None, involves_secrets) for entry in entries]
+    got = [_summary(happening) for happening in actual]
+    for entry_index, index in pairs.items():
+        entry, happening = entries[entry_index], actual[index]
+        wanted[entry_index] = _masked(entry, happening, involves_secrets)
+        got[index] = _counterpart(entry, happening)
+    return _diff(dump_yaml(wanted or NOTHING), dump_yaml(got or NOTHING))
+
+
+def includes(actual: Any, wanted: Any) -> bool:
+    """A map may have more keys, and null means absent. A list has the same length and order."""
+    if isinstance(wanted, dict):
+        actual = {} if actual is None and wanted else actual  # It drops a map with its last key.
+        return isinstance(actual, dict) and all(
+            includes(actual.get(key), part) for key, part in wanted.items()
+        )
+    if isinstance(wanted, list):
+        actual = [] if actual is None else actual  # The server drops most empty lists.
+        same_length = isinstance(actual, list) and len(actual) == len(wanted)
+        return same_length and all(map(includes, actual, wanted))
+    return equal(actual, wanted)
+
+
+def _key(entry: Entry) -> str:
+    return next(key for key in entry if key in OUTCOMES)
+
+
+def _normal(entry: Entry) -> Entry:
+    key = _key(entry)
+    value = {} if entry[key] is None else entry[key]
+    if key == "http" and isinstance(value.get("headers"), dict):
+        value = value | {"headers": {name.lower(): v for name, v in value["headers"].items()}}
+    normal = {key: value} | {name: entry[name] for name in ("target", "rule") if name in entry}
+    if isinstance(entry.get("target"), str):
+        normal["target"] = {"name": entry["target"]}
+    return normal
+
+
+def _real(entry: Entry, happening: Happening) -> Entry:
+    """A message that contains the expected text counts as that text."""
+    key = happening.key
+    if key in _MESSAGES and key in entry and entry[key] in happening.real[key]:
+        return happening.real | {key: entry[key]}
+    return happening.real
+
+
+def _holds(entry: Entry, happening: Happening) -> bool:
+    on_target = "target" in entry or happening.usual_target
+    return on_target and _key(entry) == happening.key and includes(_real(entry, happening), entry)
+
+
+def _paired(entries: Sequence[Entry], actual: Sequence[Happening]) -> dict[int, int]:
+    """Which happening each entry seems to mean: one that fits, or else one of its kind."""
+    pairs: dict[int, int] = {}
+    free = dict(enumerate(actual))
+    for fits in (_holds, lambda entry, happening: _key(entry) == happening.key):
+        for number, entry in enumerate(entries):
+            found = (index for index, happening in free.items() if fits(entry, happening))
+            if number not in pairs and (index := next(found, None)) is not None:
+                pairs[number] = index
+                del free[index]
+    return pairs
+
+
+def _summary(happening: Happening) -> Entry:
+    entry = {happening.key: happening.gist}
+    if not happening.usual_target:
+        entry["target"] = happening.shown["target"]
+    return entry | {"rule": happening.shown["rule"]}
+
+
+def _counterpart(entry: Entry, happening: Happening) -> Entry:
+    real = _real(entry, happening)
+    shown = real if happening.key in _MESSAGES else happening.shown
+    got: Entry = _picked(entry, real, shown)
+    if "target" not in entry and not happening.usual_target:
+        got["target"] = shown["target"]
+    return got
+
+
+def _picked(wanted: Any, real: Any, shown: Any) -> Any:
+    """The parts of `shown` that `wanted` speaks of."""
+    if isinstance(wanted, dict) and isinstance(shown, dict):
+        return {
+            key: _picked(part, real.get(key), shown.get(key, REDACTED if key in real else None))
+            for key, part in wanted.items()
+            if key in real or includes(None, part)
+        }
+    if isinstance(wanted, list) and isinstance(shown, list) and len(shown) == len(real):
+        picked = []
+        for index, (one, one_shown) in enumerate(zip(real, shown, strict=True)):
+            like = [*wanted[index : index + 1], *wanted]
+            fitting = [part for part in like if includes(one, part)]
+            if not fitting and len(wanted) == len(real):
+                fitting = [wanted[index]]
+            picked.append(_picked(fitting[0], one, one_shown) if fitting else one_shown)
+        return picked
+    return wanted if real is None and includes(None, wanted) else shown
+
+
+def _masked(entry: Entry, happening: Happening | None, involves_secrets: bool) -> Entry:
+    """What a case expects can give Secret data away as surely as what happened."""
+    real = _real(entry, happening) if happening else {}
+    shown = real if not happening or happening.key in _MESSAGES else happening.shown
+    key = _key(entry)
+    value, real_value, shown_value = entry[key], real.get(key), shown.get(key)
+    if involves_secrets and key != "unchanged":
+        value = _hide(value, real_value, shown_value)
+    elif key == "http":
+        value = value | {
+            part: _hide(value[part], _part(real_value, part), _part(shown_value, part))
+            for part in ("url", "headers")
+            if part in value
+        }
+    if "target" in entry and real.get("target") != shown.get("target"):
+        entry = entry | {"target": _hide(entry["target"], real["target"], shown["target"])}
+    return entry | {key: value}
+
+
+def _hide(wanted: Any, real: Any, shown: Any) -> Any:
+    """Keeps only the values that are on show in what happened."""
+    if shown == REDACTED:
+        return REDACTED if includes(real, wanted) else REDACTED_EXPECTED
+    if isinstance(wanted, dict):
+        return {k: _hide(part, _part(real, k), _part(shown, k)) for k, part in wanted.items()}
+    if isinstance(wanted, list):
+        return [_hide(part, _part(real, n), _part(shown, n)) for n, part in enumerate(wanted)]
+    return wanted if wanted is None or equal(wanted, shown) else REDACTED_EXPECTED
+
+
+def _part(whole: Any, step: str | int) -> Any:
+    if isinstance(whole, list) and isinstance(step, int):
+        return whole[step] if step < len(whole) else None
+    return whole.get(step) if isinstance(whole, dict) else None
+
+
+def _diff(wanted: str, got: str) -> list[str]:
+    old, new = (text.removesuffix("...\n").splitlines() for text in (wanted, got))
+    lines = []
+    for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
+        if tag == "equal":
+            lines += [f"  {line}" for line in old[a:b]]
+        else:
+            lines += [f"- {line}" for line in old[a:b]] + [f"+ {line}" for line in new[c:d]]
+    return lines

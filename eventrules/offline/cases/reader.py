@@ -1,0 +1,235 @@
+"""Reads a test file's documents into cases. No problem quotes a value: it may be Secret data."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from eventrules.analysis.uses import references_in
+from eventrules.errors import EventrulesError
+from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Problem
+from eventrules.language.rules.nodes import Node, is_whole
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.shapes import conform
+from eventrules.language.text import digest, printable
+from eventrules.language.times import parse_timestamp
+from eventrules.language.yaml.manifests import object_faults
+from eventrules.language.yaml.reader import Document
+from eventrules.offline.cases.case import OCCASIONS, Case
+from eventrules.offline.cases.shape import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
+from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
+from eventrules.planning.matching import Matcher
+from eventrules.planning.merge.fields import field_faults, misspelt_fields
+from eventrules.planning.objects import Located, Object, uid_of
+from eventrules.planning.resources import Resource
+from eventrules.planning.secrets import is_secret
+
+
+def read_cases(documents: Sequence[Document], rules: Sequence[Rule]) -> list[Case]:
+    cases: list[Case] = []
+    problems: list[Problem] = []
+    names: set[str] = set()
+    for document in documents:
+        tree, faults = conform(document.value, TEST_SHAPE)
+        root = Node(tree, (), faults)
+        for node in root["cases"].entries():
+            if not is_whole(node.value) or (
+                root["defaults"].given and not is_whole(root["defaults"].value)
+            ):
+                continue
+            if node["name"].value in names:
+                node["name"].fail("another case has this name", "give each case its own")
+            names.add(node["name"].value)
+            if case := _CaseReader(node, root["defaults"], rules).read(document):
+                cases.append(case)
+        problems += [document.problem(path, printable(a), printable(b)) for path, a, b in faults]
+    if problems:
+        in_order = sorted(dict.fromkeys(problems), key=lambda problem: problem.position.line)
+        raise InvalidInput(in_order[:MAX_PROBLEMS])
+    return cases
+
+
+class _CaseReader:
+    def __init__(self, case: Node, defaults: Node, rules: Sequence[Rule]) -> None:
+        self._case = case
+        self._defaults = defaults
+        self._rules = rules
+
+    def read(self, document: Document) -> Case | None:
+        known_faults = len(self._case.faults)
+        expected, now, event = self._expected(), self._now(), self._event()
+        body = self._object()
+        old = self._old_object(body) if body else None
+        others = [self._checked(node, node.value) for node in self._given("lookups").entries()]
+        rules = self._named(self._given("rule"))
+        if len(self._case.faults) > known_faults or body is None:
+            return None
+        objects = [*filter(None, others), body]
+        cluster = SavedObjects(objects, self._rules, _home_of(body))
+        watched = cluster.place(body)
+        if event is Event.DELETE:
+            cluster.remove(watched)
+        matchers = self._matchers(rules, cluster, watched, now)
+        if matchers and not expected and not self._given("event").given:
+            self._require_a_trial(matchers, event)
+        self._check_spelling(rules, cluster, watched)
+        return Case(
+            name=self._case["name"].value,
+            position=document.position(*self._case.path),
+            matchers=matchers,
+            event=event,
+            watched=watched,
+            old_object=cluster.place(old).object if old else None,
+            cluster=cluster,
+            now=now,
+            expected=expected,
+            involves_secrets=any(each["kind"] == "Secret" for each in objects)
+            or any(is_secret(each) for rule in rules for each in _resources_of(rule, cluster))
+            or any(map(_expects_secret, expected)),
+        )
+
+    def _require_a_trial(self, matchers: list[Matcher], event: Event) -> None:
+        """Otherwise `nothing` would hold, whatever the rules' filters say."""
+        events = {each for matcher in matchers for each in matcher.rule.watch.events}
+        if events.isdisjoint(OCCASIONS[event]):
+            watched = ", ".join(sorted(events))
+            cause = f"no rule is tried: the event is {event}, and the rules watch {watched}"
+            add = "an `oldObject`" if Event.UPDATE in events else "`event: DELETE`"
+            self._case.fail(cause, f"add {add}; or `event: {event}`, if that is what you test")
+
+    def _check_spelling(
+        self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located
+    ) -> None:
+        for node in (self._case["object"], self._defaults["object"], self._given("oldObject")):
+            if node.given and node["kind"].get(watched.ref.kind) == watched.ref.kind:
+                _refuse_misspelt(node, [watched.resource])
+        for node in self._given("lookups").entries():
+            _refuse_misspelt(node, [cluster.place(node.value).resource])
+        named = [resource for rule in rules for resource in _resources_of(rule, cluster)]
+        for entry in self._case["expect"].entries():
+            for key in ("patch", "jsonPatch"):
+                _refuse_misspelt(entry[key], named if entry["target"].given else [watched.resource])
+            for key in ("create", "apply"):
+                _refuse_misspelt(entry[key], named)
+
+    def _given(self, key: str) -> Node:
+        own, default = self._case[key], self._defaults[key]
+        return default if default.given and not own.given else own
+
+    def _now(self) -> datetime:
+        return self._given("now").parse(parse_timestamp) or parse_timestamp(DEFAULT_NOW)
+
+    def _event(self) -> Event:
+        has_old = self._given("oldObject").given
+        event = Event(self._given("event").get("UPDATE" if has_old else "ADD"))
+        if event is Event.UPDATE and not has_old:
+            self._case.fail("an UPDATE needs an `oldObject`", "add it, with what differed before")
+        elif event is not Event.UPDATE and self._case["oldObject"].given:
+            cause = f"`oldObject` has no meaning for {event}"
+            self._case["oldObject"].fail(cause, "remove it, or use `event: UPDATE`")
+        return event
+
+    def _object(self) -> Object | None:
+        node = self._given("object")
+        base: Object = self._defaults["object"].get({})
+        if not node.given:
+            self._case.fail("the case has no `object`", "add one here, or under `defaults`")
+            return None
+        own: Object = node.get({})
+        same_kind = own.get("kind") in (None, base.get("kind")) or "kind" not in base
+        return self._checked(node, _overlaid(base if same_kind else {}, own))
+
+    def _old_object(self, body: Object) -> Object | None:
+        node = self._given("oldObject")
+        if not node.given or self._given("event").get("UPDATE") != "UPDATE":
+            return None
+        old = self._checked(node, _overlaid(body, node.get({})))
+        if old and any(old[key] != body[key] for key in ("apiVersion", "kind")):
+            node.fail("`oldObject` is of another kind than `object`", "give only what differed")
+        return old
+
+    def _checked(self, node: Node, body: Object) -> Object | None:
+        """With a uid, which every real object has."""
+        faults = list(object_faults(body))
+        for fault in faults:
+            node.fail(fault.cause, fault.fix, fault.path)
+        if faults:
+            return None
+        uid = body["metadata"].get("uid") or str(UUID(digest(uid_of(body))[:32], version=4))
+        return {**body, "metadata": {**body["metadata"], "uid": uid}}
+
+    def _named(self, node: Node) -> Sequence[Rule]:
+        found = [rule for rule in self._rules if not node.given or rule.name == node.value]
+        if not found:
+            names = ", ".join(rule.name for rule in self._rules)
+            node.fail("the rule file has no rule of this name", f"use one of {names}")
+        return found
+
+    def _expected(self) -> list[dict[str, Any]]:
+        entries = list(self._case["expect"].entries())
+        for entry in entries:
+            self._named(entry["rule"])
+            outcomes = [key for key in entry.value if key in OUTCOMES]
+            if not outcomes:
+                fix = f"add one of {', '.join(OUTCOMES)}; or write `expect: {NOTHING}`"
+                entry.fail("this entry expects nothing at all", fix)
+            elif len(outcomes) > 1:
+                cause = f"this entry has both `{outcomes[0]}` and `{outcomes[1]}`"
+                entry[outcomes[1]].fail(cause, "start each with a dash of its own")
+        return [entry.value for entry in entries]
+
+    def _matchers(
+        self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located, now: datetime
+    ) -> list[Matcher]:
+        matchers = []
+        for rule in rules:
+            try:
+                if cluster.catalog.watches(rule, watched.resource):
+                    # What a rule with `label: false` would remember, a case keeps in the label.
+                    matchers.append(Matcher(replace(rule, label=True), watched.resource, now))
+            except EventrulesError as error:
+                problem = Problem(rule.position("watch"), str(error))
+                raise InvalidInput([problem]) from None
+        if not matchers:  # It would pass as `nothing`, and show nothing.
+            resources = ", ".join(dict.fromkeys(rule.watch.resource for rule in rules))
+            cause = f"no rule watches the kind {watched.ref.kind} in {watched.ref.api_version}"
+            fix = f"give an object of {resources}; a custom short name needs its CRD in `lookups`"
+            self._given("object")["kind"].fail(cause, fix)
+        return matchers
+
+
+def _overlaid(base: Any, overlay: Any) -> Any:
+    """A JSON merge patch: maps merge, null removes, and anything else replaces."""
+    if not isinstance(overlay, dict):
+        return overlay
+    base = base if isinstance(base, dict) else {}
+    merged = base | {key: _overlaid(base.get(key), value) for key, value in overlay.items()}
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _home_of(body: Object) -> str:
+    """Where a rule's lookups go by default, and so where a case's objects do."""
+    key = "name" if (body["apiVersion"], body["kind"]) == ("v1", "Namespace") else "namespace"
+    return str(body["metadata"].get(key) or DEFAULT_NAMESPACE)
+
+
+def _resources_of(rule: Rule, cluster: SavedObjects) -> Iterator[Resource]:
+    for _, reference in references_in(rule):
+        with suppress(EventrulesError):  # Playing the case reports it.
+            yield cluster.facts.ask(reference)
+
+
+def _refuse_misspelt(node: Node, candidates: Sequence[Resource]) -> None:
+    """A misspelt field is absent from any result and unseen by any filter, so its case passes."""
+    if not node.given or not candidates:
+        return
+    # It is taken for the kind that it fits best.
+    resource = min(candidates, key=lambda each: len(list(field_faults(each, node.value))))
+    for path, cause, fix in misspelt_fields(resource, node.value):
+        node.fail(cause, fix, path)
+
+
+def _expects_secret(entry: dict[str, Any]) -> bool:
+    return any(isinstance(part, dict) and part.get("kind") == "Secret" for part in entry.values())

@@ -1,0 +1,99 @@
+"""The test format, as shapes. It is stored data: add to it, but change no meaning."""
+
+from typing import Any
+
+from eventrules.language.rules.rule import Event
+from eventrules.language.rules.rule_shape import map_shape
+from eventrules.language.rules.schema import json_schema
+from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.interface import Reach, TriggerKind
+
+NOTHING = "nothing"
+DEFAULT_NOW = "2030-01-01T00:00:00Z"
+
+
+def _text(description: str) -> dict[str, Any]:
+    return {"type": "string", "minLength": 1, "description": description}
+
+
+def _object(description: str) -> Shape:
+    return {"type": "object", "description": description}
+
+
+def _action(kind: TriggerKind) -> Shape:
+    if kind.reach is Reach.LOG:
+        return _text("The line that is logged.")
+    if kind.reach in (Reach.TARGET, Reach.MANIFEST) and not kind.removes:
+        return _object("Part of the object as it is afterwards. null: the field is absent.")
+    keys: dict[str, Shape] = {key: {} for key in kind.syntax.body["properties"] if key != "timeout"}
+    return map_shape("Part of what is sent.", keys) | {"type": ["object", "null"]}
+
+
+OUTCOMES: dict[str, Shape] = {name: _action(kind) for name, kind in KINDS.items()} | {
+    "unchanged": {
+        "type": "string",
+        "enum": list(KINDS),
+        "description": "A trigger of this kind fires, and finds nothing to change.",
+    },
+    "refused": _text("A check fails, with a message that contains this."),
+    "failed": _text("The rule fails, with a message that contains this."),
+}
+
+_TARGET = {
+    "description": "What is acted on: a name, or parts of a reference. Default: the object.",
+    "anyOf": [
+        _text("A name."),
+        map_shape(
+            "", {key: _text(f"Its {key}.") for key in ("apiVersion", "kind", "namespace", "name")}
+        )
+        | {"minProperties": 1},
+    ],
+}
+_EXPECTATION = map_shape(
+    "One thing that happens.", {**OUTCOMES, "target": _TARGET, "rule": _text("The rule's name.")}
+)
+_GIVEN: dict[str, Shape] = {
+    "object": _object("The watched object. A case's is laid over the default one."),
+    "oldObject": _object("How the object differed when the rules last handled it."),
+    "event": {
+        "type": "string",
+        "enum": [event.value for event in Event],
+        "x-any-case": True,
+        "description": "What happens to the object. Default: ADD, or UPDATE with an oldObject.",
+    },
+    "lookups": {
+        "type": "array",
+        "items": _object("An object."),
+        "description": "The other objects in the cluster.",
+    },
+    "now": _text("The time.") | {"default": DEFAULT_NOW, "examples": [DEFAULT_NOW]},
+    "rule": _text("Run only the rule of this name. Default: all in the rule file."),
+}
+_ALIASES = {"objects": "lookups", "cluster": "lookups", "time": "now", "old": "oldObject"}
+_EXPECT = {
+    "description": "All that happens, in order; or `nothing`.",
+    "examples": [NOTHING],
+    "anyOf": [
+        {"type": "array", "items": _EXPECTATION, "minItems": 1},
+        {"type": "string", "enum": [NOTHING]},
+    ],
+}
+_CASE = map_shape(
+    "One case.", {"name": _text("What it shows."), **_GIVEN, "expect": _EXPECT}, "name", "expect"
+) | {"x-aliases": _ALIASES}
+
+TEST_SHAPE = map_shape(
+    "Cases for the rules in the file beside this one.",
+    {
+        "defaults": map_shape("What each case starts from.", _GIVEN) | {"x-aliases": _ALIASES},
+        "cases": {"type": "array", "items": _CASE, "minItems": 1, "description": "The cases."},
+    },
+    "cases",
+) | {"x-aliases": {"tests": "cases", "base": "defaults"}}
+
+
+def cases_schema() -> dict[str, Any]:
+    """The JSON Schema of `NAME.test.yaml`, for editors."""
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "eventrules test"}
+    return head | json_schema(TEST_SHAPE)

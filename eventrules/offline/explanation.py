@@ -1,0 +1,137 @@
+"""Why a rule does or does not fire for one object. Nothing here holds Secret data."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from eventrules.errors import EventrulesError
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.text import canonical_json
+from eventrules.language.times import format_timestamp
+from eventrules.offline.preview import Preview, preview
+from eventrules.planning import conditions
+from eventrules.planning.actions import Outcome, Report
+from eventrules.planning.conditions import Condition
+from eventrules.planning.facts import Facts, FindKind, FindResource, GetObject
+from eventrules.planning.matching import Matcher, Verdict
+from eventrules.planning.objects import Located
+from eventrules.planning.scope import Scope, Subject
+
+
+class Finding(NamedTuple):
+    """One condition, tried."""
+
+    key: str
+    text: str
+    held: bool | None  # None: it could not be evaluated, as `error` says.
+    saw: dict[str, Any]
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    rule: str
+    event: Event | None  # None: the rule does not apply to the object at all.
+    verdict: str
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    reports: list[Report] = field(default_factory=list)
+
+
+def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> list[Explanation]:
+    """One for each event that the rule watches. Raises `Missing` for what `facts` lacks."""
+    try:
+        resource = facts.ask(FindResource(rule.watch.resource))
+        if (resource.group, resource.kind) != (about.resource.group, about.resource.kind):
+            return [Explanation(rule.name, None, f"does not apply: it watches {resource}")]
+        matcher = Matcher(rule, resource, now)
+        # In the version that the rule watches, where there is a server to convert it.
+        body = facts.ask(GetObject(resource, about.namespace, about.name))
+        if body is None:
+            return [Explanation(rule.name, None, "cannot be explained: the object is gone")]
+        watched = Located(facts.ask(FindKind(body["apiVersion"], body["kind"])), body)
+    except EventrulesError as error:
+        return [Explanation(rule.name, None, f"cannot run: {error}")]
+    subjects = (
+        Subject(event, watched, body if event is Event.UPDATE else None)
+        for event in Event
+        if event in rule.watch.events
+    )
+    return [_explain(matcher, Scope(rule, subject, facts, now)) for subject in subjects]
+
+
+def _explain(matcher: Matcher, scope: Scope) -> Explanation:
+    result = preview(matcher, scope)
+    findings = [_try(condition, scope) for condition in _conditions(matcher, scope)]
+    verdict = result.decision.verdict if result.decision else None
+    losses = [f"The patch drops entries: {each.loss}." for each in result.reports if each.loss]
+    return Explanation(
+        scope.rule.name,
+        scope.subject.event,
+        _verdict(result, scope.subject.event),
+        findings,
+        [*_notes(matcher, scope), *losses],
+        result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else [],
+    )
+
+
+def _conditions(matcher: Matcher, scope: Scope) -> Iterator[Condition]:
+    """All of them, though a run stops at the first that fails."""
+    rule = scope.rule
+    yield from conditions.on_name_and_labels(rule.filter, matcher.namespaces)
+    for condition in conditions.on_body(rule.filter, scope.now):
+        if condition.key != "filter.terminating" or not condition.holds(scope):
+            yield condition  # No one wrote that one, so it is only worth showing when it fails.
+    if rule.filter.older_than:
+        yield conditions.on_age(rule.filter.older_than)
+    yield from conditions.on_context_and_time(rule.filter)
+    yield from (conditions.on_expression("checks", check.that) for check in rule.checks)
+
+
+def _try(condition: Condition, scope: Scope) -> Finding:
+    saw: dict[str, Any] = {}
+    with suppress(EventrulesError):  # It may read a part that the condition never reaches.
+        saw = condition.saw(scope)
+    try:
+        return Finding(condition.key, condition.text, condition.holds(scope), saw)
+    except EventrulesError as error:
+        return Finding(condition.key, condition.text, None, saw, str(error))
+
+
+def _verdict(result: Preview, event: Event) -> str:
+    decision = result.decision
+    if decision is None:
+        return f"fails: {result.reports[0].message}"
+    if decision.verdict is Verdict.REFUSED:
+        return f"is refused: {decision.reason}"
+    if decision.until:
+        return f"does not fire: not old enough until {format_timestamp(decision.until)}"
+    if decision.verdict is not Verdict.FIRE:
+        return f"does not fire: {decision.reason}"
+    fires = "would fire" if event in (Event.UPDATE, Event.DELETE) else "fires"
+    if any(report.outcome is Outcome.FAILED for report in result.reports):
+        return f"{fires}, and fails"
+    return fires if result.steps else f"{fires}, but every trigger is skipped"
+
+
+def _notes(matcher: Matcher, scope: Scope) -> Iterator[str]:
+    rule, event, watched = scope.rule, scope.subject.event, scope.subject.watched
+    if event is Event.UPDATE:
+        yield "There is no earlier version here, so oldObject is taken to equal object."
+    if rule.filter.created_after == "start":
+        yield "The process is taken to start now."
+    if rule.dry_run:
+        yield "It has dryRun: true, so it only reports."
+    if event is not Event.ADD:
+        return
+    if rule.once_per is not None:
+        with suppress(EventrulesError):
+            yield f"oncePer is {canonical_json(scope.show(rule.once_per)).decode()}."
+    if not rule.label:
+        yield "It has label: false, so only a running process knows whether it is already done."
+    elif matcher.recorded(watched.uid, watched.labels):
+        yield f"The label {matcher.label_key} records that it was handled."
+    elif matcher.label_key in watched.labels:
+        yield f"The label {matcher.label_key} came from another object, and does not count."

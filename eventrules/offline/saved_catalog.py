@@ -1,0 +1,78 @@
+"""The resources of saved manifests, and of the rules that are tried on them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from unicodedata import normalize
+
+from eventrules.analysis.guesses import is_slip_for, resolve_offline
+from eventrules.analysis.uses import references_in
+from eventrules.language.rules.rule import Rule
+from eventrules.planning.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
+from eventrules.planning.facts import FindKind, FindResource
+from eventrules.planning.objects import Object
+from eventrules.planning.resources import Resource
+
+
+class SavedCatalog:
+    def __init__(self, objects: Sequence[Object], rules: Sequence[Rule]) -> None:
+        definitions = [body for body in objects if body["kind"] == "CustomResourceDefinition"]
+        self._of_rules = resolve_offline(rules, definitions)
+        references = (each for rule in rules for _, each in references_in(rule))
+        catalog = offline_catalog(objects, (r.name for r in references if type(r) is FindResource))
+        # Lacking a namespace tells the scope of a stored object, but not of one that helm printed.
+        stored = {body["kind"] for body in objects if "resourceVersion" in body["metadata"]}
+        namespaced = set()
+        for reference in self._seemingly_namespaced(rules):
+            with suppress(UnknownResource):
+                namespaced.add(_look_up(catalog, reference))
+        self._catalog = Catalog(
+            replace(each, namespaced=True)
+            if each in namespaced and each.kind not in stored
+            else each
+            for each in catalog.resources
+        )
+
+    def by_kind(self, api_version: str, kind: str) -> Resource:
+        try:
+            return self._catalog.by_kind(api_version, kind)
+        except UnknownResource:
+            if guess := self._of_rules.resources.get(FindKind(api_version, kind)):
+                return guess
+            raise
+
+    def resolve(self, name: str) -> Resource:
+        """A name that could be some cluster's custom resource gives one that has no objects."""
+        try:
+            return self._catalog.resolve(name)
+        except UnknownResource:
+            if FindResource(name) in self._of_rules.unknown:
+                raise
+        return Resource("", "", "", name, namespaced=False)
+
+    def watches(self, rule: Rule, resource: Resource) -> bool:
+        watched = self.resolve(rule.watch.resource)
+        return (watched.group, watched.kind) == (resource.group, resource.kind)
+
+    def lookalikes(self, resource: Resource) -> Iterator[Resource]:
+        """Kinds in the files that seem slips for it, and cannot be custom resources."""
+        builtin = {(each.group, each.kind) for each in builtin_catalog().resources}
+        for other in self._catalog.resources:
+            is_known = "." in other.group or (other.group, other.kind) in builtin
+            spelling = normalize("NFKC", other.kind)
+            if not is_known and other != resource and is_slip_for(spelling, resource.kind):
+                yield other
+
+    def _seemingly_namespaced(self, rules: Sequence[Rule]) -> Iterator[FindResource | FindKind]:
+        of_rules = self._of_rules
+        for reference, resource in of_rules.resources.items():
+            if resource in of_rules.guessed and resource.namespaced:
+                yield reference
+        watched = (FindResource(rule.watch.resource) for rule in rules if rule.watch.namespaces)
+        yield from (reference for reference in watched if reference in of_rules.ungrouped)
+
+
+def _look_up(catalog: Catalog, reference: FindResource | FindKind) -> Resource:
+    if isinstance(reference, FindResource):
+        return catalog.resolve(reference.name)
+    return catalog.by_kind(reference.api_version, reference.kind)

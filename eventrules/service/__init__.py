@@ -1,0 +1,1 @@
+"""The long-running process around the engine: leadership, reload, probes and metrics."""

@@ -1,0 +1,180 @@
+import pytest
+
+from eventrules.analysis.guesses import resolve_offline
+from eventrules.analysis.origins import target_origins
+from eventrules.analysis.permissions import least, permissions_for
+from tests.support.reviews import LOG, MARK, manifest, rule
+
+RBAC = "rbac.authorization.k8s.io"
+SIBLINGS = {"pods": {"list": {"resource": "pods"}}}
+
+
+def permissions(*rules, **options):
+    return permissions_for(rules, resolve_offline(rules).resources, **options)
+
+
+def grants(*rules, **options):
+    """Like {"a pods": "get list"}. A star is every namespace, and a name follows a colon."""
+    verbs = {}
+    for need in least(permissions(*rules, **options).needs):
+        key = f"{need.namespace or '*'} {need.resource}:{need.name}".rstrip(":")
+        verbs[key] = f"{verbs.get(key, '')} {need.verb}".strip()
+    return verbs
+
+
+def places(resource, *rules):
+    return sorted(key.split()[0] for key in grants(*rules) if key.split()[1].startswith(resource))
+
+
+@pytest.mark.parametrize(
+    ("trigger", "keys", "verbs"),
+    [
+        (LOG, {}, "get list patch watch"),
+        (LOG, {"label": False}, "get list watch"),
+        (LOG, {"events": "UPDATE"}, "get list watch"),
+        (MARK, {"events": "SYNC"}, "get list patch watch"),
+        (MARK, {"events": "DELETE"}, "list watch"),
+        ({"delete": {}}, {}, "delete get list watch"),
+        ({"delete": {}}, {"filter": {"terminating": True}}, "delete get list patch watch"),
+        ({"delete": {}, "when": "object.spec"}, {}, "delete get list patch watch"),
+    ],
+)
+def test_the_watched_resource_gets_only_the_verbs_that_are_sent(trigger, keys, verbs):
+    assert grants(rule(trigger, within="a", **keys)) == {"a pods": verbs, "a events": "create"}
+
+
+def test_a_dry_run_only_reads_and_never_every_secret():
+    triggers = [
+        MARK,
+        {"create": manifest(name="c")},
+        {"create": manifest("Secret", generateName="s")},
+    ]
+    reads = {"a pods": "list watch", "a configmaps:c": "get"}
+    assert grants(rule(*triggers, within="a"), dry_run=True) == reads
+    assert grants(rule(*triggers, within="a", dryRun=True)) == reads
+
+
+def test_n_narrows_and_never_widens():
+    rules = rule(within=["a", "b"]), rule(on="secrets", within="c"), rule(on="services")
+    assert set(grants(*rules, only_namespaces=["a"])) == {"a pods", "a services", "a events"}
+
+
+def test_a_wider_grant_replaces_a_narrower_one():
+    assert grants(rule(within="a"), rule()) == grants(rule())
+
+
+def test_what_a_filter_only_looks_at_is_no_target():
+    on_node = "pods[?spec.nodeName == $.object.metadata.name]"
+    drain = {"forEach": on_node, "target": "item", "evict": {}}
+    assert grants(rule(drain, on="nodes", events="SYNC", context=SIBLINGS)) == {
+        "* nodes": "get list watch",
+        "* pods": "get list",
+        "* pods/eviction": "create",
+        "default events": "create",
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "origins"),
+    [
+        ("a || object", ["a", "object"]),
+        ("object && a", ["a"]),
+        ("sort_by(b, &metadata.name)[0]", ["b"]),
+        ("map(&$.a, object.spec.volumes)[0]", ["a"]),
+        ("lookup(group_by(b, &spec.nodeName), object.spec.nodeName)[0]", ["b"]),
+        ("{x: a}.x", ["a"]),
+        ("boxed.first", ["b"]),
+        ("[a, b][] | [0]", ["a", "b"]),
+        ("oldObject", ["object"]),
+        ("a.spec", []),
+    ],
+)
+def test_a_target_is_followed_through_its_expression(target, origins):
+    context = {
+        "a": {"get": {"resource": "nodes", "name": "n"}},
+        "b": {"list": {"resource": "pods"}},
+        "boxed": {"value": {"first": "{{ b[0] }}"}},
+    }
+    assert target_origins(rule({"target": target, **MARK}, context=context)) == [origins]
+
+
+@pytest.mark.parametrize(
+    ("namespace", "keys", "expected"),
+    [
+        (None, {}, ["a"]),
+        ("b", {}, ["b"]),
+        ("{{ object.metadata.namespace }}", {"allowNamespaces": "*"}, ["a"]),
+        ("{{ object.spec.hostname }}", {}, ["a"]),
+        ("{{ object.metadata.namespace }}-x", {"allowNamespaces": "a-x"}, ["a", "a-x"]),
+        ("{{ object.spec.hostname }}", {"allowNamespaces": "*"}, ["*"]),
+        (None, {"on": "namespaces"}, ["a"]),
+        ("{{ object.metadata.name }}", {"on": "namespaces"}, ["a"]),
+        ("{{ object.metadata.name }}-x", {"on": "namespaces"}, ["*"]),
+    ],
+)
+def test_lookups_and_manifests_reach_the_namespaces_that_the_engine_allows(
+    namespace, keys, expected
+):
+    where = {"namespace": namespace} if namespace else {}
+    context = {"s": {"get": {"resource": "secrets", "name": "s", **where}}}
+    trigger = {"when": "s", "create": manifest(name="c", **where)}
+    checked = rule(trigger, within="a", context=context, **keys)
+    assert places("secrets:s", checked) == places("configmaps:c", checked) == expected
+    assert places("configmaps", checked) == sorted(expected * 2)  # `create` can have no name.
+
+
+@pytest.mark.parametrize("namespace", ["", "*", None])
+def test_a_namespace_that_cannot_exist_does_not_mean_all(namespace):
+    creates = rule({"create": manifest("Secret", name="s", namespace=namespace)}, within="a")
+    assert places("secrets", creates) == []
+
+
+def test_an_unused_lookup_needs_nothing():
+    context = {"s": {"list": {"resource": "secrets"}}, "n": {"value": "{{ length(s) }}"}}
+    assert places("secrets", rule(context=context)) == []
+    assert places("secrets", rule({"log": "{{ n }}"}, context=context)) == ["*"]
+
+
+def test_a_watch_is_named_only_if_the_engine_will_ask_for_that_name():
+    named = {"within": "a", "filter": {"fields": "metadata.name=x"}}
+    assert grants(rule(MARK, **named))["a pods:x"] == "get list patch watch"
+    assert grants(rule(LOG, **named))["a pods"] == "list watch"
+    assert grants(rule(MARK, **named), rule(MARK, within="b"))["a pods"] == "list watch"
+
+
+def test_a_binding_to_a_role_from_a_template_is_left_to_the_administrator():
+    role = {"roleRef": {"kind": "ClusterRole", "name": "{{ object.metadata.name }}"}}
+    found = permissions(rule({"create": manifest("RoleBinding", f"{RBAC}/v1", role, name="b")}))
+    assert not [need for need in found.needs if need.verb == "bind"]
+    assert ["`bind`" in gap.fix for gap in found.gaps] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "resource", "namespaced"),
+    [
+        (
+            "sparkapplications.v1beta2.sparkoperator.k8s.io",
+            "sparkapplications.sparkoperator.k8s.io",
+            True,
+        ),
+        ("Policy.kyverno.io", "policies.kyverno.io", True),
+        ("Redis.example.com", "redises.example.com", True),
+        ("clusterissuers.cert-manager.io", "clusterissuers.cert-manager.io", False),
+        ("clusters.postgresql.cnpg.io", "clusters.postgresql.cnpg.io", True),
+        ("resourceflavors.kueue.x-k8s.io", "resourceflavors.kueue.x-k8s.io", False),
+    ],
+)
+def test_custom_resources_are_guessed_and_marked_as_such(name, resource, namespaced):
+    [guess] = resolve_offline([rule(on=name)]).guessed
+    assert (str(guess), guess.namespaced) == (resource, namespaced)
+
+
+def test_create_may_see_whether_its_object_exists_but_not_read_every_secret():
+    def spare(kind, *triggers, **metadata):
+        creates = rule({"create": manifest(kind, **metadata)}, *triggers, on="cm", within="a")
+        return [str(need) for need in permissions(creates).spare]
+
+    assert spare("Service", generateName="s-") == ["get services in the namespace a"]
+    assert spare("Secret", name="s") == ["get secrets named s in the namespace a"]
+    assert spare("ConfigMap", generateName="c-") == []  # The watch cannot do without it.
+    assert grants(rule({"create": manifest("Secret", generateName="s-")}))["* secrets"] == "create"

@@ -1,0 +1,179 @@
+"""When the rule files count as changed. Each poll is one call of `look`."""
+
+import asyncio
+import threading
+
+import pytest
+
+from eventrules.service import reload
+from eventrules.service.reload import EMPTIED_FILE_POLLS, Reloader
+from tests.support.operations import project
+from tests.support.waiting import eventually
+
+
+def rule(name, text="hello"):
+    return f"name: {name}\nwatch: {{resource: pods}}\ntriggers: [log: {text}]\n"
+
+
+class Watched:
+    """A running Reloader that looks at the files only when the test lets it."""
+
+    def __init__(self, path):
+        self.reloader = Reloader([path], poll_seconds=0)
+        self.used = []
+        self._waiting = asyncio.Event()
+        self._allowed = asyncio.Semaphore(0)
+        self._real_look, self.reloader._look = self.reloader._look, self._gated_look
+        self.task = asyncio.create_task(self.reloader.run(self._use))
+
+    async def look(self, times=3):
+        """By default enough to notice a change, see it stand, and confirm it after loading."""
+        async with asyncio.timeout(60):
+            for _ in range(times):
+                await self._waiting.wait()
+                self._waiting.clear()
+                self._allowed.release()
+            await self._waiting.wait()
+
+    async def _gated_look(self):
+        self._waiting.set()
+        await self._allowed.acquire()
+        return await self._real_look()
+
+    def _use(self, rules):
+        self.used.append("".join(each.name for each in rules))
+
+
+@pytest.fixture
+async def watch():
+    started = []
+    yield lambda path: started.append(Watched(path)) or started[-1]
+    for each in started:
+        each.task.cancel()
+        await asyncio.wait([each.task])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "a.yaml").write_text(rule("a"))
+    (tmp_path / "b.yaml").write_text(rule("b") + "---\n" + rule("c"))
+    return tmp_path
+
+
+async def test_files_that_are_added_edited_and_removed_are_noticed(watch, folder):
+    watched = watch(folder)
+    (folder / "team").mkdir()
+    (folder / "team" / "d.yml").write_text(rule("d"))
+    await watched.look()
+    (folder / "a.yaml").write_text(rule("z"))  # The same size, and perhaps the same time.
+    await watched.look()
+    (folder / "b.yaml").unlink()
+    await watched.look()
+    assert watched.used == ["abcd", "zbcd", "zd"]
+
+
+async def test_a_named_file_in_a_mounted_config_map_is_followed(watch, tmp_path):
+    watched = watch(project(tmp_path, {"rules.yaml": rule("a")}) / "rules.yaml")
+    project(tmp_path, {"rules.yaml": rule("b")})
+    await watched.look()
+    assert watched.used == ["b"]
+
+
+async def test_what_is_no_change_to_a_rule_file_causes_no_reload(watch, folder):
+    watched = watch(folder)
+    for name in (".a.yaml.swp", "a.yaml~", "a.test.yaml", "notes.txt"):
+        (folder / name).write_text("{")
+    (folder / "a.yaml").write_text(rule("a"))
+    await watched.look(5)
+    assert (watched.reloader.done, watched.reloader.failed) == (0, 0)
+
+
+async def test_a_save_in_progress_is_not_loaded(watch, folder):
+    watched = watch(folder)
+    (folder / "b.yaml").unlink()
+    await watched.look(1)
+    for part in (rule("b"), rule("b") + "---\nname: c\nwat", rule("b") + "---\n" + rule("d")):
+        (folder / "b.yaml").write_text(part)
+        await watched.look(1)
+    await watched.look(2)
+    assert (watched.used, watched.reloader.failed) == (["abd"], 0)
+
+
+async def test_a_save_that_stalls_halfway_is_completed_later(watch, folder):
+    watched = watch(folder)
+    whole = (folder / "b.yaml").read_text()
+    for part in (rule("b"), whole[:-5], whole):
+        (folder / "b.yaml").write_text(part)
+        await watched.look()
+    assert watched.used == ["ab", "abc"]
+
+
+async def test_an_emptied_file_gets_longer_to_be_filled(watch, folder):
+    watched = watch(folder)
+    (folder / "b.yaml").write_text("")
+    await watched.look(EMPTIED_FILE_POLLS)
+    assert watched.used == []
+    await watched.look(2)
+    assert watched.used == ["a"]
+
+
+async def test_files_that_change_while_they_load_are_loaded_again(watch, folder):
+    watched = watch(folder)
+    (folder / "a.yaml").write_text(rule("x"))
+    await watched.look(2)
+    (folder / "a.yaml").write_text(rule("w"))
+    await watched.look(4)
+    assert watched.used == ["wbc"]
+
+
+@pytest.mark.parametrize("damage", ["syntax", "bytes", "twin", "dangling", "nothing left"])
+async def test_bad_rules_are_reported_once_and_the_last_good_ones_stay(watch, folder, damage):
+    watched = watch(folder)
+    extra, saved = folder / "x.yaml", {file: file.read_text() for file in folder.iterdir()}
+    if damage == "dangling":
+        extra.symlink_to("missing")
+    elif damage == "nothing left":
+        for file in saved:
+            file.unlink()
+    else:
+        extra.write_bytes(
+            {"syntax": b"{", "bytes": b"\xff\0\1", "twin": rule("a").encode()}[damage]
+        )
+    await watched.look(8)
+    reloader = watched.reloader
+    assert (reloader.failed, reloader.is_failing, len(reloader.rules)) == (1, True, 3)
+
+    extra.unlink(missing_ok=True)
+    for file, text in saved.items():
+        file.write_text(text)
+    await watched.look()
+    assert (watched.used, reloader.is_failing) == (["abc"], False)
+
+
+async def test_a_fault_in_the_loader_counts_as_bad_rules(watch, folder, monkeypatch):
+    watched = watch(folder)
+    monkeypatch.setattr(reload, "read_rules", lambda *_: 1 / 0)
+    (folder / "a.yaml").write_text(rule("x"))
+    await watched.look()
+    assert (watched.used, watched.reloader.failed) == ([], 1)
+
+
+async def test_a_request_needs_no_poll_and_slow_loading_holds_up_nothing(folder, monkeypatch):
+    loading, released = threading.Event(), threading.Event()
+
+    def slow_read(*arguments):
+        loading.set()
+        assert released.wait(60)
+        return real_read(*arguments)
+
+    real_read = reload.read_rules
+    monkeypatch.setattr(reload, "read_rules", slow_read)
+    reloader, used = Reloader([folder], poll_seconds=3600), []
+    task = asyncio.create_task(reloader.run(used.append))
+    reloader.request()
+    await eventually(loading.is_set)
+    released.set()
+    await eventually(lambda: used)
+    task.cancel()
+    await asyncio.wait([task])
+    assert (reloader.done, reloader.failed) == (1, 0)
