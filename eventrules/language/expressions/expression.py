@@ -54,6 +54,18 @@ class Expression:
             if root.value == name:
                 yield tuple(step.value for step in takewhile(lambda s: s.kind == "field", steps))
 
+    def filters(self) -> str | None:
+        """The name `L` if this is `L`, `L[*]`, `L[?a]` or a pipe of such filters, otherwise None.
+
+        Whether an entry is in the result then does not depend on the other entries, unless a
+        condition reads another name that is itself made from `L`.
+        """
+        start, *steps = self._tree.steps
+        if start.kind != "name" or not all(map(_keeps_whole_entries, steps)):
+            return None
+        read = {node.value for step in steps for node in step.walk() if node.kind == "name"}
+        return None if start.value in read else str(start.value)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expression) and self.source == other.source
 
@@ -92,6 +104,10 @@ def compile_expression(source: str, names: Collection[str]) -> Expression:
 
 def _nesting(node: Node) -> int:
     return 1 + max(map(_nesting, node.children), default=0)
+
+
+def _keeps_whole_entries(step: Node) -> bool:
+    return step.kind in ("filter", "project") and not step.children[-1].steps
 
 
 def _root_paths(node: Node) -> Iterator[tuple[Node, ...]]:

@@ -146,3 +146,43 @@ def test_results_are_those_of_the_jmespath_library(source):
         assume("index after a filter" not in error.cause)
         raise
     assert ours == outcome(lambda: jmespath.search(source, DOCUMENT))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "pods",
+        "$.pods",
+        "pods[*]",
+        "pods[?ready]",
+        "(pods[?ready])",
+        "pods[?@.pods]",
+        "pods[?node == $.object.name]",
+        "pods[?ready] | [?ports[?open]] | [*]",
+    ],
+)
+def test_a_plain_filter_tells_its_list(source):
+    assert compile_expression(source, ["pods", "object"]).filters() == "pods"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "pods.items",
+        "pods[0]",
+        "pods[:2]",
+        "pods[]",
+        "pods.*",
+        "pods[*].name",
+        "pods[?ready].name",
+        "pods[?ready][?open]",
+        "pods[?ready] | [1:]",
+        "pods[?ready] || object",
+        "pods[?age > $.pods[0].age]",
+        "pods[?ready] | [?length($.pods) > `3`]",
+        "sort_by(pods, &age)",
+        "[pods][?ready]",
+    ],
+)
+def test_anything_else_is_no_plain_filter(source):
+    assert compile_expression(source, ["pods", "object"]).filters() is None
