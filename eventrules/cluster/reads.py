@@ -1,5 +1,6 @@
 """Reading objects: one, a page, or all."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,26 +83,41 @@ async def get_object(
 
 
 async def list_objects(
-    client: Client, resource: Resource, namespace: str, labels: str = "", fields: str = ""
+    client: Client,
+    resource: Resource,
+    namespace: str,
+    labels: str = "",
+    fields: str = "",
+    *,
+    before_decoding: Callable[[int], Awaitable[None]] | None = None,
 ) -> list[dict[str, Any]]:
-    """Sorted by namespace and name. The namespace "" stands for all."""
+    """Sorted by namespace and name. The namespace "" stands for all.
+
+    `before_decoding` is awaited between reading a page and decoding it, with the list's bytes so
+    far. No place for a request is held meanwhile.
+    """
     if resource.namespaced and namespace and not is_path_segment(namespace):
         return []
     selection = Selection(resource, namespace, labels, fields)
     for _ in range(LIST_ATTEMPTS - 1):
         try:
-            return await _read_all(client, selection)
+            return await _read_all(client, selection, before_decoding)
         except ApiError as error:
             if error.status != 410:  # The list expired between two pages: start again.
                 raise
-    return await _read_all(client, selection)
+    return await _read_all(client, selection, before_decoding)
 
 
-async def _read_all(client: Client, selection: Selection) -> list[dict[str, Any]]:
+async def _read_all(
+    client: Client, selection: Selection, before_decoding: Callable[[int], Awaitable[None]] | None
+) -> list[dict[str, Any]]:
     found = {}
-    token = ""
+    token, size = "", 0
     while True:
         page = await read_page(client, selection, token)
+        size += sum(map(len, page.items or ()))
+        if before_decoding:
+            await before_decoding(size)
         for raw in page.items or ():
             snapshot = Snapshot(raw, selection.resource)
             found[snapshot.namespace, snapshot.name] = snapshot.body()

@@ -1,15 +1,11 @@
 """Turns a refusal into an ApiError, whether the API server or a proxy wrote it."""
 
-import time
 from collections.abc import Iterable
-from email.utils import mktime_tz, parsedate_tz
 
 import msgspec
 
+from eventrules.cluster.backoff import retry_after
 from eventrules.cluster.errors import ApiError, Cause, printable
-
-# A mistaken proxy must not be able to stop us for hours.
-MAX_RETRY_AFTER = 300.0
 
 
 class _Details(msgspec.Struct, rename="camel"):
@@ -28,7 +24,7 @@ class _Status(msgspec.Struct):
 def api_error(
     body: bytes,
     status: int | None = None,
-    retry_after: str | None = None,
+    retry_header: str | None = None,
     secrets: Iterable[str] = (),
 ) -> ApiError:
     """Without `status`, as for a watch's ERROR event, the body's own code counts."""
@@ -40,22 +36,11 @@ def api_error(
     except (msgspec.DecodeError, RecursionError):
         parsed = _Status(message=text)
     details = parsed.details or _Details()
-    delay = _seconds(retry_after) if retry_after else details.retry_after_seconds
     return ApiError(
         status or parsed.code,
         parsed.reason,
         parsed.message,
         tuple(Cause(printable(c.reason), printable(c.field)) for c in details.causes or ()),
-        None if delay is None else min(max(delay, 0.0), MAX_RETRY_AFTER),
+        retry_after(retry_header or str(details.retry_after_seconds or "")),
         details.name,
     )
-
-
-def _seconds(header: str) -> float | None:
-    if header.isascii() and header.replace(".", "", 1).isdigit():
-        return float(header)
-    try:
-        date = parsedate_tz(header)
-        return mktime_tz(date) - time.time() if date else None
-    except (ValueError, OverflowError):
-        return None

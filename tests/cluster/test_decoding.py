@@ -1,7 +1,5 @@
 import json
 import sys
-import time
-from email.utils import formatdate
 
 import pytest
 from hypothesis import given
@@ -67,18 +65,6 @@ def test_any_refusal_is_one_short_printable_line(body):
     text = str(api_error(body, 502))
     assert text.isprintable()
     assert len(text) < 1200
-
-
-@pytest.mark.parametrize(
-    ("header", "seconds"), [("2", 2), ("0.5", 0.5), ("86400", 300), ("nan", None), ("-1", None)]
-)
-def test_retry_after_is_bounded(header, seconds):
-    assert api_error(b"", 429, header).retry_after == seconds
-
-
-def test_retry_after_may_be_a_date(monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: 10**9)
-    assert api_error(b"", 429, formatdate(10**9 + 7, usegmt=True)).retry_after == 7
 
 
 def test_backoff_doubles_to_its_limit_and_honours_retry_after():

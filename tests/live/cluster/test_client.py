@@ -155,6 +155,22 @@ async def test_a_list_is_whole_sorted_and_outlives_expiry(client, proxy, cluster
     assert await list_objects(client, MAPS, namespace, labels="absent") == []
 
 
+async def test_a_list_can_wait_before_decoding_and_holds_no_place_meanwhile(proxy, namespace):
+    sizes = []
+
+    async def before_decoding(size):
+        sizes.append(size)
+        await asyncio.wait_for(client.request("GET", "/version"), 20)
+
+    async with connect(load_credentials(proxy.kubeconfig, None), concurrency=1) as client:
+        for number in range(501):
+            body = config_map(f"map-{number}", namespace, {"k": "x" * 1000})
+            await client.request("POST", MAPS.path(namespace), body=body)
+        found = await list_objects(client, MAPS, namespace, before_decoding=before_decoding)
+    assert len(found) == 501
+    assert 500_000 < sizes[0] < sizes[-1] < sizes[0] + 5000
+
+
 @pytest.mark.parametrize("body", ["<html>Sign in</html>", {}, status_object(500)])
 async def test_a_200_that_is_no_list_is_not_taken_for_an_empty_one(client, proxy, body):
     proxy.inject(Respond(200, body))
