@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.discovery import Discovery
+from eventrules.engine.clock import Clock
+from eventrules.engine.failures import Failure
 from eventrules.engine.lookups import Lookups
-from eventrules.engine.retry import Failure
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Rule
 from eventrules.offline.explanation import Explanation, explain_rule
@@ -33,7 +34,7 @@ async def _explain(
     rules: Sequence[Rule], credentials: Credentials, resource_name: str, namespace: str, name: str
 ) -> tuple[Ref, list[Explanation]]:
     async with connect(credentials) as client:
-        with closing(Lookups(client, Discovery(client))) as lookups:
+        with closing(Lookups(client, Discovery(client), Clock())) as lookups:
             facts = _ClusterFacts(lookups)
             resource = await facts.complete(partial(facts.ask, FindResource(resource_name)))
             about = GetObject(resource, namespace if resource.namespaced else "", name)
@@ -54,7 +55,7 @@ class _ClusterFacts(Facts):
 
     def __init__(self, lookups: Lookups) -> None:
         super().__init__()
-        self._lookups = lookups
+        self._session = lookups.session(time.monotonic(), facts=self)
         self._failures: dict[Query | None, Failure] = {}
         self._last_asked: Query | None = None
 
@@ -67,7 +68,7 @@ class _ClusterFacts(Facts):
     async def complete(self, plan: Callable[[], T]) -> T:
         while True:
             try:
-                return await self._lookups.complete(plan, self, time.monotonic())
+                return await self._session.complete(plan)
             except Failure as failure:
                 if failure in self._failures.values():
                     raise  # The plan cannot do without it.

@@ -6,12 +6,12 @@ from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from eventrules.language.text import printable
-from eventrules.offline.cases.playback import Result
+from eventrules.offline.cases.playback import CaseResult
 
 _NOT_XML = re.compile("[\ufffe\uffff]")
 
 
-def junit_xml(results: Sequence[Result]) -> bytes:
+def junit_xml(results: Sequence[CaseResult]) -> bytes:
     root = Element("testsuites", {"name": "eventrules"} | _counts(results))
     for file, group in groupby(results, lambda result: printable(result.case.position.file)):
         of_file = list(group)
@@ -27,6 +27,6 @@ def junit_xml(results: Sequence[Result]) -> bytes:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()
 
 
-def _counts(results: Sequence[Result]) -> dict[str, str]:
+def _counts(results: Sequence[CaseResult]) -> dict[str, str]:
     failures = sum(bool(result.diff) for result in results)
     return {"tests": str(len(results)), "failures": str(failures), "errors": "0"}

@@ -9,7 +9,7 @@ import typer
 from eventrules.errors import UsageError
 
 if TYPE_CHECKING:
-    from eventrules.offline.cases.playback import Result
+    from eventrules.offline.cases.playback import CaseResult
 
 _DIFF_STYLES = {"-": "red", "+": "green", " ": "dim"}
 
@@ -55,7 +55,7 @@ def test(
     raise typer.Exit(1 if failed else 0)
 
 
-def _describe(result: "Result", colour: bool) -> str:
+def _describe(result: "CaseResult", colour: bool) -> str:
     from eventrules.cli.terminal import styled
     from eventrules.language.text import printable
 
@@ -68,7 +68,7 @@ def _describe(result: "Result", colour: bool) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _write_junit(file: Path, results: list["Result"]) -> None:
+def _write_junit(file: Path, results: list["CaseResult"]) -> None:
     from eventrules.cli.junit import junit_xml
 
     try:

@@ -2,30 +2,21 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import anyio
-from anyio.abc import TaskGroup
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.reads import Selection
 from eventrules.cluster.watch import DEFAULT_POLICY, WatchPolicy
-from eventrules.engine.brakes import Brakes
-from eventrules.engine.feed import Feed, patiently
+from eventrules.engine.controller import Controller
 from eventrules.engine.log import Complaints, log
-from eventrules.engine.lookups import Lookups
 from eventrules.engine.observer import Observer, RuleStatus, State
-from eventrules.engine.outbound import Outbound
-from eventrules.engine.reporter import Reporter
+from eventrules.engine.retry import patiently
 from eventrules.engine.roster import Roster
-from eventrules.engine.runner import Runner
 from eventrules.engine.services import Services, Settings
-from eventrules.engine.sharing import share_watches
-from eventrules.engine.tracker import Holders, Tracker
-from eventrules.engine.writer import Writer
+from eventrules.engine.watches import Watches
 from eventrules.language.rules.rule import Rule
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.matching import Matcher
@@ -48,24 +39,18 @@ class Engine:
         policy: WatchPolicy = DEFAULT_POLICY,
     ) -> None:
         self._client = client
-        self._observer = observer
         self._policy = policy
         self._discovery = Discovery(client)
-        writer = Writer(client, self._discovery)
-        lookups = Lookups(client, self._discovery)
-        reporter = Reporter(observer, writer)
-        self._services = Services(settings, lookups, writer, Outbound(), reporter, Brakes())
-        self._feeds: dict[Selection, Feed] = {}
-        self._refused_cluster_wide: set[Resource] = set()
+        self._services = Services(client, self._discovery, settings, observer)
         self._unserved: dict[Resource, tuple[float, str]] = {}  # Until when, and the server's word.
-        self._holders: Holders = {}
-        self._complaints = Complaints()
         self._changed = asyncio.Event()
         self._went_idle = asyncio.Event()
         self._watching = anyio.CancelScope()
-        self._roster = Roster(self._services, self._complaints, self._new_runner)
+        complaints = Complaints()
+        self._watches = Watches(self._services, complaints, self._changed.set)
+        self._roster = Roster(self._services, complaints, self._new_controller)
         self._roster.replace(rules)
-        self._tasks: TaskGroup  # Set while it runs, which is when rules get their runners.
+        self._tasks: asyncio.TaskGroup  # Set while it runs, which is when rules get controllers.
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
         """A rule that keeps its name keeps its memory, so nothing fires again."""
@@ -87,10 +72,10 @@ class Engine:
                 async with anyio.create_task_group() as watches:
                     while True:
                         self._changed.clear()
-                        self._notice_refusals()
+                        self._notice_unserved()
                         await self._roster.bind_all(self._resolve)
-                        for feed in self._arrange_feeds():
-                            watches.start_soon(feed.follow, self._client, self._policy)
+                        for watch in self._watches.arrange(self._roster.bound()):
+                            watches.start_soon(watch.follow, self._client, self._policy)
                         patience = DISCOVERY_SECONDS if self._roster.waiting else None
                         with anyio.move_on_after(patience):
                             await self._changed.wait()
@@ -101,32 +86,33 @@ class Engine:
         async with self._working():
             with self._watching, anyio.move_on_after(timeout) as deadline:
                 await self._roster.bind_all(self._resolve)
-                while feeds := self._arrange_feeds():
+                while watches := self._watches.arrange(self._roster.bound()):
                     async with anyio.create_task_group() as lists:
-                        for feed in feeds:
-                            lists.start_soon(feed.list_once, self._client)
-                    self._notice_refusals()
-                while not all(runner.is_idle for runner in self._roster.runners.values()):
+                        for watch in watches:
+                            lists.start_soon(watch.list_once, self._client)
+                while not all(each.is_idle for each in self._roster.controllers.values()):
                     await self._next_idle()
                 return all(status.state is State.WATCHING for status in self.status())
             if deadline.cancelled_caught:
                 left = sum(status.queued for status in self.status())
                 log(logging.ERROR, "gave up at the timeout", seconds=timeout, unfinished=left)
-                self._tasks.cancel_scope.cancel()
+                self._roster.cancel()
         return False
 
     @asynccontextmanager
     async def _working(self) -> AsyncIterator[None]:
         try:
-            async with anyio.create_task_group() as self._tasks:
-                yield
-                self.stop()
-                with anyio.move_on_after(FINISH_SECONDS):
-                    while self._roster.has_workers:
-                        await self._next_idle()
-                self._tasks.cancel_scope.cancel()
+            async with asyncio.TaskGroup() as self._tasks:
+                try:
+                    yield
+                    self.stop()
+                    with anyio.move_on_after(FINISH_SECONDS):
+                        while self._roster.has_tasks:
+                            await self._next_idle()
+                finally:
+                    self.stop()
+                    self._roster.cancel()
         finally:
-            self.stop()
             self._services.lookups.close()
             with anyio.move_on_after(1, shield=True):
                 await self._services.outbound.close()
@@ -135,11 +121,12 @@ class Engine:
         self._went_idle.clear()
         await self._went_idle.wait()
 
-    def _new_runner(self, matcher: Matcher) -> Runner:
-        runner = Runner(matcher, self._services, self._holders, self._tasks, self._went_idle.set)
+    def _new_controller(self, matcher: Matcher) -> Controller:
+        holders, on_idle = self._watches.holders, self._went_idle.set
+        controller = Controller(matcher, self._services, holders, self._tasks, on_idle)
         if self._watching.cancel_called:
-            runner.stop()
-        return runner
+            controller.stop()
+        return controller
 
     async def _resolve(self, name: str) -> Resource:
         if self._services.once:
@@ -147,50 +134,30 @@ class Engine:
             return resource
         resource = await self._discovery.resolve(name)
         until, error = self._unserved.get(resource, (0.0, ""))
-        if time.monotonic() < until:  # Or a gateway's 404 would have us list as fast as we can.
+        if (
+            self._services.clock.monotonic() < until
+        ):  # Or a gateway's 404 would have us list as fast as we can.
             raise UnknownResource(error)
         return resource
 
-    def _notice_refusals(self) -> None:
-        for selection, feed in list(self._feeds.items()):
-            if feed.fails_with(403) and not selection.namespace:
-                self._refused_cluster_wide.add(selection.resource)
-            elif feed.fails_with(404) and not self._services.once:
-                # Its definition has been removed, or this version of it, or a gateway's route.
-                del self._feeds[selection]
-                self._discovery.forget()
-                until = time.monotonic() + DISCOVERY_SECONDS / 2
-                self._unserved[selection.resource] = until, str(feed.error)
-                for name in {each.rule.name for each in feed.matchers} & self._roster.rules.keys():
-                    self._roster.waiting[name] = str(feed.error)
-
-    def _arrange_feeds(self) -> list[Feed]:
-        """Ends the feeds that no longer fit the rules, and returns the new ones."""
-        runners, waiting = self._roster.runners, self._roster.waiting
-        trackers = [each.tracker for name, each in runners.items() if name not in waiting]
-        wanted = share_watches(trackers, self._refused_cluster_wide)
-        for selection, feed in list(self._feeds.items()):
-            if feed.matchers != [tracker.matcher for tracker in wanted.get(selection, ())]:
-                self._feeds.pop(selection).cancel_scope.cancel()
-        new = [self._feed(*each) for each in wanted.items() if each[0] not in self._feeds]
-        self._feeds |= {feed.selection: feed for feed in new}
-        return new
-
-    def _feed(self, selection: Selection, trackers: tuple[Tracker, ...]) -> Feed:
-        return Feed(
-            selection, trackers, self._holders, self._observer, self._complaints, self._changed.set
-        )
+    def _notice_unserved(self) -> None:
+        for watch in self._watches.drop_unserved():
+            self._discovery.forget()
+            until = self._services.clock.monotonic() + DISCOVERY_SECONDS / 2
+            self._unserved[watch.selection.resource] = until, str(watch.error)
+            for matcher in watch.matchers:
+                self._roster.lose_resource(matcher.rule.name, str(watch.error))
 
     def _status(self, name: str) -> RuleStatus:
-        runner = self._roster.runners.get(name)
-        counts = runner.count() if runner else (0, 0)
+        controller = self._roster.controllers.get(name)
+        counts = controller.count() if controller else (0, 0)
         if name in self._roster.waiting:
             return RuleStatus(name, State.WAITING, self._roster.waiting[name], *counts)
-        if runner is None:
+        if controller is None:
             return RuleStatus(name, State.STARTING, "", *counts)
-        feeds = [feed for feed in self._feeds.values() if runner.tracker in feed.trackers]
-        if error := next((feed.error for feed in feeds if feed.error), None):
+        watches = self._watches.of(controller)
+        if error := next((watch.error for watch in watches if watch.error), None):
             return RuleStatus(name, State.FAILING, str(error), *counts)
-        idle = runner.tracker.matcher.namespaces == frozenset()
-        listed = idle or (feeds and all(feed.has_listed for feed in feeds))
+        idle = controller.matcher.namespaces == frozenset()
+        listed = idle or (watches and all(watch.has_listed for watch in watches))
         return RuleStatus(name, State.WATCHING if listed else State.STARTING, "", *counts)

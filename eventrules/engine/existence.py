@@ -4,12 +4,11 @@ The API server charges a create to the quota before it notices that the name is 
 not give that back at once.
 """
 
-import time
-
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError
 from eventrules.cluster.reads import get_object
 from eventrules.cluster.recent import Recent
+from eventrules.engine.clock import Clock
 from eventrules.planning.actions import ApiWrite
 
 # A Role may lack `get`. Asking again this seldom keeps the refusals out of the audit log.
@@ -17,7 +16,8 @@ _ASK_AGAIN_SECONDS = 300.0
 
 
 class Existence:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self._clock = clock
         self._client = client
         self._refused_until: Recent[tuple[str, str], float] = Recent()  # By rule and collection.
 
@@ -26,7 +26,7 @@ class Existence:
         if "get" not in create.resource.verbs:
             return False  # Such a resource stores nothing.
         key, ref = (rule, create.path), create.ref
-        if time.monotonic() >= (self._refused_until.get(key) or 0.0):
+        if self._clock.monotonic() >= (self._refused_until.get(key) or 0.0):
             try:
                 found = await get_object(
                     self._client, create.resource, ref.namespace, ref.name, metadata_only=True
@@ -35,7 +35,7 @@ class Existence:
             except ApiError as error:
                 if error.status != 403:
                     raise
-                self._refused_until.put(key, time.monotonic() + _ASK_AGAIN_SECONDS)
+                self._refused_until.put(key, self._clock.monotonic() + _ASK_AGAIN_SECONDS)
         return await self._is_name_taken(create, rule, sensitive)
 
     async def _is_name_taken(self, create: ApiWrite, rule: str, sensitive: bool) -> bool:

@@ -6,9 +6,9 @@ that a burst of matches shares a few of them.
 """
 
 import asyncio
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from eventrules.cluster.client import Client
@@ -16,7 +16,8 @@ from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.reads import get_object, list_objects
 from eventrules.cluster.schemas import Schemas
-from eventrules.engine.retry import failure_of
+from eventrules.engine.clock import Clock
+from eventrules.engine.failures import failure_of
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.facts import (
     Facts,
@@ -31,59 +32,103 @@ from eventrules.planning.facts import (
 
 SPACING_SECONDS = 0.1
 KEEP_SECONDS = 1.0
+# Decoded, a list takes about six times its bytes. Of those above this, one is in memory at a time.
+LARGE_LIST_BYTES = 1024 * 1024
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class _Read:
-    sent_at: float  # May lie ahead.
-    task: asyncio.Task[Any]
+class LookupSession:
+    """The facts that one attempt works with, read at monotonic time `since` or later."""
 
+    __slots__ = ("_lookups", "facts", "hurry", "since")
 
-class Lookups:
-    def __init__(self, client: Client, discovery: Discovery) -> None:
-        self._client = client
-        self._discovery = discovery
-        self._schemas = Schemas(client)
-        self._reads: dict[Query, _Read] = {}
-        self._tasks: set[asyncio.Task[Any]] = set()
+    def __init__(self, lookups: "Lookups", facts: Facts, since: float, hurry: bool) -> None:
+        self._lookups = lookups
+        self.facts = facts
+        self.since = since
+        self.hurry = hurry  # It shares no earlier request, and waits for no spacing.
 
-    async def complete(
-        self, plan: Callable[[], T], facts: Facts, since: float, *, hurry: bool = False
-    ) -> T:
-        """Calls `plan` until `facts` has all it needs, read at monotonic time `since` or later."""
+    async def complete(self, plan: Callable[[], T]) -> T:
+        """Calls `plan` until the facts have all that it needs. Raises Failure."""
         while True:
             try:
                 return plan()
             except Missing as missing:
-                query, sensitive = missing.query, missing.sensitive
-            try:
-                facts.add(query, await self._answer(query, since, hurry))
-            except (ClusterError, UnknownResource) as error:
-                raise failure_of(error, sensitive=sensitive) from None
+                await self.fetch(missing)
+
+    async def fetch(self, missing: Missing) -> None:
+        try:
+            self.facts.add(missing.query, await self._lookups.answer(missing.query, self))
+        except (ClusterError, UnknownResource) as error:
+            raise failure_of(error, sensitive=missing.sensitive) from None
 
     def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+        self.facts = Facts()
+        self._lookups.release(self)
 
-    async def _answer(self, query: Query, since: float, hurry: bool) -> Any:
+
+@dataclass(slots=True, eq=False)
+class _Read:
+    sent_at: float  # May lie ahead.
+    task: asyncio.Task[Any] = field(init=False)
+    askers: set[LookupSession] = field(default_factory=set)  # Those that wait for it.
+    is_large: bool = False
+
+
+class Lookups:
+    def __init__(self, client: Client, discovery: Discovery, clock: Clock) -> None:
+        self._client = client
+        self._discovery = discovery
+        self._clock = clock
+        self._schemas = Schemas(client)
+        self._reads: dict[Query, _Read] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._holders: set[LookupSession] = set()  # Of a large list.
+        self._holders_changed = asyncio.Event()
+
+    def session(
+        self, since: float, *, hurry: bool = False, facts: Facts | None = None
+    ) -> LookupSession:
+        return LookupSession(self, facts or Facts(), since, hurry)
+
+    async def answer(self, query: Query, session: LookupSession) -> Any:
         if isinstance(query, FindResource):
             return await self._discovery.resolve(query.name)
         if isinstance(query, FindKind):
             return await self._discovery.by_kind(query.api_version, query.kind)
         if isinstance(query, FindSchema):
             return await self._schema(query)
-        now = time.monotonic()
+        now = self._clock.monotonic()
         read = self._reads.get(query)
-        if read is None or hurry:
+        if read is None or session.hurry:
             read = self._start(query, now)
-        elif read.sent_at < max(since, now - KEEP_SECONDS):
+        elif read.sent_at < max(session.since, now - KEEP_SECONDS):
             read = self._start(query, max(now, read.sent_at + SPACING_SECONDS))
-        answer = await asyncio.shield(read.task)
+        if read.is_large:
+            self._holders.add(session)
+        elif session in self._holders:
+            self._wake_large_reads()  # This one may be among them, and would wait for ever.
+        read.askers.add(session)
+        try:
+            answer = await asyncio.shield(read.task)
+        finally:
+            read.askers.discard(session)
         if isinstance(answer, ClusterError):
             raise answer
         return answer
+
+    def release(self, session: LookupSession) -> None:
+        if session not in self._holders:
+            return
+        self._holders.remove(session)
+        if not self._holders:
+            self._reads = {query: read for query, read in self._reads.items() if not read.is_large}
+            self._wake_large_reads()
+
+    def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
 
     async def _schema(self, query: FindSchema) -> Any:
         schema = await self._schemas.of(query.resource)
@@ -95,7 +140,8 @@ class Lookups:
         return schema
 
     def _start(self, query: GetObject | ListObjects, at: float) -> _Read:
-        read = self._reads[query] = _Read(at, asyncio.create_task(self._read(query, at)))
+        read = self._reads[query] = _Read(at)
+        read.task = asyncio.create_task(self._read(query, read))
         self._tasks.add(read.task)
         read.task.add_done_callback(self._tasks.discard)
         # The timer holds no answer, or every superseded list would stay in memory until it rang.
@@ -106,15 +152,33 @@ class Lookups:
         if (read := self._reads.get(query)) and read.sent_at == sent_at:
             del self._reads[query]
 
-    async def _read(self, query: GetObject | ListObjects, at: float) -> Any:
+    async def _wait_for_room(self, read: _Read, size: int) -> None:
+        """A session that holds one large list may read another, or it could never finish."""
+        if read.is_large or size < LARGE_LIST_BYTES:
+            return
+        while self._holders and self._holders.isdisjoint(read.askers):
+            await self._holders_changed.wait()
+        read.is_large = True
+        self._holders |= read.askers
+
+    def _wake_large_reads(self) -> None:
+        self._holders_changed.set()
+        self._holders_changed.clear()
+
+    async def _read(self, query: GetObject | ListObjects, read: _Read) -> Any:
         """Returns its error, since no one may be left to catch it."""
-        while (wait := at - time.monotonic()) > 0:
+        while (wait := read.sent_at - self._clock.monotonic()) > 0:
             await asyncio.sleep(max(wait, 0.001))
         try:
             if isinstance(query, GetObject):
                 return await get_object(self._client, query.resource, query.namespace, query.name)
             return await list_objects(
-                self._client, query.resource, query.namespace, query.labels, query.fields
+                self._client,
+                query.resource,
+                query.namespace,
+                query.labels,
+                query.fields,
+                before_decoding=partial(self._wait_for_room, read),
             )
         except ClusterError as error:
             status = error.status if isinstance(error, ApiError) else None

@@ -8,10 +8,11 @@ import aiohttp
 from yarl import URL
 
 from eventrules import __version__
+from eventrules.cluster.backoff import retry_after
 from eventrules.cluster.errors import CredentialsError
 from eventrules.cluster.proxies import proxy_from_environment
 from eventrules.cluster.transport import connect_failure, proxy_failure, trusting
-from eventrules.engine.retry import Failure
+from eventrules.engine.failures import Failure
 from eventrules.planning.actions import FromEnv, HttpCall
 
 MAX_REPLY_BYTES = 64 * 1024
@@ -43,7 +44,7 @@ class Outbound:
                 await _drain(response)
         except TimeoutError:
             message = f"{_far_side(proxy)} did not answer within {call.timeout:g} s"
-            raise Failure(message, transient=True, may_have_landed=True) from None
+            raise Failure(message, transient=True, may_have_landed=True, timed_out=True) from None
         except (aiohttp.ClientError, OSError) as error:
             raise _network_failure(error, proxy) from None
         except ValueError:
@@ -100,12 +101,11 @@ def _check_status(response: aiohttp.ClientResponse, proxy: URL | None) -> None:
     if proxy and status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
         raise Failure(f"the proxy {proxy.origin()} answered {status}", transient=True)
     if not 200 <= status < 300:
-        wait = response.headers.get("Retry-After", "")
         redirect = ", and redirects are not followed" if 300 <= status < 400 else ""
         raise Failure(
             f"{_far_side(proxy)} answered {status}{redirect}",
             transient=status >= 500 or status in _PASSING_STATUSES,
-            retry_after=float(wait) if wait.isdecimal() else None,
+            retry_after=retry_after(response.headers.get("Retry-After")),
         )
 
 

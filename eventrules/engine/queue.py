@@ -1,81 +1,98 @@
-"""A keyed work queue.
+"""Decides which of a rule's objects get its workers.
 
-- A key is held once, however often it is added, and goes to one worker at a time.
-- A key that is added while a worker has it runs again afterwards.
-- Fresh keys go ahead of the backlog. A key that waits for its timer holds no worker.
+- A key is held once, however often it is added, and has at most one task.
+- A key that waits, or whose task sleeps, holds no worker.
+- Adding a key whose task is awake does nothing: the task ends by asking what is still due.
 """
 
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable
+from enum import IntEnum
+
+# Timers run on the monotonic clock, which stands still while a laptop sleeps.
+_LONGEST_TIMER = 600.0
+
+
+class Lane(IntEnum):
+    RETRY = 0  # Not yet reported. Behind a backlog it would take too long to show as failing.
+    FRESH = 1
+    BACKLOG = 2
 
 
 class WorkQueue:
-    def __init__(self, on_ready: Callable[[], None]) -> None:
-        self._on_ready = on_ready
-        # A key is in at most one of `_fresh`, `_backlog` and `_running`; `_again` is in `_running`.
-        self._fresh: OrderedDict[str, None] = OrderedDict()
-        self._backlog: OrderedDict[str, None] = OrderedDict()
-        self._running: set[str] = set()
-        self._again: set[str] = set()
+    def __init__(self, workers: int, start: Callable[[str], None]) -> None:
+        self._workers = workers
+        self._start = start
+        # A key is in at most one lane, and never in a lane and in `_awake` at once.
+        self._lanes: list[OrderedDict[str, None]] = [OrderedDict() for _ in Lane]
+        self._awake: set[str] = set()
+        self._asleep: dict[str, asyncio.Future[None]] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
     def __contains__(self, key: str) -> bool:
         return self.is_active(key) or key in self._timers
 
     def is_active(self, key: str) -> bool:
-        return key in self._running or key in self._fresh or key in self._backlog
-
-    @property
-    def has_ready(self) -> bool:
-        return bool(self._fresh or self._backlog)
+        """Whether it has a task, or waits only for a worker."""
+        retry, fresh, backlog = self._lanes
+        has_task = key in self._awake or key in self._asleep
+        return has_task or key in fresh or key in backlog or key in retry
 
     @property
     def is_empty(self) -> bool:
-        return not (self._running or self._fresh or self._backlog or self._timers)
+        return not (self._awake or self._asleep or self._timers or any(self._lanes))
 
-    def add(self, key: str, *, fresh: bool = True) -> None:
-        if key in self._running:
-            self._again.add(key)
-        elif key in self._backlog and fresh:
-            del self._backlog[key]
-            self._fresh[key] = None
-        elif key not in self._fresh and key not in self._backlog:
-            (self._fresh if fresh else self._backlog)[key] = None
-            self._on_ready()
+    def add(self, key: str, lane: Lane = Lane.FRESH) -> None:
+        """A key that is already waiting only ever moves to a faster lane."""
+        if key in self._awake or any(key in faster for faster in self._lanes[: lane + 1]):
+            return
+        for slower in self._lanes[lane + 1 :]:
+            slower.pop(key, None)
+        self._lanes[lane][key] = None
+        self._dispatch()
 
-    def add_after(self, key: str, seconds: float, *, fresh: bool = False) -> None:
-        """Replaces the key's timer. Taking the key from the queue cancels it."""
-        self._cancel_timer(key)
-        self._timers[key] = asyncio.get_running_loop().call_later(seconds, self._ring, key, fresh)
+    def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
+        """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
+        self._awake.remove(key)
+        if again_in is not None and again_in <= 0:
+            self._lanes[lane][key] = None
+        elif again_in is not None:
+            seconds = min(max(again_in, 0.001), _LONGEST_TIMER)
+            loop = asyncio.get_running_loop()
+            self._timers[key] = loop.call_later(seconds, self._ring, key, lane)
+        self._dispatch()
 
-    def take(self) -> str | None:
-        lane = self._fresh or self._backlog
-        if not lane:
-            return None
-        key, _ = lane.popitem(last=False)
-        self._cancel_timer(key)
-        self._running.add(key)
-        return key
-
-    def done(self, key: str) -> None:
-        self._running.remove(key)
-        if key in self._again:
-            self._again.remove(key)
-            self._fresh[key] = None
+    async def sleep(self, key: str, seconds: float, lane: Lane) -> None:
+        """Like `done`, but the key's task goes on. It may wake early, and then has a worker."""
+        woken = self._asleep[key] = asyncio.get_running_loop().create_future()
+        self.done(key, seconds, lane)
+        await woken
 
     def clear(self) -> None:
-        """Drops all but the keys that workers have."""
-        for key in list(self._timers):
-            self._cancel_timer(key)
-        self._fresh.clear()
-        self._backlog.clear()
-        self._again.clear()
+        """Drops what waits. Every task that sleeps wakes, however few workers there are."""
+        for lane in self._lanes:
+            lane.clear()
+        for key in list(self._asleep):
+            self._give_worker(key)
+        while self._timers:
+            self._timers.popitem()[1].cancel()
 
-    def _ring(self, key: str, fresh: bool) -> None:
+    def _ring(self, key: str, lane: Lane) -> None:
         del self._timers[key]
-        self.add(key, fresh=fresh)
+        self.add(key, lane)
 
-    def _cancel_timer(self, key: str) -> None:
+    def _dispatch(self) -> None:
+        for lane in self._lanes:
+            while lane and len(self._awake) < self._workers:
+                self._give_worker(lane.popitem(last=False)[0])
+
+    def _give_worker(self, key: str) -> None:
+        self._awake.add(key)
         if timer := self._timers.pop(key, None):
             timer.cancel()
+        woken = self._asleep.pop(key, None)
+        if woken is None:
+            self._start(key)
+        elif not woken.cancelled():
+            woken.set_result(None)

@@ -1,33 +1,37 @@
-"""Makes outcomes visible: to the observer, and for failures in a Warning Event on the object."""
+"""Keeps a Warning Event on an object for as long as something is wrong with a rule's work on it."""
 
 import logging
-import time
-from datetime import UTC, datetime
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
 
+from eventrules.engine.clock import Clock
+from eventrules.engine.failures import Failure
 from eventrules.engine.log import Complaints
-from eventrules.engine.observer import Observer
-from eventrules.engine.retry import Failure
 from eventrules.engine.writer import Writer
-from eventrules.planning.actions import Report
-from eventrules.planning.notices import Notice, record_event
+from eventrules.planning.notices import Notice, is_event, record_event
 from eventrules.planning.objects import Located
 
+# The server drops an Event after a time that we cannot ask for. Creating it again brings it back,
+# and is refused as a twin while it lasts.
+RENEW_SECONDS = 30.0
+_RENEWALS_PER_SECOND = 5
 _EVENT_SECONDS = 5.0
 
 
 class Reporter:
-    def __init__(self, observer: Observer, writer: Writer) -> None:
-        self.observer = observer
+    def __init__(self, writer: Writer, clock: Clock) -> None:
         self._writer = writer
+        self._clock = clock
         self._complaints = Complaints()
+        self._last_renewal = 0.0
 
-    def report(self, report: Report, seen_at: float) -> None:
-        self.observer.reported(report, time.monotonic() - seen_at)
-
-    async def warn_on(self, about: Located, rule: str, reason: str, message: str) -> bool:
+    async def warn(self, about: Located, rule: str, reason: str, message: str) -> bool:
         """Whether the Event was recorded. An equal one is recorded only once."""
+        if is_event(about.resource):
+            return True  # An Event about an Event could match the same rule, and fail in its turn.
         notice = Notice("Warning", reason, f"{rule}: {message}")
-        write = record_event(about, notice, rule, datetime.now(UTC))
+        write = record_event(about, notice, rule, self._clock.now())
         try:
             await self._writer.send(write, rule, sensitive=False, timeout=_EVENT_SECONDS)
         except Failure as failure:
@@ -35,3 +39,66 @@ class Reporter:
             return False
         self._complaints.clear(rule)
         return True
+
+    def book_renewal(self) -> float:
+        """The next free time for one, so that many failing objects put no load on the server."""
+        soonest = self._clock.monotonic() + RENEW_SECONDS
+        self._last_renewal = max(soonest, self._last_renewal + 1 / _RENEWALS_PER_SECOND)
+        return self._last_renewal
+
+
+@dataclass(slots=True)
+class _Problem:
+    about: Located
+    reason: str
+    message: str
+    is_recorded: bool
+
+
+class Problems:
+    """The failures and refusals that stand for one rule and one object, by what they concern."""
+
+    __slots__ = ("_earlier", "_reporter", "_rule", "_standing", "renew_at")
+
+    def __init__(self, reporter: Reporter | None, rule: str) -> None:
+        self._reporter = reporter  # None in a dry run.
+        self._rule = rule
+        self._standing: dict[Hashable, _Problem] = {}
+        self._earlier: dict[Hashable, _Problem] = {}  # Standing until they fail to come again.
+        self.renew_at = math.inf
+
+    def __bool__(self) -> bool:
+        return bool(self._standing or self._earlier)
+
+    def message_for(self, key: Hashable) -> str | None:
+        problem = self._standing.get(key) or self._earlier.get(key)
+        return problem.message if problem else None
+
+    async def add(
+        self, key: Hashable, about: Located, reason: str, message: str, *, is_news: bool
+    ) -> None:
+        problem = self._earlier.pop(key, None) or self._standing.get(key)
+        if problem is None or problem.message != message:
+            problem = _Problem(about, reason, message, is_recorded=not is_news)
+        self._standing[key] = problem
+        if self._reporter and self.renew_at == math.inf:
+            self.renew_at = self._reporter.book_renewal()
+        if self._reporter and not problem.is_recorded:
+            problem.is_recorded = await self._reporter.warn(about, self._rule, reason, message)
+
+    def remove(self, key: Hashable) -> None:
+        self._standing.pop(key, None)
+        self._earlier.pop(key, None)
+
+    def begin_attempt(self) -> None:
+        self._standing, self._earlier = {}, self._earlier | self._standing
+
+    def end_attempt(self) -> None:
+        self._earlier.clear()
+
+    async def renew(self) -> None:
+        self.renew_at = math.inf
+        if self._reporter and self._standing:
+            for each in list(self._standing.values()):
+                await self._reporter.warn(each.about, self._rule, each.reason, each.message)
+                self.renew_at = self._reporter.book_renewal()

@@ -1,78 +1,142 @@
-"""Which failures are worth another try, and when."""
+"""When to try again. tenacity counts the attempts, works out the waits and decides when to stop."""
 
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 import tenacity
 
-from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
-from eventrules.errors import EventrulesError
+from eventrules.cluster.backoff import backoff
+from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError
+from eventrules.engine.failures import Conflict
 from eventrules.language.rules.rule import Retry
-from eventrules.planning.catalog import UnknownResource
+from eventrules.planning.events.versions import Due, Version
 
-# 401 and 403 pass, since tokens are renewed and RBAC gets fixed; 404, since namespaces appear.
-_PASSING_STATUSES = frozenset({401, 403, 404, 408, 409, 429})
-_LONGEST_RETRY_AFTER = 300.0
+# A delay would starve on a busy object, so conflicts are retried at once, this many in a row.
+_CONFLICTS_IN_A_ROW = 10
+_CONFLICTS_UNTIL_FAILURE = 50
 
-
-class Failure(EventrulesError):
-    """A request failed. Its text is fit to be shown."""
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        transient: bool,
-        retry_after: float | None = None,
-        may_have_landed: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.transient = transient
-        self.retry_after = min(retry_after or 0.0, _LONGEST_RETRY_AFTER)
-        self.may_have_landed = may_have_landed
+T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
+Attempt = Callable[[int], Awaitable[T]]  # Given its number, from 1.
 
 
-def failure_of(error: ClusterError | UnknownResource, *, sensitive: bool = False) -> Failure:
-    """`sensitive`: the request held Secret data, which the server's message may quote."""
-    if not isinstance(error, ApiError):
-        landed = isinstance(error, Unreachable) and error.may_have_landed
-        return Failure(str(error), transient=True, may_have_landed=landed)
-    message = str(error)
-    if sensitive and error.status != 401:
-        reasons = ", ".join(sorted({cause.reason for cause in error.causes if cause.reason}))
-        message = (
-            f"the API server answered {error.status} {error.reason}{reasons and f' ({reasons})'};"
-            " its message is withheld, since it may quote Secret data"
-        )
-    final = has_cause(error, "NamespaceTerminating") or has_cause(error, "FieldManagerConflict")
-    return Failure(
-        message,
-        transient=not final and (error.status in _PASSING_STATUSES or error.status >= 500),
-        retry_after=error.retry_after,
-        may_have_landed=error.status >= 500,
+class Stopped(Exception):
+    """Unwinds the work on an object. It is no error: what there was to say has been reported."""
+
+
+class Stuck(Stopped):
+    """An event was not dealt with on this version. An `endless` one is never given up."""
+
+    def __init__(self, due: Due, version: Version, *, endless: bool) -> None:
+        self.due, self.version, self.endless = due, version, endless
+
+
+class Failed(Stuck):
+    """Trying again on this version will not help."""
+
+
+class Refused(Stuck):
+    """A check does not hold."""
+
+
+class Retryable(Stuck):
+    """Another try may help, but not before `retry_after` seconds."""
+
+    retry_after = 0.0
+    is_reported = False
+
+
+S = TypeVar("S", Refused, Retryable)
+
+
+def retry_on(
+    kind: type[S], attempt: Attempt[T], retry: Retry, sleep: Callable[[float, S], Awaitable[None]]
+) -> Awaitable[T]:
+    """Doubles the delay up to `maxDelay`, and raises the last `kind` after the rule's attempts."""
+
+    def policy() -> dict[str, Any]:
+        rising = backoff(retry.delay, retry.max_delay)
+        steady = backoff(retry.max_delay, retry.max_delay)
+        enough = tenacity.stop_after_attempt(retry.attempts)
+
+        def wait(state: tenacity.RetryCallState) -> float:
+            error = _error_of(state)
+            is_lasting = isinstance(error, Retryable) and error.is_reported and error.endless
+            return (steady if is_lasting else rising)(state)
+
+        return {"wait": wait, "stop": lambda state: enough(state) and not _error_of(state).endless}
+
+    return _retry(kind, attempt, policy, sleep)
+
+
+def retry_conflicts(
+    attempt: Attempt[T], retry: Retry, sleep: Callable[[float], Awaitable[None]]
+) -> Awaitable[T]:
+    """Spends none of the rule's attempts. Raises the last Conflict of a long run."""
+
+    def policy() -> dict[str, Any]:
+        def wait(state: tenacity.RetryCallState) -> float:
+            rows, rest = divmod(state.attempt_number, _CONFLICTS_IN_A_ROW)
+            return 0.0 if rest else min(retry.delay * rows, retry.max_delay)
+
+        return {"wait": wait, "stop": tenacity.stop_after_attempt(_CONFLICTS_UNTIL_FAILURE)}
+
+    async def sleep_between_rows(seconds: float, _: Conflict) -> None:
+        if seconds:
+            await sleep(seconds)
+
+    return _retry(Conflict, attempt, policy, sleep_between_rows)
+
+
+def patiently() -> tenacity.AsyncRetrying:
+    """For the reads of a run that must end: a few tries, unless the answer is a plain no."""
+    retry = Retry()
+    return tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(retry.attempts)
+        | tenacity.stop_after_delay(retry.max_delay),
+        wait=backoff(retry.delay, retry.max_delay),
+        reraise=True,
     )
 
 
-def has_cause(error: ApiError, reason: str) -> bool:
-    return any(cause.reason == reason for cause in error.causes)
+async def _retry(
+    kind: type[E],
+    attempt: Attempt[T],
+    policy: Callable[[], dict[str, Any]],
+    sleep: Callable[[float, E], Awaitable[None]],
+) -> T:
+    # Most attempts succeed, and setting tenacity up costs more than planning a patch. So it is
+    # set up after the first failure, which it is then handed as its own first attempt.
+    try:
+        return await attempt(1)
+    except kind as error:
+        last = error
+
+    def remember(state: tenacity.RetryCallState) -> None:
+        nonlocal last
+        last = _error_of(state)
+        last.__traceback__ = last.__context__ = None  # Its frames hold every looked-up object.
+
+    async for each in tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type(kind),
+        before_sleep=remember,
+        sleep=lambda seconds: sleep(seconds, last),
+        reraise=True,
+        **policy(),
+    ):
+        with each:
+            if (number := each.retry_state.attempt_number) == 1:
+                raise last
+            return await attempt(number)
+    raise AssertionError("tenacity ends by raising the last error")
 
 
-def backoff(retry: Retry) -> tenacity.wait.wait_base:
-    return tenacity.wait_exponential(multiplier=retry.delay, max=retry.max_delay)
+def _error_of(state: tenacity.RetryCallState) -> Any:
+    return state.outcome and state.outcome.exception()
 
 
-def delay_after(failures: int, retry: Retry) -> float:
-    """The queue does the waiting, so that it holds no worker; tenacity only gives the policy."""
-    state = tenacity.RetryCallState(tenacity.Retrying(), None, (), {})
-    state.attempt_number = failures
-    return backoff(retry)(state)
-
-
-@dataclass(slots=True)
-class Trouble:
-    """The failures so far of one step, or of deciding whether to fire."""
-
-    failures: int = 0
-    conflicts: int = 0
-    retry_at: float | None = 0.0  # On the monotonic clock. None: given up.
-    reported: str = ""
-    event_recorded: bool = False
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        return error.status in (410, 429) or error.status >= 500
+    return isinstance(error, ClusterError) and not isinstance(error, CredentialsError)

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from eventrules.cluster.errors import ClusterError
+from eventrules.engine.controller import Controller
 from eventrules.engine.log import Complaints, log
-from eventrules.engine.runner import Runner
 from eventrules.engine.services import Services
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Rule
@@ -15,38 +15,47 @@ from eventrules.planning.resources import Resource
 
 class Roster:
     def __init__(
-        self, services: Services, complaints: Complaints, new_runner: Callable[[Matcher], Runner]
+        self,
+        services: Services,
+        complaints: Complaints,
+        new_controller: Callable[[Matcher], Controller],
     ) -> None:
         self.rules: dict[str, Rule] = {}
-        self.runners: dict[str, Runner] = {}
+        self.controllers: dict[str, Controller] = {}
         self.waiting: dict[str, str] = {}  # By rule, why it has no watch.
         self._services = services
         self._complaints = complaints
-        self._new_runner = new_runner
+        self._new_controller = new_controller
         # Stopped, but keeping what they really did: their rule is a dry run now, or is unbound.
-        self._resting: dict[str, Runner] = {}
-        self._finishing: list[Runner] = []
+        self._resting: dict[str, Controller] = {}
+        self._finishing: list[Controller] = []
 
     @property
-    def has_workers(self) -> bool:
-        runners = (*self.runners.values(), *self._resting.values(), *self._finishing)
-        return any(runner.workers for runner in runners)
+    def has_tasks(self) -> bool:
+        return any(controller.has_tasks for controller in self._all())
+
+    def bound(self) -> list[Controller]:
+        return [each for name, each in self.controllers.items() if name not in self.waiting]
+
+    def lose_resource(self, name: str, why: str) -> None:
+        if name in self.rules:
+            self.waiting[name] = why
 
     def replace(self, rules: Sequence[Rule]) -> None:
-        """From this moment, no turn begins under a rule that was removed or edited."""
+        """From this moment, no task begins under a rule that was removed or edited."""
         old = self.rules
         self.rules = {r.name: old[r.name] if old.get(r.name) == r else r for r in rules}
         for name, before in old.items():
-            rule, runner = self.rules.get(name), self.runners.get(name)
+            rule, controller = self.rules.get(name), self.controllers.get(name)
             if rule is None:
                 self._rest(name)
                 self._retire(self._resting.pop(name, None))
                 self.waiting.pop(name, None)
                 self._complaints.clear(name)
-            elif runner is None or rule is before:
+            elif controller is None or rule is before:
                 continue
             elif rule.watch.resource == before.watch.resource and name not in self.waiting:
-                self._bind(rule, runner.tracker.matcher.resource)
+                self._bind(rule, controller.matcher.resource)
             else:
                 self._rest(name)
 
@@ -54,7 +63,7 @@ class Roster:
         """Finds the resource of each rule that is new, changed or waiting."""
         outage: ClusterError | None = None
         for rule in list(self.rules.values()):
-            if rule.name in self.runners and rule.name not in self.waiting:
+            if rule.name in self.controllers and rule.name not in self.waiting:
                 continue
             found: Resource | EventrulesError
             try:
@@ -70,8 +79,15 @@ class Roster:
                 outage = found if isinstance(found, ClusterError) else None
 
     def stop(self) -> None:
-        for runner in self.runners.values():
-            runner.stop()
+        for controller in self.controllers.values():
+            controller.stop()
+
+    def cancel(self) -> None:
+        for controller in self._all():
+            controller.cancel()
+
+    def _all(self) -> list[Controller]:
+        return [*self.controllers.values(), *self._resting.values(), *self._finishing]
 
     def _bind(self, rule: Rule, resource: Resource) -> None:
         settings = self._services.settings
@@ -82,21 +98,21 @@ class Roster:
             self._wait(rule, error)
             return
         _note_narrowing(matcher, is_narrowed=bool(settings.namespaces))
-        self.runners[rule.name] = self._runner_for(matcher)
+        self.controllers[rule.name] = self._controller_for(matcher)
         self._complaints.clear(rule.name)
         if self.waiting.pop(rule.name, None):
             log(logging.INFO, "rule no longer waits", rule=rule.name)
 
-    def _runner_for(self, matcher: Matcher) -> Runner:
+    def _controller_for(self, matcher: Matcher) -> Controller:
         name = matcher.rule.name
-        if (runner := self.runners.get(name)) and _can_take_over(runner, matcher):
-            runner.replace(matcher)
-            return runner
+        if (controller := self.controllers.get(name)) and _can_take_over(controller, matcher):
+            controller.replace(matcher)
+            return controller
         self._rest(name)
-        if (runner := self._resting.get(name)) and _can_take_over(runner, matcher):
+        if (controller := self._resting.get(name)) and _can_take_over(controller, matcher):
             self._resting.pop(name).resume(matcher)
-            return runner
-        return self._new_runner(matcher)
+            return controller
+        return self._new_controller(matcher)
 
     def _wait(self, rule: Rule, error: EventrulesError) -> None:
         name, complain = rule.name, self._complaints.add
@@ -109,22 +125,22 @@ class Roster:
             complain(name, logging.WARNING, "rule is waiting", text, rule=name)
 
     def _rest(self, name: str) -> None:
-        runner = self.runners.pop(name, None)
-        if runner is None or runner.tracker.matcher.rule.dry_run:
-            self._retire(runner)  # What a dry run remembers was never done.
+        controller = self.controllers.pop(name, None)
+        if controller is None or controller.matcher.rule.dry_run:
+            self._retire(controller)  # What a dry run remembers was never done.
         else:
-            runner.stop()
+            controller.stop()
             self._retire(self._resting.get(name))
-            self._resting[name] = runner
+            self._resting[name] = controller
 
-    def _retire(self, runner: Runner | None) -> None:
-        if runner is not None:
-            runner.retire()
-            self._finishing = [each for each in (*self._finishing, runner) if each.workers]
+    def _retire(self, controller: Controller | None) -> None:
+        if controller is not None:
+            controller.retire()
+            self._finishing = [each for each in (*self._finishing, controller) if each.has_tasks]
 
 
-def _can_take_over(runner: Runner, matcher: Matcher) -> bool:
-    old = runner.tracker.matcher
+def _can_take_over(controller: Controller, matcher: Matcher) -> bool:
+    old = controller.matcher
     return str(old.resource) == str(matcher.resource) and old.rule.dry_run == matcher.rule.dry_run
 
 

@@ -2,27 +2,54 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Generic, Protocol, TypeVar
 
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.outline import OutlineDecoder
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.tracker import Tracker
-from eventrules.language.rules.rule import Event
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.selectors import Operator, Requirement
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import Located
+from eventrules.planning.scope import Subject
 
 
-class Routes:
+class Routable(Protocol):
+    matcher: Matcher
+
+
+R = TypeVar("R", bound=Routable)
+
+
+class Holders(Generic[R]):
+    """By uid, the rules that remember an object. They hear of it even if it stops matching."""
+
+    def __init__(self) -> None:
+        self.by_uid: dict[str, tuple[R, ...]] = {}
+
+    def add(self, uid: str, holder: R) -> None:
+        self.by_uid[uid] = (*self.by_uid.get(uid, ()), holder)
+
+    def remove(self, uid: str, holder: R) -> None:
+        if others := tuple(each for each in self.by_uid.pop(uid) if each is not holder):
+            self.by_uid[uid] = others
+
+
+class Routes(Generic[R]):
     """Each rule is filed under one thing that an object must have. It checks the rest itself."""
 
-    def __init__(self, trackers: Iterable[Tracker]) -> None:
-        self._by_prefix: dict[str, list[Tracker]] = defaultdict(list)
-        self._by_label: dict[str, dict[str | None, list[Tracker]]] = {}  # None: any value.
-        self._by_namespace: dict[str, list[Tracker]] = defaultdict(list)
-        self._always: list[Tracker] = []
-        for tracker in trackers:
-            self._file(tracker)
+    def __init__(self, rules: Iterable[R], holders: Holders[R]) -> None:
+        self._members = dict.fromkeys(rules)
+        self._holders = holders.by_uid
+        self._by_prefix: dict[str, list[R]] = defaultdict(list)
+        self._by_label: dict[str, dict[str | None, list[R]]] = {}  # None: any value.
+        self._by_namespace: dict[str, list[R]] = defaultdict(list)
+        self._always: list[R] = []
+        for rule in self._members:
+            self._file(rule)
         self._prefix_lengths = sorted({len(prefix) for prefix in self._by_prefix})
 
-    def candidates(self, snapshot: Snapshot) -> list[Tracker]:
-        """A rule may be named more than once."""
+    def candidates(self, snapshot: Snapshot) -> list[R]:
         found = self._always + self._by_namespace.get(snapshot.namespace, [])
         for length in self._prefix_lengths:
             found += self._by_prefix.get(snapshot.name[:length], ())
@@ -30,26 +57,56 @@ class Routes:
             for key, value in snapshot.labels.items():
                 if by_value := self._by_label.get(key):
                     found += (*by_value.get(value, ()), *by_value.get(None, ()))
-        return found
+        if holders := self._holders.get(snapshot.uid):
+            found += (holder for holder in holders if holder in self._members)
+        return list(dict.fromkeys(found)) if len(found) > 1 else found
 
-    def _file(self, tracker: Tracker) -> None:
-        matcher = tracker.matcher
+    def _file(self, rule: R) -> None:
+        matcher = rule.matcher
         if prefixes := matcher.rule.filter.prefixes:
             for prefix in prefixes:
-                self._by_prefix[prefix].append(tracker)
-        elif needed := _needed_label(tracker):
+                self._by_prefix[prefix].append(rule)
+        elif needed := _needed_label(matcher.rule):
             by_value = self._by_label.setdefault(needed.key, {})
             for value in needed.values if needed.operator is Operator.IN else [None]:
-                by_value.setdefault(value, []).append(tracker)
+                by_value.setdefault(value, []).append(rule)
         elif matcher.namespaces is not None and matcher.resource.namespaced:
             for namespace in matcher.namespaces:
-                self._by_namespace[namespace].append(tracker)
+                self._by_namespace[namespace].append(rule)
         else:
-            self._always.append(tracker)
+            self._always.append(rule)
 
 
-def _needed_label(tracker: Tracker) -> Requirement | None:
-    rule = tracker.matcher.rule
+class Sighting:
+    """One version of an object, on its way to the rules. They share one decoding of it."""
+
+    __slots__ = ("_decoder", "_outline", "fresh", "snapshot")
+
+    def __init__(self, snapshot: Snapshot, fresh: bool, decoder: OutlineDecoder) -> None:
+        self.snapshot = snapshot
+        self.fresh = fresh  # From the watch, not from a list.
+        self._decoder = decoder
+        self._outline: Located | None = None
+
+    def passes(self, matcher: Matcher) -> bool:
+        """False if this version cannot fire an ADD or SYNC, whatever the time or the context."""
+        if not matcher.looks_into_body:
+            return True
+        event = Event.SYNC if Event.SYNC in matcher.rule.watch.events else Event.ADD
+        try:
+            return matcher.admits_body(Subject(event, self._outline_for(matcher)))
+        except ClusterError:
+            return True  # `reconcile` meets the same error, and reports it.
+
+    def _outline_for(self, matcher: Matcher) -> Located:
+        if not matcher.keys_read <= self._decoder.paths:  # It was edited, and awaits its new watch.
+            return Located(self.snapshot.resource, self.snapshot.body())
+        if self._outline is None:
+            self._outline = Located(self.snapshot.resource, self.snapshot.outline(self._decoder))
+        return self._outline
+
+
+def _needed_label(rule: Rule) -> Requirement | None:
     if rule.filter.labels is None or Event.UPDATE in rule.watch.events:
         return None  # An UPDATE needs the version from before the label came.
     absent = (Operator.NOT_IN, Operator.ABSENT)

@@ -3,10 +3,15 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from eventrules.engine.brakes import Brakes
+from eventrules.cluster.client import Client
+from eventrules.cluster.discovery import Discovery
+from eventrules.engine.clock import Clock
 from eventrules.engine.lookups import Lookups
+from eventrules.engine.loop_guard import LoopGuard
+from eventrules.engine.observer import Observer
 from eventrules.engine.outbound import Outbound
 from eventrules.engine.reporter import Reporter
+from eventrules.engine.turns import Turns
 from eventrules.engine.writer import Writer
 
 
@@ -16,6 +21,7 @@ class Settings:
     namespaces: tuple[str, ...] = ()  # Narrows each rule's own. Empty: no narrowing.
     concurrency: int = 32  # API requests in flight.
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    clock: Clock = field(default_factory=Clock)
 
     @property
     def workers_per_rule(self) -> int:
@@ -23,12 +29,17 @@ class Settings:
         return max(1, self.concurrency // 2)
 
 
-@dataclass(slots=True)
 class Services:
-    settings: Settings
-    lookups: Lookups
-    writer: Writer
-    outbound: Outbound
-    reporter: Reporter
-    brakes: Brakes
-    once: bool = False  # Set no timers, and give up after a rule's attempts.
+    def __init__(
+        self, client: Client, discovery: Discovery, settings: Settings, observer: Observer
+    ) -> None:
+        self.settings = settings
+        self.clock = settings.clock
+        self.observer = observer
+        self.lookups = Lookups(client, discovery, self.clock)
+        self.writer = Writer(client, discovery, self.clock)
+        self.turns = Turns(self.clock)
+        self.outbound = Outbound()
+        self.reporter = Reporter(self.writer, self.clock)
+        self.loop_guard = LoopGuard(self.clock.monotonic)
+        self.once = False  # Set no timers, and give up after a rule's attempts.

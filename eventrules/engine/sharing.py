@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from eventrules.cluster.reads import Selection
-from eventrules.engine.tracker import Tracker
+from eventrules.engine.routing import R
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.planning.matching import Matcher
 from eventrules.planning.resources import Resource
@@ -18,17 +18,17 @@ _SELECTABLE = {
 
 
 def share_watches(
-    trackers: Iterable[Tracker], refused_cluster_wide: Collection[Resource] = ()
-) -> dict[Selection, tuple[Tracker, ...]]:
+    rules: Iterable[R], refused_cluster_wide: Collection[Resource] = ()
+) -> dict[Selection, tuple[R, ...]]:
     """Rules that name their namespaces ride on a cluster-wide watch, unless it is refused."""
-    trackers = list(trackers)
-    wide = {each.matcher.resource for each in trackers if _namespaces(each.matcher) == [""]}
-    groups: dict[tuple[Resource, str], list[Tracker]] = defaultdict(list)
-    for tracker in trackers:
-        resource, namespaces = tracker.matcher.resource, _namespaces(tracker.matcher)
+    rules = list(rules)
+    wide = {each.matcher.resource for each in rules if _namespaces(each.matcher) == [""]}
+    groups: dict[tuple[Resource, str], list[R]] = defaultdict(list)
+    for rule in rules:
+        resource, namespaces = rule.matcher.resource, _namespaces(rule.matcher)
         rides = namespaces and resource in wide and resource not in refused_cluster_wide
         for namespace in [""] if rides else namespaces:
-            groups[resource, namespace].append(tracker)
+            groups[resource, namespace].append(rule)
     return {
         Selection(resource, namespace, *_selectors([each.matcher for each in group])): tuple(group)
         for (resource, namespace), group in groups.items()

@@ -4,26 +4,19 @@ from eventrules.cluster.client import Client, Reply
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.reads import get_object
+from eventrules.engine.clock import Clock
 from eventrules.engine.existence import Existence
-from eventrules.engine.retry import Failure, failure_of, has_cause
+from eventrules.engine.failures import Conflict, Failure, Vanished, failure_of, has_cause
 from eventrules.planning.actions import ApiWrite
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.objects import Located
 
 
-class Conflict(Exception):
-    """The target has changed since the rule saw it."""
-
-
-class Vanished(Exception):
-    """The target is gone, or another object has taken its name."""
-
-
 class Writer:
-    def __init__(self, client: Client, discovery: Discovery) -> None:
+    def __init__(self, client: Client, discovery: Discovery, clock: Clock) -> None:
         self._client = client
         self._discovery = discovery
-        self._existence = Existence(client)
+        self._existence = Existence(client, clock)
 
     async def create(self, write: ApiWrite, rule: str, *, sensitive: bool) -> Reply | None:
         """None: it exists. Raises Failure."""
@@ -40,7 +33,6 @@ class Writer:
         rule: str,
         *,
         sensitive: bool,
-        whole_reply: bool = False,
         timeout: float = 30.0,
     ) -> Reply | None:
         """None: what was to be created exists. Raises Conflict, Vanished or Failure."""
@@ -53,7 +45,6 @@ class Writer:
                 params=write.params,
                 body=write.payload,
                 content_type=write.content_type,
-                metadata_only=write.method == "PATCH" and not whole_reply,
                 timeout=timeout,
                 sender=rule,
                 sensitive=sensitive,

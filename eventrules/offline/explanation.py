@@ -10,6 +10,7 @@ from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.text import canonical_json
 from eventrules.language.times import format_timestamp
+from eventrules.offline.history import History
 from eventrules.offline.preview import Preview, preview
 from eventrules.planning import conditions
 from eventrules.planning.actions import Outcome, Report
@@ -54,16 +55,21 @@ def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> l
         watched = Located(facts.ask(FindKind(body["apiVersion"], body["kind"])), body)
     except EventrulesError as error:
         return [Explanation(rule.name, None, f"cannot run: {error}")]
-    subjects = (
-        Subject(event, watched, body if event is Event.UPDATE else None)
-        for event in Event
-        if event in rule.watch.events
-    )
-    return [_explain(matcher, Scope(rule, subject, facts, now)) for subject in subjects]
+    history = History(matcher, watched, facts, now)
+    history.change_to(body)
+    due = history.play(rule.watch.events)
+    explanations = []
+    for event in (each for each in Event if each in rule.watch.events):
+        subject = Subject(event, watched, body if event is Event.UPDATE else None)
+        scope = Scope(rule, subject, facts, now)
+        explanation = _explain(matcher, scope, due.get(event) or preview(matcher, scope))
+        if event is Event.UPDATE and (add := due.get(Event.ADD)) and (add.steps or add.is_blocked):
+            explanation.notes.append("It does not fire until the ADD is done.")
+        explanations.append(explanation)
+    return explanations
 
 
-def _explain(matcher: Matcher, scope: Scope) -> Explanation:
-    result = preview(matcher, scope)
+def _explain(matcher: Matcher, scope: Scope, result: Preview) -> Explanation:
     findings = [_try(condition, scope) for condition in _conditions(matcher, scope)]
     verdict = result.decision.verdict if result.decision else None
     losses = [f"The patch drops entries: {each.loss}." for each in result.reports if each.loss]

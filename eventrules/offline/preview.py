@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
-from eventrules.planning.actions import CHECK, FILTER, LABEL, ApiWrite, Outcome, Report
+from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report
 from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
-from eventrules.planning.matching import Decision, Matcher, Trace, Verdict
+from eventrules.planning.matching import Decision, Matcher, Verdict
 from eventrules.planning.objects import Object
 from eventrules.planning.refusals import foresee_refusal
 from eventrules.planning.scope import Scope
@@ -18,13 +18,18 @@ class Preview:
     reports: list[Report] = field(default_factory=list)
     # The steps in order, with their real values, Secret data included. Not for showing.
     steps: list[tuple[Step, Planned]] = field(default_factory=list)
+    firing: Firing | None = None
+
+    @property
+    def is_blocked(self) -> bool:
+        return any(each.outcome in (Outcome.FAILED, Outcome.REFUSED) for each in self.reports)
 
 
-def preview(matcher: Matcher, scope: Scope, trace: Trace | None = None) -> Preview:
-    """Raises `Missing` for a lookup that the scope's facts lack."""
+def preview(matcher: Matcher, scope: Scope, done: str | None = None) -> Preview:
+    """`done` is as for `Matcher.decide`. Raises `Missing` for a lookup that the facts lack."""
     rule, ref = scope.rule, scope.subject.watched.ref
     try:
-        decision = matcher.decide(scope, trace=trace)
+        decision = matcher.decide(scope, done)
         if decision.verdict is Verdict.REFUSED:
             return Preview(
                 decision, [Report(rule.name, CHECK, ref, Outcome.REFUSED, decision.reason)]
@@ -36,7 +41,7 @@ def preview(matcher: Matcher, scope: Scope, trace: Trace | None = None) -> Previ
     except EventrulesError as error:
         return Preview(None, [Report(rule.name, FILTER, ref, Outcome.FAILED, str(error))])
     rehearsal = Rehearsal(firing, scope)
-    return Preview(decision, rehearsal.run(), rehearsal.steps)
+    return Preview(decision, rehearsal.run(), rehearsal.steps, firing)
 
 
 class Rehearsal:
@@ -52,9 +57,8 @@ class Rehearsal:
     def run(self) -> list[Report]:
         """After `Missing`, another call goes on from the same step."""
         firing = self._firing
-        while steps := [step for step in firing.next_steps() if step.key not in self._failed]:
-            for step in steps:
-                self._take(step)
+        while step := firing.next_step(self._failed):
+            self._take(step)
         if not self._failed and (label := firing.planned_label()):
             self._reports.append(_report(firing.rule.name, LABEL, label))
         return self._reports
@@ -68,7 +72,7 @@ class Rehearsal:
         except EventrulesError as error:
             target = planned.shown.target if planned else firing.watched.ref
             self._reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
-            self._failed.add(step.key)  # It stays pending, and so holds up the next trigger.
+            self._failed.add(step.key)
             return
         if planned is None:
             firing.skip(step)
@@ -77,14 +81,6 @@ class Rehearsal:
         self.steps.append((step, planned))
         report = _report(name, kind, planned)
         self._reports.append(replace(report, message=doubt) if doubt else report)
-
-
-def is_sensitive(planned: Planned) -> bool:
-    """Whether the server's reply to the action could quote Secret data."""
-    write = planned.action.effect
-    if not isinstance(write, ApiWrite):
-        return False
-    return _is_secret(planned) or planned.shown.effect != write
 
 
 def _report(rule: str, trigger: str, planned: Planned) -> Report:

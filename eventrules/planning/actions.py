@@ -77,6 +77,10 @@ class Action:
     carries_label: bool = False
     loss: str = ""  # The list entries that it drops, though the rule does not ask for that.
 
+    @property
+    def tied_to(self) -> Located | None:
+        return self.effect.tied_to if isinstance(self.effect, ApiWrite) else None
+
 
 class Outcome(StrEnum):
     DONE = "done"

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from eventrules.planning.objects import Located
 from eventrules.planning.resources import Resource
 
 
@@ -72,6 +73,20 @@ class Facts:
 
     def add(self, query: Query, answer: Any) -> None:
         self._answers[query] = answer
+
+    def replace(self, newer: Located) -> bool:
+        """Puts in a newer version of an object. Fails if a list may hold it, or has lost it."""
+        resource = newer.resource
+        if any(
+            isinstance(each, ListObjects) and each.resource == resource for each in self._answers
+        ):
+            return False
+        self._answers[GetObject(resource, newer.ref.namespace, newer.ref.name)] = newer.object
+        return True
+
+    @property
+    def longest_list(self) -> int:
+        return max((len(each) for each in self._answers.values() if type(each) is list), default=0)
 
     def ask(self, query: Query) -> Any:
         if query not in self._answers:

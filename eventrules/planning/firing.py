@@ -4,7 +4,7 @@ A step is one trigger for one item. The steps are fixed when the firing starts; 
 only when its turn comes, on the freshest objects that the caller has.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -18,8 +18,9 @@ from eventrules.planning.identity import label_key
 from eventrules.planning.items import Item
 from eventrules.planning.objects import Located, Object, is_older, looks_like_object, uid_of
 from eventrules.planning.scope import Scope, Subject
+from eventrules.planning.secrets import is_secret
 from eventrules.planning.stand_ins import StandIns
-from eventrules.planning.steps import Step, StepKey, by_key, followed
+from eventrules.planning.steps import Step, StepKey, followed, steps_of
 from eventrules.planning.triggers.interface import Call, Reach
 from eventrules.planning.triggers.writes import with_labels
 
@@ -31,6 +32,14 @@ class Planned(NamedTuple):
     shown: Action  # As planned from redacted values; the same action where there is no Secret.
     target: Located
 
+    @property
+    def is_sensitive(self) -> bool:
+        """Whether the server's reply to the action could quote Secret data."""
+        write = self.action.effect
+        if not isinstance(write, ApiWrite):
+            return False
+        return is_secret(write.resource) or self.shown.effect != write
+
 
 @dataclass(slots=True)
 class Progress:
@@ -39,6 +48,11 @@ class Progress:
     label: str | None
     trigger: int = 0  # Those before this one are complete.
     done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
+    in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.done or self.in_doubt)
 
     def carried_over(self, old: Rule, new: Rule) -> "Progress":
         """What still counts as done, for a rule that may have been edited meanwhile."""
@@ -51,7 +65,8 @@ class Progress:
                 del unmatched[place]
         in_place = next((at for at in range(self.trigger) if moved.get(at) != at), self.trigger)
         done = {(moved[index], item) for index, item in self.done if index in moved}
-        return Progress(self.label, in_place, done)
+        doubts = {(moved[at], item): w for (at, item), w in self.in_doubt.items() if at in moved}
+        return Progress(self.label, in_place, done, doubts)
 
 
 class Firing:
@@ -70,7 +85,8 @@ class Firing:
         self._removed: dict[str, str] = {}  # By uid, the kind of trigger that did it.
         self._dropped: set[str] = set()  # Keys of items that failed a second look.
         self._stand_ins = StandIns()
-        self._steps = {} if record_only else by_key(self._list_steps(scope, progress.trigger))
+        self._steps: dict[StepKey, Step] = {}
+        self._set_steps(() if record_only else self._list_steps(scope, progress.trigger))
 
     @property
     def watched(self) -> Located:
@@ -93,12 +109,16 @@ class Firing:
 
     def next_steps(self) -> list[Step]:
         """What remains of the first unfinished trigger."""
-        first = next(iter(self._steps.values()), None)
-        self.progress.trigger = first.index if first else len(self.rule.triggers)
         return [step for step in self._steps.values() if step.index == self.progress.trigger]
 
-    def is_pending(self, step: Step) -> bool:
-        return step.key in self._steps
+    def next_step(self, passing_over: Container[StepKey] = ()) -> Step | None:
+        """A step that is passed over stays pending, and so holds up the later triggers."""
+        step = next((each for key, each in self._steps.items() if key not in passing_over), None)
+        return step if step and step.index == self.progress.trigger else None
+
+    @property
+    def steps_left(self) -> int:
+        return len(self._steps)
 
     @refusing_deep_nesting
     def plan(self, step: Step, scope: Scope, *, previewing: bool = False) -> Planned | None:
@@ -147,8 +167,16 @@ class Firing:
         elif result is not None:
             self._written[write.tied_to.uid] = Located(write.resource, result)
 
+    def doubt(self, step: Step, planned: Planned | None) -> None:
+        """Notes a write that may have landed. None: there is no such write."""
+        self.progress.in_doubt.pop(step.key, None)
+        if planned and isinstance(planned.action.effect, ApiWrite):
+            self.progress.in_doubt[step.key] = planned
+
     def skip(self, step: Step) -> None:
         self._steps.pop(step.key, None)
+        self.progress.in_doubt.pop(step.key, None)
+        self._note_progress()
 
     def drop(self, step: Step) -> None:
         """Skips the step, and has later triggers skip its item too."""
@@ -167,7 +195,7 @@ class Firing:
     @refusing_deep_nesting
     def start_over(self, scope: Scope) -> None:
         """For a firing that has done nothing yet: takes its steps from a newer version."""
-        self._steps = by_key(self._list_steps(scope, 0))
+        self._set_steps(self._list_steps(scope, 0))
         self._dropped.clear()
 
     @refusing_deep_nesting
@@ -176,7 +204,7 @@ class Firing:
         steps: list[Step] = []
         for _, group in groupby(self._steps.values(), lambda step: step.index):
             steps += followed(list(group), before, now)
-        self._steps = by_key(step for step in steps if step.key not in self.progress.done)
+        self._set_steps(step for step in steps if step.key not in self.progress.done)
 
     def leaves_record(self, remembered: str | None) -> bool:
         """A firing whose triggers were all skipped only updates a record that is there."""
@@ -201,6 +229,9 @@ class Firing:
         after = with_labels(watched.object, labels)
         return Action(ref, write, watched.object, after, carries_label=True)
 
+    def complete_label(self) -> None:
+        self.label_written = True
+
     def planned_label(self) -> Planned | None:
         """`label_action`, with what may be shown of it."""
         if (action := self.label_action()) is None:
@@ -209,12 +240,19 @@ class Firing:
         shown = replace(action, before=before, after=with_labels(before, self._labels()))
         return Planned(action, shown, self.watched)
 
+    def _set_steps(self, steps: Iterable[Step]) -> None:
+        self._steps = {step.key: step for step in steps}
+        self._note_progress()
+
+    def _note_progress(self) -> None:
+        first = next(iter(self._steps.values()), None)
+        self.progress.trigger = first.index if first else len(self.rule.triggers)
+
     def _list_steps(self, scope: Scope, first: int) -> Iterable[Step]:
         for index, trigger in enumerate(self.rule.triggers):
             if index < first:
                 continue
-            items = scope.items(trigger.for_each).values() if trigger.for_each else [None]
-            steps = (Step(index, trigger, item) for item in items)
+            steps = steps_of(index, trigger, scope)
             yield from (step for step in steps if step.key not in self.progress.done)
 
     def _current_item(self, step: Step, item: Item, scope: Scope) -> Item | None:
@@ -222,6 +260,8 @@ class Firing:
             return None
         if not item.objects or step.trigger.for_each is None or step.kind.outbound:
             return item
+        if step.own_list and item.located:
+            return scope.entry(step.own_list, item.located.ref, step.trigger.for_each).get(item.key)
         current = scope.items(step.trigger.for_each).get(item.key)
         if current is None and any(u in self._written or u in self._removed for u in item.objects):
             return item  # It was this firing that took it off the list.
@@ -233,7 +273,7 @@ class Firing:
             value = scope.evaluate(step.trigger.target)
             if value is None:
                 return None
-            located = scope.locate(value) or _known(value, step.item)
+            located = scope.locate(value) or _known(value, scope.item)
             if located is None:
                 raise PlanError(
                     f"the target {step.trigger.target.source} is not an object from the context"

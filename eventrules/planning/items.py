@@ -17,6 +17,15 @@ class Item(NamedTuple):
     located: Located | None  # Set if the value is the watched object or a looked-up one.
     objects: Mapping[str, Located]  # By uid: that object, or else those inside the value.
 
+    def without_body(self) -> "Item":
+        """For an item that is an object: only what names it."""
+        if self.located is None:
+            return self
+        ref, uid = self.located.ref, self.located.uid
+        metadata = {"name": ref.name, "namespace": ref.namespace, "uid": uid}
+        located = Located(self.located.resource, {"metadata": metadata})
+        return Item(self.key, None, None, located, {uid: located})
+
 
 def keyed_items(values: list[Any], shown: list[Any], locate: Locate) -> dict[str, Item]:
     """An object counts once, however often it is listed. Any other value counts each time."""

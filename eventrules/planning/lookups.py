@@ -17,7 +17,7 @@ from eventrules.language.selectors import (
 )
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import GetObject, ListObjects
-from eventrules.planning.objects import Located
+from eventrules.planning.objects import Located, Ref
 from eventrules.planning.resources import Resource, is_path_segment
 
 Evaluate = Callable[[Expression], Any]
@@ -34,6 +34,14 @@ def query_for(
     if resource.namespaced and not namespace:
         raise PlanError(f"to get one of the {resource}, give its namespace")
     return GetObject(resource, namespace, checked_name(lookup.name.render(evaluate)))
+
+
+def narrowed(query: GetObject | ListObjects, ref: Ref) -> GetObject | ListObjects:
+    """The same list for one object alone. Unlike a `get`, it needs no other permission."""
+    if not isinstance(query, ListObjects):
+        return query
+    fields = ",".join(filter(None, [query.fields, f"metadata.name={escape_field_value(ref.name)}"]))
+    return ListObjects(query.resource, ref.namespace, query.labels, fields)
 
 
 def checked_name(name: Any) -> str:

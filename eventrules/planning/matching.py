@@ -1,6 +1,6 @@
 """Decides whether a rule fires for an object."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
@@ -23,9 +23,6 @@ from eventrules.planning.resources import Resource
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.log import as_text
-
-# Told of each condition before it is tried.
-Trace = Callable[[Condition], None]
 
 
 class Verdict(Enum):
@@ -94,7 +91,7 @@ class Matcher:
         """False if this version cannot match, whatever the time or the context."""
         scope = Scope(self.rule, subject, Facts(), self._started)
         try:
-            return _first_failed(self._on_body, scope, None) is None
+            return _first_failed(self._on_body, scope) is None
         except (EventrulesError, RecursionError):
             return True  # `decide` meets the same error, where it gets reported.
 
@@ -107,49 +104,42 @@ class Matcher:
     def decide(
         self,
         scope: Scope,
-        remembered: str | None = None,
-        trace: Trace | None = None,
-        *,
-        stale: str | None = None,
+        done: str | None = None,
     ) -> Decision:
-        """`remembered`: the label of the last ADD that this process knows of.
-
-        `stale`: an earlier label, which that ADD could not replace.
-        """
+        """`done`: the label of the last ADD, where more is known than the object shows."""
         watched = scope.subject.watched
         is_add = scope.subject.event is Event.ADD
-        if failed := _first_failed(self._on_head, scope, trace):
+        if failed := _first_failed(self._on_head, scope):
             return _no_match(failed)
-        recorded = self.recorded(watched.uid, watched.labels) if is_add else None
-        if is_add and self.rule.once_per is None and (done := remembered or recorded):
+        done = (done or self.recorded(watched.uid, watched.labels)) if is_add else None
+        if done and self.rule.once_per is None:
             return Decision(Verdict.ALREADY_DONE, "already done", done)
-        if unmatched := self._unmatched(scope, trace):
+        if unmatched := self._unmatched(scope):
             return unmatched
         label = self._label(scope) if is_add else None
         if label and self.rule.once_per is not None:
-            if label == remembered or (label == recorded and label != stale):
+            if label == done:
                 return Decision(Verdict.ALREADY_DONE, "already done for this oncePer value", label)
-            last = remembered or recorded
-            if last is None and self.rule.skip_first:
+            if done is None and self.rule.skip_first:
                 return Decision(Verdict.RECORD, "skipFirst records the first value", label)
-            if last is not None and not has_value(last):
+            if done is not None and not has_value(done):
                 return Decision(Verdict.RECORD, "already done before the rule had oncePer", label)
         for condition, check in self._checks:
-            if _first_failed([condition], scope, trace):
+            if _first_failed([condition], scope):
                 message = check.message.render(scope.show) or f"{condition.text} does not hold"
                 return Decision(Verdict.REFUSED, as_text(message))
         return Decision(Verdict.FIRE, label=label)
 
-    def _unmatched(self, scope: Scope, trace: Trace | None) -> Decision | None:
-        if failed := _first_failed(self._on_body, scope, trace):
+    def _unmatched(self, scope: Scope) -> Decision | None:
+        if failed := _first_failed(self._on_body, scope):
             return _no_match(failed)
         # Age goes before the context, so that lookups are made when the timer fires.
-        if (age := self.rule.filter.older_than) and _first_failed(self._on_age, scope, trace):
+        if (age := self.rule.filter.older_than) and _first_failed(self._on_age, scope):
             until = conditions.comes_of_age(age, scope)
             if until is None:
                 return Decision(Verdict.NO_MATCH, "filter.olderThan has not begun to count")
             return Decision(Verdict.TOO_YOUNG, "not old enough yet", until=until)
-        if failed := _first_failed(self._on_context, scope, trace):
+        if failed := _first_failed(self._on_context, scope):
             return _no_match(failed)
         return None
 
@@ -160,12 +150,8 @@ class Matcher:
         return label_for_value(uid, scope.evaluate(self.rule.once_per))
 
 
-def _first_failed(
-    tried: Sequence[Condition], scope: Scope, trace: Trace | None
-) -> Condition | None:
+def _first_failed(tried: Sequence[Condition], scope: Scope) -> Condition | None:
     for condition in tried:
-        if trace:
-            trace(condition)
         if not condition.holds(scope):
             return condition
     return None

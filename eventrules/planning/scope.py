@@ -12,8 +12,8 @@ from eventrules.language.rules.rule import Event, Lookup, Rule
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.items import Item, keyed_items
-from eventrules.planning.lookups import query_for
-from eventrules.planning.objects import Located, Object, looks_like_object, uid_of
+from eventrules.planning.lookups import narrowed, query_for
+from eventrules.planning.objects import Located, Object, Ref, looks_like_object, uid_of
 from eventrules.planning.secrets import REDACTED, decoy, is_secret, redact
 
 
@@ -41,6 +41,7 @@ class Scope:
         self._queries: dict[str, GetObject | ListObjects] = {}
         self._by_uid: dict[str, dict[str, Object]] = {}  # For each lookup, once it is needed.
         self._items: dict[Expression, dict[str, Item]] = {}
+        self._only: dict[str, Ref] = {}  # By name, the lists that are cut down to one object.
 
     def get(self, name: str) -> Any:
         if name == "item":
@@ -80,6 +81,14 @@ class Scope:
             self._items[for_each] = self._list_items(for_each)
         return self._items[for_each]
 
+    def entry(self, name: str, ref: Ref, for_each: Expression) -> dict[str, Item]:
+        """`items`, for a filter of the list `name`. Unless that is at hand, reads only `ref`."""
+        if name in self._values:
+            return self.items(for_each)
+        scope = Scope(self.rule, self.subject, self.facts, self.now)
+        scope._only = {name: ref}
+        return scope.items(for_each)
+
     def locate(self, value: Any) -> Located | None:
         """The real object behind a value. One that was built from other data is not found."""
         if not looks_like_object(value):
@@ -89,7 +98,7 @@ class Scope:
             return self.subject.watched
         for name, query in self._queries.items():
             if name not in self._by_uid:
-                answer = self.facts.ask(query)
+                answer = self._values[name]
                 bodies = answer if isinstance(answer, list) else filter(None, [answer])
                 self._by_uid[name] = {uid_of(body): body for body in bodies}
             if body := self._by_uid[name].get(uid):
@@ -112,8 +121,9 @@ class Scope:
     def _look_up(self, name: str, lookup: Lookup) -> Any:
         resource = self.facts.ask(FindResource(lookup.resource))
         query = query_for(lookup, resource, self.rule, self.subject.watched, self.evaluate)
+        only = self._only.get(name)
         try:
-            answer = self.facts.ask(query)
+            answer = self.facts.ask(narrowed(query, only) if only else query)
         except Missing as missing:
             missing.sensitive = self.holds_secrets
             raise

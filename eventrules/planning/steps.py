@@ -1,17 +1,19 @@
 """A step of a firing: one trigger for one item."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eventrules.errors import EventrulesError
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import Trigger
+from eventrules.language.expressions.templates import Template
+from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.planning.items import Item
 from eventrules.planning.scope import Scope
 from eventrules.planning.triggers import KINDS
-from eventrules.planning.triggers.interface import TriggerKind
+from eventrules.planning.triggers.interface import Reach, TriggerKind
 
 StepKey = tuple[int, str]
+_WRITING = (Reach.TARGET, Reach.MANIFEST)
 
 
 @dataclass(slots=True, eq=False)
@@ -19,6 +21,8 @@ class Step:
     index: int
     trigger: Trigger
     item: Item | None
+    # The `list` that the item came from, if it can be checked again without the other entries.
+    own_list: str | None = None
     target_uid: str | None = None  # Once chosen, so that a retry never hits a replacement.
 
     @property
@@ -30,8 +34,32 @@ class Step:
         return KINDS[self.trigger.kind]
 
 
-def by_key(steps: Iterable[Step]) -> dict[StepKey, Step]:
-    return {step.key: step for step in steps}
+def steps_of(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
+    if trigger.for_each is None:
+        yield Step(index, trigger, None)
+        return
+    own_list = _plainly_filtered(scope.rule, index, trigger.for_each)
+    for item in scope.items(trigger.for_each).values():
+        # Such an item is read again when its turn comes, so a waiting step need not hold its body.
+        yield Step(index, trigger, item.without_body() if own_list else item, own_list)
+
+
+def _plainly_filtered(rule: Rule, index: int, for_each: Expression) -> str | None:
+    name = for_each.filters()
+    lookup = rule.context.get(name or "")
+    if not isinstance(lookup, Lookup) or lookup.name or KINDS[rule.triggers[index].kind].outbound:
+        return None
+    if any(KINDS[each.kind].reach in _WRITING for each in rule.triggers[:index]):
+        return None  # It may take the item off the list, and the step must then use the old body.
+    templates = (template for entry in rule.context.values() for template in _templates(entry))
+    is_derived = any(name in each.names for template in templates for each in template.expressions)
+    return None if is_derived and len(for_each.names & rule.context.keys()) > 1 else name
+
+
+def _templates(entry: Lookup | Template) -> Iterator[Template]:
+    if isinstance(entry, Lookup):
+        return filter(None, (entry.name, entry.namespace, entry.labels, entry.fields))
+    return iter([entry])
 
 
 def followed(steps: list[Step], before: Scope, now: Scope) -> list[Step]:

@@ -8,8 +8,8 @@ import pytest
 from yarl import URL
 
 from eventrules.cluster.transport import proxy_failure
+from eventrules.engine.failures import Failure
 from eventrules.engine.outbound import Outbound
-from eventrules.engine.retry import Failure
 from eventrules.planning.actions import HttpCall
 from tests.support.forward_proxy import ForwardProxy, set_proxy_variables
 

@@ -1,48 +1,61 @@
-from eventrules.engine.queue import WorkQueue
-from tests.support.waiting import eventually
+import asyncio
+
+from eventrules.engine.queue import Lane, WorkQueue
+from tests.support import virtual_time
 
 
-def drain(queue):
-    return list(iter(queue.take, None))
+def drain(queue, started):
+    """Ends each task as it starts."""
+    for key in started:
+        queue.done(key)
+    return started
 
 
 def test_a_key_is_held_once_however_often_it_is_added():
-    woken = []
-    queue = WorkQueue(lambda: woken.append(1))
+    queue = WorkQueue(2, (started := []).append)
     for number in range(10_000):
-        queue.add(f"key-{number % 100}", fresh=number % 3 == 0)
-    assert (len(drain(queue)), len(woken)) == (100, 100)
+        queue.add(f"key-{number % 100}", Lane(number % 3))
+    assert len(started) == 2
+    assert (len(drain(queue, started)), queue.is_empty) == (100, True)
 
 
-def test_a_key_added_while_it_runs_waits_for_its_worker_and_runs_again():
-    queue = WorkQueue(lambda: None)
-    queue.add("a")
-    assert drain(queue) == ["a"]
-    queue.add("a")
-    assert drain(queue) == []
-    queue.done("a")
-    assert drain(queue) == ["a"]
-    queue.done("a")
-    assert queue.is_empty
-
-
-def test_fresh_keys_go_ahead_of_the_backlog():
-    queue = WorkQueue(lambda: None)
-    for key in "abc":
-        queue.add(key, fresh=False)
+def test_retries_go_first_and_the_backlog_last():
+    queue = WorkQueue(1, (started := []).append)
+    for key in "abcd":
+        queue.add(key, Lane.BACKLOG)
     queue.add("new")
-    queue.add("c")
-    assert drain(queue) == ["new", "c", "a", "b"]
+    queue.add("d")
+    queue.add("retry", Lane.RETRY)
+    queue.add("new", Lane.BACKLOG)
+    assert drain(queue, started) == ["a", "retry", "new", "d", "b", "c"]
 
 
-async def test_a_timer_is_replaced_by_the_next_and_ended_by_a_turn():
-    queue = WorkQueue(lambda: None)
-    queue.add_after("a", 3600)
-    assert ("a" in queue, queue.is_active("a"), drain(queue)) == (True, False, [])
-    queue.add_after("a", 0.001)
-    assert await eventually(queue.take) == "a"
-    queue.done("a")
-    queue.add_after("a", 3600)
-    queue.add("a")
-    queue.done(queue.take())
-    assert queue.is_empty
+def test_a_timer_holds_no_worker_and_is_ended_by_a_task():
+    async def play():
+        queue = WorkQueue(1, (started := []).append)
+        queue.add("a")
+        queue.done("a", 60)
+        assert ("a" in queue, queue.is_active("a")) == (True, False)
+        await asyncio.sleep(61)
+        queue.done("a", 60)
+        queue.add("a")
+        queue.done("a")
+        await asyncio.sleep(61)
+        assert (started, queue.is_empty) == (["a"] * 3, True)
+
+    virtual_time.run(play())
+
+
+def test_a_sleeping_task_holds_no_worker_and_needs_one_to_wake():
+    async def play():
+        queue = WorkQueue(1, (started := []).append)
+        queue.add("a")
+        queue.add("b")
+        sleeping = asyncio.create_task(queue.sleep("a", 1, Lane.RETRY))
+        await asyncio.sleep(60)
+        assert (started, sleeping.done()) == (["a", "b"], False)
+        queue.done("b")
+        await sleeping
+        assert started == ["a", "b"]
+
+    virtual_time.run(play())

@@ -4,10 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.queue import WorkQueue
-from eventrules.engine.routing import Routes
+from eventrules.engine.routing import Holders, Routes
 from eventrules.engine.sharing import share_watches
-from eventrules.engine.tracker import Tracker
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.catalog import builtin_catalog
 from eventrules.planning.matching import Matcher
@@ -17,15 +15,15 @@ from tests.support.engine_rules import LOG_VALUE, STAMP, rule
 MAPS = builtin_catalog().resolve("configmaps")
 
 
-def tracker(trigger=STAMP, namespace="one", **keys):
-    text = rule(trigger, **keys).replace("$NS", namespace)
-    matcher = Matcher(parse_rules(text, "r", SYNTAX)[0], MAPS, datetime.now(UTC))
-    return Tracker(matcher, WorkQueue(lambda: None), {})
+class Bound:
+    def __init__(self, trigger=STAMP, namespace="one", **keys):
+        text = rule(trigger, **keys).replace("$NS", namespace)
+        self.matcher = Matcher(parse_rules(text, "r", SYNTAX)[0], MAPS, datetime.now(UTC))
 
 
 SELECTORS = ["k", "!k", "k=a", "k!=a", "k=", "k in (a,b)", "k notin (a),j", "j=a,k=b", "k>1"]
 FILTERS = [{}, {"prefix": "a"}, {"prefix": ["ab", "b"]}, *({"labels": s} for s in SELECTORS)]
-TRACKERS = [tracker(filter=each, namespace=ns) for each in FILTERS for ns in ("one", "two")]
+RULES = [Bound(filter=each, namespace=ns) for each in FILTERS for ns in ("one", "two")]
 
 
 @given(
@@ -35,24 +33,24 @@ TRACKERS = [tracker(filter=each, namespace=ns) for each in FILTERS for ns in ("o
 )
 def test_no_rule_that_could_match_is_passed_over(name, namespace, labels):
     body = {"metadata": {"name": name, "namespace": namespace, "labels": labels}}
-    candidates = Routes(TRACKERS).candidates(Snapshot.of_body(body, MAPS))
-    for each in TRACKERS:
+    candidates = Routes(RULES, Holders()).candidates(Snapshot.of_body(body, MAPS))
+    for each in RULES:
         if each.matcher.admits_name(namespace, name) and each.matcher.admits_labels(labels):
             assert each in candidates
 
 
-def selectors(*trackers):
-    [selection] = share_watches(trackers)
+def selectors(*rules):
+    [selection] = share_watches(rules)
     return selection.labels, selection.fields
 
 
 def test_the_server_filters_by_what_all_rules_have_in_common():
-    first = tracker(filter={"labels": "a=1,b=2", "fields": "metadata.name=x,data.k=v"})
-    second = tracker(filter={"labels": "a=1"})
+    first = Bound(filter={"labels": "a=1,b=2", "fields": "metadata.name=x,data.k=v"})
+    second = Bound(filter={"labels": "a=1"})
     assert selectors(first) == ("a=1,b=2", "metadata.name=x")
     assert selectors(first, second) == ("a=1", "")
 
 
 def test_the_server_does_not_filter_where_leaving_would_pass_for_a_deletion():
     for keys in ({"events": "DELETE"}, {"events": "UPDATE"}, {"trigger": LOG_VALUE}):
-        assert selectors(tracker(filter={"labels": "a=1"}, **keys)) == ("", "")
+        assert selectors(Bound(filter={"labels": "a=1"}, **keys)) == ("", "")

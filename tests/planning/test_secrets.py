@@ -5,7 +5,6 @@ from hashlib import sha256
 
 import pytest
 
-from eventrules.offline.preview import is_sensitive
 from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked_change, redact, redact_change
 from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline
@@ -110,7 +109,7 @@ def test_the_rest_of_a_diff_is_still_shown():
     assert first.after["metadata"]["annotations"] == {"old": "value", "copy": REDACTED}
     assert second.before["metadata"]["annotations"] == {"old": "value", "copy": REDACTED}
     assert second.after["metadata"]["annotations"] == {"old": "new", "copy": REDACTED}
-    assert all(is_sensitive(step) for _, step in planned.steps)
+    assert all(step.is_sensitive for _, step in planned.steps)
 
 
 def test_a_copy_that_is_there_already_stays_hidden_in_the_next_trigger():
@@ -120,7 +119,7 @@ def test_a_copy_that_is_there_already_stays_hidden_in_the_next_trigger():
 
 def test_a_write_that_holds_no_secret_data_keeps_the_servers_message():
     planned = with_login("{patch: {metadata: {labels: {a: '{{ login.metadata.name }}'}}}}")
-    assert not is_sensitive(planned.steps[0][1])
+    assert not planned.steps[0][1].is_sensitive
 
 
 def test_a_copy_that_exists_already_is_not_shown():

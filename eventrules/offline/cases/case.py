@@ -10,8 +10,8 @@ from eventrules.offline.saved import SavedObjects
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import Located, Object
 
-# The events that rules get when this happens to an object, in the order of a real run.
-OCCASIONS = {
+# The events that rules get when this happens to an object.
+TRIED_EVENTS = {
     Event.ADD: (Event.ADD, Event.SYNC),
     Event.UPDATE: (Event.ADD, Event.SYNC, Event.UPDATE),
     Event.SYNC: (Event.SYNC,),

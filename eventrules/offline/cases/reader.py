@@ -17,7 +17,7 @@ from eventrules.language.text import digest, printable
 from eventrules.language.times import parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
-from eventrules.offline.cases.case import OCCASIONS, Case
+from eventrules.offline.cases.case import TRIED_EVENTS, Case
 from eventrules.offline.cases.shape import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
 from eventrules.planning.matching import Matcher
@@ -93,7 +93,7 @@ class _CaseReader:
     def _require_a_trial(self, matchers: list[Matcher], event: Event) -> None:
         """Otherwise `nothing` would hold, whatever the rules' filters say."""
         events = {each for matcher in matchers for each in matcher.rule.watch.events}
-        if events.isdisjoint(OCCASIONS[event]):
+        if events.isdisjoint(TRIED_EVENTS[event]):
             watched = ", ".join(sorted(events))
             cause = f"no rule is tried: the event is {event}, and the rules watch {watched}"
             add = "an `oldObject`" if Event.UPDATE in events else "`event: DELETE`"

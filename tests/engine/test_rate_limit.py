@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.engine.limits import Gate, Window
+from eventrules.engine.rate_limit import RateLimit, SlidingWindow
 from eventrules.language.rules.rule import Limit
 from tests.support.waiting import eventually
 
@@ -13,13 +13,13 @@ class Clock:
         return self.now
 
 
-def turns(gate):
-    return len(list(iter(lambda: gate.take("key"), None)))
+def tokens(limit):
+    return len(list(iter(lambda: limit.take("key"), None)))
 
 
 @given(st.lists(st.sampled_from([0, 0, 0, 1, 4, 9, 1000]), min_size=10, max_size=80))
 def test_no_stretch_holds_more_than_the_count(gaps):
-    window, taken = Window(Limit(3, 10), clock := Clock()), []
+    window, taken = SlidingWindow(Limit(3, 10), clock := Clock()), []
     for gap in gaps:
         clock.now += gap
         is_free = sum(at > clock.now - 10 for at in taken) < 3
@@ -30,29 +30,29 @@ def test_no_stretch_holds_more_than_the_count(gaps):
 
 
 async def test_removals_start_from_none_and_are_saved_up_to_sixty():
-    gate = Gate(lambda key: None, clock := Clock())
+    limit = RateLimit(lambda key: None, clock := Clock())
     counts = []
     for seconds in (0, 5, 86_400):
         clock.now += seconds
-        counts.append(turns(gate))
+        counts.append(tokens(limit))
     assert counts == [0, 5, 60]
-    assert (gate.applies(removes=True), gate.applies(removes=False)) == (True, False)
+    assert (limit.applies(removes=True), limit.applies(removes=False)) == (True, False)
 
 
 async def test_what_was_used_counts_against_an_edited_limit():
-    gate = Gate(lambda key: None, Clock())
-    gate.set_limit(Limit(3, 60))
-    assert turns(gate) == 3
-    gate.set_limit(Limit(5, 60))
-    assert turns(gate) == 2
+    limit = RateLimit(lambda key: None, Clock())
+    limit.set_limit(Limit(3, 60))
+    assert tokens(limit) == 3
+    limit.set_limit(Limit(5, 60))
+    assert tokens(limit) == 2
 
 
 async def test_a_refund_wakes_those_who_wait_in_their_order():
     woken = []
-    gate = Gate(woken.append, Clock())
-    gate.set_limit(Limit(1, 3600))
-    refund = gate.take("first")
-    assert (gate.take("second"), gate.take("third")) == (None, None)
+    limit = RateLimit(woken.append, Clock())
+    limit.set_limit(Limit(1, 3600))
+    refund = limit.take("first")
+    assert (limit.take("second"), limit.take("third")) == (None, None)
     refund()
-    await eventually(lambda: len(woken) == 2)  # The second did not use its turn.
+    await eventually(lambda: len(woken) == 2)  # The second did not use its token.
     assert woken == ["second", "third"]

@@ -1,8 +1,8 @@
-"""How many targets a rule may act on, and the line of objects that wait for their turn."""
+"""How many targets a rule may act on, and the line of objects that wait for room."""
 
 import asyncio
-import time
-from collections import OrderedDict, deque
+from bisect import bisect_right
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
@@ -11,52 +11,49 @@ from eventrules.language.rules.rule import Limit
 
 REMOVALS_PER_SECOND = 1.0
 REMOVALS_SAVED = 60
-# A woken object may have stopped matching. Its unused turn passes on after this long.
+# A woken object may have stopped matching. Its unused token passes on after this long.
 _PASS_ON_SECONDS = 0.05
 
-Clock = Callable[[], float]
+Monotonic = Callable[[], float]
 Refund = Callable[[], None]
 
 
-class Bucket:
-    """Earns `rate` turns a second, and saves up to `size`."""
+class TokenBucket:
+    """Earns `rate` tokens a second, and saves up to `size`."""
 
-    def __init__(self, rate: float, size: float, turns: float, clock: Clock) -> None:
-        self._rate, self._size, self._turns = rate, size, turns
+    def __init__(self, rate: float, size: float, tokens: float, clock: Monotonic) -> None:
+        self._rate, self._size, self._tokens = rate, size, tokens
         self._clock = clock
         self._counted_at = clock()
 
     def available(self) -> int:
-        now = self._clock()
-        self._turns = min(self._size, self._turns + (now - self._counted_at) * self._rate)
-        self._counted_at = now
-        return int(self._turns)
+        return int(self._level(self._clock()))
 
-    def wait(self) -> float:
-        return 0.0 if self.available() >= 1 else (1 - self._turns) / self._rate
+    def wait(self, tokens: int = 1) -> float:
+        return max(0.0, (tokens - self._level(self._clock())) / self._rate)
 
     def take(self) -> Refund:
-        self.available()
-        self._turns -= 1
+        now = self._clock()
+        self._tokens, self._counted_at = self._level(now) - 1, now
         return self._refund
 
+    def _level(self, now: float) -> float:
+        return min(self._size, self._tokens + (now - self._counted_at) * self._rate)
+
     def _refund(self) -> None:
-        self._turns = min(self._size, self._turns + 1)
+        self._tokens = min(self._size, self._tokens + 1)
 
 
-class Window:
-    """At most `count` turns in any stretch of `per` seconds. A bucket would allow twice that."""
+class SlidingWindow:
+    """At most `count` tokens in any stretch of `per` seconds. A bucket would allow twice that."""
 
-    def __init__(self, limit: Limit, clock: Clock) -> None:
+    def __init__(self, limit: Limit, clock: Monotonic) -> None:
         self.limit = limit
         self._clock = clock
-        self._taken: deque[float] = deque()
+        self._taken: list[float] = []
 
     def available(self) -> int:
-        expired = self._clock() - self.limit.per
-        while self._taken and self._taken[0] <= expired:
-            self._taken.popleft()
-        return max(0, self.limit.count - len(self._taken))
+        return max(0, self.limit.count - len(self._taken) + self._expired())
 
     def wait(self) -> float:
         if self.available():
@@ -64,6 +61,7 @@ class Window:
         return self._taken[-self.limit.count] + self.limit.per - self._clock()
 
     def take(self) -> Refund:
+        del self._taken[: self._expired()]
         taken_at = self._clock()
         self._taken.append(taken_at)
 
@@ -73,30 +71,45 @@ class Window:
 
         return refund
 
+    def _expired(self) -> int:
+        return bisect_right(self._taken, self._clock() - self.limit.per)
 
-class Gate:
+
+class RateLimit:
     """A rule's `limit`, or else the default limit on its removals."""
 
-    def __init__(self, wake: Callable[[str], None], clock: Clock = time.monotonic) -> None:
+    def __init__(self, wake: Callable[[str], None], clock: Monotonic) -> None:
         self._wake = wake
         self._clock = clock
         self._removals = self._no_removals()
-        self._window: Window | None = None
+        self._window: SlidingWindow | None = None
         self._waiting: OrderedDict[str, None] = OrderedDict()
+        self._woken: set[str] = set()
         self._timer: asyncio.TimerHandle | None = None
 
-    def __len__(self) -> int:
-        return len(self._waiting)
+    @property
+    def has_line(self) -> bool:
+        return bool(self._waiting)
 
-    def __contains__(self, key: str) -> bool:
+    def is_in_line(self, key: str) -> bool:
         return key in self._waiting
+
+    def has_waited(self, key: str) -> bool:
+        """Whether it is in the line, or was woken and has yet to take a token or leave."""
+        return key in self._waiting or key in self._woken
+
+    def seconds_to_save(self, removals: int) -> float:
+        """Until the default limit allows so many at once. 0 for a rule with its own `limit`."""
+        if self._window or removals < 2:
+            return 0.0
+        return self._removals.wait(min(removals, REMOVALS_SAVED))
 
     def set_limit(self, limit: Limit | None) -> None:
         """What was used under the old limit counts against the new one."""
         if limit and self._window:
             self._window.limit = limit
         else:
-            self._window = Window(limit, self._clock) if limit else None
+            self._window = SlidingWindow(limit, self._clock) if limit else None
         self._arm()
 
     def forfeit_removals(self) -> None:
@@ -108,7 +121,7 @@ class Gate:
         return removes or self._window is not None
 
     def take(self, key: str) -> Refund | None:
-        """A turn, with the way to give it back. Without one, the key is woken when one is free."""
+        """A token, with the way to give it back. Without one, the key is woken when one is free."""
         budget = self._window or self._removals
         if not budget.available():
             self._waiting[key] = None
@@ -126,13 +139,15 @@ class Gate:
 
     def leave(self, key: str) -> None:
         self._waiting.pop(key, None)
+        self._woken.discard(key)
 
     def clear(self) -> None:
         self._waiting.clear()
+        self._woken.clear()
         self._arm()
 
-    def _no_removals(self) -> Bucket:
-        return Bucket(REMOVALS_PER_SECOND, REMOVALS_SAVED, 0, self._clock)
+    def _no_removals(self) -> TokenBucket:
+        return TokenBucket(REMOVALS_PER_SECOND, REMOVALS_SAVED, 0, self._clock)
 
     def _arm(self) -> None:
         if self._timer:
@@ -144,6 +159,7 @@ class Gate:
 
     def _ring(self) -> None:
         for key in list(islice(self._waiting, (self._window or self._removals).available())):
-            self.leave(key)
+            del self._waiting[key]
+            self._woken.add(key)
             self._wake(key)
         self._arm()

@@ -4,13 +4,12 @@ A chain grows by one link with each write that makes an object. What a controlle
 that object, such as a Job's pod, or an Event about it, stands at the same link.
 """
 
-import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from eventrules.cluster.recent import Recent
-from eventrules.engine.limits import Bucket, Clock
+from eventrules.engine.rate_limit import Monotonic, TokenBucket
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Event
 from eventrules.language.times import parse_timestamp
@@ -42,31 +41,40 @@ class _Link(NamedTuple):
 
 
 @dataclass(slots=True)
-class Brake:
-    bucket: Bucket
+class _Allowance:
+    bucket: TokenBucket
     reported: bool = False
 
 
-class Brakes:
-    def __init__(self, clock: Clock = time.monotonic) -> None:
+class LoopGuard:
+    def __init__(self, clock: Monotonic) -> None:
         self._clock = clock
-        self._brakes: Recent[tuple[str, str], Brake] = Recent()
+        self._allowances: Recent[tuple[str, str], _Allowance] = Recent()
         self._links: Recent[Place, _Link] = Recent()
         self._inherited: Recent[str, _Link] = Recent()  # By uid.
 
-    def engaged(self, rule: str, watched: Located) -> Brake | None:
-        brake = self._brakes.get(self._key(rule, watched))
-        if brake and brake.bucket.available() >= FREE_FIRINGS:
-            brake.reported = False
-        return brake if brake and brake.bucket.available() < 1 else None
+    def wait(self, rule: str, watched: Located) -> float:
+        """The seconds until the rule may fire on this object again."""
+        allowance = self._allowances.get(self._key(rule, watched))
+        return allowance.bucket.wait() if allowance else 0.0
+
+    def note_slowed(self, rule: str, watched: Located) -> bool:
+        """Returns whether that is news."""
+        allowance = self._allowances.get(self._key(rule, watched))
+        if allowance is None or allowance.reported:
+            return False
+        allowance.reported = True
+        return True
 
     def count_firing(self, rule: str, watched: Located) -> None:
         key = self._key(rule, watched)
-        brake = self._brakes.get(key) or Brake(
-            Bucket(1 / SECONDS_PER_FIRING, FREE_FIRINGS, FREE_FIRINGS, self._clock)
+        allowance = self._allowances.get(key) or _Allowance(
+            TokenBucket(1 / SECONDS_PER_FIRING, FREE_FIRINGS, FREE_FIRINGS, self._clock)
         )
-        brake.bucket.take()
-        self._brakes.put(key, brake)
+        if allowance.bucket.available() >= FREE_FIRINGS:
+            allowance.reported = False
+        allowance.bucket.take()
+        self._allowances.put(key, allowance)
 
     def note_write(self, firing: Firing, action: Action, write: ApiWrite) -> None:
         """Before it is sent, since the watch can bring what it makes sooner than the reply does."""

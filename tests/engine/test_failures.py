@@ -1,13 +1,7 @@
 import pytest
 
 from eventrules.cluster.errors import ApiError, Cause
-from eventrules.engine.retry import delay_after, failure_of
-from eventrules.language.rules.rule import Retry
-
-
-def test_delays_double_up_to_the_maximum_and_stay_there():
-    delays = [delay_after(failures, Retry()) for failures in (1, 2, 3, 9, 1_000_000)]
-    assert delays == [0.2, 0.4, 0.8, 30, 30]
+from eventrules.engine.failures import failure_of
 
 
 @pytest.mark.parametrize("status", [400, 401, 403, 404, 405, 413, 422, 429, 500, 503, 504])

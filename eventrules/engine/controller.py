@@ -1,0 +1,263 @@
+"""One rule: the state of its objects, its queue, and a task for each object that it works on.
+
+The watch calls `seen` and `deleted`. They note the news in the object's state and queue its uid.
+When the queue has a worker for it, `_start` makes a task that runs `reconcile`.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from eventrules.cluster.recent import Recent
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.log import log
+from eventrules.engine.queue import Lane, WorkQueue
+from eventrules.engine.rate_limit import RateLimit
+from eventrules.engine.reconcile import reconcile
+from eventrules.engine.routing import Holders, Sighting
+from eventrules.engine.services import Services
+from eventrules.engine.task import ObjectTask
+from eventrules.language.rules.rule import Event
+from eventrules.planning.events.state import ObjectState, Presence
+from eventrules.planning.events.versions import identified
+from eventrules.planning.matching import Matcher
+
+
+class Controller:
+    def __init__(
+        self,
+        matcher: Matcher,
+        services: Services,
+        holders: Holders["Controller"],
+        task_group: asyncio.TaskGroup,
+        on_idle: Callable[[], None],
+    ) -> None:
+        self.matcher = matcher
+        self._services = services
+        self._holders = holders
+        self._task_group = task_group
+        self._on_idle = on_idle
+        self._states: dict[str, ObjectState] = {}
+        # Objects that a selector lost after an ADD. Most were deleted, but some may come back.
+        self._departed: Recent[str, ObjectState] = Recent()
+        self._unlisted: set[str] = set()  # Held, but not yet shown by the list that is under way.
+        self._seen_at: dict[str, float] = {}  # When the news came that no task has taken up.
+        self._queue = WorkQueue(services.settings.workers_per_rule, self._start)
+        self._limit = RateLimit(self._queue.add, services.clock.monotonic)
+        self._limit.set_limit(matcher.rule.limit)
+        self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
+        self._is_stopped = False
+
+    # An object's way.
+
+    def seen(self, sighting: Sighting) -> None:
+        snapshot = sighting.snapshot
+        if (state := self._state_of(snapshot)) is None:
+            return
+        self._unlisted.discard(state.uid)
+        if not self._observe(state, sighting):
+            self._hold(state)
+            return
+        is_admitted = self._admits(snapshot)
+        could_match = is_admitted and state.fires_on_match and sighting.passes(self.matcher)
+        if could_match:
+            state.could_match()
+        if could_match or (is_admitted and state.may_have_changed) or self._is_busy(state.uid):
+            snapshot.retain()
+            self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
+            return
+        state.rest(could_match=False)
+        if self._keep_or_forget(state) and state.keeps_body:
+            snapshot.retain()
+
+    def deleted(self, snapshot: Snapshot, *, selected: bool) -> None:
+        """`selected`: the watch has a selector, so the object may merely have left that."""
+        if snapshot.uid in self._states or Event.DELETE in self.matcher.rule.watch.events:
+            self._lose(self._state_of(snapshot), snapshot.retain(), selected)
+
+    def _enqueue(self, state: ObjectState, lane: Lane) -> None:
+        self._hold(state)
+        self._seen_at[state.uid] = self._services.clock.monotonic()
+        self._queue.add(state.uid, lane)
+
+    def _start(self, uid: str) -> None:
+        seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
+        state = self._states[uid]
+        task = ObjectTask(self._services, self.matcher, state, self._queue, self._limit, seen_at)
+        running = self._task_group.create_task(self._run(task))
+        self._tasks[uid] = task, running
+
+    async def _run(self, task: ObjectTask) -> None:
+        state, uid = task.state, task.state.uid
+        try:
+            result = await reconcile(task)
+        finally:
+            task.reads.close()
+            self._tasks.pop(uid, None)
+        if task.is_interrupted:
+            state.use(self.matcher)  # Undoes what the task noted under the old rule.
+        if self._is_stopped:
+            self._queue.done(uid)
+        elif task.is_interrupted or result.is_pending:
+            self._queue.done(uid, 0.0 if task.is_interrupted else result.again_in)
+        else:
+            self._limit.leave(uid)
+            self._seen_at.pop(uid, None)
+            state.rest()
+            if not self._keep_or_forget(state):
+                result = result._replace(again_in=None)
+            self._queue.done(uid, result.again_in, Lane.BACKLOG)
+        self._on_idle()
+
+    # Lists.
+
+    def list_started(self, namespace: str, *, rewound: bool) -> None:
+        """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
+        listed = [each for each in self._states.values() if namespace in ("", each.namespace)]
+        self._unlisted.update(state.uid for state in listed)
+        if rewound:
+            self._departed = Recent()
+            for state in listed:
+                state.rewind()
+
+    def list_finished(self, namespace: str, *, selected: bool) -> None:
+        """What a complete list did not show is gone."""
+        for state in [self._states[uid] for uid in sorted(self._unlisted)]:
+            if namespace in ("", state.namespace):
+                self._lose(state, None, selected)
+
+    # The rule's own life.
+
+    @property
+    def is_idle(self) -> bool:
+        return self._queue.is_empty and not self._limit.has_line
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self._tasks)
+
+    def count(self) -> tuple[int, int]:
+        """How many objects have work outstanding, and how many of those are failing."""
+        queued = sum(
+            self._queue.is_active(uid) or self._limit.has_waited(uid) for uid in self._states
+        )
+        return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
+
+    def replace(self, matcher: Matcher) -> None:
+        """Tasks that are awake go on under the old rule. All that waits is planned anew."""
+        old, self.matcher = self.matcher, matcher
+        self._limit.set_limit(matcher.rule.limit)
+        if is_edited := not old.rule.acts_like(matcher.rule):
+            self._limit.forfeit_removals()
+        if is_edited or old.resource != matcher.resource:
+            self._plan_anew()
+
+    def stop(self) -> None:
+        """Tasks that are awake go on until they end or would sleep. No other begins."""
+        self._is_stopped = True
+        for task, _ in self._tasks.values():
+            task.is_interrupted = task.is_stopping = True
+        self._queue.clear()
+        self._limit.clear()
+
+    def resume(self, matcher: Matcher) -> None:
+        """After `stop`. As after a restart, the changes meanwhile are not replayed."""
+        self._is_stopped = False
+        self._limit.forfeit_removals()
+        for state in self._states.values():
+            state.skip_gap()
+        self.replace(matcher)
+
+    def retire(self) -> None:
+        self.stop()
+        for state in list(self._states.values()):
+            self._forget(state)
+
+    def cancel(self) -> None:
+        """Ends all writing at once."""
+        self.stop()
+        while self._tasks:
+            self._tasks.popitem()[1][1].cancel()
+
+    def _plan_anew(self) -> None:
+        for task, _ in self._tasks.values():
+            task.is_interrupted = True
+        for state in list(self._states.values()):
+            state.use(self.matcher)
+            if not self.matcher.admits_namespace(state.namespace):
+                state.skip_gap()  # The coming list leaves it out, which is no deletion.
+                state.left_watch(None, selected=True)
+            if self._is_busy(state.uid):
+                self._queue.add(state.uid, Lane.BACKLOG)
+            elif not state.is_present:
+                self._keep_or_forget(state)
+
+    # What is remembered.
+
+    def _state_of(self, snapshot: Snapshot) -> ObjectState | None:
+        """None for an object that the rule neither knows nor could want."""
+        if self._is_stopped:
+            return None
+        if state := self._states.get(snapshot.uid):
+            return state
+        matcher = self.matcher
+        # For an UPDATE its labels may come to match, and `oldObject` is needed then.
+        if not matcher.admits_name(snapshot.namespace, snapshot.name) or not (
+            Event.UPDATE in matcher.rule.watch.events or matcher.admits_labels(snapshot.labels)
+        ):
+            return None
+        if state := self._departed.pop(snapshot.uid):
+            state.use(matcher)
+        return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
+
+    def _observe(self, state: ObjectState, sighting: Sighting) -> bool:
+        was_labelled = state.is_labelled
+        is_latest = state.observe(sighting.snapshot, listed=not sighting.fresh)
+        if was_labelled and state.done and not state.is_labelled and self.matcher.rule.label:
+            log(
+                logging.WARNING,
+                "the idempotency label was removed; the rule will fire again after a restart",
+                rule=self.matcher.rule.name,
+                object=identified(sighting.snapshot).ref,
+            )
+        return is_latest
+
+    def _lose(self, state: ObjectState | None, last: Snapshot | None, selected: bool) -> None:
+        if state is None or self._is_stopped:
+            return
+        self._unlisted.discard(state.uid)
+        state.left_watch(last, selected=selected)
+        if self._is_busy(state.uid) or Event.DELETE in self.matcher.rule.watch.events:
+            self._enqueue(state, Lane.FRESH)
+        else:
+            state.rest()
+            self._keep_or_forget(state)
+
+    def _admits(self, snapshot: Snapshot) -> bool:
+        matcher = self.matcher
+        is_named = matcher.admits_name(snapshot.namespace, snapshot.name)
+        return is_named and matcher.admits_labels(snapshot.labels)
+
+    def _is_busy(self, uid: str) -> bool:
+        return uid in self._queue or self._limit.has_waited(uid)
+
+    def _keep_or_forget(self, state: ObjectState) -> bool:
+        """For an object with no work left. Returns whether it is kept."""
+        if state.presence in (Presence.PRESENT, Presence.VANISHED) and not state.is_empty:
+            self._hold(state)
+            return True
+        if state.presence is Presence.UNSELECTED and state.has_fired:
+            self._departed.put(state.uid, state)
+        self._forget(state)
+        return False
+
+    def _hold(self, state: ObjectState) -> None:
+        if state.uid not in self._states:
+            self._states[state.uid] = state
+            self._holders.add(state.uid, self)
+
+    def _forget(self, state: ObjectState) -> None:
+        if self._states.pop(state.uid, None):
+            self._holders.remove(state.uid, self)
+            self._seen_at.pop(state.uid, None)
+            self._unlisted.discard(state.uid)

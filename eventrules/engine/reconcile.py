@@ -1,0 +1,182 @@
+"""One object: what is due, does the rule fire, and then done, later, retry or failed.
+
+Every way in which work on an object can end is settled here. `execute` carries out a firing.
+"""
+
+import logging
+import math
+from collections.abc import Awaitable
+from functools import partial
+from typing import NamedTuple
+
+from eventrules.engine.execute import Execution, Overtaken
+from eventrules.engine.log import log
+from eventrules.engine.loop_guard import SECONDS_PER_FIRING
+from eventrules.engine.queue import Lane
+from eventrules.engine.retry import Failed, Refused, Retryable, Stopped, Stuck, retry_on
+from eventrules.engine.sender import OverLimit
+from eventrules.engine.task import Interrupted, ObjectTask
+from eventrules.language.rules.rule import Event
+from eventrules.language.text import digest
+from eventrules.offline.preview import Rehearsal
+from eventrules.planning.actions import FILTER, Outcome, Report
+from eventrules.planning.changes import changes
+from eventrules.planning.events.versions import Due
+from eventrules.planning.firing import Firing
+from eventrules.planning.matching import Verdict
+from eventrules.planning.objects import Located
+from eventrules.planning.scope import Scope
+
+
+class Result(NamedTuple):
+    again_in: float | None = None  # Seconds until the queue is to bring the object back.
+    is_pending: bool = False  # Something is still due. Otherwise `again_in` is a mere timer.
+
+
+class _Slowed(Stopped):
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+async def reconcile(task: ObjectTask) -> Result:
+    """Returns when the object is done or must wait in the queue. Failing, it sleeps in here."""
+    state, retry = task.state, task.rule.retry
+
+    def try_due(_: int) -> Awaitable[None]:
+        return retry_on(Retryable, partial(_try_due, task), retry, task.sleep_before_retry)
+
+    try:
+        while True:
+            looked_at = state.latest, state.presence
+            try:
+                await retry_on(Refused, try_due, retry, partial(_sleep_while_refused, task))
+            except Overtaken:  # The rule no longer fires as it did, so it decides anew.
+                stuck = None
+            except Stuck as error:
+                stuck = error.with_traceback(None)
+                if not stuck.endless:  # Given up.
+                    state.ended(stuck.due, stuck.version, task.clock.now())
+                    return Result() if task.services.once else _what_is_left(task)
+            else:
+                return _what_is_left(task)
+            await (_sleep_while_failed(task, stuck) if stuck else task.sleep(0, lane=Lane.FRESH))
+    except OverLimit:  # The limit wakes it.
+        has_news = looked_at != (state.latest, state.presence)
+        return Result(0.0 if has_news else None, is_pending=True)
+    except _Slowed as slowed:
+        return Result(slowed.seconds, is_pending=True)
+    except Interrupted:
+        return Result(0.0, is_pending=True)
+
+
+async def _try_due(task: ObjectTask, attempt: int) -> None:
+    """One attempt at each event that is due, until one of them fires."""
+    state = task.state
+    task.problems.begin_attempt()
+    state.look_again()
+    for due in state.due(task.clock.now()):
+        try:
+            if execution := await _decide(task, due):
+                await execution.run()
+        except Stopped:
+            raise
+        except Exception as error:
+            if failure := await task.fail(due, FILTER, FILTER, due.ref, error, attempt):
+                raise task.retryable(due, due.version, {FILTER: failure}) from None
+            raise Failed(due, due.version, endless=task.is_endless(due)) from None
+
+
+async def _decide(task: ObjectTask, due: Due) -> Execution | None:
+    """The firing to carry out, if there is one."""
+    state, scope = task.state, task.scope(due.subject())
+    decision = await task.reads.complete(lambda: task.matcher.decide(scope, state.done))
+    verdict = decision.verdict
+    if verdict is Verdict.ALREADY_DONE and state.owes_label:
+        verdict = Verdict.RECORD
+    # An ADD may be on an earlier version, of which only a message is still of use.
+    is_current = not state.is_outdated(due) or (state.is_present and due.event is not Event.ADD)
+    if verdict is Verdict.REFUSED and is_current:
+        state.matched(due)
+        await task.refuse(due, decision.reason)
+        if task.services.once:
+            raise Failed(due, due.version, endless=False)
+        raise Refused(due, due.version, endless=due.event is not Event.DELETE)
+    if verdict not in (Verdict.FIRE, Verdict.RECORD):
+        state.passed(due, task.clock.now(), decision.until)
+        return None
+    if not (due.is_resync or task.dry_run):
+        await _obey_loop_guard(task, scope.subject.watched)
+    progress = state.progress(task.rule, due, decision.label)
+    record_only = verdict is Verdict.RECORD
+    firing = await task.reads.complete(lambda: Firing(scope, progress, record_only=record_only))
+    state.matched(due)
+    if not record_only:
+        task.announce(due.event)
+    if task.dry_run:
+        await _show(task, due, firing, scope)
+        return None
+    return Execution(task, due, firing, scope)
+
+
+async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:
+    guard, name = task.services.loop_guard, task.rule.name
+    if not (seconds := guard.wait(name, watched)):
+        return
+    if guard.note_slowed(name, watched):
+        reason = (
+            "it keeps firing on this object, or on objects that it causes to be made:"
+            f" now once in {SECONDS_PER_FIRING:g} s"
+        )
+        log(logging.WARNING, "rule slowed down", rule=name, object=watched.ref, reason=reason)
+        task.services.observer.slowed(name)
+        await task.services.reporter.warn(watched, name, "RuleSlowed", reason)
+    raise _Slowed(seconds)
+
+
+async def _show(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
+    """A dry run shows the firing instead."""
+    state = task.state
+    reports = await task.reads.complete(Rehearsal(firing, scope).run)
+    if failed := any(report.outcome is Outcome.FAILED for report in reports):
+        state.ended(due, due.version, task.clock.now())
+    else:
+        state.finished(due, firing, due.version, task.clock.now())
+    # Since nothing is written, a SYNC or a failure would say the same at every change.
+    if failed or due.event is Event.SYNC:
+        gist = digest([_gist(report) for report in reports])
+        reports = [] if state.has_reported(gist) else reports
+        state.reported(gist)
+    for report in reports:
+        task.show(report)
+
+
+def _gist(report: Report) -> list[object]:
+    changed = [[list(path), new] for path, _, new in changes(report.before, report.after)]
+    return [report.trigger, list(report.target), report.outcome.value, report.message, changed]
+
+
+def _what_is_left(task: ObjectTask) -> Result:
+    state, now = task.state, task.clock.now()
+    if state.is_due(now):
+        return Result(0.0, is_pending=True)
+    return Result(None if task.services.once else _seconds_to_timer(task))
+
+
+async def _sleep_while_refused(task: ObjectTask, seconds: float, refused: Refused) -> None:
+    await task.sleep(seconds, until=lambda: task.state.is_outdated(refused.due))
+
+
+async def _sleep_while_failed(task: ObjectTask, stuck: Stuck) -> None:
+    """A permanent failure gets one attempt for each version, and at each resync."""
+    state = task.state
+    state.failed(stuck.due, task.clock.now())
+    seconds = _seconds_to_timer(task)
+    await task.sleep(
+        math.inf if seconds is None else seconds,
+        lambda: not state.is_present or state.differs_from(stuck.version),
+    )
+
+
+def _seconds_to_timer(task: ObjectTask) -> float | None:
+    wake_at = task.state.wake_at
+    return None if wake_at is None else (wake_at - task.clock.now()).total_seconds()

@@ -1,0 +1,167 @@
+"""Sends a firing's planned actions within the rule's limit, and follows up on lost replies."""
+
+from typing import NamedTuple
+
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.failures import Conflict, Failure, Vanished
+from eventrules.engine.retry import Stopped
+from eventrules.engine.task import ObjectTask
+from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
+from eventrules.planning.changes import shows_change
+from eventrules.planning.firing import Firing, Planned, Step, StepKey
+from eventrules.planning.identity import fingerprint
+from eventrules.planning.objects import Located, is_older
+from eventrules.planning.secrets import is_secret
+from eventrules.planning.triggers.interface import Reach
+
+
+class OverLimit(Stopped):
+    """The rule's limit has no room for the step."""
+
+
+class Sent(NamedTuple):
+    outcome: Outcome
+    written: Snapshot | None = None  # The target afterwards, if it was patched.
+
+
+class Sender:
+    def __init__(self, task: ObjectTask, firing: Firing, *, is_resync: bool) -> None:
+        self._task = task
+        self._is_resync = is_resync
+        self._firing = firing
+        self._in_doubt = firing.progress.in_doubt
+        self._unsent: dict[StepKey, Planned] = {}
+        self._counted: set[str] = set()  # The targets that the limit has been charged for.
+        self._has_acted = False
+
+    def is_in_doubt(self, step: Step) -> bool:
+        return step.key in self._in_doubt
+
+    def may_show_lost_write(self, step: Step, planned: Planned) -> bool:
+        """Whether the plan rests on a version that came after a write whose reply was lost."""
+        lost = self._in_doubt.get(step.key)
+        tied_to = lost.action.tied_to if lost else None
+        return tied_to is not None and is_older(tied_to.version, planned.target.version)
+
+    def unsent(self, step: Step) -> Planned | None:
+        """A failed HTTP call, so that each try under one Idempotency-Key says the same."""
+        return self._unsent.get(step.key)
+
+    def forget_plans(self) -> None:
+        self._unsent.clear()
+
+    async def send(self, step: Step, planned: Planned) -> Sent:
+        """Raises OverLimit, Conflict, Vanished or Failure."""
+        if planned.action.effect is None:
+            return Sent(Outcome.UNCHANGED)
+        limit = self._task.limit
+        own_item = step.item.key if step.item and step.trigger.target is None else ""
+        target = own_item or planned.target.uid
+        refund = None
+        if target not in self._counted and limit.applies(removes=step.kind.removes):
+            refund = limit.take(self._task.state.uid)
+            if refund is None:
+                raise OverLimit
+        earlier, acted = self._in_doubt.get(step.key), False
+        self._firing.doubt(step, planned)  # Until the step is complete, whatever goes wrong.
+        try:
+            sent = await self._request(step, planned, was_in_doubt=earlier is not None)
+            acted = sent.outcome is Outcome.DONE
+            return sent
+        except Exception as error:
+            is_refusal = isinstance(error, Failure) and not error.may_have_landed
+            acted = not (is_refusal or isinstance(error, Conflict | Vanished))
+            if not acted:
+                self._firing.doubt(step, earlier)
+            if isinstance(planned.action.effect, HttpCall):
+                self._unsent[step.key] = planned
+            raise
+        finally:
+            if acted and step.kind.reach is not Reach.LOG:
+                self._count_firing()
+            if refund and acted:
+                self._counted.add(target)
+            elif refund:
+                refund()
+
+    async def write_label(self, action: Action) -> Snapshot | None:
+        write, services = action.effect, self._task.services
+        assert isinstance(write, ApiWrite)
+        sensitive = is_secret(write.resource)
+        reply = await services.writer.send(write, self._task.rule.name, sensitive=sensitive)
+        return self._hand_on(write, reply.body) if reply else None
+
+    async def find_landed(self, step: Step) -> tuple[Planned, Sent] | None:
+        """Looks whether the step's write that lost its reply took effect. Raises Failure."""
+        planned, state = self._in_doubt[step.key], self._task.state
+        if (seen := planned.action.tied_to) is None:
+            return None
+        live = await self._task.services.writer.reread_as_served(seen)
+        if step.kind.removes:
+            is_going = live is None or bool(live.metadata.get("deletionTimestamp"))
+            sent = Sent(Outcome.DONE) if is_going else None
+        else:
+            sent = _as_landed(planned.action, seen, live) if live else None
+        # A write that is tied to an earlier version can land no more.
+        has_moved_on = not live or (live.version, live.resource) != (seen.version, seen.resource)
+        if has_moved_on and not sent:
+            self._firing.doubt(step, None)
+        if live and live.uid == state.uid and live.resource == seen.resource:
+            state.offer(Snapshot.of_body(live.object, live.resource))
+        return (planned, sent) if sent else None
+
+    async def _request(self, step: Step, planned: Planned, *, was_in_doubt: bool) -> Sent:
+        effect, task, services = planned.action.effect, self._task, self._task.services
+        if isinstance(effect, HttpCall):
+            await services.outbound.send(effect)
+        if not isinstance(effect, ApiWrite):
+            return Sent(Outcome.DONE)
+        services.loop_guard.note_write(self._firing, planned.action, effect)
+        is_patch = effect.method == "PATCH"
+        is_create = step.kind.reach is Reach.MANIFEST and not is_patch
+        write = services.writer.create if is_create else services.writer.send
+        reply = await write(effect, task.rule.name, sensitive=planned.is_sensitive)
+        if reply is None:
+            return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
+        if not is_patch:
+            return Sent(Outcome.DONE)
+        after = self._hand_on(effect, reply.body)
+        if effect.tied_to:
+            before: str | None = effect.tied_to.version
+        else:  # An `apply` reads nothing first, so it compares with the version it got last time.
+            before = task.state.last_applied(effect.path)
+            task.state.applied(effect.path, after.version)
+        changed = after.version != before or was_in_doubt or _frees_for_deletion(planned.action)
+        return Sent(
+            Outcome.DONE if changed else Outcome.UNCHANGED, after if effect.tied_to else None
+        )
+
+    def _hand_on(self, write: ApiWrite, reply: bytes) -> Snapshot:
+        """The version that a patch left, which the next writer starts from."""
+        snapshot = Snapshot.of(reply, write.resource)
+        self._task.services.turns.wrote(snapshot, len(reply))
+        return snapshot
+
+    def _count_firing(self) -> None:
+        """From its first action, since a firing that never ends can feed a loop all the same."""
+        if not (self._has_acted or self._is_resync):
+            self._task.services.loop_guard.count_firing(self._task.rule.name, self._firing.watched)
+        self._has_acted = True
+
+
+def _frees_for_deletion(action: Action) -> bool:
+    """The server answers the removal of the last finalizer with the version from before it."""
+    before, after = ((body or {}).get("metadata", {}) for body in (action.before, action.after))
+    was_held = "deletionTimestamp" in before and bool(before.get("finalizers"))
+    return was_held and not after.get("finalizers")
+
+
+def _as_landed(action: Action, before: Located, live: Located) -> Sent | None:
+    if live.version == before.version or action.after is None:
+        return None
+    if not shows_change(live.object, before.object, action.after):
+        return None
+    # If others have written since, the object as predicted keeps their change from passing as ours.
+    alone = fingerprint(live.object) == fingerprint(action.after)
+    written = Snapshot.of_body(live.object if alone else action.after, live.resource)
+    return Sent(Outcome.DONE, written)

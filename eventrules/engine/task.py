@@ -1,0 +1,161 @@
+"""What the task that works on one object has at hand: lookups, reports, and a way to sleep."""
+
+import math
+from collections.abc import Callable, Hashable
+from datetime import datetime
+
+from eventrules.engine.failures import Failure, InternalError, reportable
+from eventrules.engine.queue import Lane, WorkQueue
+from eventrules.engine.rate_limit import RateLimit
+from eventrules.engine.reporter import Problems
+from eventrules.engine.retry import Retryable, Stopped
+from eventrules.engine.services import Services
+from eventrules.language.rules.rule import Event
+from eventrules.planning.actions import CHECK, Outcome, Report
+from eventrules.planning.events.state import ObjectState
+from eventrules.planning.events.versions import Due, Version, identified
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import Ref
+from eventrules.planning.scope import Scope, Subject
+
+# Tries that hang would take minutes to use up their attempts, so they are reported sooner.
+_TIMEOUTS_UNTIL_REPORT = 2
+# However busy an object is, its changes bring no more than one early retry in this time.
+_EARLY_RETRY_SECONDS = 1.0
+
+
+class Interrupted(Stopped):
+    """The rule was edited or stopped while the task slept."""
+
+
+class ObjectTask:
+    def __init__(
+        self,
+        services: Services,
+        matcher: Matcher,
+        state: ObjectState,
+        queue: WorkQueue,
+        limit: RateLimit,
+        seen_at: float,
+    ) -> None:
+        self.services = services
+        self.clock = services.clock
+        self.matcher = matcher
+        self.rule = matcher.rule
+        self.state = state
+        self.limit = limit
+        self.dry_run = services.settings.dry_run or self.rule.dry_run
+        self.problems = Problems(None if self.dry_run else services.reporter, self.rule.name)
+        self.reads = services.lookups.session(
+            self.clock.monotonic() if matcher.removes else seen_at
+        )
+        self.is_interrupted = False
+        self.is_stopping = False
+        self._queue = queue
+        self._seen_at = seen_at
+        self._is_announced = limit.has_waited(state.uid)
+        self._timeouts = 0
+
+    def scope(self, subject: Subject, now: datetime | None = None) -> Scope:
+        return Scope(self.rule, subject, self.reads.facts, now or self.clock.now())
+
+    def read_afresh(self, *, hurry: bool = False) -> None:
+        self.reads.close()
+        self.reads = self.services.lookups.session(self.clock.monotonic(), hurry=hurry)
+
+    def is_endless(self, due: Due) -> bool:
+        """ADD and SYNC are never given up, as long as the object is there."""
+        is_level = due.event in (Event.ADD, Event.SYNC)
+        return is_level and not self.services.once and not self.state.is_gone
+
+    # Reports.
+
+    def announce(self, event: Event) -> None:
+        if not self._is_announced:
+            self._is_announced = True
+            self.services.observer.matched(self.rule.name, event)
+
+    def report(
+        self, trigger: str, target: Ref, outcome: Outcome, message: str = "", loss: str = ""
+    ) -> None:
+        self.show(Report(self.rule.name, trigger, target, outcome, message, loss=loss))
+
+    def show(self, report: Report) -> None:
+        self.services.observer.reported(report, self.clock.monotonic() - self._seen_at)
+
+    async def refuse(self, due: Due, reason: str) -> None:
+        about = identified(due.version)
+        if is_news := not self.state.has_reported(reason):
+            self.state.reported(reason)
+            self.report(CHECK, about.ref, Outcome.REFUSED, reason)
+        await self.problems.add(CHECK, about, "CheckFailed", reason, is_news=is_news)
+
+    async def fail(
+        self, due: Due, key: Hashable, trigger: str, target: Ref, error: Exception, attempt: int
+    ) -> Failure | None:
+        """Reports a failed try, unless the next may well succeed. Returns it if it is transient."""
+        error = reportable(error)
+        text, known = f"{trigger} failed: {error}", self.problems.message_for(key)
+        transient = error if isinstance(error, Failure) and error.transient else None
+        if transient:
+            self._timeouts += transient.timed_out
+            hangs = self._timeouts >= _TIMEOUTS_UNTIL_REPORT and not self.services.once
+            is_lasting = attempt >= self.rule.retry.attempts or known or hangs
+            if not (is_lasting or isinstance(error, InternalError)):
+                return transient
+            is_news = text != known
+        else:  # A refused request is news each time. A rule that cannot be planned says so once.
+            is_news = isinstance(error, Failure) or not self.state.has_reported(text)
+            self.state.reported(text)
+        if is_news:
+            self.report(trigger, target, Outcome.FAILED, str(error))
+        await self.problems.add(key, identified(due.version), "RuleFailed", text, is_news=is_news)
+        return transient
+
+    def retryable(self, due: Due, version: Version, failures: dict[Hashable, Failure]) -> Retryable:
+        retryable = Retryable(due, version, endless=self.is_endless(due))
+        retryable.retry_after = max(each.retry_after for each in failures.values())
+        retryable.is_reported = all(map(self.problems.message_for, failures))
+        return retryable
+
+    # Sleeping.
+
+    async def sleep_before_retry(self, seconds: float, retryable: Retryable) -> None:
+        """A change may mend an ADD or a SYNC, so it brings the retry forward."""
+        state = self.state
+        latest, presence = state.latest, state.presence
+
+        def has_changed() -> bool:
+            is_edited = retryable.endless and latest is not None and state.differs_from(latest)
+            return is_edited or state.presence is not presence
+
+        at_least = max(retryable.retry_after, _EARLY_RETRY_SECONDS)
+        lane = Lane.BACKLOG if retryable.is_reported else Lane.RETRY
+        await self.sleep(seconds, has_changed, at_least, lane)
+
+    async def sleep(
+        self,
+        seconds: float = math.inf,
+        until: Callable[[], bool] | None = None,
+        at_least: float = 0.0,
+        lane: Lane = Lane.BACKLOG,
+    ) -> None:
+        """Frees the worker for `seconds`, or `until` something holds. Raises Interrupted."""
+        self.problems.end_attempt()
+        self.reads.close()
+        began = self.clock.monotonic()
+        has_slept = False
+        while not self.is_interrupted:
+            now = self.clock.monotonic()
+            wake_at = began + (min(at_least, seconds) if until and until() else seconds)
+            if has_slept and now >= wake_at:
+                self.read_afresh()
+                return
+            if now >= self.problems.renew_at:
+                await self.problems.renew()
+                continue
+            await self._queue.sleep(
+                self.state.uid, min(wake_at, self.problems.renew_at) - now, lane
+            )
+            has_slept = True
+        raise Interrupted

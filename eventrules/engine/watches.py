@@ -1,0 +1,172 @@
+"""Shares watches among rules, and routes each object to those that could want it.
+
+An object's way through the engine starts at `SharedWatch.seen`.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+
+import anyio
+
+from eventrules.cluster.client import Client
+from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.outline import OutlineDecoder
+from eventrules.cluster.reads import Selection
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.watch import WatchPolicy, follow, list_once
+from eventrules.engine.controller import Controller
+from eventrules.engine.log import Complaints, log
+from eventrules.engine.retry import patiently
+from eventrules.engine.routing import Holders, Routes, Sighting
+from eventrules.engine.services import Services
+from eventrules.engine.sharing import share_watches
+from eventrules.planning.resources import Resource
+
+_PROGRESS_STEP = 100
+
+
+class SharedWatch:
+    """One list and watch. `cluster/watch.py` runs it, and calls the methods from `seen` on."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        controllers: tuple[Controller, ...],
+        holders: Holders[Controller],
+        services: Services,
+        complaints: Complaints,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.selection = selection
+        self.controllers = controllers
+        self.matchers = [controller.matcher for controller in controllers]
+        self.has_listed = False
+        self.error: ClusterError | None = None
+        self.cancel_scope = anyio.CancelScope()
+        self._routes = Routes(controllers, holders)
+        self._decoder = OutlineDecoder(path for each in self.matchers for path in each.keys_read)
+        self._services = services
+        self._complaints = complaints
+        self._on_change = on_change
+        self._selected = bool(selection.labels or selection.fields)
+        self._count = 0
+        self._names = {"resource": selection.resource, "namespace": selection.namespace or "*"}
+
+    def seen(self, snapshot: Snapshot, fresh: bool) -> None:
+        if not fresh:
+            self._count += 1
+            if not self._count % _PROGRESS_STEP:
+                self._services.observer.listed(_PROGRESS_STEP)
+        if controllers := self._routes.candidates(snapshot):  # Most objects end here.
+            sighting = Sighting(snapshot, fresh, self._decoder)
+            for controller in controllers:
+                controller.seen(sighting)
+
+    def deleted(self, snapshot: Snapshot) -> None:
+        for controller in self._routes.candidates(snapshot):
+            controller.deleted(snapshot, selected=self._selected)
+
+    def list_started(self, rewound: bool) -> None:
+        self._count = 0
+        self._services.turns.forget_all()  # After a restore, they would be versions that are lost.
+        for controller in self.controllers:
+            controller.list_started(self.selection.namespace, rewound=rewound)
+
+    def list_finished(self) -> None:
+        self._services.observer.list_finished()
+        for controller in self.controllers:
+            controller.list_finished(self.selection.namespace, selected=self._selected)
+        level = logging.DEBUG if self.has_listed else logging.INFO
+        log(level, "listed", **self._names, objects=self._count)
+        self.has_listed = True
+        self._on_change()
+
+    def failing(self, error: ClusterError) -> None:
+        if isinstance(error, ApiError) and error.status == 410:
+            log(logging.DEBUG, "the watch has expired, and starts anew", **self._names)
+            return
+        self.error = error
+        self._complaints.add(self, logging.ERROR, "cannot list or watch", str(error), **self._names)
+        self._on_change()
+
+    def healthy(self) -> None:
+        self.error = None
+        if self._complaints.clear(self):
+            log(logging.INFO, "watching again", **self._names)
+        self._on_change()
+
+    def fails_with(self, status: int) -> bool:
+        return isinstance(self.error, ApiError) and self.error.status == status
+
+    async def follow(self, client: Client, policy: WatchPolicy) -> None:
+        """Ends when cancelled, or when the resource is no longer served."""
+        where = self.selection
+        with self.cancel_scope:
+            try:
+                await follow(
+                    client,
+                    where.resource,
+                    self,
+                    namespace=where.namespace,
+                    labels=where.labels,
+                    fields=where.fields,
+                    policy=policy,
+                )
+            except ApiError as error:
+                self.failing(error)
+        self._complaints.clear(self)
+
+    async def list_once(self, client: Client) -> None:
+        where = self.selection
+        try:
+            await patiently()(
+                list_once,
+                client,
+                where.resource,
+                self,
+                namespace=where.namespace,
+                labels=where.labels,
+                fields=where.fields,
+            )
+        except ClusterError as error:
+            self.failing(error)
+
+
+class Watches:
+    """The fewest watches that serve the rules."""
+
+    def __init__(
+        self, services: Services, complaints: Complaints, on_change: Callable[[], None]
+    ) -> None:
+        self.holders: Holders[Controller] = Holders()
+        self._services = services
+        self._complaints = complaints
+        self._on_change = on_change
+        self._running: dict[Selection, SharedWatch] = {}
+        self._refused_cluster_wide: set[Resource] = set()
+
+    def of(self, controller: Controller) -> list[SharedWatch]:
+        return [watch for watch in self._running.values() if controller in watch.controllers]
+
+    def arrange(self, controllers: Iterable[Controller]) -> list[SharedWatch]:
+        """Ends the watches that no longer fit the rules, and returns those that are to start."""
+        for selection, watch in self._running.items():
+            if watch.fails_with(403) and not selection.namespace:
+                self._refused_cluster_wide.add(selection.resource)
+        wanted = share_watches(controllers, self._refused_cluster_wide)
+        for selection, watch in list(self._running.items()):
+            if watch.matchers != [each.matcher for each in wanted.get(selection, ())]:
+                self._running.pop(selection).cancel_scope.cancel()
+        new = [self._new(*each) for each in wanted.items() if each[0] not in self._running]
+        self._running |= {watch.selection: watch for watch in new}
+        return new
+
+    def drop_unserved(self) -> list[SharedWatch]:
+        """Those whose definition has been removed, or this version of it, or a gateway's route."""
+        ended = [selection for selection, watch in self._running.items() if watch.fails_with(404)]
+        return [self._running.pop(selection) for selection in ended]
+
+    def _new(self, selection: Selection, controllers: tuple[Controller, ...]) -> SharedWatch:
+        return SharedWatch(
+            selection, controllers, self.holders, self._services, self._complaints, self._on_change
+        )

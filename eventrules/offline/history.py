@@ -1,0 +1,58 @@
+"""Takes a rule through an object's history with no cluster, on the engine's own memory."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from eventrules.language.rules.rule import Event
+from eventrules.offline.preview import Preview, preview
+from eventrules.planning.events.state import ObjectState
+from eventrules.planning.facts import Facts
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import Located, Object
+from eventrules.planning.scope import Scope
+
+
+class History:
+    def __init__(self, matcher: Matcher, watched: Located, facts: Facts, now: datetime) -> None:
+        self.state = ObjectState(matcher, watched.uid, watched.ref.namespace)
+        self._matcher = matcher
+        self._watched = watched
+        self._facts = facts
+        self._now = now
+
+    def change_to(self, body: Object) -> None:
+        self.state.observe(_GivenVersion(self._watched, body))
+
+    def delete(self) -> None:
+        self.state.left_watch(None, selected=False)
+
+    def play(self, events: Collection[Event]) -> dict[Event, Preview]:
+        """Previews what is due of these events, as if every write succeeded."""
+        state, now, results = self.state, self._now, {}
+        state.look_again()
+        for due in state.due(now):
+            if due.event not in events:
+                state.passed(due, now)
+                continue
+            scope = Scope(self._matcher.rule, due.subject(), self._facts, now)
+            result = results[due.event] = preview(self._matcher, scope, state.done)
+            if result.is_blocked:
+                state.ended(due, due.version, now)
+            elif result.firing:
+                state.finished(due, result.firing, due.version, now)
+            else:
+                state.passed(due, now)
+        return results
+
+
+class _GivenVersion:
+    """A version from a file, where a resourceVersion says nothing about the order."""
+
+    def __init__(self, watched: Located, body: Object) -> None:
+        self.resource, self.uid, self.version = watched.resource, watched.uid, ""
+        self.namespace, self.name = watched.ref.namespace, watched.ref.name
+        self.labels = Located(watched.resource, body).labels
+        self._body = body
+
+    def body(self) -> Object:
+        return self._body

@@ -1,0 +1,108 @@
+"""ADD: due until the rule has fired for the object, or for its `oncePer` value."""
+
+from datetime import datetime
+
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.versions import Due, Version, is_same
+from eventrules.planning.firing import Firing
+from eventrules.planning.objects import is_older
+
+_NO_VALUE = "no-value"  # Like the label of a `oncePer` value, but equal to none.
+
+
+class AddMemory(EventMemory):
+    __slots__ = ("_examined", "_passing", "_replaced", "done", "on_object", "owes_label")
+    event = Event.ADD
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.done: str | None = None  # The label of the last firing, whether written or not.
+        self.on_object: str | None = None  # The label that the object was last seen with.
+        self.owes_label = False  # The triggers have run, and `done` is not yet written.
+        self._replaced: str | None = None  # The label before `done`, whose write may still show.
+        self._examined: Version | None = None
+        self._passing: Version | None = None
+
+    def is_open(self, rule: Rule) -> bool:
+        return self.done is None or rule.once_per is not None or self.owes_label
+
+    def due(self, latest: Version, now: datetime) -> list[Due]:
+        versions = [] if is_same(self._examined, latest) else [latest]
+        if self._passing and not is_same(self._passing, latest):
+            versions.append(self._passing)
+        return [Due(Event.ADD, version) for version in versions]
+
+    @property
+    def is_empty(self) -> bool:
+        return self.done is None and self._unfinished is None
+
+    def _resumes(self, due: Due, fingerprint: str) -> bool:
+        return True
+
+    def saw_label(self, label: str | None) -> None:
+        """Only a label that is new on the object counts. An old one may be waiting for ours."""
+        if label and label != self.on_object:
+            if label != self._replaced:
+                self.done = label
+            # The write of an earlier label may land late. Then ours has to be written again.
+            self.owes_label = label != self.done
+            if self._unfinished and self._unfinished.progress.label == label:
+                self._unfinished = None  # Its last write did land.
+        self.on_object = label
+
+    def keep_passing(self, version: Version) -> None:
+        """A message about this version goes out even if the next one no longer matches."""
+        self._passing = version
+
+    def look_again(self) -> None:
+        self._examined = None
+
+    def matched(self, due: Due) -> None:
+        """An earlier version must not fire after this one."""
+        self.wake_at = None
+        if self._passing and not is_older(due.version.version, self._passing.version):
+            self._passing = None
+
+    def passed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+        """Keeps an unfinished firing, which goes on if the object matches again."""
+        if is_same(self._passing, due.version):
+            self._passing = None
+        if not (self._examined and is_older(due.version.version, self._examined.version)):
+            self._examined, self.wake_at = due.version, until
+
+    def set_aside(self, firing: Firing, version: Version) -> None:
+        if firing.progress.label == self.done:
+            return
+        super().set_aside(firing, version)
+        if firing.progress.done and firing.rule.once_per is not None:
+            # Half a firing undoes the last whole one, so that value must fire if it returns.
+            self._replace(_NO_VALUE)
+
+    def triggers_ran(self, firing: Firing) -> None:
+        self._unfinished = None
+        if firing.leaves_record(self.done):
+            self._replace(firing.progress.label)
+            self.owes_label = True
+
+    def label_ended(self, *, written: bool) -> None:
+        self.owes_label = False
+        if written and self.on_object is None:
+            self.on_object = self.done  # So that it is missed, should a webhook have dropped it.
+
+    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
+        self.matched(due)
+
+    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
+        self.matched(Due(Event.ADD, version))
+        self._examined = version
+
+    def rest(self, latest: Version | None, *, could_match: bool) -> None:
+        self._examined = self._passing = None
+        if latest is None or not could_match:
+            self.wake_at = None
+
+    def _replace(self, label: str | None) -> None:
+        if label != self.done:
+            self._replaced = self._replaced if self.done == _NO_VALUE else self.done
+            self.done = label

@@ -1,0 +1,39 @@
+"""DELETE: due once, when the watch shows that the object is gone."""
+
+from datetime import datetime
+
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.versions import Due, Version
+
+
+class DeleteMemory(EventMemory):
+    __slots__ = ("_is_deleted", "_last")
+    event = Event.DELETE
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: Version | None = None  # Kept, since a list may be all that shows the deletion.
+        self._is_deleted = False
+
+    def due(self, latest: Version | None, now: datetime) -> list[Due]:
+        return [Due(Event.DELETE, self._last)] if self._is_deleted and self._last else []
+
+    @property
+    def is_empty(self) -> bool:
+        return self._last is None
+
+    def saw(self, version: Version) -> None:
+        if not self._is_deleted:
+            self._last = version
+
+    def deleted(self, last: Version | None) -> None:
+        if not self._is_deleted:
+            self._last, self._is_deleted = last or self._last, True
+
+    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().ended(version, rule, now)
+        self._last = None
+
+    def forget_body(self) -> None:
+        self._last = None

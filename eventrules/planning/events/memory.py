@@ -1,0 +1,68 @@
+"""What the memories of all events have in common."""
+
+from datetime import datetime
+from typing import ClassVar, NamedTuple
+
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.events.versions import Due, Version, fingerprint_of
+from eventrules.planning.firing import Firing, Progress
+
+
+class _Unfinished(NamedTuple):
+    rule: Rule
+    progress: Progress
+    fingerprint: str  # Of the version that its steps dealt with.
+
+
+class EventMemory:
+    """One rule's memory of one object for one event. An event overrides what concerns it."""
+
+    __slots__ = ("_unfinished", "wake_at")
+    event: ClassVar[Event]
+
+    def __init__(self) -> None:
+        self.wake_at: datetime | None = None  # When time alone makes the event due.
+        self._unfinished: _Unfinished | None = None
+
+    def due(self, latest: Version, now: datetime) -> list[Due]:
+        raise NotImplementedError
+
+    @property
+    def is_empty(self) -> bool:
+        return self._unfinished is None
+
+    def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
+        """Where a firing starts: after the steps of an unfinished one for the same thing."""
+        earlier = self._unfinished
+        if earlier and earlier.progress.label == label and self._resumes(due, earlier.fingerprint):
+            return earlier.progress.carried_over(earlier.rule, rule)
+        return Progress(label)
+
+    def _resumes(self, due: Due, fingerprint: str) -> bool:
+        """After a change, every trigger runs again."""
+        return not due.is_resync and fingerprint == fingerprint_of(due.version)
+
+    def matched(self, due: Due) -> None:
+        """The rule fires on it, or a check refuses it."""
+
+    def passed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+        """It came to nothing. With `until`, the object is too young until then."""
+        self.ended(due.version, rule, now)
+
+    def set_aside(self, firing: Firing, version: Version) -> None:
+        """A firing stopped midway."""
+        if firing.progress.has_begun:
+            self._unfinished = _Unfinished(firing.rule, firing.progress, fingerprint_of(version))
+
+    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
+        """A failure has been reported, and the rule goes on trying."""
+
+    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
+        """Nothing more is to be done about this version."""
+        self._unfinished = None
+
+    def overlook(self, version: Version) -> None:
+        """Takes this version for no change."""
+
+    def rest(self, latest: Version | None, *, could_match: bool) -> None:
+        """Nothing is due. Lets go of what no later event needs."""

@@ -1,0 +1,335 @@
+"""All that one rule remembers of one object."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from enum import Enum, auto
+
+from eventrules.errors import EventrulesError
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.deletion import Removal
+from eventrules.planning.events.add import AddMemory
+from eventrules.planning.events.delete import DeleteMemory
+from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.sync import SyncMemory
+from eventrules.planning.events.update import UpdateMemory
+from eventrules.planning.events.versions import Due, Version, differ, is_same
+from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import is_older
+
+_MAX_REPORTS = 100
+
+
+class Presence(Enum):
+    PRESENT = auto()
+    UNSELECTED = auto()  # A watch with a selector lost it: deleted, or no longer selected.
+    VANISHED = auto()  # A request found it gone, and the watch has yet to say so.
+    DELETED = auto()
+
+
+class ObjectState:
+    """Only its own methods write it. They come in the order: news, what is due, what came of it."""
+
+    __slots__ = (
+        "_add",
+        "_applied",
+        "_delete",
+        "_matcher",
+        "_passed",
+        "_removal",
+        "_reports",
+        "_sync",
+        "_update",
+        "_watched",
+        "latest",
+        "namespace",
+        "presence",
+        "uid",
+        "version",
+    )
+
+    def __init__(self, matcher: Matcher, uid: str, namespace: str) -> None:
+        self.uid = uid
+        self.namespace = namespace
+        self.presence = Presence.PRESENT
+        self.latest: Version | None = None  # Kept only while there is work, or a timer.
+        self.version = ""  # The newest that is known.
+        self._watched = ""  # The last that a list or a watch gave.
+        self._add: AddMemory | None = None
+        self._sync: SyncMemory | None = None
+        self._update: UpdateMemory | None = None
+        self._delete: DeleteMemory | None = None
+        self._passed: Due | None = None
+        self._removal: Removal | None = None  # By this rule, until it has shown on the object.
+        self._reports: set[str] | None = None
+        self._applied: dict[str, str] | None = None
+        self._bind(matcher)
+
+    # News.
+
+    def observe(self, version: Version, *, listed: bool = False) -> bool:
+        """Takes a version from a list or a watch. Returns whether it is now the latest."""
+        if listed and is_older(version.version, self._watched):
+            self.rewind()
+        self._watched = version.version
+        if self.presence is Presence.UNSELECTED:
+            self.presence = Presence.PRESENT
+        return self.offer(version)
+
+    def offer(self, version: Version) -> bool:
+        """Takes a version from anywhere, such as a reply, unless a newer one is known."""
+        if is_older(version.version, self.version):
+            return False
+        self.latest, self.version = version, version.version
+        if self._add:
+            self._add.saw_label(self._matcher.recorded(self.uid, version.labels))
+        if self._update:
+            self._update.saw(version)
+        if self._delete:
+            self._delete.saw(version)
+        return True
+
+    def could_match(self) -> None:
+        """The latest version passes all that the rule can tell without a lookup."""
+        if self._add and self.latest and self._matcher.sends_out:
+            self._add.keep_passing(self.latest)
+
+    def left_watch(self, last: Version | None, *, selected: bool) -> None:
+        """`selected`: the watch has a selector, so the object may merely have left that."""
+        if last is not None:
+            self._watched = last.version
+        if selected and not self.is_gone:
+            self.presence = Presence.UNSELECTED
+            return
+        self.presence = Presence.DELETED
+        if self._delete:
+            self._delete.deleted(last)
+
+    def vanished(self) -> None:
+        """A request found it gone. DELETE waits for the watch, which has its last body."""
+        if not self.is_gone:
+            self.presence = Presence.VANISHED if self.is_present else Presence.DELETED
+
+    def rewind(self) -> None:
+        """The cluster was restored from a backup. As after a restart, only the label counts."""
+        self.version = self._watched = ""
+        self.presence = Presence.PRESENT
+        if self._add and self._matcher.rule.label:
+            self._add = AddMemory()
+
+    def use(self, matcher: Matcher) -> None:
+        """The rule was edited. ADD stays done, and SYNC looks at the object again."""
+        self._bind(matcher)
+        self._reports = None
+        if self._add:
+            self._add.look_again()
+        if self._sync:
+            self._sync.start_afresh()
+
+    def skip_gap(self) -> None:
+        """The rule did not run for a while. As after a restart, that is not replayed."""
+        self._sync = self._update = self._delete = self._removal = self.latest = None
+        if self._add:
+            self._add.rest(None, could_match=False)
+        self.use(self._matcher)
+
+    # What is due.
+
+    def due(self, now: datetime) -> Iterator[Due]:
+        """The events in order. Each comes only if the one before it has `passed`."""
+        latest = self.latest
+        dues: list[Due] = []
+        # A message goes out even for an object that is gone. What a selector lost may come back.
+        if latest and (self.is_present or (self.is_gone and self._matcher.sends_out)):
+            for memory in (self._add if self._is_add_open else None, self._sync, self._update):
+                dues += memory.due(latest, now) if memory else ()
+        if self._delete:
+            dues += self._delete.due(latest, now)
+        for due in dues:
+            yield due
+            if self._passed is not due:
+                return
+
+    def is_due(self, now: datetime) -> bool:
+        return next(self.due(now), None) is not None
+
+    def is_outdated(self, due: Due) -> bool:
+        """Whether the object has another version by now, or has gone."""
+        is_latest = self.is_present and is_same(self.latest, due.version)
+        return due.event is not Event.DELETE and not is_latest
+
+    @property
+    def fires_on_match(self) -> bool:
+        """Whether ADD or SYNC would be due for a version that matches."""
+        return self._sync is not None or self._is_add_open
+
+    @property
+    def may_have_changed(self) -> bool:
+        """Whether UPDATE may be due."""
+        return bool(self._update and self.latest and self._update.may_be_due(self.latest))
+
+    @property
+    def wake_at(self) -> datetime | None:
+        """When time alone makes an event due."""
+        memory = self._sync or (self._add if self._is_add_open else None)
+        return memory.wake_at if memory and self.is_present else None
+
+    @property
+    def is_present(self) -> bool:
+        return self.presence is Presence.PRESENT
+
+    @property
+    def is_gone(self) -> bool:
+        return self.presence in (Presence.VANISHED, Presence.DELETED)
+
+    @property
+    def done(self) -> str | None:
+        """The label of the last ADD."""
+        return self._add.done if self._add else None
+
+    @property
+    def owes_label(self) -> bool:
+        return self._add is not None and self._add.owes_label
+
+    @property
+    def is_labelled(self) -> bool:
+        return self._add is not None and self._add.on_object is not None
+
+    def differs_from(self, version: Version) -> bool:
+        """Whether someone else has changed the object since."""
+        return bool(self.latest and differ(version, self.latest) and not self._shows_own_removal())
+
+    def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
+        return self._memory(due.event).progress(rule, due, label)
+
+    def has_reported(self, text: str) -> bool:
+        return self._reports is not None and text in self._reports
+
+    def last_applied(self, path: str) -> str | None:
+        """The version that the rule's last `apply` to this path gave."""
+        return self._applied.get(path) if self._applied else None
+
+    @property
+    def is_empty(self) -> bool:
+        """After `rest`: whether forgetting the object would lose nothing."""
+        memories = (self._sync, self._update, self._delete)
+        busy = self.latest or self._reports or any(m and not m.is_empty for m in memories)
+        return not (busy or self.has_fired)
+
+    @property
+    def keeps_body(self) -> bool:
+        return bool(self.latest or self._update or self._delete)
+
+    @property
+    def has_fired(self) -> bool:
+        return self._add is not None and not self._add.is_empty
+
+    # What came of it.
+
+    def look_again(self) -> None:
+        """Before the rule looks at what is due."""
+        if self._add and self.is_present:
+            self._add.look_again()
+        if self._removal is None:
+            return
+        if not (self.latest and self._shows_own_removal()):
+            self._removal = None
+            return
+        for memory in filter(None, (self._sync, self._update)):
+            memory.overlook(self.latest)
+        if self._removal.shows_in_full(self.latest.body()):
+            self._removal = None
+
+    def passed(self, due: Due, now: datetime, until: datetime | None = None) -> None:
+        """It came to nothing. With `until`, the object is too young until then."""
+        self._passed = due
+        self._memory(due.event).passed(due, self._matcher.rule, now, until)
+        if due.event is not Event.ADD or self._update is None:
+            self.forget_reports()
+
+    def matched(self, due: Due) -> None:
+        self._memory(due.event).matched(due)
+
+    def removed(self, removal: Removal) -> None:
+        """The marks that the rule's own delete or eviction leaves are no change."""
+        self._removal = removal
+
+    def applied(self, path: str, version: str) -> None:
+        self._applied = {**(self._applied or {}), path: version}
+
+    def set_aside(self, firing: Firing, version: Version) -> None:
+        """A firing stopped midway. The next one for the same thing goes on from there."""
+        self._memory(firing.subject.event).set_aside(firing, version)
+
+    def triggers_ran(self, firing: Firing) -> None:
+        if self._add and firing.subject.event is Event.ADD:
+            self._add.triggers_ran(firing)
+
+    def finished(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
+        """`version` is the one that the firing dealt with in full, its own writes included."""
+        self.triggers_ran(firing)
+        if self._add and due.event is Event.ADD:
+            self._add.label_ended(written=firing.label_written)
+            if not firing.progress.done:  # An ADD that ran no trigger leaves the change to UPDATE.
+                self.passed(due, now)
+                return
+        self.ended(due, version, now)
+
+    def failed(self, due: Due, now: datetime) -> None:
+        """A failure has been reported, and the event stays due."""
+        self._memory(due.event).failed(due, self._matcher.rule, now)
+
+    def ended(self, due: Due, version: Version, now: datetime) -> None:
+        """Nothing more is to be done about this version, whether that went well or not."""
+        self._memory(due.event).ended(version, self._matcher.rule, now)
+        if self._update and due.event is Event.ADD:
+            self._update.overlook(version)
+
+    def reported(self, text: str) -> None:
+        """An error, a refusal or a preview that needs no repeating."""
+        if self._reports is None or len(self._reports) > _MAX_REPORTS:
+            self._reports = set()
+        self._reports.add(text)
+
+    def forget_reports(self) -> None:
+        """Whatever was wrong has passed, and is news if it comes again."""
+        self._reports = None
+
+    def rest(self, *, could_match: bool = True) -> None:
+        """Nothing is due. Lets go of every body that no later event will need."""
+        latest = self.latest if self.is_present else None
+        for memory in filter(None, (self._add, self._sync, self._update)):
+            memory.rest(latest, could_match=could_match)
+        if self._delete and self.latest and not self._matcher.admits_labels(self.latest.labels):
+            self._delete.forget_body()
+        if latest is None or not could_match:
+            self._reports = self._removal = None
+        self._passed = None
+        if self.wake_at is None:
+            self.latest = None
+
+    def _bind(self, matcher: Matcher) -> None:
+        self._matcher, events = matcher, matcher.rule.watch.events
+        if Event.ADD in events:
+            self._add = self._add or AddMemory()
+        self._sync = (self._sync or SyncMemory()) if Event.SYNC in events else None
+        self._update = (self._update or UpdateMemory()) if Event.UPDATE in events else None
+        self._delete = (self._delete or DeleteMemory()) if Event.DELETE in events else None
+
+    @property
+    def _is_add_open(self) -> bool:
+        rule = self._matcher.rule
+        return self._add is not None and Event.ADD in rule.watch.events and self._add.is_open(rule)
+
+    def _memory(self, event: Event) -> EventMemory:
+        """A blank one for a firing that outlives its event's place in the rule."""
+        memories = (self._add, self._sync, self._update, self._delete)
+        return next((each for each in memories if each and each.event is event), EventMemory())
+
+    def _shows_own_removal(self) -> bool:
+        with suppress(EventrulesError, RecursionError):  # That is reported when the rule looks.
+            return bool(
+                self._removal and self.latest and self._removal.explains(self.latest.body())
+            )
+        return False

@@ -1,0 +1,55 @@
+"""SYNC: due when the object differs from the version last dealt with, and at each resync."""
+
+from datetime import datetime, timedelta
+
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.versions import Due, Version, fingerprint_of
+
+
+class SyncMemory(EventMemory):
+    __slots__ = ("_synced",)
+    event = Event.SYNC
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._synced: str | None = None  # The fingerprint of the version last dealt with.
+
+    def due(self, latest: Version, now: datetime) -> list[Due]:
+        if self.wake_at is not None and self.wake_at <= now:
+            return [Due(Event.SYNC, latest, is_resync=True)]
+        if self._synced is None or self._synced != fingerprint_of(latest):
+            return [Due(Event.SYNC, latest)]
+        return []
+
+    @property
+    def is_empty(self) -> bool:
+        return self._synced is None and self._unfinished is None
+
+    def matched(self, due: Due) -> None:
+        self._synced = None  # Half a firing leaves no version in sync.
+
+    def passed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+        self.ended(due.version, rule, now)
+        self.wake_at = until or self.wake_at
+
+    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
+        self._synced, self.wake_at = None, _next_resync(rule, now)
+
+    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().ended(version, rule, now)
+        self._synced, self.wake_at = fingerprint_of(version), _next_resync(rule, now)
+
+    def overlook(self, version: Version) -> None:
+        self._synced = self._synced and fingerprint_of(version)
+
+    def start_afresh(self) -> None:
+        self._synced = self.wake_at = None
+
+    def rest(self, latest: Version | None, *, could_match: bool) -> None:
+        if latest is None or not could_match:
+            self._synced = self.wake_at = self._unfinished = None
+
+
+def _next_resync(rule: Rule, now: datetime) -> datetime | None:
+    return now + timedelta(seconds=rule.watch.resync) if rule.watch.resync else None

@@ -1,0 +1,70 @@
+"""The versions of an object that events are about."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+from eventrules.errors import EventrulesError
+from eventrules.language.rules.rule import Event
+from eventrules.planning.identity import fingerprint
+from eventrules.planning.objects import Located, Object, Ref
+from eventrules.planning.resources import Resource
+from eventrules.planning.scope import Subject
+
+
+class Version(Protocol):
+    """One version of an object. Its body may have to be decoded first, and that may fail."""
+
+    resource: Resource
+    uid: str
+    namespace: str
+    name: str
+    version: str
+
+    @property
+    def labels(self) -> Mapping[str, str]: ...
+
+    def body(self) -> Object: ...
+
+
+class Due(NamedTuple):
+    """An event that the rule has yet to look at."""
+
+    event: Event
+    version: Version
+    previous: Version | None = None  # The `oldObject` of an UPDATE.
+    is_resync: bool = False
+
+    @property
+    def ref(self) -> Ref:
+        return identified(self.version).ref
+
+    def subject(self) -> Subject:
+        old_object = self.previous.body() if self.previous else None
+        return Subject(self.event, located(self.version), old_object)
+
+
+def located(version: Version) -> Located:
+    return Located(version.resource, version.body())
+
+
+def identified(version: Version) -> Located:
+    """The object with only what names it, which needs no decoding."""
+    metadata = {"name": version.name, "namespace": version.namespace, "uid": version.uid}
+    return Located(version.resource, {"metadata": metadata})
+
+
+def is_same(one: Version | None, other: Version) -> bool:
+    """One version is the same object, in whichever API version it is served."""
+    return one is other or (one is not None and "" != one.version == other.version)
+
+
+def differ(one: Version, other: Version) -> bool:
+    """Whether there is a change between them that rules fire on."""
+    return not is_same(one, other) and fingerprint_of(one) != fingerprint_of(other)
+
+
+def fingerprint_of(version: Version) -> str:
+    try:
+        return fingerprint(version.body())
+    except (EventrulesError, RecursionError):
+        return version.version  # It cannot be read. That is reported when the rule looks at it.

@@ -1,0 +1,162 @@
+"""When the engine tries again, reports and gives up. Hours pass here on virtual time."""
+
+import asyncio
+from itertools import pairwise
+
+import pytest
+
+from eventrules.cluster.errors import ApiError
+from eventrules.engine.failures import Failure
+from eventrules.planning.firing import Firing
+from tests.support.engine_rules import LOG_VALUE, STAMP, rule
+from tests.support.model import Server, World, parse
+from tests.support.virtual_time import on_virtual_time
+
+CALL = {"http": {"url": "http://model"}}
+PATIENT = {"delay": "1h", "maxDelay": "1h"}
+NOT_BAD = [{"that": "object.data.value != 'bad'", "message": "it is bad"}]
+
+
+def gaps(timed):
+    return [round(later[0] - earlier[0], 1) for earlier, later in pairwise(timed)]
+
+
+def world_with(*rules, fault=None, **data):
+    server = Server(fault=lambda method: server.failing if method != "GET" else None)
+    server.failing = fault
+    server.create("a", **data)
+    return World(server, parse("".join(rules)))
+
+
+def counts(world):
+    [status] = world.engine.status()
+    return status.queued, status.failing
+
+
+@on_virtual_time
+async def test_delays_double_and_after_the_report_stay_at_the_maximum():
+    async with world_with(rule(STAMP), fault=ApiError(403)) as world:
+        await asyncio.sleep(100)
+        assert gaps(world.server.requests) == [0.2, 0.4, 0.8, 1.6, 30, 30, 30]
+        assert (len(world.failures()), counts(world)) == (1, (1, 1))
+
+
+@on_virtual_time
+async def test_a_change_wakes_a_retry_and_so_does_an_edit():
+    async with world_with(rule(STAMP, retry=PATIENT), fault=ApiError(403)) as world:
+        await asyncio.sleep(10)
+        world.server.change("a", {"data": {"value": "new"}})
+        await asyncio.sleep(20)
+        world.edit(parse(rule(STAMP, retry={**PATIENT, "attempts": 9})))
+        await asyncio.sleep(60)
+        assert gaps(world.server.requests) == [10, 20]
+
+
+@pytest.mark.parametrize(("retry_after", "gap"), [(None, 1), (5, 5)])
+@on_virtual_time
+async def test_a_busy_object_is_retried_at_a_bounded_rate(retry_after, gap):
+    fault = ApiError(429, retry_after=retry_after)
+    async with world_with(rule(STAMP, retry=PATIENT), fault=fault) as world:
+        for number in range(200):
+            world.server.change("a", {"data": {"value": str(number)}})
+            await asyncio.sleep(0.1)
+        assert set(gaps(world.server.requests)) == {gap}
+
+
+@on_virtual_time
+async def test_later_changes_do_not_use_up_the_attempts_of_an_update():
+    rules = rule(CALL, events="UPDATE", retry=PATIENT)
+    async with world_with(rules, fault=Failure("down", transient=True)) as world:
+        for number in range(20):
+            await asyncio.sleep(10)
+            world.server.change("a", {"data": {"value": str(number)}})
+        assert len(world.calls) == 1
+
+
+@on_virtual_time
+async def test_a_resync_that_fails_waits_for_its_retry():
+    async with world_with(
+        rule(CALL, events="SYNC", watch={"resync": "1s"}, retry=PATIENT)
+    ) as world:
+        await asyncio.sleep(0.5)
+        world.server.failing = Failure("down", transient=True)
+        await asyncio.sleep(600)
+        assert len(world.calls) == 2
+
+
+@on_virtual_time
+async def test_a_sync_that_keeps_failing_still_runs_its_earlier_triggers():
+    rules = rule(LOG_VALUE, CALL, events="SYNC", watch={"resync": "10m"})
+    async with world_with(rules, fault=Failure("down", transient=True), value="1") as world:
+        await asyncio.sleep(60)
+        world.server.change("a", {"data": {"value": "2"}})
+        await asyncio.sleep(700)
+        assert world.logged("r") == ["a SYNC 1", "a SYNC 2", "a SYNC 2"]
+        assert (len(world.failures()), counts(world)) == (1, (1, 1))
+
+
+@on_virtual_time
+async def test_a_refused_object_that_is_deleted_leaves_no_work():
+    rules = rule(LOG_VALUE, events="SYNC", watch={"resync": "1h"}, checks=NOT_BAD, retry=PATIENT)
+    async with world_with(rules, value="bad") as world:
+        await asyncio.sleep(1)
+        assert counts(world) == (1, 1)
+        world.server.delete("a")
+        await asyncio.sleep(1)
+        assert counts(world) == (0, 0)
+
+
+@pytest.mark.parametrize("method", ["__init__", "plan", "complete"])
+@on_virtual_time
+async def test_an_unexpected_exception_stays_failing_and_is_retried(monkeypatch, method):
+    count = {"patch": {"data": {"n": "{{ object.data.n }}+"}}}
+    monkeypatch.setattr(Firing, method, lambda *_, **__: {}["hunter2"])
+    async with world_with(rule(count, LOG_VALUE), n="") as world:
+        await asyncio.sleep(300)
+        [failure] = world.failures()
+        assert failure.startswith("internal error: KeyError") and "hunter2" not in failure
+        assert counts(world) == (1, 1)
+        monkeypatch.undo()
+        await asyncio.sleep(31)
+        assert (world.server.objects["a"]["data"], counts(world)) == ({"n": "+"}, (0, 0))
+        assert world.logged("r") == ["a ADD -"]
+
+
+@on_virtual_time
+async def test_an_endpoint_that_never_answers_shows_within_45_seconds():
+    async with world_with(rule(CALL), fault="late") as world:
+        for number in range(300):
+            world.server.create(f"b{number}")
+        await asyncio.sleep(45)
+        assert world.failures() and counts(world)[1]
+
+
+@on_virtual_time
+async def test_renewing_the_events_of_many_objects_puts_no_load_on_the_server():
+    async with world_with(rule(LOG_VALUE, checks=NOT_BAD, retry=PATIENT), value="bad") as world:
+        for number in range(499):
+            world.server.create(f"b{number}", value="bad")
+        await asyncio.sleep(200)
+        assert 500 * 2 <= len(world.server.events) <= 500 + 200 * 5
+
+
+@on_virtual_time
+async def test_a_write_that_hangs_soon_loses_its_turn():
+    server = Server(delay=lambda: next(delays, 0.001))
+    delays = iter([0.001, 25])
+    server.create("a")
+    other = {"patch": {"data": {"other": "yes"}}}
+    async with World(server, parse(rule(STAMP, name="hangs") + rule(other))):
+        await asyncio.sleep(3)
+        assert server.objects["a"]["data"] == {"other": "yes"}
+
+
+@on_virtual_time
+async def test_a_label_that_failed_is_written_after_an_edit():
+    async with world_with(rule(LOG_VALUE, retry=PATIENT), fault=ApiError(403)) as world:
+        await asyncio.sleep(10)
+        world.server.failing = None
+        world.edit(parse(rule({"log": "edited"})))
+        await asyncio.sleep(10)
+        assert world.logged("r") == ["a ADD -"]
+        assert list(world.server.objects["a"]["metadata"]["labels"]) == ["done.eventrules.io/r"]

@@ -1,0 +1,232 @@
+"""A model of an API server's ConfigMaps and an endpoint, with the real engine on virtual time.
+
+It exists to play orders of events and faults that a real server shows too seldom. What a real
+server does is tested in tests/live.
+"""
+
+import asyncio
+import json
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+from unittest.mock import patch
+
+from eventrules.cluster.client import Reply
+from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.engine import Engine
+from eventrules.engine.failures import Failure
+from eventrules.engine.observer import Observer
+from eventrules.engine.services import Settings
+from eventrules.language.rules.loader import parse_rules
+from eventrules.language.selectors import LabelSelector
+from eventrules.language.times import format_timestamp
+from eventrules.planning.catalog import builtin_catalog
+from eventrules.planning.triggers import SYNTAX
+from tests.support.virtual_time import CLOCK, monotonic
+
+MAPS = builtin_catalog().resolve("configmaps")
+NAMESPACE = "model"
+
+
+def parse(text):
+    return parse_rules(text.replace("$NS", NAMESPACE), "model", SYNTAX)
+
+
+def merged(body, change):
+    if not isinstance(change, dict):
+        return change
+    body = body if isinstance(body, dict) else {}
+    changed = {key: merged(body.get(key), value) for key, value in change.items()}
+    return {key: value for key, value in (body | changed).items() if value is not None}
+
+
+class Server:
+    """`fault` names what befalls the next request: None, refused, lost, late, or an ApiError."""
+
+    def __init__(self, delay=lambda: 0.001, fault=lambda method: None):
+        self.delay, self.fault = delay, fault
+        self.objects = {}
+        self.deleted = []
+        self.writes = []  # The rule, and the object that its write met.
+        self.requests = []  # Time, method and name.
+        self.events = []  # Time and reason.
+        self.conflicts = 0
+        self._versions = count(1)
+        self._watches = []
+
+    def create(self, name, labels=None, **data):
+        metadata = {"name": name, "namespace": NAMESPACE, "labels": labels or {}}
+        metadata["uid"] = f"{name}-{next(self._versions)}"
+        metadata["creationTimestamp"] = format_timestamp(CLOCK.now())
+        self._store(None, {"metadata": metadata, "data": data})
+
+    def change(self, name, change):
+        old = self.objects[name]
+        if (new := merged(old, change)) != old:
+            self._store(old, new)
+
+    def delete(self, name):
+        self.deleted.append(old := self.objects.pop(name))
+        self._tell(old, None)
+
+    def cut_watches(self):
+        """What they have not delivered is lost, and the engine lists again."""
+        for queue in self._watches:
+            while not queue.empty():
+                queue.get_nowait()
+            queue.put_nowait(None)
+
+    async def resolve(self, name):
+        return MAPS
+
+    async def follow(self, client, resource, sink, *, labels, **_):
+        selector = LabelSelector.parse(labels)
+
+        def is_selected(body):
+            return body is not None and selector.matches(body["metadata"].get("labels", {}))
+
+        while True:
+            self._watches.append(queue := asyncio.Queue())
+            try:
+                listed = list(filter(is_selected, self.objects.values()))
+                await asyncio.sleep(self.delay())
+                sink.list_started(False)
+                for body in listed:
+                    sink.seen(Snapshot.of_body(body, MAPS), False)
+                sink.list_finished()
+                while event := await queue.get():
+                    await asyncio.sleep(self.delay())
+                    old, new, version = event
+                    if is_selected(new):
+                        sink.seen(Snapshot.of_body(new, MAPS), True)
+                    elif is_selected(old):
+                        last = merged(old, {"metadata": {"resourceVersion": version}})
+                        sink.deleted(Snapshot.of_body(last, MAPS))
+            finally:
+                self._watches.remove(queue)
+
+    async def request(self, method, path, *, body=None, sender=None, **_):
+        body, name = json.loads(body) if body else None, path.rpartition("/")[2]
+        if name == "events":
+            self.events.append((monotonic(), body["reason"]))
+            return Reply(201, b"{}")
+        self.requests.append((monotonic(), method, name))
+        fault = self.fault(method)
+        if isinstance(fault, Exception):
+            raise fault
+        if fault == "refused":
+            await asyncio.sleep(self.delay())
+            raise ApiError(503)
+        # Once sent, it arrives, whatever becomes of the engine.
+        arrived = asyncio.get_running_loop().create_future()
+        delay = self.delay() + (0.3 if fault == "late" else 0)
+        asyncio.get_running_loop().call_later(
+            delay, lambda: arrived.set_result(self._answer(method, name, body, sender))
+        )
+        if fault != "late":
+            answer = await asyncio.shield(arrived)
+        await asyncio.sleep(self.delay())
+        if fault:
+            raise Unreachable("no reply", may_have_landed=True)
+        if isinstance(answer, ApiError):
+            raise answer
+        return Reply(200, json.dumps(answer).encode())
+
+    def _answer(self, method, name, body, rule):
+        if (old := self.objects.get(name)) is None:
+            return ApiError(404, "NotFound", about=name)
+        if method == "GET":
+            return old
+        needed = body.get("preconditions") or body["metadata"]
+        for key in ("resourceVersion", "uid"):
+            if needed.get(key, old["metadata"][key]) != old["metadata"][key]:
+                self.conflicts += 1
+                return ApiError(409 if "resourceVersion" in needed else 422)
+        if "resourceVersion" in needed:
+            self.writes.append((rule, old))
+        if method == "DELETE":
+            self.delete(name)
+            return {}
+        self.change(name, body)
+        return self.objects[name]
+
+    def _store(self, old, new):
+        version = str(next(self._versions))
+        new = merged(new, {"metadata": {"resourceVersion": version}})
+        self.objects[new["metadata"]["name"]] = new
+        for queue in self._watches:
+            queue.put_nowait((old, new, version))
+
+    def _tell(self, old, new):
+        version = str(next(self._versions))
+        for queue in self._watches:
+            queue.put_nowait((old, new, version))
+
+
+class World(Observer):
+    """Runs one engine after another against a server, and records what they say and send."""
+
+    def __init__(self, server, rules, concurrency=32):
+        self.server, self.rules = server, rules
+        self.reports = []
+        self.calls = []  # To the endpoint, answered or not.
+        self.answered = Counter()  # By Idempotency-Key.
+        self._settings = Settings(concurrency=concurrency, clock=CLOCK)
+        self._patches = [
+            patch("eventrules.engine.watches.follow", server.follow),
+            patch("eventrules.engine.engine.Discovery", lambda client: server),
+            patch("eventrules.engine.services.Outbound", lambda: self),
+        ]
+
+    async def __aenter__(self):
+        for each in self._patches:
+            each.start()
+        self._start()
+        return self
+
+    async def __aexit__(self, *exception):
+        try:
+            await self._kill()
+        finally:
+            for each in self._patches:
+                each.stop()
+
+    async def crash(self):
+        await self._kill()
+        self._start()
+
+    def edit(self, rules):
+        self.rules = rules
+        self.engine.set_rules(rules)
+
+    def logged(self, rule):
+        return [r.message for r in self.reports if (r.rule, r.trigger) == (rule, "log")]
+
+    def failures(self):
+        return [report.message for report in self.reports if report.outcome == "failed"]
+
+    def reported(self, report, seconds):
+        self.reports.append(report)
+
+    async def send(self, call):
+        self.calls.append((monotonic(), call))
+        fault = self.server.fault("HTTP")
+        await asyncio.sleep(call.timeout if fault == "late" else self.server.delay())
+        if isinstance(fault, Exception):
+            raise fault
+        if fault:
+            raise Failure("no answer", transient=True, timed_out=fault == "late")
+        self.answered[call.headers["idempotency-key"]] += 1
+
+    async def close(self):
+        pass
+
+    def _start(self):
+        self.engine = Engine(self.server, self.rules, self._settings, self)
+        self._running = asyncio.create_task(self.engine.run())
+
+    async def _kill(self):
+        self._running.cancel()
+        with suppress(asyncio.CancelledError):
+            await self._running
