@@ -9,7 +9,6 @@ import typer
 if TYPE_CHECKING:
     from eventrules.language.yaml.reader import Document
 
-_STANDARD_INPUT = "standard input"
 _MAX_MEBIBYTES = 16  # Room for a whole cluster's Sensors, as kubectl prints them.
 
 import_app = typer.Typer(
@@ -73,7 +72,7 @@ def argo(
 
 
 def _read(paths: list[Path]) -> "list[Document]":
-    from eventrules.cli.saved_files import print_warning
+    from eventrules.cli.saved_files import STANDARD_INPUT, print_warning, read_standard_input
     from eventrules.language.files import search_files
     from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.source_text import SourceText
@@ -82,24 +81,19 @@ def _read(paths: list[Path]) -> "list[Document]":
         repeated_keys,
         report,
     )
-    from eventrules.language.yaml.reader import unreadable
+    from eventrules.language.yaml.reader import read_file
 
     limit = _MAX_MEBIBYTES * 1024 * 1024
     files, problems = search_files([path for path in paths if str(path) != "-"], lambda _: True)
     contents: list[tuple[str, bytes]] = []
     for file in files:
         try:
-            with file.open("rb") as stream:
-                contents.append((str(file), stream.read(limit + 1)))
-        except OSError as error:
-            problems.append(unreadable(file, error))
+            contents.append((str(file), read_file(file, limit + 1)))
+        except InvalidInput as error:
+            problems += error.problems
     if Path("-") in paths:
-        if sys.stdin is None or sys.stdin.isatty():
-            fix = (
-                "name the files, or pipe in what `kubectl get eventsources,sensors -o yaml` prints"
-            )
-            raise InvalidInput([Problem(Position(_STANDARD_INPUT), "nothing is piped in", fix)])
-        contents.append((_STANDARD_INPUT, sys.stdin.buffer.read(limit + 1)))
+        fix = "name the files, or pipe in what `kubectl get eventsources,sensors -o yaml` prints"
+        contents.append((STANDARD_INPUT, read_standard_input(fix, limit + 1)))
     documents = []
     for name, data in contents:
         if len(data) > limit:

@@ -2,17 +2,18 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from eventrules.language.problems import InvalidInput, Position, Problem
 from eventrules.language.rules.rule import Rule
 from eventrules.language.yaml.manifest_documents import Warn
 from eventrules.language.yaml.manifests import read_manifests
-from eventrules.language.yaml.reader import unreadable
+from eventrules.language.yaml.reader import read_file
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
 from eventrules.planning.objects import Object
 
-_STANDARD_INPUT = "standard input"
+STANDARD_INPUT = "standard input"
 
 
 def print_warning(warning: Problem) -> None:
@@ -29,7 +30,7 @@ def load_saved(
     problems: list[Problem] = []
     for file in dict.fromkeys(files):
         try:
-            objects += _read_standard_input(warn) if file == "-" else _read_file(Path(file), warn)
+            objects += _objects_from(file, warn)
         except InvalidInput as error:
             problems += error.problems
     if problems:
@@ -37,18 +38,19 @@ def load_saved(
     return SavedObjects(objects, rules, namespaces[0] if namespaces else DEFAULT_NAMESPACE)
 
 
-def _read_standard_input(warn: Warn) -> list[Object]:
+def read_standard_input(fix: str, size: int = -1) -> bytes:
     if sys.stdin is None or sys.stdin.isatty():
+        raise InvalidInput([Problem(Position(STANDARD_INPUT), "nothing is piped in", fix)])
+    return sys.stdin.buffer.read(size)
+
+
+def _objects_from(file: str, warn: Warn) -> list[Object]:
+    if file == "-":
         fix = "pipe manifests in, as in `kubectl get pods -o yaml | eventrules …`"
-        raise InvalidInput([Problem(Position(_STANDARD_INPUT), "nothing is piped in", fix)])
-    return read_manifests(sys.stdin.buffer.read(), _STANDARD_INPUT, warn)
-
-
-def _read_file(path: Path, warn: Warn) -> list[Object]:
-    try:
+        return read_manifests(read_standard_input(fix), STANDARD_INPUT, warn)
+    path = Path(file)
+    with suppress(OSError):  # Reading it will tell what is wrong.
         if path.is_dir():
             fix = "repeat --from for each file, or pipe in what `kustomize build` prints"
             raise InvalidInput([Problem(Position(str(path)), "this is a folder", fix)])
-        return read_manifests(path.read_bytes(), str(path), warn)
-    except OSError as error:
-        raise InvalidInput([unreadable(path, error)]) from None
+    return read_manifests(read_file(path, size=-1), str(path), warn)

@@ -1,26 +1,12 @@
 """The text of a user's file: decoding it, and quoting it without giving away a secret."""
 
-import codecs
+import json
 import re
 from bisect import bisect_right
 from functools import cached_property
 
 from eventrules.language.problems import InvalidInput, Position, Problem
 
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-# Without a mark, the zero bytes of the first character tell, as in the YAML specification.
-_ZERO_PATTERNS = (
-    (rb"\0\0\0[^\0]", "utf-32-be"),
-    (rb"[^\0]\0\0\0", "utf-32-le"),
-    (rb"\0[^\0]", "utf-16-be"),
-    (rb"[^\0]\0", "utf-16-le"),
-)
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")  # As the YAML parser counts lines.
 _SENSITIVE = re.compile(
     r"\b(data|stringdata|http|url|headers?|env)\b|://"
@@ -79,25 +65,13 @@ def show_key(key: str) -> str:
     return f"{word.group() if word else ''}..." if key else '""'
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return encoding
-    for pattern, encoding in _ZERO_PATTERNS:
-        if re.match(pattern, data):
-            return encoding
-    return "utf-8"
-
-
 def _decode(data: bytes, name: str) -> str:
-    encoding = _encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        cause = f"this line is not valid {encoding.upper()} text"
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        cause = f"this line is not valid {error.encoding.upper()} text"
         problem = Problem(Position(name, line), cause, "save the file with the encoding UTF-8")
         raise InvalidInput([problem]) from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    # Files joined with cat keep the mark of each.
-    return text.lstrip("\ufeff").replace("\n\ufeff", "\n")
+    return text.replace("\n\ufeff", "\n")  # Files joined with cat keep the mark of each.

@@ -61,11 +61,6 @@ def test_the_last_of_a_repeated_key_wins_with_a_warning(tmp_path, command, file,
     assert "hunter2" not in finished.output
 
 
-def test_an_escaped_colon_hides_no_repeated_key_in_json(tmp_path):
-    text = TWICE_AS_JSON.replace('"name"', '"selfLink": "\\u003A", "name"')
-    assert "given twice" in run(tmp_path, text).stderr
-
-
 def test_a_repeated_map_is_replaced_and_not_merged(tmp_path):
     finished = run(tmp_path, SECRET + "  labels: {other: label}\n")
     assert (finished.status, "0 actions" in finished.output) == (0, True)

@@ -4,14 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import msgspec
-
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Position, Problem
 from eventrules.language.source_text import SourceText, show_key
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.language.yaml.builder import MAX_DEPTH
 from eventrules.language.yaml.hints import hint_for_plain
-from eventrules.language.yaml.json_events import json_values, looks_like_json
 from eventrules.language.yaml.manifest_documents import (
     Warn,
     manifest_documents,
@@ -29,11 +25,7 @@ _CONTENT_KEYS = frozenset({"spec", "status", "data", "stringData", "binaryData",
 
 def read_manifests(data: bytes, name: str, warn: Warn) -> list[dict[str, Any]]:
     """The objects in order, with Lists unpacked. No problem quotes the file."""
-    source = SourceText(data, name, excerpts=False)
-    objects = _sound_json_objects(source.text)
-    if objects is not None:
-        return objects
-    documents = manifest_documents(source, dump=True)
+    documents = manifest_documents(SourceText(data, name, excerpts=False), dump=True)
     if not documents:
         fix = "check that the command which wrote it succeeded"
         raise InvalidInput([Problem(Position(name), "there is nothing in it", fix)])
@@ -73,44 +65,6 @@ def _holds_object(value: Any) -> bool:
     if isinstance(value, dict):
         return {"kind", "metadata"} <= value.keys() or any(map(_holds_object, value.values()))
     return isinstance(value, list) and any(map(_holds_object, value))
-
-
-def _sound_json_objects(text: str) -> list[dict[str, Any]] | None:
-    """The fast way for JSON. It knows no lines, so it leaves any fault to the slow way."""
-    if not looks_like_json(text):
-        return None
-    try:
-        values = [msgspec.json.decode(text)]
-    except (msgspec.DecodeError, RecursionError):
-        try:
-            # Passing through msgspec turns away half surrogate pairs, which nothing can print.
-            values = msgspec.json.decode(msgspec.json.encode(json_values(text)))
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return None
-    if values is None or any(map(_too_deep, values)) or _may_repeat_keys(text, values):
-        return None
-    objects = [body for value in values for _, body in _unpack(value, ())]
-    return None if any(any(object_faults(body)) for body in objects) else objects
-
-
-def _may_repeat_keys(text: str, values: list[Any]) -> bool:
-    """The decoder drops the first of two equal keys in silence, and its colon with it."""
-    written = sum(map(text.count, (":", "\\u003a", "\\u003A")))
-    return written != msgspec.json.encode(values).count(b":")
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
-        if not level:
-            return False
-        level = [
-            part
-            for whole in level
-            for part in (whole.values() if type(whole) is dict else whole)
-            if type(part) is dict or type(part) is list
-        ]
-    return bool(level)
 
 
 def _unpack(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Any]]:

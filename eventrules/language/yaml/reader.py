@@ -12,7 +12,7 @@ from eventrules.language.source_text import SourceText
 from eventrules.language.trees import KeyPath
 from eventrules.language.yaml import hints
 from eventrules.language.yaml.builder import TOO_DEEP, Builder, Place, Repeat
-from eventrules.language.yaml.json_events import json_events, json_values, looks_like_json
+from eventrules.language.yaml.json_spelling import json_as_yaml
 
 MAX_FILE_BYTES = 1024 * 1024
 
@@ -95,11 +95,11 @@ def limited_source(data: bytes, name: str, *, excerpts: bool) -> SourceText:
     return SourceText(data, name, excerpts=excerpts)
 
 
-def read_file(path: Path) -> bytes:
-    """Reads just enough past the size limit to show that the file exceeds it."""
+def read_file(path: Path, size: int = MAX_FILE_BYTES + 1) -> bytes:
+    """Up to `size` bytes, or all for -1. By default, enough to show that a file is too large."""
     try:
         with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES + 1)
+            return file.read(size)
     except OSError as error:
         raise InvalidInput([unreadable(path, error)]) from None
 
@@ -112,8 +112,7 @@ def unreadable(path: Path, error: OSError) -> Problem:
 def build_documents(
     source: SourceText, *, dump: bool = False, last_key_wins: bool = False
 ) -> tuple[list[Document], list[Problem]]:
-    is_json = looks_like_json(source.text) and json_values(source.text) is not None
-    events = json_events(source.text) if is_json else _yaml_events(source.text)
+    events = _events(json_as_yaml(source.text))
     builder = Builder(source, events.__next__, dump=dump, last_key_wins=last_key_wins)
     documents = []
     problems = builder.problems
@@ -133,7 +132,7 @@ def build_documents(
     return documents, problems
 
 
-def _yaml_events(text: str) -> Iterator[Any]:
+def _events(text: str) -> Iterator[Any]:
     yield from iter(_Parser(text).get_event, None)
 
 

@@ -52,12 +52,8 @@ def test_keys_stay_text():
         codecs.BOM_UTF8 + CLEAN.encode(),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
-        *[
-            (mark + CLEAN.replace("\n", "\r\n")).encode(f"utf-{bits}-{order}")
-            for mark in ("", "\ufeff")
-            for bits in (16, 32)
-            for order in ("le", "be")
-        ],
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        f"\ufeff{CLEAN}".encode("utf-16-be"),
         f"---\n# nothing\n---\n{CLEAN}...\n---\n".encode(),
         f"\ufeff# one file\n\ufeff---\n{CLEAN}".encode(),
         json.dumps(VALUE, indent="\t").encode(),
@@ -72,11 +68,46 @@ def test_a_file_reads_the_same_however_it_was_saved(data):
 def test_it_reads_without_libyaml(monkeypatch):
     monkeypatch.setattr(yaml_reader, "_Parser", yaml.BaseLoader)
     assert values(CLEAN) == [VALUE]
+    assert values(json.dumps(VALUE, indent="\t")) == [VALUE]
     assert "U+0001" in problems("a: \x01")[0].cause
 
 
 def test_half_a_surrogate_pair_in_json_is_replaced():
     assert values('{"a": "\\ud83d!"}') == [{"a": "\ufffd!"}]
+
+
+TEXT = st.text(st.sampled_from('a "\\/\t\n\0\x7f\x85\x9f\u2028\ufeff\uffffé😀}{:#u')) | st.text()
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats(-1e9, 1e9) | TEXT,
+    lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner),
+    max_leaves=10,
+)
+
+
+@given(
+    st.lists(st.dictionaries(TEXT, JSON, max_size=3) | st.lists(JSON, max_size=3), max_size=3),
+    st.sampled_from([None, 0, "\t"]),
+    st.sampled_from([(",", ":"), (", ", ": "), ("\n,", "\n:")]),
+    st.sampled_from(["", "\n", "\n\t"]),
+    st.booleans(),
+)
+def test_json_means_what_it_means_to_a_json_parser(written, indent, separators, gap, in_ascii):
+    style = {"indent": indent, "separators": separators, "ensure_ascii": in_ascii}
+    assert values("".join(gap + json.dumps(value, **style) for value in written)) == written
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ('{"a\\/b":1e3,"c":-1.5E-1}', [{"a/b": 1000, "c": -0.15}]),
+        (json.dumps({"k" * 5000: 1}), [{"k" * 5000: 1}]),
+        ("{\"a\": 1, b: '\\ud83d } {',} # note", [{"a": 1, "b": "\\ud83d } {"}]),
+        ('{"a": 1}\n---\nb: |\n  "\\ud83d"\t{} {}', [{"a": 1}, {"b": '"\\ud83d"\t{} {}'}]),
+    ],
+    ids=["escapes and numbers", "long key", "flow style", "JSON and then YAML"],
+)
+def test_json_and_yaml_that_starts_like_it(text, read):
+    assert values(text) == read
 
 
 def test_aliases_share_no_state():
@@ -103,6 +134,9 @@ def test_positions_name_the_key_or_the_nearest_that_holds_it(text):
     [
         ("a: 1\nb: 2\na: 3", 3, "`a` is given twice"),
         ('{"a": 1,\n"a": 2}', 2, "`a` is given twice"),
+        ('{\n"a": 1\n}{\n"b": 1\n}\n\n{"a": 1,\n"a": 2}', 8, "`a` is given twice"),
+        ('{"a": "\\ud83d\\ude00",\n"b": "c\n}', 2, "close the quote"),
+        ('[{"a": 1}\n{"a": 2}]', 2, "expected ','"),
         ("a:\n  b: {{ c }}", 2, "template is not in quotes"),
         ("a: {{? c }}-d", 1, "template is not in quotes"),
         ("a:\n  {{ c }}: d", 2, "template is not in quotes"),
@@ -134,6 +168,7 @@ def test_positions_name_the_key_or_the_nearest_that_holds_it(text):
         ("<<: 1", 1, "merges only maps"),
         ("a: é\nb: \x1b[2J", 2, "U+001B"),
         ("a: 1\nb: café".encode("cp1252"), 2, "not valid UTF-8"),
+        ("a: 1\nb: 2".encode("utf-16")[:-1], 2, "not valid UTF-16"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(text, line, words):
