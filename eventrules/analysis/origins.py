@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from eventrules.analysis.uses import tree_of, used_context
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.tree import Node
+from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 
 WATCHED = "object"
@@ -47,8 +47,8 @@ def _of(expression: Expression, names: dict[str, _Origins]) -> _Origins:
     return _follow(tree_of(expression), _NONE, names)
 
 
-def _follow(node: Node, current: _Origins, names: dict[str, _Origins]) -> _Origins:
-    def union(children: tuple[Node, ...], start: _Origins = current) -> _Origins:
+def _follow(node: SyntaxNode, current: _Origins, names: dict[str, _Origins]) -> _Origins:
+    def union(children: tuple[SyntaxNode, ...], start: _Origins = current) -> _Origins:
         return _NONE.union(*(_follow(child, start, names) for child in children))
 
     match node.kind:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
 from eventrules.language.expressions.tokens import Tokens
-from eventrules.language.expressions.tree import Node, parse
+from eventrules.language.expressions.tree import SyntaxNode, parse
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
 from eventrules.planning.facts import FindKind, FindResource
@@ -16,7 +16,7 @@ Reference = FindResource | FindKind
 Placed = Iterator[tuple[KeyPath, Expression]]
 
 
-def tree_of(expression: Expression) -> Node:
+def tree_of(expression: Expression) -> SyntaxNode:
     return parse(Tokens(expression.source.strip()))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from eventrules.argo import sprig
 from eventrules.argo.fields import Unsupported
 from eventrules.argo.jmes import Value
-from eventrules.argo.payload import NOTHING, Place
+from eventrules.argo.payload import NOTHING, PayloadPart
 from eventrules.argo.sprig import Argument
 from eventrules.argo.text import Text
 from eventrules.language.expressions.expression import MAX_LENGTH
@@ -20,7 +20,7 @@ _NO_VALUE = "<no value>"
 _SPACE = " \t\r\n"
 
 
-def translate(template: str, given: Place) -> Text:
+def translate(template: str, given: PayloadPart) -> Text:
     """`given` is the template's `.Input`."""
     pieces = [piece for piece in _pieces(template, given) if piece != ""]
     # Argo takes a result that is nothing but these words for a failure.
@@ -28,12 +28,12 @@ def translate(template: str, given: Place) -> Text:
     return Text.of(*(sprig.as_text(piece, nil) for piece in pieces))
 
 
-def prints_what_is_never_there(template: str, given: Place) -> bool:
-    places = (piece for piece in _pieces(template, given) if isinstance(piece, Place))
+def prints_what_is_never_there(template: str, given: PayloadPart) -> bool:
+    places = (piece for piece in _pieces(template, given) if isinstance(piece, PayloadPart))
     return any(place.value.code == NOTHING for place in places)
 
 
-def _pieces(template: str, given: Place) -> Iterator[Argument]:
+def _pieces(template: str, given: PayloadPart) -> Iterator[Argument]:
     position, trim = 0, False
     while True:
         start = template.find("{{", position)
@@ -51,7 +51,7 @@ def _pieces(template: str, given: Place) -> Iterator[Argument]:
 
 
 class _Action:
-    def __init__(self, source: str, given: Place) -> None:
+    def __init__(self, source: str, given: PayloadPart) -> None:
         self._tokens: list[str] = ["", *_TOKEN.findall(source)[::-1]]
         self._given = given
 
@@ -88,9 +88,9 @@ class _Action:
             if not self._tokens[-1].startswith(")"):
                 raise Unsupported("its brackets do not match", "correct it")
             names = self._tokens.pop().split(".")[1:]
-            if names and not isinstance(inner, Place):
+            if names and not isinstance(inner, PayloadPart):
                 raise Unsupported("text and numbers have no fields", "correct it")
-            return inner.walk(names) if isinstance(inner, Place) else inner
+            return inner.walk(names) if isinstance(inner, PayloadPart) else inner
         if fields := _FIELDS.fullmatch(token):
             return self._given.walk(fields[1].split(".")[1:])
         if re.fullmatch("0|-?[1-9][0-9]{0,8}", token):
@@ -98,7 +98,7 @@ class _Action:
         if re.fullmatch(_STRING, token):
             return _string(token)
         if token in ("true", "false"):
-            return Place(Value(f"`{token}`", is_filled=token == "true"))
+            return PayloadPart(Value(f"`{token}`", is_filled=token == "true"))
         raise Unsupported(
             "only fields of .Input, strings, whole numbers and function calls are translated"
         )
@@ -106,7 +106,11 @@ class _Action:
 
 def _bounded(result: Argument) -> Argument:
     """Some functions repeat their argument, so a long pipeline would double at each step."""
-    if isinstance(result, Place) and not result.entries and len(result.value.code) > MAX_LENGTH:
+    if (
+        isinstance(result, PayloadPart)
+        and not result.entries
+        and len(result.value.code) > MAX_LENGTH
+    ):
         raise Unsupported("its translation is too long for an expression")
     return result
 

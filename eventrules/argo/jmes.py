@@ -9,7 +9,7 @@ from typing import Any
 from eventrules.argo.fields import Unsupported
 from eventrules.language.expressions.functions.patterns import compile_pattern
 from eventrules.language.expressions.tokens import CONSTANTS, IDENTIFIER, Tokens, as_string
-from eventrules.language.values import Failure
+from eventrules.language.values import UnusableValue
 
 _OPERATORS = frozenset({"||", "&&", "|", "==", "!=", "<", "<=", ">", ">="})
 _EMPTY = ("''", "`0`", "`false`")
@@ -97,7 +97,7 @@ def negated(condition: str) -> str:
 def finds(pattern: str, text: str) -> bool:
     try:
         return compile_pattern(pattern).search(text) is not None
-    except Failure as failure:
+    except UnusableValue as failure:
         raise Unsupported(str(failure), "correct it") from None
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from eventrules.argo import payload
 from eventrules.argo.fields import Field
-from eventrules.argo.parameters import IDENTITY_PATHS, Occasion, filled_in
+from eventrules.argo.parameters import IDENTITY_PATHS, Wiring, filled_in
 from eventrules.argo.patches import PatchWriter, edit_in_place
 from eventrules.argo.targets import (
     is_built_in,
@@ -31,18 +31,18 @@ _ORPHANING = ("jobs.batch", "replicationcontrollers")  # Unless a delete asks ot
 Keys = dict[str, Any]
 
 
-def translate_k8s(occasion: Occasion, field: Field) -> Keys:
+def translate_k8s(wiring: Wiring, field: Field) -> Keys:
     field.only(*_KEYS, "patchStrategy", "liveObject")
     operation = field["operation"].choice(("create", "update", "patch", "delete"), "create")
     strategy = field["patchStrategy"].choice((_MERGE, _STRATEGIC, _JSON, _APPLY), _MERGE)
     is_json_patch = operation == "patch" and strategy == _JSON
     live = operation == "update" and field["liveObject"].flag()
-    write = _Write(occasion, field, operation, live=live, may_be_list=is_json_patch)
+    write = _Write(wiring, field, operation, live=live, may_be_list=is_json_patch)
     if operation == "create":
         return write.create()
     if is_json_patch:
         difference = "Argo can send no list of operations, so its JSON patches fail"
-        occasion.notes.add_wider(field["patchStrategy"], f"{difference}; the rule's go through")
+        wiring.notes.add_wider(field["patchStrategy"], f"{difference}; the rule's go through")
         if write.operations:
             return write.json_patch()
     if not write.target.name:
@@ -54,62 +54,62 @@ def translate_k8s(occasion: Occasion, field: Field) -> Keys:
     return write.patch(strategic=operation == "patch" and strategy == _STRATEGIC)
 
 
-def translate_workflow(occasion: Occasion, field: Field) -> Keys:
+def translate_workflow(wiring: Wiring, field: Field) -> Keys:
     field.only(*_KEYS, "args")
     if field["operation"].text("submit") != "submit":
         field["operation"].refuse("of the argo command's operations, only submit is translated")
     if field["args"]:
         field["args"].refuse("arguments of the argo command have no translation")
-    occasion.notes.add(field, "the rule creates the Workflow without the checks of `argo submit`")
-    return _Write(occasion, field, "create").create()
+    wiring.notes.add(field, "the rule creates the Workflow without the checks of `argo submit`")
+    return _Write(wiring, field, "create").create()
 
 
 class _Write:
     def __init__(
         self,
-        occasion: Occasion,
+        wiring: Wiring,
         field: Field,
         operation: str,
         *,
         live: bool = False,
         may_be_list: bool = False,
     ) -> None:
-        self._occasion, self._field, self._live = occasion, field, live
-        given = read_content(field["source"], occasion.notes)
-        outer = list(occasion.outer_parameters(str(field.path[-1]), "source", "resource"))
+        self._wiring, self._field, self._live = wiring, field, live
+        given = read_content(field["source"], wiring.notes)
+        outer = list(wiring.outer_parameters(str(field.path[-1]), "source", "resource"))
         if outer and field["source"]["inline"]:
             outer[0].field.refuse("Argo reads the inline manifest, and not this one")
-        self._inner = list(occasion.parameters(field["parameters"]))
+        self._inner = list(wiring.parameters(field["parameters"]))
         self._parameters = outer if live else outer + self._inner
         self.operations = None
         if may_be_list and given and isinstance(given.value, list):
             edits = [each for each in self._parameters if each.dest not in IDENTITY_PATHS]
             self.operations = filled_in(given.value, edits)
             self._parameters = [each for each in self._parameters if each.dest in IDENTITY_PATHS]
-            given, resource = stand_in(field, given, occasion.source)
+            given, resource = stand_in(field, given, wiring.source)
         else:
-            resource = resource_of(field, require_manifest(given), occasion.source)
+            resource = resource_of(field, require_manifest(given), wiring.source)
         self.manifest_field = given
         self._manifest = filled_in(given.value, self._parameters)
         for key in ("apiVersion", "kind"):
             if self._manifest.get(key) != given[key].value:
                 given[key].refuse("a parameter sets this, and a rule's kinds are literal")
         creates = operation == "create"
-        self.target = locate(occasion, given, resource, self._manifest, creates=creates)
-        self._is_watched = self.target.is_watched(occasion.source)
+        self.target = locate(wiring, given, resource, self._manifest, creates=creates)
+        self._is_watched = self.target.is_watched(wiring.source)
 
     def create(self) -> Keys:
-        occasion, labels = self._occasion, {}
-        if not occasion.source.origin.is_old:
+        wiring, labels = self._wiring, {}
+        if not wiring.source.origin.is_old:
             names = {
-                "sensor": occasion.sensor,
-                "trigger": occasion.trigger["template"]["name"].text(),
+                "sensor": wiring.sensor,
+                "trigger": wiring.trigger["template"]["name"].text(),
             }
             labels = {f"events.argoproj.io/{k}": v for k, v in names.items() if is_label_value(v)}
         return self._rule([{"create": self._checked(self._placed(labels))}])
 
     def apply(self) -> Keys:
-        self._occasion.notes.add_wider(
+        self._wiring.notes.add_wider(
             self._field["patchStrategy"],
             "Argo names no field manager, so the server refuses its applies; the rule's go through",
         )
@@ -123,7 +123,7 @@ class _Write:
         return self._on_target({"jsonPatch": spell(self.operations)})
 
     def delete(self) -> Keys:
-        notes, options = self._occasion.notes, {}
+        notes, options = self._wiring.notes, {}
         if str(self.target.resource) in _ORPHANING:
             options["propagationPolicy"] = "Orphan"
             notes.add(
@@ -135,13 +135,13 @@ class _Write:
             if parameter.dest not in IDENTITY_PATHS:
                 cause = "a delete does not use this, yet Argo fires only if the event supplies it"
                 parameter.field.refuse(cause, "make it a data filter, or remove it")
-        if not self._occasion.trigger["rateLimit"]:
+        if not self._wiring.trigger["rateLimit"]:
             difference = "a rule with no limit earns one delete a second, and saves up to 60"
             notes.add(self._field["operation"], difference, "set `limit` for another pace")
         return self._on_target({"delete": options})
 
     def patch(self, *, strategic: bool) -> Keys:
-        resource, notes = self.target.resource, self._occasion.notes
+        resource, notes = self.target.resource, self._wiring.notes
         if strategic and not is_built_in(resource):
             notes.add_wider(
                 self._field["patchStrategy"],
@@ -155,7 +155,7 @@ class _Write:
         # Argo creates an object that it does not find.
         if not self._is_watched:
             missing = "!target"
-        elif "DELETE" in self._occasion.events:
+        elif "DELETE" in self._wiring.events:
             missing = "event == 'DELETE'"
         else:
             return rule
@@ -173,7 +173,7 @@ class _Write:
     def _rule(self, triggers: list[Keys]) -> Keys:
         if not has_placeholder(self.target.namespace):
             return {"triggers": triggers}
-        self._occasion.notes.add(
+        self._wiring.notes.add(
             self.manifest_field["metadata"]["namespace"],
             "as in Argo, whoever can edit a watched object chooses the namespace",
             "list the namespaces that you expect in allowNamespaces",

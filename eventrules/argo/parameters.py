@@ -19,7 +19,7 @@ _INDEX = re.compile("-1|[0-9]{1,9}")
 
 
 @dataclass(frozen=True, slots=True)
-class Parameter:
+class TriggerParameter:
     field: Field
     dest: tuple[str, ...]
     value: Text | Value  # A Value keeps its type.
@@ -31,7 +31,7 @@ class Parameter:
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class Wiring:
     """One trigger of a Sensor, fired by one of its dependencies."""
 
     sensor: str
@@ -43,14 +43,14 @@ class Occasion:
     events: tuple[str, ...]
     notes: Notes
 
-    def parameters(self, given: Field) -> Iterator[Parameter]:
+    def parameters(self, given: Field) -> Iterator[TriggerParameter]:
         for entry in given:
             entry.only("src", "dest", "operation")
             operation = entry["operation"].choice(("overwrite", "append", "prepend"), "overwrite")
             if (value := self.value(entry["src"])) is not None:
-                yield Parameter(entry["dest"], _dest(entry["dest"]), value, operation)
+                yield TriggerParameter(entry["dest"], _dest(entry["dest"]), value, operation)
 
-    def outer_parameters(self, *prefix: str) -> Iterator[Parameter]:
+    def outer_parameters(self, *prefix: str) -> Iterator[TriggerParameter]:
         """Those beside `template`, whose paths start there."""
         for parameter in self.parameters(self.trigger["parameters"]):
             if parameter.dest[: len(prefix)] != prefix or parameter.dest == prefix:
@@ -73,7 +73,7 @@ class Occasion:
         return self._whole_event(src) if fixed is None else Text.of(fixed)
 
     def _selected(
-        self, src: Field, root: payload.Place, word: str, fixed: str | None
+        self, src: Field, root: payload.PayloadPart, word: str, fixed: str | None
     ) -> Text | Value:
         key, template = src[f"{word}Key"], src[f"{word}Template"]
         value = None if fixed is None else Value.of(fixed)
@@ -134,7 +134,7 @@ def is_index(step: str) -> bool:
     return _INDEX.fullmatch(step) is not None
 
 
-def filled_in(tree: Any, parameters: Iterable[Parameter]) -> Any:
+def filled_in(tree: Any, parameters: Iterable[TriggerParameter]) -> Any:
     """A copy of the tree, with each parameter in its place."""
     for parameter in parameters:
         if not parameter.dest:
@@ -144,7 +144,7 @@ def filled_in(tree: Any, parameters: Iterable[Parameter]) -> Any:
     return tree
 
 
-def _put(tree: Any, steps: tuple[str, ...], parameter: Parameter) -> Any:
+def _put(tree: Any, steps: tuple[str, ...], parameter: TriggerParameter) -> Any:
     if not steps:
         if tree is None or parameter.operation == "overwrite":
             return parameter.value

@@ -5,7 +5,7 @@ from typing import Any
 from eventrules.argo import payload
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.jmes import Value
-from eventrules.argo.parameters import IDENTITY_PATHS, Parameter, filled_in, is_index, key_of
+from eventrules.argo.parameters import IDENTITY_PATHS, TriggerParameter, filled_in, is_index, key_of
 from eventrules.argo.text import Text, spell
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO
 from eventrules.planning.merge.directives import PATCH, directive_of, is_directive
@@ -87,7 +87,9 @@ class PatchWriter:
         return not shape.merges and shape_of(self._resource) is not CUSTOM
 
 
-def edit_in_place(parameters: list[Parameter], live: payload.Place, writer: PatchWriter) -> Any:
+def edit_in_place(
+    parameters: list[TriggerParameter], live: payload.PayloadPart, writer: PatchWriter
+) -> Any:
     """The action for `liveObject`, where parameters go into the object and not the manifest."""
     edits, seen = [], set()
     for parameter in parameters:
@@ -98,7 +100,7 @@ def edit_in_place(parameters: list[Parameter], live: payload.Place, writer: Patc
         if parameter.operation != "overwrite" and "-1" not in dest:
             current = payload.follow(live, ".".join(dest)).as_text()
             value = parameter.joined_to(Value(f"{current.code} || ''", is_text=True))
-        edits.append(Parameter(parameter.field, dest, value, "overwrite"))
+        edits.append(TriggerParameter(parameter.field, dest, value, "overwrite"))
     if any(is_index(step) for edit in edits for step in edit.dest):
         return {"jsonPatch": [_operation(edit.dest, edit.value) for edit in edits]}
     return {"patch": writer.write(filled_in({}, edits))}

@@ -37,56 +37,56 @@ class NeverThere(Unsupported):
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class PayloadPart:
     """A part of the payload: an expression, or else a map that Argo builds itself."""
 
     value: Value
     shape: Shape = ANY
-    entries: "dict[str, Place] | None" = None
+    entries: "dict[str, PayloadPart] | None" = None
     # A Go template fails unless these hold. While they do, a null is Go's nil, and it goes on.
     needs: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, entries: "dict[str, Place]") -> "Place":
+    def of(cls, entries: "dict[str, PayloadPart]") -> "PayloadPart":
         whole = jmes.hash_of({name: entry.value for name, entry in entries.items()})
         return cls(whole if entries else Value(NOTHING), ANY, entries)
 
     @classmethod
-    def constant(cls, text: str) -> "Place":
+    def constant(cls, text: str) -> "PayloadPart":
         return cls(Value.of(text), entries={})
 
-    def child(self, name: str) -> "Place":
+    def child(self, name: str) -> "PayloadPart":
         if self.entries is not None:
-            return self.entries.get(name) or Place(Value(NOTHING), entries={})
+            return self.entries.get(name) or PayloadPart(Value(NOTHING), entries={})
         return self._step(f".{jmes.key(name)}", self.shape.child(name))
 
-    def index(self, number: int) -> "Place":
+    def index(self, number: int) -> "PayloadPart":
         return self._step(f"[{number}]", self.shape.item)
 
-    def walk(self, names: Sequence[str]) -> "Place":
+    def walk(self, names: Sequence[str]) -> "PayloadPart":
         place = self
         for name in names:
             place = place.child(name)
         return place
 
-    def _step(self, spelled: str, shape: Shape) -> "Place":
+    def _step(self, spelled: str, shape: Shape) -> "PayloadPart":
         code = self.value.code + spelled
         is_text, is_number = shape.type in _TEXT_TYPES, shape.type in ("integer", "number")
-        return Place(
+        return PayloadPart(
             Value(code, is_text, code in _ALWAYS_THERE, is_number), shape, None, self.needs
         )
 
 
-def body(shape: Shape, name: str = "object") -> Place:
-    return Place(Value(name, is_filled=name in _ALWAYS_THERE), shape)
+def body(shape: Shape, name: str = "object") -> PayloadPart:
+    return PayloadPart(Value(name, is_filled=name in _ALWAYS_THERE), shape)
 
 
-def follow(root: Place, path: str) -> Value:
+def follow(root: PayloadPart, path: str) -> Value:
     """What a gjson path gives. Null stands for a path that does not exist."""
     return _places(root, path)[-1].value
 
 
-def follow_to_null(root: Place, path: str) -> Value:
+def follow_to_null(root: PayloadPart, path: str) -> Value:
     """The same, but an unset timestamp that is there as null exists, as the text `null`."""
     *_, parent, place = _places(root, path)
     if place.shape.type != "time" or parent.shape.type != "struct" or place.value.is_filled:
@@ -96,7 +96,7 @@ def follow_to_null(root: Place, path: str) -> Value:
     return Value(f"not_null({place.value.code}, if({is_there}, 'null'))", is_text=True)
 
 
-def _places(root: Place, path: str) -> list[Place]:
+def _places(root: PayloadPart, path: str) -> list[PayloadPart]:
     """The root, and where each step leads."""
     places, position, projecting = [root], 0, False
     while position < len(path) or not path:
@@ -111,27 +111,29 @@ def _places(root: Place, path: str) -> list[Place]:
         if step["key"]:
             place = _key_or_index(place, re.sub(r"\\(.)", r"\1", step["key"]))
         elif step["each"] and is_last:
-            place = Place(Value(f"if(type({code}) == 'array', length({code}))", is_number=True))
+            place = PayloadPart(
+                Value(f"if(type({code}) == 'array', length({code}))", is_number=True)
+            )
         elif step["each"] or step["all"]:
             selection = "*" if step["each"] else f"?{_query(step, place)}"
-            place, projecting = Place(Value(f"{code}[{selection}]")), True
+            place, projecting = PayloadPart(Value(f"{code}[{selection}]")), True
         else:
-            place = Place(Value(f"({code}[?{_query(step, place)}] | [0])"), place.shape.item)
+            place = PayloadPart(Value(f"({code}[?{_query(step, place)}] | [0])"), place.shape.item)
         places.append(place)
     if places[-1].value.code == NOTHING:
         raise NeverThere
     return places
 
 
-def _key_or_index(place: Place, name: str) -> Place:
+def _key_or_index(place: PayloadPart, name: str) -> PayloadPart:
     is_map = place.entries is not None or place.shape.type == "map"
     is_index = re.fullmatch("[0-9]{1,9}", name) and not is_map
     return place.index(int(name)) if is_index else place.child(name)
 
 
-def _query(step: re.Match[str], entries: Place) -> str:
+def _query(step: re.Match[str], entries: PayloadPart) -> str:
     names = step["field"].split(".")
-    field = Place(Value("@"), entries.shape.item).walk(names).value
+    field = PayloadPart(Value("@"), entries.shape.item).walk(names).value
     # Without `@.`, these would be taken for the rule's own names.
     is_taken = names[0] in ("object", "oldObject", "event", "target") or not names[0].isalpha()
     code = field.code if is_taken else field.code.removeprefix("@.")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from eventrules.argo import jmes
 from eventrules.argo.fields import Field
-from eventrules.argo.parameters import Occasion
+from eventrules.argo.parameters import Wiring
 from eventrules.argo.sensor_filter import read_conditions
 from eventrules.argo.source import Source, resource_name
 from eventrules.argo.source_filter import read_filter
@@ -15,7 +15,7 @@ _CHANGING_PATH = re.compile(rf"\bobject\b(?!\.(?:{_UNCHANGING})\b)")
 _EVENT_TYPE = re.compile(r"\bevent\b")
 
 
-class Selection(NamedTuple):
+class WatchAndFilter(NamedTuple):
     keys: dict[str, Any]
     at_first_sight: list[str]  # Conditions for the triggers, in place of the filter.
 
@@ -29,9 +29,9 @@ def event_groups(source: Source) -> list[tuple[str, ...]]:
     return [events]
 
 
-def select(occasion: Occasion, dependency: Field) -> Selection:
-    source, events = occasion.source, occasion.events
-    found = read_filter(source, occasion.notes)
+def select(wiring: Wiring, dependency: Field) -> WatchAndFilter:
+    source, events = wiring.source, wiring.events
+    found = read_filter(source, wiring.notes)
     from_sensor = read_conditions(dependency, source)
     keys, when, at_first_sight = found.keys, [*found.when, *from_sensor], []
     if _after_start(source).flag() and ("ADD" in events or source.origin.is_old):
@@ -45,10 +45,10 @@ def select(occasion: Occasion, dependency: Field) -> Selection:
                 # In the filter, one change would fire both this rule and the one for changes.
                 at_first_sight += conditions
             else:
-                _note_late_match(occasion, field, when)
-    _note_events(occasion, keys, has_selector=bool(found.selected_before))
+                _note_late_match(wiring, field, when)
+    _note_events(wiring, keys, has_selector=bool(found.selected_before))
     if "ADD" in events:
-        _note_add(occasion, keys, at_first_sight=bool(at_first_sight))
+        _note_add(wiring, keys, at_first_sight=bool(at_first_sight))
     when = [condition for condition in when if condition not in at_first_sight]
     if events == ("UPDATE",):
         when += found.selected_before
@@ -61,7 +61,7 @@ def select(occasion: Occasion, dependency: Field) -> Selection:
     rule: dict[str, Any] = {"watch": watch, **({"filter": keys} if keys else {})}
     if at_first_sight:  # A label would go on objects that do not match, and a restart needs none.
         rule["label"] = False
-    return Selection(rule, at_first_sight)
+    return WatchAndFilter(rule, at_first_sight)
 
 
 def one_or_list(conditions: list[str]) -> str | list[str]:
@@ -73,8 +73,8 @@ def _after_start(source: Source) -> Field:
     return source.origin.event["filter"]["afterStart"]
 
 
-def _note_events(occasion: Occasion, keys: dict[str, Any], *, has_selector: bool) -> None:
-    source, events, notes = occasion.source, occasion.events, occasion.notes
+def _note_events(wiring: Wiring, keys: dict[str, Any], *, has_selector: bool) -> None:
+    source, events, notes = wiring.source, wiring.events, wiring.notes
     if "createdAfter" in keys:
         notes.add(
             _after_start(source),
@@ -96,8 +96,8 @@ def _note_events(occasion: Occasion, keys: dict[str, Any], *, has_selector: bool
         notes.add(source.events_field, difference)
 
 
-def _note_add(occasion: Occasion, keys: dict[str, Any], *, at_first_sight: bool) -> None:
-    field, notes = occasion.source.events_field, occasion.notes
+def _note_add(wiring: Wiring, keys: dict[str, Any], *, at_first_sight: bool) -> None:
+    field, notes = wiring.source.events_field, wiring.notes
     once = "ADD fires once per object, and records that in a label on it, which needs patch access"
     if at_first_sight:
         notes.add(field, "the ADD rule logs each new object, and tests it only then, as Argo does")
@@ -111,12 +111,12 @@ def _note_add(occasion: Occasion, keys: dict[str, Any], *, at_first_sight: bool)
         )
 
 
-def _note_late_match(occasion: Occasion, field: Field, conditions: list[str]) -> None:
-    if "UPDATE" in occasion.events and not any(map(_EVENT_TYPE.search, conditions)):
+def _note_late_match(wiring: Wiring, field: Field, conditions: list[str]) -> None:
+    if "UPDATE" in wiring.events and not any(map(_EVENT_TYPE.search, conditions)):
         difference = "the change that first makes an object match fires as ADD, with no oldObject"
-        occasion.notes.add(field, f"{difference}, where Argo calls it an UPDATE")
+        wiring.notes.add(field, f"{difference}, where Argo calls it an UPDATE")
         return
-    occasion.notes.add_wider(
+    wiring.notes.add_wider(
         field,
         "for ADD, Argo tests this only when it first sees an object; the rule also fires for"
         " one that comes to match later",

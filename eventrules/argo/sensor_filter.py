@@ -8,7 +8,7 @@ from typing import NamedTuple
 from eventrules.argo import go_template, govaluate, jmes, payload
 from eventrules.argo.fields import Field
 from eventrules.argo.jmes import Value
-from eventrules.argo.payload import Place
+from eventrules.argo.payload import PayloadPart
 from eventrules.argo.source import Source, context_constants
 from eventrules.language.values import whole_if_possible
 
@@ -109,7 +109,9 @@ def _data(entry: Field, source: Source) -> _Test:
     if template := entry["template"]:
         guards = value.exists()
         with template:
-            output = go_template.translate(template.text(), Place(value.as_text(), entries={}))
+            output = go_template.translate(
+                template.text(), PayloadPart(value.as_text(), entries={})
+            )
         value = output.or_else(None).as_value()
     if not entry["value"]:
         entry["value"].refuse("with no values, Argo never fires this", "list them")

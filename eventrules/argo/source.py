@@ -6,7 +6,7 @@ from eventrules.argo import payload
 from eventrules.argo.fields import Field
 from eventrules.argo.inventory import Origin
 from eventrules.argo.jmes import Value
-from eventrules.argo.payload import Place
+from eventrules.argo.payload import PayloadPart
 from eventrules.planning.catalog import builtin_catalog
 from eventrules.planning.merge.shapes import CUSTOM, Shape, shape_of
 from eventrules.planning.resources import Resource
@@ -23,8 +23,8 @@ class Source:
     events: tuple[str, ...]
     events_field: Field
     shape: Shape
-    data: Place
-    context: Place
+    data: PayloadPart
+    context: PayloadPart
 
 
 def read_source(origin: Origin) -> Source:
@@ -73,23 +73,25 @@ def read_resource(field: Field) -> Resource:
     return Resource(group, version, "", plural, namespaced=True)
 
 
-def _data(origin: Origin, shape: Shape, events: tuple[str, ...]) -> Place:
+def _data(origin: Origin, shape: Shape, events: tuple[str, ...]) -> PayloadPart:
     field = origin.event
     entries = {
-        "type": Place(Value("event", is_text=True, is_filled=True), entries={}),
+        "type": PayloadPart(Value("event", is_text=True, is_filled=True), entries={}),
         "body": payload.body(shape),
-        **{key: Place.constant(field[key].text()) for key in ("group", "version", "resource")},
+        **{
+            key: PayloadPart.constant(field[key].text()) for key in ("group", "version", "resource")
+        },
     }
     if origin.is_old:
-        return Place.of(entries)
+        return PayloadPart.of(entries)
     entries["oldBody"] = payload.body(shape, "oldObject")
     if metadata := field["metadata"]:
-        entries["metadata"] = Place.of(
-            {key: Place.constant(metadata[key].text()) for key in metadata.names()}
+        entries["metadata"] = PayloadPart.of(
+            {key: PayloadPart.constant(metadata[key].text()) for key in metadata.names()}
         )
     # `check` warns of a needless `oldObject`, so the whole payload has none without UPDATE.
-    whole = entries if "UPDATE" in events else entries | {"oldBody": Place.of({})}
-    return Place(Place.of(whole).value, entries=entries)
+    whole = entries if "UPDATE" in events else entries | {"oldBody": PayloadPart.of({})}
+    return PayloadPart(PayloadPart.of(whole).value, entries=entries)
 
 
 def context_constants(origin: Origin) -> dict[str, str]:
@@ -102,12 +104,12 @@ def context_constants(origin: Origin) -> dict[str, str]:
     }
 
 
-def _context(origin: Origin) -> Place:
+def _context(origin: Origin) -> PayloadPart:
     computed = {
         "id": "hash([event, object.metadata.uid, object.metadata.resourceVersion])",
         "time": "time_now_utc()",
     }
-    return Place.of(
-        {key: Place(Value(code, True, True), entries={}) for key, code in computed.items()}
-        | {key: Place.constant(text) for key, text in context_constants(origin).items()}
+    return PayloadPart.of(
+        {key: PayloadPart(Value(code, True, True), entries={}) for key, code in computed.items()}
+        | {key: PayloadPart.constant(text) for key, text in context_constants(origin).items()}
     )

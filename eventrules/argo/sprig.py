@@ -6,10 +6,10 @@ from dataclasses import replace
 from eventrules.argo import jmes
 from eventrules.argo.fields import Unsupported
 from eventrules.argo.jmes import Value
-from eventrules.argo.payload import NOTHING, Place
+from eventrules.argo.payload import NOTHING, PayloadPart
 from eventrules.argo.text import Text
 
-Argument = Place | Text | str | int
+Argument = PayloadPart | Text | str | int
 
 # Each {n} is an argument. What is piped in comes last.
 _TO_TEXT = {
@@ -63,24 +63,30 @@ def call(name: str, arguments: list[Argument]) -> Argument:
     if form and len(arguments) == len(set(re.findall(r"\{\d\}", form))):
         return _plain_call(name, form, list(map(_value, arguments)))
     match name, arguments:
-        case "index", [Place() as place, *steps] if all(isinstance(s, str | int) for s in steps):
+        case "index", [PayloadPart() as place, *steps] if all(
+            isinstance(s, str | int) for s in steps
+        ):
             for step in steps:
                 place = _index(place, step)
             return place
         case "default", [fallback, given]:
-            return Place(_default(_value(given), _value(fallback)), needs=_place(fallback).needs)
+            return PayloadPart(
+                _default(_value(given), _value(fallback)), needs=_place(fallback).needs
+            )
         case "coalesce", [*candidates, last]:
             value = _value(last)
             if not value.is_filled:
                 value = _default(value, Value(NOTHING, is_text=True))
             for candidate in reversed(candidates):
                 value = _default(_value(candidate), value)
-            return Place(value)
+            return PayloadPart(value)
         case "split", [separator, given]:
             text = _value(given)
             parts, needs = jmes.call("split", text.code, _value(separator).code), text.exists()
             values = {f"_{n}": Value(f"{parts}[{n}]", True) for n in range(_MAX_PARTS)}
-            return Place.of({key: Place(each, needs=(*needs,)) for key, each in values.items()})
+            return PayloadPart.of(
+                {key: PayloadPart(each, needs=(*needs,)) for key, each in values.items()}
+            )
         case "printf", [str() as form, *rest]:
             return _printf(form, rest)
         case "toString", [given]:
@@ -98,7 +104,7 @@ def call(name: str, arguments: list[Argument]) -> Argument:
 
 def as_text(argument: Argument, nil: str | None = None) -> Text:
     """`nil` is what Go writes for a value that is absent. Without it, the text is missing."""
-    if not isinstance(argument, Place):
+    if not isinstance(argument, PayloadPart):
         return Text.of(str(argument) if isinstance(argument, int) else argument)
     if argument.entries or argument.shape.type in ("struct", "map", "list"):
         raise Unsupported("Argo writes a map or list in Go's own notation", "add | toJson")
@@ -110,7 +116,7 @@ def as_text(argument: Argument, nil: str | None = None) -> Text:
     return Text.of(Value(jmes.only_if(argument.needs, code), is_text=True))
 
 
-def _plain_call(name: str, form: str, values: list[Value]) -> Place:
+def _plain_call(name: str, form: str, values: list[Value]) -> PayloadPart:
     # Null stands for a failure, after which Argo takes the fallback. So no call may raise on it.
     passing = _PASSES_NULL.get(name, (len(values) - 1,))
     strict = (value for n, value in enumerate(values) if n not in passing)
@@ -118,11 +124,11 @@ def _plain_call(name: str, form: str, values: list[Value]) -> Place:
     code = jmes.only_if((condition for value in strict for condition in value.exists()), code)
     result = Value(code, name in _TO_TEXT, name in _KEEP_FILLED and values[0].is_filled)
     if name in _MAY_GIVE_NIL:
-        return Place(result, needs=(*values[0].exists(),))
+        return PayloadPart(result, needs=(*values[0].exists(),))
     return _never_nil(result)
 
 
-def _index(place: Place, step: Argument) -> Place:
+def _index(place: PayloadPart, step: Argument) -> PayloadPart:
     """Go fails on nil and past the end of a list, but gives nil for a key that a map lacks."""
     if isinstance(step, int):
         entry = place.index(step)
@@ -131,7 +137,7 @@ def _index(place: Place, step: Argument) -> Place:
     return replace(entry, needs=(*place.value.exists(),) or entry.needs)
 
 
-def _quoted(form: str, given: Argument) -> Place:
+def _quoted(form: str, given: Argument) -> PayloadPart:
     text, place = as_text(given).as_value(), _place(given)
     code = form.format(text.code)
     if _may_be_nil(place):
@@ -139,17 +145,17 @@ def _quoted(form: str, given: Argument) -> Place:
     return _text(jmes.only_if(text.exists(), code), text)
 
 
-def _may_be_nil(place: Place) -> bool:
+def _may_be_nil(place: PayloadPart) -> bool:
     return not {*place.needs}.issuperset(place.value.exists())
 
 
-def _never_nil(value: Value) -> Place:
+def _never_nil(value: Value) -> PayloadPart:
     """If it is null, the template has failed."""
-    return Place(value, needs=(*value.exists(),))
+    return PayloadPart(value, needs=(*value.exists(),))
 
 
-def _place(argument: Argument) -> Place:
-    if isinstance(argument, Place):
+def _place(argument: Argument) -> PayloadPart:
+    if isinstance(argument, PayloadPart):
         return argument
     return _never_nil(argument.as_value() if isinstance(argument, Text) else Value.of(argument))
 
@@ -158,7 +164,7 @@ def _value(argument: Argument) -> Value:
     return _place(argument).value
 
 
-def _text(code: str, filled_like: Value | None = None) -> Place:
+def _text(code: str, filled_like: Value | None = None) -> PayloadPart:
     return _never_nil(Value(code, True, filled_like is not None and filled_like.is_filled))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from eventrules.argo import payload
 from eventrules.argo.fields import Field, Notes
-from eventrules.argo.parameters import Occasion
+from eventrules.argo.parameters import Wiring
 from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
 from eventrules.language.problems import InvalidInput
@@ -97,7 +97,7 @@ def is_built_in(resource: Resource) -> bool:
 
 
 def locate(
-    occasion: Occasion, field: Field, resource: Resource, manifest: Any, *, creates: bool
+    wiring: Wiring, field: Field, resource: Resource, manifest: Any, *, creates: bool
 ) -> Target:
     metadata = manifest.get("metadata")
     if not isinstance(metadata, dict):
@@ -105,7 +105,7 @@ def locate(
     name, namespace = (spell(metadata.get(key) or "") for key in ("name", "namespace"))
     if not isinstance(name, str) or not isinstance(namespace, str):
         field["metadata"].refuse("Argo needs text as name and namespace", "put them in quotes")
-    watched = occasion.source.resource
+    watched = wiring.source.resource
     if not resource.namespaced or (is_namespace(watched) and namespace == _OWN_NAME):
         return Target(resource, name, "")
     if _OWN_NAMESPACE.fullmatch(namespace):
@@ -115,22 +115,22 @@ def locate(
             cause = f"{watched} are in no namespace, so the event never supplies this"
             field["metadata"]["namespace"].refuse(cause, "correct the parameter")
     # Only where a wrong guess cannot change some other object.
-    may_guess = creates or Target(resource, name, "").is_watched(occasion.source)
-    return Target(resource, name, namespace or _sensor_namespace(occasion, field, may_guess))
+    may_guess = creates or Target(resource, name, "").is_watched(wiring.source)
+    return Target(resource, name, namespace or _sensor_namespace(wiring, field, may_guess))
 
 
-def _sensor_namespace(occasion: Occasion, field: Field, may_guess: bool) -> str:
-    source = occasion.source
+def _sensor_namespace(wiring: Wiring, field: Field, may_guess: bool) -> str:
+    source = wiring.source
     # A Sensor hears only the EventSources of its own namespace.
     beside = "" if source.origin.is_old else source.origin.publisher.namespace
-    if known := occasion.namespace or beside:
+    if known := wiring.namespace or beside:
         return known
     cause = "Argo uses the Sensor's namespace here, which the input does not give"
     fix = "name it with --namespace"
     if not (source.namespace and may_guess):
         field["metadata"]["namespace"].refuse(cause, fix)
     difference = f"{cause}; the rule uses the watched one, {source.namespace}"
-    occasion.notes.add_wider(field["metadata"]["namespace"], difference, fix)
+    wiring.notes.add_wider(field["metadata"]["namespace"], difference, fix)
     return source.namespace
 
 

@@ -19,7 +19,7 @@ TYPE_NAMES = {
 }
 
 
-class Failure(Exception):
+class UnusableValue(Exception):
     """Why a value cannot be used, without the value. The caller adds which expression it was."""
 
 
@@ -66,12 +66,12 @@ def scalar_text(value: str | float) -> str:
 
 def check_text_length(length: int) -> None:
     if length > MAX_TEXT:
-        raise Failure(f"the result would be longer than {MAX_TEXT:,} characters")
+        raise UnusableValue(f"the result would be longer than {MAX_TEXT:,} characters")
 
 
 def check_entry_count(count: int) -> None:
     if count > MAX_ENTRIES:
-        raise Failure(f"the result would have more than {MAX_ENTRIES:,} entries")
+        raise UnusableValue(f"the result would have more than {MAX_ENTRIES:,} entries")
 
 
 def check_size(value: Any) -> None:
@@ -92,4 +92,4 @@ def check_size(value: Any) -> None:
         if not below:
             return
         level = below
-    raise Failure(f"the value is nested more than {MAX_DEPTH} deep")
+    raise UnusableValue(f"the value is nested more than {MAX_DEPTH} deep")

@@ -9,7 +9,7 @@ from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template, is_placeholder
-from eventrules.language.expressions.tree import Node
+from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.trees import Fault, KeyPath
 from eventrules.planning.merge.additive import ALWAYS_ADDED_TO
@@ -100,7 +100,7 @@ def _cuts(expression: Expression, target: str, name: str) -> bool:
     return False
 
 
-def _after_list(node: Node, target: str, name: str) -> tuple[Node, ...] | None:
+def _after_list(node: SyntaxNode, target: str, name: str) -> tuple[SyntaxNode, ...] | None:
     """For a path from the target to its list of this name, the steps that follow."""
     steps = [(step.kind, step.value) for step in node.steps]
     if steps[:1] != [("name", target)] or ("field", name) not in steps:

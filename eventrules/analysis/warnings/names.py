@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.uses import expressions_in, tree_of, used_context
-from eventrules.language.expressions.tree import Node
+from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.trees import Fault
 
@@ -26,7 +26,7 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
                     yield Fault(path, f"`event` is never '{text}'", f"it is {' or '.join(events)}")
 
 
-def _compared_with_event(tree: Node) -> Iterator[str]:
+def _compared_with_event(tree: SyntaxNode) -> Iterator[str]:
     for node in tree.walk():
         if node.kind == "compare":
             sides = {side.kind: side.value for side in node.children}

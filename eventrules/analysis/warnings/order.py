@@ -10,7 +10,7 @@ from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.changes import changes_of, leaves
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.language.expressions.templates import Template
-from eventrules.language.expressions.tree import Node
+from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Event, Rule, Trigger
 from eventrules.language.trees import Fault
 from eventrules.planning.merge.trees import is_template, path_text
@@ -80,7 +80,7 @@ def _read_by_filter(rule: Rule) -> Iterator[_Path]:
                 pending += entry.expressions
 
 
-def _object_paths(node: Node) -> Iterator[_Path]:
+def _object_paths(node: SyntaxNode) -> Iterator[_Path]:
     if node.kind == "call" and node.value == "lookup" and node.children[1].kind == "literal":
         yield from (
             (*path, str(node.children[1].value)) for path in _object_paths(node.children[0])

@@ -10,7 +10,7 @@ from eventrules.analysis.warnings.changes import nested
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import is_placeholder
-from eventrules.language.expressions.tree import Node
+from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Lookup, Rule
 from eventrules.language.trees import Fault, KeyPath
 from eventrules.planning.merge import field_faults
@@ -56,22 +56,27 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         if isinstance(entry, Lookup) and name in objects:
             names[name] = objects[name] if entry.name else objects[name].listed
         elif not isinstance(entry, Lookup) and is_placeholder(str(entry.source)):
-            names[name] = _Walk(names).type_of(entry.expressions[0])
+            names[name] = _PathCheck(names).type_of(entry.expressions[0])
     items = [
-        _entry(_Walk(names).type_of(t.for_each)) if t.for_each else None for t in rule.triggers
+        _entry(_PathCheck(names).type_of(t.for_each)) if t.for_each else None for t in rule.triggers
     ]
     for path, expression in expressions_in(rule):
-        walk = _Walk({**names, "item": items[int(path[1])]} if path[0] == "triggers" else names)
+        walk = _PathCheck(
+            {**names, "item": items[int(path[1])]} if path[0] == "triggers" else names
+        )
         walk.type_of(expression)
         yield from (Fault(path, *mistake) for mistake in walk.mistakes)
     for field in rule.filter.fields.requirements if rule.filter.fields else ():
         steps = () if field.path in _SELECTOR_ALIASES else field.path.split(".")
-        walk = _Walk({})
-        walk.follow(Node("chain", None, tuple(Node("field", s) for s in steps)), objects[WATCHED])
+        walk = _PathCheck({})
+        walk.follow(
+            SyntaxNode("chain", None, tuple(SyntaxNode("field", s) for s in steps)),
+            objects[WATCHED],
+        )
         yield from (Fault(("filter", "fields"), *mistake) for mistake in walk.mistakes)
 
 
-class _Walk:
+class _PathCheck:
     def __init__(self, names: dict[str, _Typed | None]) -> None:
         self._names = names
         self.mistakes: list[tuple[str, str]] = []
@@ -79,7 +84,7 @@ class _Walk:
     def type_of(self, expression: Expression) -> _Typed | None:
         return self.follow(tree_of(expression), None)
 
-    def follow(self, node: Node, current: _Typed | None) -> _Typed | None:
+    def follow(self, node: SyntaxNode, current: _Typed | None) -> _Typed | None:
         match node.kind:
             case "chain":
                 for step in node.children:
@@ -127,7 +132,7 @@ class _Walk:
                     self.mistakes.append((f"{cause}, so this is always null", fix))
         return None
 
-    def _compare(self, node: Node, parts: list[_Typed | None]) -> None:
+    def _compare(self, node: SyntaxNode, parts: list[_Typed | None]) -> None:
         for typed, other in zip(parts, reversed(node.children), strict=True):
             if typed and typed.shape.type in _SCALARS and other.kind == "literal":
                 fits, words, fix = _SCALARS[typed.shape.type]

@@ -12,11 +12,18 @@ from functools import partial
 from typing import Any, Protocol
 
 from eventrules.language.expressions.functions import FUNCTIONS, Function
-from eventrules.language.expressions.tree import Node
-from eventrules.language.values import Failure, check_entry_count, copied, equal, truthy, type_name
+from eventrules.language.expressions.tree import SyntaxNode
+from eventrules.language.values import (
+    UnusableValue,
+    check_entry_count,
+    copied,
+    equal,
+    truthy,
+    type_name,
+)
 
 
-class Scope(Protocol):
+class Bindings(Protocol):
     """Where an expression gets its names and the time."""
 
     @property
@@ -25,33 +32,33 @@ class Scope(Protocol):
     def get(self, name: str, /) -> Any: ...
 
 
-Step = Callable[[Any, Scope], Any]
+Step = Callable[[Any, Bindings], Any]
 
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 
-def compile_node(node: Node) -> Step:
+def compile_node(node: SyntaxNode) -> Step:
     return _COMPILERS[node.kind](node)
 
 
-def _children(node: Node) -> list[Step]:
+def _children(node: SyntaxNode) -> list[Step]:
     return [compile_node(child) for child in node.children]
 
 
-def _literal(node: Node) -> Step:
+def _literal(node: SyntaxNode) -> Step:
     constant = node.value
     if isinstance(constant, dict | list):
         return lambda value, scope: copied(constant)
     return lambda value, scope: constant
 
 
-def _name(node: Node) -> Step:
+def _name(node: SyntaxNode) -> Step:
     name = node.value
     return lambda value, scope: scope.get(name)
 
 
 def _path(start: Step | None, keys: list[str]) -> Step:
-    def path(value: Any, scope: Scope) -> Any:
+    def path(value: Any, scope: Bindings) -> Any:
         if start is not None:
             value = start(value, scope)
         for key in keys:
@@ -63,7 +70,7 @@ def _path(start: Step | None, keys: list[str]) -> Step:
     return path
 
 
-def _chain(node: Node) -> Step:
+def _chain(node: SyntaxNode) -> Step:
     # Fields join the step before them, so that a plain path is one call.
     runs: list[tuple[Step | None, list[str]]] = []
     for child in node.children:
@@ -75,7 +82,7 @@ def _chain(node: Node) -> Step:
             runs.append((None, [child.value]))
     steps = [start if start and not keys else _path(start, keys) for start, keys in runs]
 
-    def chain(value: Any, scope: Scope) -> Any:
+    def chain(value: Any, scope: Bindings) -> Any:
         for step in steps:
             value = step(value, scope)
         return value
@@ -83,23 +90,23 @@ def _chain(node: Node) -> Step:
     return steps[0] if len(steps) == 1 else chain
 
 
-def _index(node: Node) -> Step:
+def _index(node: SyntaxNode) -> Step:
     index = node.value
     return lambda value, scope: (
         value[index] if isinstance(value, list) and -len(value) <= index < len(value) else None
     )
 
 
-def _slice(node: Node) -> Step:
+def _slice(node: SyntaxNode) -> Step:
     part = slice(*node.value)
     return lambda value, scope: value[part] if isinstance(value, list) else None
 
 
-def _values(value: Any, scope: Scope) -> Any:
+def _values(value: Any, scope: Bindings) -> Any:
     return [value[key] for key in sorted(value)] if isinstance(value, dict) else None
 
 
-def _flatten(value: Any, scope: Scope) -> Any:
+def _flatten(value: Any, scope: Bindings) -> Any:
     if not isinstance(value, list):
         return None
     flat: list[Any] = []
@@ -112,11 +119,11 @@ def _flatten(value: Any, scope: Scope) -> Any:
     return flat
 
 
-def _project(node: Node) -> Step:
+def _project(node: SyntaxNode) -> Step:
     then = compile_node(node.children[-1])
     keep = compile_node(node.children[0]) if node.kind == "filter" else None
 
-    def project(value: Any, scope: Scope) -> Any:
+    def project(value: Any, scope: Bindings) -> Any:
         if not isinstance(value, list):
             return None
         if keep is not None:
@@ -126,14 +133,14 @@ def _project(node: Node) -> Step:
     return project
 
 
-def _list(node: Node) -> Step:
+def _list(node: SyntaxNode) -> Step:
     entries, at_root = _children(node), node.value == "root"
     return lambda value, scope: (
         [entry(value, scope) for entry in entries] if at_root or value is not None else None
     )
 
 
-def _map(node: Node) -> Step:
+def _map(node: SyntaxNode) -> Step:
     entries = [(entry.value, compile_node(entry.children[0])) for entry in node.children]
     at_root = node.value == "root"
     return lambda value, scope: (
@@ -143,34 +150,34 @@ def _map(node: Node) -> Step:
     )
 
 
-def _and(node: Node) -> Step:
+def _and(node: SyntaxNode) -> Step:
     left, right = _children(node)
     return lambda value, scope: right(value, scope) if truthy(it := left(value, scope)) else it
 
 
-def _or(node: Node) -> Step:
+def _or(node: SyntaxNode) -> Step:
     left, right = _children(node)
     return lambda value, scope: it if truthy(it := left(value, scope)) else right(value, scope)
 
 
-def _not(node: Node) -> Step:
+def _not(node: SyntaxNode) -> Step:
     (operand,) = _children(node)
     return lambda value, scope: not truthy(operand(value, scope))
 
 
-def _compare(node: Node) -> Step:
+def _compare(node: SyntaxNode) -> Step:
     left, right = _children(node)
     if node.value in _ORDERINGS:
         ordering = _ORDERINGS[node.value]
         return lambda value, scope: _order(ordering, left(value, scope), right(value, scope))
     wanted = node.value == "eq"
 
-    def compare(value: Any, scope: Scope) -> bool:
+    def compare(value: Any, scope: Bindings) -> bool:
         first, second = left(value, scope), right(value, scope)
         try:
             return equal(first, second) is wanted
         except RecursionError:
-            raise Failure("the values are nested too deeply to compare") from None
+            raise UnusableValue("the values are nested too deeply to compare") from None
 
     return compare
 
@@ -180,11 +187,13 @@ def _order(ordering: Callable[[Any, Any], bool], left: Any, right: Any) -> bool 
         return None
     first, second = type_name(left), type_name(right)
     if first != second or first not in ("number", "string"):
-        raise Failure(f"only two numbers or two strings can be ordered, not {first} and {second}")
+        raise UnusableValue(
+            f"only two numbers or two strings can be ordered, not {first} and {second}"
+        )
     return ordering(left, right)
 
 
-def _call(node: Node) -> Step:
+def _call(node: SyntaxNode) -> Step:
     function, arguments = FUNCTIONS[node.value], _children(node)
     if function.lazy:
         return lambda value, scope: function.body(*(partial(a, value, scope) for a in arguments))
@@ -192,7 +201,7 @@ def _call(node: Node) -> Step:
         return _call_for_each(function, arguments)
     parameters = [function.parameter(position) for position in range(len(arguments))]
 
-    def call(value: Any, scope: Scope) -> Any:
+    def call(value: Any, scope: Bindings) -> Any:
         values = [argument(value, scope) for argument in arguments]
         if not all(map(function.accepts, parameters, values)):
             return None
@@ -206,7 +215,7 @@ def _call_for_each(function: Function, arguments: list[Step]) -> Step:
     list_at = 1 if function.parameters[0].is_expression else 0
     source, each = arguments[list_at], arguments[1 - list_at]
 
-    def call(value: Any, scope: Scope) -> Any:
+    def call(value: Any, scope: Bindings) -> Any:
         entries = source(value, scope)
         if not function.accepts(function.parameters[list_at], entries):
             return None
@@ -216,7 +225,7 @@ def _call_for_each(function: Function, arguments: list[Step]) -> Step:
     return call
 
 
-_COMPILERS: dict[str, Callable[[Node], Step]] = {
+_COMPILERS: dict[str, Callable[[SyntaxNode], Step]] = {
     "literal": _literal,
     "name": _name,
     "field": lambda node: _path(None, [node.value]),

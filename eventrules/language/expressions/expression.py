@@ -7,15 +7,15 @@ from itertools import takewhile
 from typing import Any
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.compiler import Scope, compile_node
+from eventrules.language.expressions.compiler import Bindings, compile_node
 from eventrules.language.expressions.functions import FUNCTIONS
 from eventrules.language.expressions.mistakes import check_mistakes
 from eventrules.language.expressions.spelling import check_spelling
 from eventrules.language.expressions.tokens import IDENTIFIER, Tokens
-from eventrules.language.expressions.tree import Node, parse
-from eventrules.language.values import Failure, truthy
+from eventrules.language.expressions.tree import SyntaxNode, parse
+from eventrules.language.values import UnusableValue, truthy
 
-__all__ = ["Expression", "Scope", "compile_expression", "truthy"]
+__all__ = ["Bindings", "Expression", "compile_expression", "truthy"]
 
 MAX_LENGTH = 20_000
 # Evaluation recurses once for each level, and a name may lead into another expression.
@@ -27,7 +27,7 @@ class Expression:
 
     __slots__ = ("_run", "_tree", "names", "source", "uses_clock")
 
-    def __init__(self, source: str, tree: Node) -> None:
+    def __init__(self, source: str, tree: SyntaxNode) -> None:
         self.source = source
         self.names = frozenset[str](node.value for node in tree.walk() if node.kind == "name")
         self.uses_clock = any(
@@ -36,17 +36,19 @@ class Expression:
         self._tree = tree
         self._run = compile_node(tree)
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         """The value, which may share parts with the scope's. What the scope raises gets through."""
         try:
             return self._run(None, scope)
-        except Failure as failure:
+        except UnusableValue as failure:
             raise EvaluationError(f"cannot evaluate {self}: {failure}") from None
 
     def operands(self) -> tuple["Expression", ...]:
         """The plain paths from the root that it reads, each once, in the order written."""
         paths = {_spell(path): path for path in _root_paths(self._tree)}
-        return tuple(Expression(text, Node("chain", None, path)) for text, path in paths.items())
+        return tuple(
+            Expression(text, SyntaxNode("chain", None, path)) for text, path in paths.items()
+        )
 
     def keys_read(self, name: str) -> Iterator[tuple[str, ...]]:
         """Paths of map keys. Of that name's value, it reads only what is at or below them."""
@@ -102,15 +104,15 @@ def compile_expression(source: str, names: Collection[str]) -> Expression:
     return Expression(source, tree)
 
 
-def _nesting(node: Node) -> int:
+def _nesting(node: SyntaxNode) -> int:
     return 1 + max(map(_nesting, node.children), default=0)
 
 
-def _keeps_whole_entries(step: Node) -> bool:
+def _keeps_whole_entries(step: SyntaxNode) -> bool:
     return step.kind in ("filter", "project") and not step.children[-1].steps
 
 
-def _root_paths(node: Node) -> Iterator[tuple[Node, ...]]:
+def _root_paths(node: SyntaxNode) -> Iterator[tuple[SyntaxNode, ...]]:
     steps = node.steps
     for position, step in enumerate(steps):
         if step.kind == "name":
@@ -122,11 +124,11 @@ def _root_paths(node: Node) -> Iterator[tuple[Node, ...]]:
             yield from _root_paths(child)
 
 
-def _spell(path: tuple[Node, ...]) -> str:
+def _spell(path: tuple[SyntaxNode, ...]) -> str:
     return "".join(map(_spell_step, path)).removeprefix(".")
 
 
-def _spell_step(step: Node) -> str:
+def _spell_step(step: SyntaxNode) -> str:
     if step.kind == "index":
         return f"[{step.value}]"
     plain = IDENTIFIER.fullmatch(step.value)

@@ -8,8 +8,8 @@ from eventrules.language.expressions.functions import FUNCTIONS, Function
 from eventrules.language.expressions.functions.patterns import check_replacement, compile_pattern
 from eventrules.language.expressions.spelling import is_string_map
 from eventrules.language.expressions.tokens import CONSTANTS, IDENTIFIER, Tokens, as_string
-from eventrules.language.expressions.tree import ACCESSORS, Node
-from eventrules.language.values import Failure, scalar_text
+from eventrules.language.expressions.tree import ACCESSORS, SyntaxNode
+from eventrules.language.values import UnusableValue, scalar_text
 
 _TOP_FIELDS = ("metadata", "spec", "status", "kind", "apiVersion", "data")
 _SEARCHES = ("starts_with", "ends_with", "contains")
@@ -24,7 +24,7 @@ _OTHER_SPELLINGS = {
 }
 
 
-def check_mistakes(tree: Node, tokens: Tokens, names: Collection[str]) -> None:
+def check_mistakes(tree: SyntaxNode, tokens: Tokens, names: Collection[str]) -> None:
     checker = _Checker(tokens, names)
     checks = {
         "name": checker.name,
@@ -45,16 +45,16 @@ def check_mistakes(tree: Node, tokens: Tokens, names: Collection[str]) -> None:
     _refuse_reference(tree)
 
 
-def _refuse_reference(node: Node) -> None:
+def _refuse_reference(node: SyntaxNode) -> None:
     if node.kind == "reference":
         raise LanguageError("& belongs only in a call such as sort_by(list, &key)", "remove the &")
 
 
-def _is_scalar(node: Node) -> bool:
+def _is_scalar(node: SyntaxNode) -> bool:
     return node.kind == "literal" and isinstance(node.value, str | int | float)
 
 
-def _is_given(node: Node) -> bool:
+def _is_given(node: SyntaxNode) -> bool:
     """Whether it does not come from the entry at hand, so that what it meets should."""
     return not any(part.kind in ("field", "current") for part in node.steps[:1]) and any(
         part.kind == "name" or node.kind == "literal" for part in node.walk()
@@ -66,19 +66,19 @@ class _Checker:
         self.tokens = tokens
         self.names = names
 
-    def _instead(self, node: Node, cause: str, text: str) -> LanguageError:
+    def _instead(self, node: SyntaxNode, cause: str, text: str) -> LanguageError:
         return self.tokens.mistake(cause, node.token, node.token, text)
 
-    def _starts_path(self, node: Node) -> bool:
+    def _starts_path(self, node: SyntaxNode) -> bool:
         return self.tokens[node.token - 1].kind != "."
 
-    def _is_lone_word(self, node: Node) -> bool:
+    def _is_lone_word(self, node: SyntaxNode) -> bool:
         return node.kind in ("name", "field") and self._starts_path(node)
 
-    def _is_quoted(self, node: Node) -> bool:
+    def _is_quoted(self, node: SyntaxNode) -> bool:
         return self.tokens[node.token].kind == "key"
 
-    def _as_text(self, node: Node) -> LanguageError:
+    def _as_text(self, node: SyntaxNode) -> LanguageError:
         spelled = self.tokens[node.token].text
         error = self._instead(
             node, f"{spelled} names a field, and is not text", as_string(node.value)
@@ -87,7 +87,7 @@ class _Checker:
             return LanguageError(error.cause, f"{error.fix} (or @.{spelled} for the field)")
         return error
 
-    def _check_constant(self, node: Node) -> None:
+    def _check_constant(self, node: SyntaxNode) -> None:
         constant = CONSTANTS.get(node.value.lower())
         if constant and self._starts_path(node) and not self._is_quoted(node):
             error = self._instead(node, f"{node.value} needs backticks", f"`{constant}`")
@@ -96,7 +96,7 @@ class _Checker:
                 raise LanguageError(error.cause, f"{error.fix} (or {text} for the text)")
             raise error
 
-    def name(self, node: Node) -> None:
+    def name(self, node: SyntaxNode) -> None:
         if node.value in self.names:
             return
         self._check_constant(node)
@@ -116,7 +116,7 @@ class _Checker:
             raise self._instead(node, cause, as_string(node.value))
         raise LanguageError(cause, f"use one of them, or define {node.value} earlier in context")
 
-    def field(self, node: Node) -> None:
+    def field(self, node: SyntaxNode) -> None:
         self._check_constant(node)
         if node.value in self.names and self._starts_path(node):
             spelled = self.tokens[node.token].text
@@ -128,18 +128,18 @@ class _Checker:
             )
             raise LanguageError(error.cause, f"{error.fix} (or @.{spelled} for the field)")
 
-    def chain(self, node: Node) -> None:
+    def chain(self, node: SyntaxNode) -> None:
         for step, following in zip(node.children, node.children[1:], strict=False):
             if step.kind == "not" and following.kind in ACCESSORS:
                 raise self.tokens.negation_mistake(self._after_negation(step))
 
-    def _after_negation(self, node: Node) -> int:
+    def _after_negation(self, node: SyntaxNode) -> int:
         first = node.first_token
         while first > 0 and self.tokens[first - 1].kind != "!":
             first -= 1
         return first
 
-    def comparison(self, node: Node) -> None:
+    def comparison(self, node: SyntaxNode) -> None:
         left, right = node.children
         self._check_word(right, left, expected_text=True)
         self._check_word(left, right, expected_text=False)
@@ -147,7 +147,7 @@ class _Checker:
             if _is_scalar(other):
                 self._check_comparable(side, other)
 
-    def _check_word(self, word: Node, other: Node, *, expected_text: bool) -> None:
+    def _check_word(self, word: SyntaxNode, other: SyntaxNode, *, expected_text: bool) -> None:
         """A lone word that meets a field is text, if it is spelt as text and not as a field."""
         if not self._is_lone_word(word) or other.kind == "literal":
             return
@@ -168,7 +168,7 @@ class _Checker:
         if capital or other.kind == "current" or (expected_text and spelt_as_text):
             raise self._as_text(word)
 
-    def _check_comparable(self, side: Node, literal: Node) -> None:
+    def _check_comparable(self, side: SyntaxNode, literal: SyntaxNode) -> None:
         last, spelled = side.steps[-1], self.tokens[literal.token].text
         if last.kind in ("project", "filter"):
             raise LanguageError(
@@ -188,7 +188,7 @@ class _Checker:
             hint = "" if isinstance(literal.value, bool) else " (to order them, use to_number)"
             raise LanguageError(cause, error.fix + hint)
 
-    def alternatives(self, node: Node) -> None:
+    def alternatives(self, node: SyntaxNode) -> None:
         left, right = node.children
         if left.kind != "compare" or left.value != "eq":
             return
@@ -199,7 +199,7 @@ class _Checker:
                 f"a == {first} || {second} always holds", f"write contains([{first}, {second}], a)"
             )
 
-    def filter(self, node: Node) -> None:
+    def filter(self, node: SyntaxNode) -> None:
         condition, then = node.children
         on_maps = any(
             part.kind == "field" and self._starts_path(part) for part in condition.walk()
@@ -212,11 +212,11 @@ class _Checker:
             cause = "an index after a filter applies to each entry, so the result is always empty"
             raise self.tokens.mistake(cause, closer, closer, "] | ")
 
-    def slice(self, node: Node) -> None:
+    def slice(self, node: SyntaxNode) -> None:
         if node.value[2] == 0:
             raise LanguageError("the step of a slice is 0", "leave it out, or use another number")
 
-    def call(self, node: Node) -> None:
+    def call(self, node: SyntaxNode) -> None:
         function = FUNCTIONS.get(node.value)
         if function is None:
             raise self._unknown_function(node)
@@ -236,11 +236,11 @@ class _Checker:
                 self._check_word(search, subject, expected_text=True)
         try:
             _try_literals(function, node.children)
-        except Failure as failure:
+        except UnusableValue as failure:
             call = self.tokens.text(node.token, self.tokens.end_of_group(node.token + 1))
             raise LanguageError(str(failure), f"correct the call {call}") from None
 
-    def _unknown_function(self, node: Node) -> LanguageError:
+    def _unknown_function(self, node: SyntaxNode) -> LanguageError:
         cause = f"unknown function {node.value}"
         close = get_close_matches(_OTHER_SPELLINGS.get(node.value, node.value), FUNCTIONS, 1)
         if close and not FUNCTIONS[close[0]].takes(len(node.children)):
@@ -250,7 +250,7 @@ class _Checker:
         return LanguageError(cause, f"use one of {', '.join(sorted(FUNCTIONS))}")
 
 
-def _try_literals(function: Function, arguments: tuple[Node, ...]) -> None:
+def _try_literals(function: Function, arguments: tuple[SyntaxNode, ...]) -> None:
     """Fail now on whatever would fail on every object."""
     literals = {
         position: node.value for position, node in enumerate(arguments) if node.kind == "literal"

@@ -12,7 +12,7 @@ from eventrules.language.expressions.placeholders import (
     is_placeholder,
     split_placeholders,
 )
-from eventrules.language.values import Failure, check_size, equal, scalar_text, type_name
+from eventrules.language.values import UnusableValue, check_size, equal, scalar_text, type_name
 
 __all__ = ["Template", "compile_template", "has_placeholder", "is_placeholder", "template_errors"]
 
@@ -152,7 +152,7 @@ class _Value(Template):
             return value
         try:
             check_size(value)
-        except Failure as failure:
+        except UnusableValue as failure:
             raise self._slot.error(f"gave too much: {failure}") from None
         copy = self._copy(value, options.patch)
         return WholeList(copy) if options.patch and isinstance(copy, list) else copy

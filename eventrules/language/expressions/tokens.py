@@ -6,7 +6,7 @@ from typing import Any
 
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.functions.strings import parse_json
-from eventrules.language.values import Failure
+from eventrules.language.values import UnusableValue
 
 QUOTED = r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*"|`(?:\\.|[^\\`])*`"""
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -69,7 +69,7 @@ class Tokens:
         spelled = token.text if token.kind == "key" else token.text[1:-1].replace("\\`", "`")
         try:
             return parse_json(spelled)
-        except Failure:
+        except UnusableValue:
             raise self._bad_json(index) from None
 
     def _bad_json(self, index: int) -> LanguageError:

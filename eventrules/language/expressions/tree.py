@@ -16,21 +16,21 @@ from eventrules.language.expressions.tokens import Tokens
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class SyntaxNode:
     """A `chain` feeds each child's result to the next. Paths, pipes and projections are chains."""
 
     kind: str
     value: Any = None
-    children: tuple["Node", ...] = ()
+    children: tuple["SyntaxNode", ...] = ()
     token: int = -1
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["SyntaxNode"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
     @property
-    def steps(self) -> tuple["Node", ...]:
+    def steps(self) -> tuple["SyntaxNode", ...]:
         return self.children if self.kind == "chain" else (self,)
 
     @property
@@ -52,7 +52,7 @@ _SIMPLE_KINDS = {
 }
 
 
-def parse(tokens: Tokens) -> Node:
+def parse(tokens: Tokens) -> SyntaxNode:
     """The tree, in which a field of the root has become a `name` node."""
     stand_ins = [_stand_in(tokens, index) for index in range(len(tokens.all))]
     try:
@@ -86,35 +86,37 @@ def _syntax_error(tokens: Tokens, stand_ins: list[str], position: int) -> Langua
     )
 
 
-def _convert(parsed: Any, tokens: Tokens) -> Node:
+def _convert(parsed: Any, tokens: Tokens) -> SyntaxNode:
     kind = parsed["type"]
     if kind == "slice":
-        return Node("slice", tuple(parsed["children"]))
+        return SyntaxNode("slice", tuple(parsed["children"]))
     children = tuple(_convert(child, tokens) for child in parsed["children"])
     if kind in _SIMPLE_KINDS:
-        return Node(_SIMPLE_KINDS[kind], parsed.get("value"), children)
+        return SyntaxNode(_SIMPLE_KINDS[kind], parsed.get("value"), children)
     if kind in ("field", "literal", "function_expression", "key_val_pair"):
         index = int(parsed["value"][1:])
         kind = {"function_expression": "call", "key_val_pair": "entry"}.get(kind, kind)
         kind = {"@": "current", "$": "root"}.get(tokens[index].kind, kind)
-        return Node(kind, tokens.value(index), children, index)
+        return SyntaxNode(kind, tokens.value(index), children, index)
     if kind == "flatten":
-        return _chain(*children, Node("flatten"))
+        return _chain(*children, SyntaxNode("flatten"))
     if kind == "projection":
-        return _chain(children[0], Node("project", children=children[1:]))
+        return _chain(children[0], SyntaxNode("project", children=children[1:]))
     if kind == "value_projection":
-        return _chain(children[0], Node("values"), Node("project", children=children[1:]))
+        return _chain(
+            children[0], SyntaxNode("values"), SyntaxNode("project", children=children[1:])
+        )
     if kind == "filter_projection":
-        return _chain(children[0], Node("filter", children=(children[2], children[1])))
+        return _chain(children[0], SyntaxNode("filter", children=(children[2], children[1])))
     return _chain(*children)
 
 
-def _chain(*parts: Node) -> Node:
+def _chain(*parts: SyntaxNode) -> SyntaxNode:
     steps = tuple(step for part in parts for step in part.steps)
-    return steps[0] if len(steps) == 1 else Node("chain", children=steps)
+    return steps[0] if len(steps) == 1 else SyntaxNode("chain", children=steps)
 
 
-def _resolve(node: Node, at_root: bool) -> Node:
+def _resolve(node: SyntaxNode, at_root: bool) -> SyntaxNode:
     """The root is never a value: it is only ever asked for one name."""
     steps = []
     for step in node.steps:

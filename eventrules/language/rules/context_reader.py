@@ -9,7 +9,7 @@ from eventrules.language.expressions.placeholders import split_placeholders
 from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Lookup
-from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, Scope
+from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, VisibleNames
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.source_text import show_key
 
@@ -18,14 +18,14 @@ MAX_CONTEXT_ENTRIES = 500  # Each has a scope of its own, so their cost grows wi
 _RESERVED = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
 
 
-def read_context(node: Node) -> tuple[dict[str, Lookup | Template], Scope]:
+def read_context(node: Node) -> tuple[dict[str, Lookup | Template], VisibleNames]:
     """The entries, and the scope that follows them."""
     names = node.keys()
     if len(names) > MAX_CONTEXT_ENTRIES:
         cause = f"`context` has more than {MAX_CONTEXT_ENTRIES} entries"
         node.fail(cause, "put a table of values in one entry, as a map")
-        return {}, Scope(frozenset((*BUILT_IN_NAMES, *names)), {})
-    scope = Scope(frozenset(BUILT_IN_NAMES), dict.fromkeys(names))
+        return {}, VisibleNames(frozenset((*BUILT_IN_NAMES, *names)), {})
+    scope = VisibleNames(frozenset(BUILT_IN_NAMES), dict.fromkeys(names))
     context = {}
     for name in names:
         _check_name(name, node[name])
@@ -60,7 +60,7 @@ def _check_name(name: str, entry: Node) -> None:
         entry.fail(f"an expression could not use `{show_key(name)}` as a name", fix)
 
 
-def _read_entry(entry: Node, scope: Scope) -> Lookup | Template | None:
+def _read_entry(entry: Node, scope: VisibleNames) -> Lookup | Template | None:
     kinds = entry.keys()
     if len(kinds) > 1:
         cause = f"a context entry has both `{kinds[0]}` and `{kinds[1]}`"
@@ -70,7 +70,7 @@ def _read_entry(entry: Node, scope: Scope) -> Lookup | Template | None:
     return _read_lookup(entry["get"] if entry["get"].given else entry["list"], scope)
 
 
-def _read_lookup(node: Node, scope: Scope) -> Lookup:
+def _read_lookup(node: Node, scope: VisibleNames) -> Lookup:
     node["name"].parse(_check_literal_name)
     node["labels"].parse(_check_literal_labels)
     node["fields"].parse(_check_literal_fields)

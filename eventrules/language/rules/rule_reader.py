@@ -18,7 +18,7 @@ from eventrules.language.rules.rule import (
     Watch,
 )
 from eventrules.language.rules.rule_shape import rule_shape
-from eventrules.language.rules.scopes import Scope
+from eventrules.language.rules.scopes import VisibleNames
 from eventrules.language.rules.shape_hints import Level
 from eventrules.language.rules.shapes import conform
 from eventrules.language.rules.trigger_reader import TriggerReader
@@ -87,7 +87,7 @@ def _check_events(rule: Node, events: frozenset[Event]) -> None:
         )
 
 
-def _read_filter(node: Node, scope: Scope) -> Filter:
+def _read_filter(node: Node, scope: VisibleNames) -> Filter:
     for prefix in node["prefix"].entries():
         if "*" in (text := prefix.get("")):
             is_trailing = re.fullmatch(r"[^*]*[^*.]\*", text)
@@ -104,7 +104,7 @@ def _read_filter(node: Node, scope: Scope) -> Filter:
     )
 
 
-def _read_older_than(node: Node, scope: Scope) -> OlderThan | None:
+def _read_older_than(node: Node, scope: VisibleNames) -> OlderThan | None:
     age = (node if isinstance(node.value, str) else node["age"]).parse(parse_duration)
     since = scope.expression(node["since"])
     return None if age is None else OlderThan(age, since)
@@ -114,7 +114,7 @@ def _parse_start(text: str) -> datetime | Literal["start"]:
     return "start" if text == "start" else parse_timestamp(text)
 
 
-def _read_check(node: Node, scope: Scope) -> Check | None:
+def _read_check(node: Node, scope: VisibleNames) -> Check | None:
     that, message = scope.expression(node["that"]), scope.template(node["message"])
     return None if that is None or message is None else Check(that, message)
 

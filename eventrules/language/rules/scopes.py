@@ -21,12 +21,12 @@ _NO_ITEM = (
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class VisibleNames:
     names: frozenset[str]
     context_names: Mapping[str, object]  # All of the rule's, whether or not in scope yet.
 
-    def plus(self, name: str) -> "Scope":
-        return Scope(self.names | {name}, self.context_names)
+    def plus(self, name: str) -> "VisibleNames":
+        return VisibleNames(self.names | {name}, self.context_names)
 
     def expression(self, node: Node) -> Expression | None:
         return node.parse(self._compile_expression)

@@ -48,11 +48,11 @@ def conform(
     In normal form, one value given for a list is a list, unknown keys are gone, and what did not
     fit is INVALID. `path` is the value's place in `root`, where misplaced keys are looked for.
     """
-    walk = _Walk(root or Level(shape, value))
+    walk = _ShapeCheck(root or Level(shape, value))
     return walk.visit(value, shape, path, False), walk.faults
 
 
-class _Walk:
+class _ShapeCheck:
     def __init__(self, root: Level) -> None:
         self.faults: list[Fault] = []
         self._root = root
@@ -90,7 +90,7 @@ class _Walk:
         if not fitting:
             types = dict.fromkeys(name for branch in branches for name in types_of(branch))
             return self._wrong_type(value, {**branches[0], "type": list(types)}, path)
-        walks = [_Walk(self._root) for _ in fitting]
+        walks = [_ShapeCheck(self._root) for _ in fitting]
         results = [w.visit(value, b, path, templated) for w, b in zip(walks, fitting, strict=True)]
         best = min(range(len(walks)), key=lambda index: len(walks[index].faults))
         self.faults += walks[best].faults

@@ -8,7 +8,7 @@ from eventrules.language.rules import guessed_keys
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.rule_shape import TRIGGER_KEYS, full_rule_shape, trigger_shape
-from eventrules.language.rules.scopes import ITEM, Scope
+from eventrules.language.rules.scopes import ITEM, VisibleNames
 from eventrules.language.rules.shape_hints import Level
 from eventrules.language.rules.shape_types import types_of
 from eventrules.language.rules.shapes import conform
@@ -21,7 +21,7 @@ class TriggerReader:
         self._syntaxes = syntaxes
         self.rule_shape = full_rule_shape(syntaxes)
 
-    def read(self, node: Node, scope: Scope, root: Level) -> Trigger | None:
+    def read(self, node: Node, scope: VisibleNames, root: Level) -> Trigger | None:
         if not node.usable or (syntax := self._syntax_of(node, root)) is None:
             return None
         earlier_faults = len(node.faults)

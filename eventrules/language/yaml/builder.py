@@ -39,7 +39,7 @@ _TYPED_TAGS: dict[str, tuple[type, ...]] = {
 }
 
 
-class Place:
+class Location:
     """Where a value was written (for a map's value, its key), and the same for its parts."""
 
     __slots__ = ("column", "line", "parts")
@@ -47,12 +47,12 @@ class Place:
     def __init__(self, event: Any) -> None:
         self.line: int = event.start_mark.line + 1
         self.column: int = event.start_mark.column + 1
-        self.parts: dict[str | int, Place] | None = None
+        self.parts: dict[str | int, Location] | None = None
 
-    def add(self, step: str | int, event: Any) -> "Place":
+    def add(self, step: str | int, event: Any) -> "Location":
         if self.parts is None:
             self.parts = {}
-        place = self.parts[step] = Place(event)
+        place = self.parts[step] = Location(event)
         return place
 
 
@@ -69,7 +69,7 @@ class Builder:
     """Notes in `problems` the faults that it can read past, and raises InvalidInput for others.
 
     In a `dump`, which a program wrote, odd characters in values are data, aliases may expand in
-    proportion to the size, and only the outer levels get a Place. A key that is given twice is
+    proportion to the size, and only the outer levels get a Location. A key that is given twice is
     a fault, unless `last_key_wins`.
     """
 
@@ -91,18 +91,18 @@ class Builder:
         self._keys: dict[str, str] = {}
         self._plain: dict[str, Any] = {}
 
-    def documents(self) -> Iterator[tuple[Any, Place, tuple[Repeat, ...]]]:
+    def documents(self) -> Iterator[tuple[Any, Location, tuple[Repeat, ...]]]:
         while type(event := self._next()) is not StreamEndEvent:
             if type(event) is DocumentStartEvent:
                 self._anchors.clear()
                 self._repeats.clear()
                 event = self._next()
-                place = Place(event)
+                place = Location(event)
                 value = self._value(event, place, 0)
                 if value is not None:
                     yield value, place, tuple(self._repeats)
 
-    def _value(self, event: Any, place: Place | None, depth: int) -> Any:
+    def _value(self, event: Any, place: Location | None, depth: int) -> Any:
         kind = type(event)
         if kind is AliasEvent:
             return self._alias(event, depth)
@@ -123,13 +123,13 @@ class Builder:
             self._anchors[anchor] = value
         return value
 
-    def _list(self, place: Place | None, depth: int) -> list[Any]:
+    def _list(self, place: Location | None, depth: int) -> list[Any]:
         items: list[Any] = []
         while type(event := self._next()) is not SequenceEndEvent:
             items.append(self._value(event, place and place.add(len(items), event), depth))
         return items
 
-    def _map(self, place: Place | None, depth: int) -> dict[str, Any]:
+    def _map(self, place: Location | None, depth: int) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         merged: list[dict[str, Any]] = []
         first = None
@@ -149,7 +149,7 @@ class Builder:
 
     def _may_repeat(self, key: str, event: Any, depth: int, first: Any) -> bool:
         if self._last_key_wins:
-            self._repeats.append(Repeat(key, Place(event).line, depth, Place(first).line))
+            self._repeats.append(Repeat(key, Location(event).line, depth, Location(first).line))
         else:
             fix = "keep one of them; between two documents, put a line with ---"
             self._note(event, f"the key `{show_key(key)}` is given twice", fix)
@@ -247,7 +247,7 @@ class Builder:
             self._stop(alias, cause, "use fewer aliases, or split the file")
 
     def _note(self, event: Any, cause: str, fix: str) -> None:
-        place = Place(event)
+        place = Location(event)
         if self.problems and self.problems[-1].position.line == place.line:
             return
         if len(self.problems) == MAX_PROBLEMS:
@@ -255,5 +255,5 @@ class Builder:
         self.problems.append(self._source.problem(place.line, place.column, cause, fix))
 
     def _stop(self, event: Any, cause: str, fix: str) -> NoReturn:
-        place = Place(event)
+        place = Location(event)
         raise InvalidInput([self._source.problem(place.line, place.column, cause, fix)])

@@ -11,7 +11,7 @@ from eventrules.language.problems import InvalidInput, Position, Problem
 from eventrules.language.source_text import SourceText
 from eventrules.language.trees import KeyPath
 from eventrules.language.yaml import hints
-from eventrules.language.yaml.builder import TOO_DEEP, Builder, Place, Repeat
+from eventrules.language.yaml.builder import TOO_DEEP, Builder, Location, Repeat
 from eventrules.language.yaml.json_spelling import json_as_yaml
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -23,7 +23,7 @@ _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 class Positions(Mapping[KeyPath, Position]):
     """Positions by key path. What an alias or a merge brought in has none of its own."""
 
-    def __init__(self, file: str, root: Place) -> None:
+    def __init__(self, file: str, root: Location) -> None:
         self._file = file
         self._root = root
 
@@ -36,7 +36,7 @@ class Positions(Mapping[KeyPath, Position]):
         return Position(self._file, place.line, place.column)
 
     def __iter__(self) -> Iterator[KeyPath]:
-        pending: list[tuple[KeyPath, Place]] = [((), self._root)]
+        pending: list[tuple[KeyPath, Location]] = [((), self._root)]
         while pending:
             path, place = pending.pop()
             yield path

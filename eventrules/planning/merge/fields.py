@@ -51,23 +51,23 @@ MAYBE_NEWER = "remove it, unless your cluster is newer and has this field"
 
 def field_faults(resource: Resource, tree: Any) -> Iterator[Fault]:
     """Faults in a patch or manifest. Of a custom resource, only the metadata can be checked."""
-    return _Walk(is_template).faults(tree, None, shape_of(resource), ())
+    return _FieldCheck(is_template).faults(tree, None, shape_of(resource), ())
 
 
 def changed_field_faults(resource: Resource, before: Map | None, after: Map) -> Iterator[Fault]:
     """Faults in what a write adds to an object. Here, braces are only text."""
-    return _Walk(lambda _: False).faults(after, before, shape_of(resource), ())
+    return _FieldCheck(lambda _: False).faults(after, before, shape_of(resource), ())
 
 
 def misspelt_fields(resource: Resource, tree: Any) -> Iterator[Fault]:
     """The unknown fields that no newer cluster is likely to have."""
-    faults = _Walk(lambda value: not isinstance(value, dict | list), judges_values=False)
+    faults = _FieldCheck(lambda value: not isinstance(value, dict | list), judges_values=False)
     found = faults.faults(tree, None, shape_of(resource), ())
     return (fault for fault in found if fault[2] != MAYBE_NEWER)
 
 
 @dataclass(frozen=True, slots=True)
-class _Walk:
+class _FieldCheck:
     is_untold: Callable[[Any], bool]  # Whether a key or value could turn out to be anything.
     judges_values: bool = True
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.functions.registry import function
 from eventrules.language.times import format_timestamp, parse_duration, parse_timestamp
-from eventrules.language.values import Failure, whole_if_possible
+from eventrules.language.values import UnusableValue, whole_if_possible
 
 function("time_now_utc", uses_clock=True)(format_timestamp)
 
@@ -31,7 +31,7 @@ def _duration_seconds(duration: str) -> float:
     try:
         seconds = parse_duration(duration.removeprefix("-"))
     except LanguageError:
-        raise Failure("the string is not a duration such as 30s, 1h30m or 7d") from None
+        raise UnusableValue("the string is not a duration such as 30s, 1h30m or 7d") from None
     return whole_if_possible(-seconds if duration.startswith("-") else seconds)
 
 
@@ -39,4 +39,4 @@ def _moment(timestamp: str) -> datetime:
     try:
         return parse_timestamp(timestamp)
     except LanguageError:
-        raise Failure("the string is not a timestamp such as 2025-01-31T09:00:00Z") from None
+        raise UnusableValue("the string is not a timestamp such as 2025-01-31T09:00:00Z") from None

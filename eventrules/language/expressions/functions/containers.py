@@ -7,7 +7,7 @@ from eventrules.language.expressions.functions.registry import entries_of_one_ty
 from eventrules.language.selectors import LabelSelector, Operator, Requirement
 from eventrules.language.text import canonical_json
 from eventrules.language.values import (
-    Failure,
+    UnusableValue,
     check_entry_count,
     check_size,
     check_text_length,
@@ -37,7 +37,7 @@ def _if(
 @function("lookup", "map: object|array?", "key: string|number?")
 def _lookup(container: Map | list[Any], key: Any) -> Any:
     if isinstance(container, dict) != isinstance(key, str):
-        raise Failure(f"an {type_name(container)} cannot be looked up by a {type_name(key)}")
+        raise UnusableValue(f"an {type_name(container)} cannot be looked up by a {type_name(key)}")
     if isinstance(container, dict):
         return container.get(key)
     return container[int(key)] if 0 <= key < len(container) and key == int(key) else None
@@ -57,7 +57,7 @@ def _object_from_lists(keys: list[Any], values: list[Any] | None) -> Map:
 
 def _key_text(key: Any) -> str:
     if key is None or isinstance(key, dict | list):
-        raise Failure(f"a key must be a string, number or boolean, but got {type_name(key)}")
+        raise UnusableValue(f"a key must be a string, number or boolean, but got {type_name(key)}")
     return scalar_text(key)
 
 
@@ -156,11 +156,11 @@ def _label_match(selector: Map, labels: Map | None) -> bool:
     if not all(isinstance(value, str) for value in selector.values()):
         pairs, terms = selector.get("matchLabels") or {}, selector.get("matchExpressions") or []
         if selector.keys() - {"matchLabels", "matchExpressions"}:
-            raise Failure("the selector must map keys to strings, or have matchLabels")
+            raise UnusableValue("the selector must map keys to strings, or have matchLabels")
     requirements = [Requirement(key, Operator.IN, (value,)) for key, value in pairs.items()]
     for term in terms:
         if term.get("operator") not in _OPERATORS:
-            raise Failure(f"an operator must be one of {', '.join(_OPERATORS)}")
+            raise UnusableValue(f"an operator must be one of {', '.join(_OPERATORS)}")
         values = tuple(term.get("values") or ())
         requirements.append(Requirement(term["key"], _OPERATORS[term["operator"]], values))
     return LabelSelector(tuple(requirements)).matches(labels)

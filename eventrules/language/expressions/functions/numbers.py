@@ -8,7 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 from eventrules.language.expressions.functions.registry import function
-from eventrules.language.values import Failure, whole_if_possible
+from eventrules.language.values import UnusableValue, whole_if_possible
 
 _SUFFIXES = {
     **{letter: Fraction(1000) ** power for power, letter in enumerate("num", start=-3)},
@@ -23,7 +23,7 @@ _QUANTITY = re.compile(
 
 def finite(number: float) -> float:
     if not abs(number) < 1e308:
-        raise Failure("the result is too large for a number")
+        raise UnusableValue("the result is too large for a number")
     return whole_if_possible(number)
 
 
@@ -38,7 +38,7 @@ def _arithmetic(name: str, operation: Callable[[Fraction, Fraction], Fraction]) 
         try:
             return _plain(operation(Fraction(str(a)), Fraction(str(b))))
         except ZeroDivisionError:
-            raise Failure("b is zero") from None
+            raise UnusableValue("b is zero") from None
 
 
 _arithmetic("add", operator.add)
@@ -51,7 +51,7 @@ _arithmetic("modulo", lambda a, b: a - b * math.trunc(a / b))
 @function("round", "number: number?", "places: number", optional=1)
 def _round(number: float, places: float = 0) -> float:
     if places not in range(16):
-        raise Failure("places must be a whole number from 0 to 15")
+        raise UnusableValue("places must be a whole number from 0 to 15")
     scale = 10 ** int(places)
     size = Fraction(math.floor(abs(Fraction(str(number))) * scale + Fraction(1, 2)), scale)
     return _plain(size if number >= 0 else -size)
@@ -63,5 +63,5 @@ def _quantity(text: str | float) -> float:
         return text
     found = _QUANTITY.fullmatch(text)
     if not found:
-        raise Failure("the string is not a quantity such as 500m, 2 or 1.5Gi")
+        raise UnusableValue("the string is not a quantity such as 500m, 2 or 1.5Gi")
     return _plain(Fraction(Decimal(found[1] + (found[2] or ""))) * _SUFFIXES.get(found[3], 1))

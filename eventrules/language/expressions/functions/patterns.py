@@ -8,7 +8,7 @@ from typing import Any
 import re2
 
 from eventrules.language.expressions.functions.registry import function
-from eventrules.language.values import Failure, check_text_length, scalar_text
+from eventrules.language.values import UnusableValue, check_text_length, scalar_text
 
 # Each match is a trip through Python, so their number is bounded apart from the text's length.
 MAX_MATCHES = 10_000
@@ -24,7 +24,7 @@ def compile_pattern(pattern: str) -> Any:
     except re2.error as error:
         # After the colon, RE2 quotes the pattern, which may have come from an object.
         reason = error.args[0].decode(errors="replace").partition(":")[0]
-        raise Failure(f"the pattern is not valid RE2 ({reason})") from None
+        raise UnusableValue(f"the pattern is not valid RE2 ({reason})") from None
 
 
 def check_replacement(pattern: str, replacement: str) -> None:
@@ -32,7 +32,7 @@ def check_replacement(pattern: str, replacement: str) -> None:
     compiled = compile_pattern(pattern)
     groups = {*map(str, range(compiled.groups + 1)), *compiled.groupindex, None}
     if any((found[1] or found[2]) not in groups for found in _REFERENCE.finditer(replacement)):
-        raise Failure(
+        raise UnusableValue(
             "the replacement names a group that the pattern lacks"
             " (write ${1}x for group 1 and then x, and $$ for a dollar sign)"
         )
@@ -70,7 +70,7 @@ def _replace(pattern: str, text: str, replacement: Callable[[Any], Iterator[str]
         if count and match.end() == end:
             continue  # As in Go, an empty match right after another match does not count.
         if count >= MAX_MATCHES:
-            raise Failure(f"the pattern matches more than {MAX_MATCHES:,} times")
+            raise UnusableValue(f"the pattern matches more than {MAX_MATCHES:,} times")
         pieces.append(text[end : match.start()])
         end = match.end()
         length -= end - match.start()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from eventrules.language.values import TYPE_NAMES, Failure, type_name
+from eventrules.language.values import TYPE_NAMES, UnusableValue, type_name
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
@@ -57,7 +57,7 @@ class Function:
         if value is None and parameter.passes_null:
             return False
         hint = "; give a missing field a default with ||" if value is None else ""
-        raise Failure(
+        raise UnusableValue(
             f"{self} needs {' or '.join(parameter.types)} as {parameter.name},"
             f" but got {type_name(value)}{hint}"
         )
@@ -65,12 +65,12 @@ class Function:
     def call(self, arguments: list[Any]) -> Any:
         try:
             return self.body(*arguments)
-        except Failure as failure:
-            raise Failure(f"{self}: {failure}") from None
+        except UnusableValue as failure:
+            raise UnusableValue(f"{self}: {failure}") from None
         except Exception as error:
             # Python's own messages quote values, which may be Secret data.
             types = ", ".join(map(type_name, arguments))
-            raise Failure(f"{self} failed on ({types}) with {type(error).__name__}") from None
+            raise UnusableValue(f"{self} failed on ({types}) with {type(error).__name__}") from None
 
 
 FUNCTIONS: dict[str, Function] = {}
@@ -104,5 +104,5 @@ def entries_of_one_type(entries: list[Any], *allowed: str, what: str = "entries"
     found = set(map(type_name, entries))
     if len(found) > 1 or not found.issubset(allowed):
         wanted = " or ".join(f"all {word}s" for word in allowed)
-        raise Failure(f"the {what} must be {wanted}, but got {' and '.join(sorted(found))}")
+        raise UnusableValue(f"the {what} must be {wanted}, but got {' and '.join(sorted(found))}")
     return entries

@@ -9,7 +9,7 @@ from typing import Any
 from eventrules.language.expressions.functions.numbers import finite
 from eventrules.language.expressions.functions.registry import entries_of_one_type, function
 from eventrules.language.values import (
-    Failure,
+    UnusableValue,
     check_size,
     check_text_length,
     equal,
@@ -40,7 +40,9 @@ def _contains(subject: list[Any] | str, search: Any) -> bool:
     if isinstance(search, str):
         return search in subject
     if isinstance(subject, str):
-        raise Failure(f"a string can only be searched for a string, but got {type_name(search)}")
+        raise UnusableValue(
+            f"a string can only be searched for a string, but got {type_name(search)}"
+        )
     return any(equal(entry, search) for entry in subject)
 
 

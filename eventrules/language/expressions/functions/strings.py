@@ -8,7 +8,12 @@ import msgspec
 
 from eventrules.language.expressions.functions.registry import function
 from eventrules.language.text import digest
-from eventrules.language.values import Failure, check_entry_count, check_size, check_text_length
+from eventrules.language.values import (
+    UnusableValue,
+    check_entry_count,
+    check_size,
+    check_text_length,
+)
 
 function("to_upper", "text: string?")(str.upper)
 function("to_lower", "text: string?")(str.lower)
@@ -51,9 +56,9 @@ def _base64_decode(text: str) -> str:
     try:
         return base64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True).decode()
     except UnicodeDecodeError:
-        raise Failure("the decoded bytes are not UTF-8 text") from None
+        raise UnusableValue("the decoded bytes are not UTF-8 text") from None
     except ValueError:
-        raise Failure("the string is not base64") from None
+        raise UnusableValue("the string is not base64") from None
 
 
 @function("parse_json", "text: string?")
@@ -62,7 +67,7 @@ def parse_json(text: str) -> Any:
     try:
         value = msgspec.json.decode(text)
     except (msgspec.DecodeError, ValueError, RecursionError):
-        raise Failure("the string is not JSON") from None
+        raise UnusableValue("the string is not JSON") from None
     check_size(value)
     return value
 
