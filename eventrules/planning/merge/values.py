@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any
 
+from eventrules.language.quantities import parse_quantity
 from eventrules.language.selectors import is_label_key, is_label_value
 from eventrules.planning.merge.shapes import Shape
 from eventrules.planning.merge.trees import Map, key_text
@@ -26,18 +27,8 @@ _CHOICES: dict[tuple[str, str], tuple[str, ...]] = {
     ("core.v1.Toleration", "effect"): _EFFECTS,
     ("core.v1.Toleration", "operator"): ("Equal", "Exists", "Lt", "Gt"),  # The last two: 1.35.
 }
-_FORMATS = {  # Possessive, so that a long text costs no more than its length.
-    "bytes": (
-        re.compile(r"[A-Za-z0-9+/\r\n]*+[=\r\n]*"),
-        "is not base64",
-        "encode it with base64_encode, or in a Secret use stringData",
-    ),
-    "quantity": (
-        re.compile(r"\s*+[-+]?[0-9]*+\.?[0-9]*+(?:[KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?\s*"),
-        "is not a quantity",
-        "write it like 500m, 2G or 2Gi",
-    ),
-}
+# Possessive, so that a long text costs no more than its length.
+_BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+[=\r\n]*")
 _LABEL_FIX = "use at most 63 letters, digits, -, _ or . ; an annotation takes any text"
 _KEY_FIX = "use at most 63 letters, digits, -, _ or . , after any prefix like example.com/"
 
@@ -56,11 +47,13 @@ def choice_remark(struct: Shape, field: str, text: str) -> Remark | None:
 
 
 def format_remark(shape: Shape, text: str) -> Remark | None:
-    if shape.type not in _FORMATS:
-        return None
-    pattern, cause, fix = _FORMATS[shape.type]
-    is_cut = shape.type == "bytes" and len(re.sub("[\r\n]", "", text)) % 4
-    return (cause, fix) if is_cut or not pattern.fullmatch(text) else None
+    if shape.type == "quantity" and parse_quantity(text.strip()) is None:
+        return "is not a quantity", "write it like 500m, 2G or 2Gi"
+    if shape.type == "bytes" and (
+        len(re.sub("[\r\n]", "", text)) % 4 or not _BASE64.fullmatch(text)
+    ):
+        return "is not base64", "encode it with base64_encode, or in a Secret use stringData"
+    return None
 
 
 def entry_remarks(field: str, key: str, value: Any) -> Iterator[Remark]:

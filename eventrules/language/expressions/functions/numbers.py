@@ -2,23 +2,12 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable
-from decimal import Decimal
 from fractions import Fraction
 
 from eventrules.language.expressions.functions.registry import function
+from eventrules.language.quantities import parse_quantity
 from eventrules.language.values import UnusableValue, whole_if_possible
-
-_SUFFIXES = {
-    **{letter: Fraction(1000) ** power for power, letter in enumerate("num", start=-3)},
-    **{letter: Fraction(1000) ** power for power, letter in enumerate("kMGTPE", start=1)},
-    **{f"{letter}i": Fraction(1024) ** power for power, letter in enumerate("KMGTPE", start=1)},
-}
-_QUANTITY = re.compile(
-    r"([+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40}))"
-    rf"(?:([eE][+-]?[0-9]{{1,2}})|({'|'.join(_SUFFIXES)}))?"
-)
 
 
 def finite(number: float) -> float:
@@ -61,7 +50,7 @@ def _round(number: float, places: float = 0) -> float:
 def _quantity(text: str | float) -> float:
     if not isinstance(text, str):
         return text
-    found = _QUANTITY.fullmatch(text)
-    if not found:
+    quantity = parse_quantity(text)
+    if quantity is None or (amount := quantity.amount()) is None:
         raise UnusableValue("the string is not a quantity such as 500m, 2 or 1.5Gi")
-    return _plain(Fraction(Decimal(found[1] + (found[2] or ""))) * _SUFFIXES.get(found[3], 1))
+    return _plain(amount)
