@@ -74,8 +74,8 @@ def check_entry_count(count: int) -> None:
         raise UnusableValue(f"the result would have more than {MAX_ENTRIES:,} entries")
 
 
-def check_size(value: Any) -> None:
-    """Refuse a value that is too large to write out. Shared parts count each time."""
+def check_size(value: Any) -> tuple[int, int]:
+    """Its entries and characters, unless it is too large to write. Shared parts count each time."""
     level, entries, characters = [value], 0, 0
     for _ in range(MAX_DEPTH + 1):
         below: list[Any] = []
@@ -90,6 +90,6 @@ def check_size(value: Any) -> None:
                     below += entry.values()
         check_text_length(characters)
         if not below:
-            return
+            return entries, characters
         level = below
     raise UnusableValue(f"the value is nested more than {MAX_DEPTH} deep")

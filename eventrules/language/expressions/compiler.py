@@ -11,13 +11,14 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Protocol
 
+from eventrules.language.expressions.budget import CHARACTERS_COMPARED_PER_STEP, Budget
 from eventrules.language.expressions.functions import FUNCTIONS, Function
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.values import (
     UnusableValue,
     check_entry_count,
+    check_size,
     copied,
-    equal,
     truthy,
     type_name,
 )
@@ -32,9 +33,18 @@ class Bindings(Protocol):
     def get(self, name: str, /) -> Any: ...
 
 
-Step = Callable[[Any, Bindings], Any]
+class Evaluation(Budget):
+    """One run of one expression. A name that leads to another expression starts its own."""
+
+    def __init__(self, bindings: Bindings) -> None:
+        self.bindings = bindings
+
+
+Step = Callable[[Any, Evaluation], Any]
 
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+# Any other kind of node takes one step.
+_STEPS = {"chain": 0.5, "compare": 4, "filter": 2, "list": 3, "map": 3, "call": 8}
 
 
 def compile_node(node: SyntaxNode) -> Step:
@@ -45,22 +55,33 @@ def _children(node: SyntaxNode) -> list[Step]:
     return [compile_node(child) for child in node.children]
 
 
+def _steps_per_entry(node: SyntaxNode) -> float:
+    """What a loop pays for each entry. Calls and loops inside it pay for their data themselves."""
+    return sum(_STEPS.get(part.kind, 1) for part in node.walk())
+
+
 def _literal(node: SyntaxNode) -> Step:
     constant = node.value
     if isinstance(constant, dict | list):
-        return lambda value, scope: copied(constant)
-    return lambda value, scope: constant
+        steps = 10 + 6 * check_size(constant)[0]
+
+        def fresh(value: Any, run: Evaluation) -> Any:
+            run.spend(steps)
+            return copied(constant)
+
+        return fresh
+    return lambda value, run: constant
 
 
 def _name(node: SyntaxNode) -> Step:
     name = node.value
-    return lambda value, scope: scope.get(name)
+    return lambda value, run: run.bindings.get(name)
 
 
 def _path(start: Step | None, keys: list[str]) -> Step:
-    def path(value: Any, scope: Bindings) -> Any:
+    def path(value: Any, run: Evaluation) -> Any:
         if start is not None:
-            value = start(value, scope)
+            value = start(value, run)
         for key in keys:
             if not isinstance(value, dict):
                 return None
@@ -82,9 +103,9 @@ def _chain(node: SyntaxNode) -> Step:
             runs.append((None, [child.value]))
     steps = [start if start and not keys else _path(start, keys) for start, keys in runs]
 
-    def chain(value: Any, scope: Bindings) -> Any:
+    def chain(value: Any, run: Evaluation) -> Any:
         for step in steps:
-            value = step(value, scope)
+            value = step(value, run)
         return value
 
     return steps[0] if len(steps) == 1 else chain
@@ -92,23 +113,27 @@ def _chain(node: SyntaxNode) -> Step:
 
 def _index(node: SyntaxNode) -> Step:
     index = node.value
-    return lambda value, scope: (
+    return lambda value, run: (
         value[index] if isinstance(value, list) and -len(value) <= index < len(value) else None
     )
 
 
 def _slice(node: SyntaxNode) -> Step:
     part = slice(*node.value)
-    return lambda value, scope: value[part] if isinstance(value, list) else None
+    return lambda value, run: value[part] if isinstance(value, list) else None
 
 
-def _values(value: Any, scope: Bindings) -> Any:
-    return [value[key] for key in sorted(value)] if isinstance(value, dict) else None
+def _values(value: Any, run: Evaluation) -> Any:
+    if not isinstance(value, dict):
+        return None
+    run.spend(4 * len(value))
+    return [value[key] for key in sorted(value)]
 
 
-def _flatten(value: Any, scope: Bindings) -> Any:
+def _flatten(value: Any, run: Evaluation) -> Any:
     if not isinstance(value, list):
         return None
+    run.spend(2 * len(value))
     flat: list[Any] = []
     for entry in value:
         if isinstance(entry, list):
@@ -122,67 +147,61 @@ def _flatten(value: Any, scope: Bindings) -> Any:
 def _project(node: SyntaxNode) -> Step:
     then = compile_node(node.children[-1])
     keep = compile_node(node.children[0]) if node.kind == "filter" else None
+    steps = _steps_per_entry(node)
 
-    def project(value: Any, scope: Bindings) -> Any:
+    def project(value: Any, run: Evaluation) -> Any:
         if not isinstance(value, list):
             return None
+        run.spend(10 + steps * len(value))
         if keep is not None:
-            value = [entry for entry in value if truthy(keep(entry, scope))]
-        return [result for entry in value if (result := then(entry, scope)) is not None]
+            value = [entry for entry in value if truthy(keep(entry, run))]
+        return [result for entry in value if (result := then(entry, run)) is not None]
 
     return project
 
 
 def _list(node: SyntaxNode) -> Step:
     entries, at_root = _children(node), node.value == "root"
-    return lambda value, scope: (
-        [entry(value, scope) for entry in entries] if at_root or value is not None else None
+    return lambda value, run: (
+        [entry(value, run) for entry in entries] if at_root or value is not None else None
     )
 
 
 def _map(node: SyntaxNode) -> Step:
     entries = [(entry.value, compile_node(entry.children[0])) for entry in node.children]
     at_root = node.value == "root"
-    return lambda value, scope: (
-        {key: entry(value, scope) for key, entry in entries}
-        if at_root or value is not None
-        else None
+    return lambda value, run: (
+        {key: entry(value, run) for key, entry in entries} if at_root or value is not None else None
     )
 
 
 def _and(node: SyntaxNode) -> Step:
     left, right = _children(node)
-    return lambda value, scope: right(value, scope) if truthy(it := left(value, scope)) else it
+    return lambda value, run: right(value, run) if truthy(it := left(value, run)) else it
 
 
 def _or(node: SyntaxNode) -> Step:
     left, right = _children(node)
-    return lambda value, scope: it if truthy(it := left(value, scope)) else right(value, scope)
+    return lambda value, run: it if truthy(it := left(value, run)) else right(value, run)
 
 
 def _not(node: SyntaxNode) -> Step:
     (operand,) = _children(node)
-    return lambda value, scope: not truthy(operand(value, scope))
+    return lambda value, run: not truthy(operand(value, run))
 
 
 def _compare(node: SyntaxNode) -> Step:
     left, right = _children(node)
     if node.value in _ORDERINGS:
         ordering = _ORDERINGS[node.value]
-        return lambda value, scope: _order(ordering, left(value, scope), right(value, scope))
+        return lambda value, run: _order(ordering, left(value, run), right(value, run), run)
     wanted = node.value == "eq"
-
-    def compare(value: Any, scope: Bindings) -> bool:
-        first, second = left(value, scope), right(value, scope)
-        try:
-            return equal(first, second) is wanted
-        except RecursionError:
-            raise UnusableValue("the values are nested too deeply to compare") from None
-
-    return compare
+    return lambda value, run: run.equal(left(value, run), right(value, run)) is wanted
 
 
-def _order(ordering: Callable[[Any, Any], bool], left: Any, right: Any) -> bool | None:
+def _order(
+    ordering: Callable[[Any, Any], bool], left: Any, right: Any, budget: Budget
+) -> bool | None:
     if left is None or right is None:
         return None
     first, second = type_name(left), type_name(right)
@@ -190,37 +209,40 @@ def _order(ordering: Callable[[Any, Any], bool], left: Any, right: Any) -> bool 
         raise UnusableValue(
             f"only two numbers or two strings can be ordered, not {first} and {second}"
         )
+    if first == "string":
+        budget.spend(len(left) / CHARACTERS_COMPARED_PER_STEP)
     return ordering(left, right)
 
 
 def _call(node: SyntaxNode) -> Step:
     function, arguments = FUNCTIONS[node.value], _children(node)
     if function.lazy:
-        return lambda value, scope: function.body(*(partial(a, value, scope) for a in arguments))
+        return lambda value, run: function.body(*(partial(a, value, run) for a in arguments))
     if any(parameter.is_expression for parameter in function.parameters):
-        return _call_for_each(function, arguments)
+        return _call_for_each(function, arguments, _steps_per_entry(node))
     parameters = [function.parameter(position) for position in range(len(arguments))]
 
-    def call(value: Any, scope: Bindings) -> Any:
-        values = [argument(value, scope) for argument in arguments]
+    def call(value: Any, run: Evaluation) -> Any:
+        values = [argument(value, run) for argument in arguments]
         if not all(map(function.accepts, parameters, values)):
             return None
-        return function.call([scope.now, *values] if function.uses_clock else values)
+        return function.call([run.bindings.now, *values] if function.uses_clock else values, run)
 
     return call
 
 
-def _call_for_each(function: Function, arguments: list[Step]) -> Step:
-    """A call with a list and an &expression, which is applied out here, where the scope is."""
+def _call_for_each(function: Function, arguments: list[Step], steps: float) -> Step:
+    """A call with a list and an &expression, which is applied out here, where the bindings are."""
     list_at = 1 if function.parameters[0].is_expression else 0
     source, each = arguments[list_at], arguments[1 - list_at]
 
-    def call(value: Any, scope: Bindings) -> Any:
-        entries = source(value, scope)
+    def call(value: Any, run: Evaluation) -> Any:
+        entries = source(value, run)
         if not function.accepts(function.parameters[list_at], entries):
             return None
-        results = [each(entry, scope) for entry in entries]
-        return function.call([results, entries] if list_at else [entries, results])
+        run.spend(steps * len(entries))
+        results = [each(entry, run) for entry in entries]
+        return function.call([results, entries] if list_at else [entries, results], run)
 
     return call
 
@@ -229,7 +251,7 @@ _COMPILERS: dict[str, Callable[[SyntaxNode], Step]] = {
     "literal": _literal,
     "name": _name,
     "field": lambda node: _path(None, [node.value]),
-    "current": lambda node: lambda value, scope: value,
+    "current": lambda node: lambda value, run: value,
     "reference": lambda node: compile_node(node.children[0]),
     "chain": _chain,
     "index": _index,

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.compiler import Bindings, compile_node
+from eventrules.language.expressions.compiler import Bindings, Evaluation, compile_node
 from eventrules.language.expressions.functions import FUNCTIONS
 from eventrules.language.expressions.mistakes import check_mistakes
 from eventrules.language.expressions.spelling import check_spelling
@@ -39,7 +39,7 @@ class Expression:
     def evaluate(self, scope: Bindings) -> Any:
         """The value, which may share parts with the scope's. What the scope raises gets through."""
         try:
-            return self._run(None, scope)
+            return self._run(None, Evaluation(scope))
         except UnusableValue as failure:
             raise EvaluationError(f"cannot evaluate {self}: {failure}") from None
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.budget import Budget
 from eventrules.language.expressions.functions import FUNCTIONS, Function
 from eventrules.language.expressions.functions.patterns import check_replacement, compile_pattern
 from eventrules.language.expressions.spelling import is_string_map
@@ -261,4 +262,4 @@ def _try_literals(function: Function, arguments: tuple[SyntaxNode, ...]) -> None
         if function.name == "regex_replace_all" and 2 in literals:
             check_replacement(literals[0], scalar_text(literals[2]))
     if len(usable) == len(arguments) and all(usable) and not (function.uses_clock or function.lazy):
-        function.call(list(literals.values()))
+        function.call(list(literals.values()), Budget())

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from eventrules.language.expressions.budget import FLAT, Budget, Cost
 from eventrules.language.expressions.functions.registry import entries_of_one_type, function
 from eventrules.language.selectors import LabelSelector, Operator, Requirement
 from eventrules.language.text import canonical_json
 from eventrules.language.values import (
     UnusableValue,
     check_entry_count,
-    check_size,
     check_text_length,
     scalar_text,
     truthy,
@@ -34,7 +34,7 @@ def _if(
     return then() if truthy(condition()) else otherwise()
 
 
-@function("lookup", "map: object|array?", "key: string|number?")
+@function("lookup", "map: object|array?", "key: string|number?", cost=FLAT)
 def _lookup(container: Map | list[Any], key: Any) -> Any:
     if isinstance(container, dict) != isinstance(key, str):
         raise UnusableValue(f"an {type_name(container)} cannot be looked up by a {type_name(key)}")
@@ -43,13 +43,15 @@ def _lookup(container: Map | list[Any], key: Any) -> Any:
     return container[int(key)] if 0 <= key < len(container) and key == int(key) else None
 
 
-@function("items", "map: object|array|null", "key_name: string", "value_name: string")
+@function(
+    "items", "map: object|array|null", "key_name: string", "value_name: string", cost=Cost(entry=4)
+)
 def _items(container: Map | list[Any] | None, key_name: str, value_name: str) -> list[Map]:
     pairs = sorted(container.items()) if isinstance(container, dict) else enumerate(container or [])
     return [{key_name: key, value_name: value} for key, value in pairs]
 
 
-@function("object_from_lists", "keys: array?", "values: array|null")
+@function("object_from_lists", "keys: array?", "values: array|null", cost=Cost(entry=12))
 def _object_from_lists(keys: list[Any], values: list[Any] | None) -> Map:
     padded = [*(values or []), *[None] * len(keys)]
     return dict(zip(map(_key_text, keys), padded, strict=False))
@@ -61,7 +63,7 @@ def _key_text(key: Any) -> str:
     return scalar_text(key)
 
 
-@function("group_by", "list: array?", "&key")
+@function("group_by", "list: array?", "&key", cost=Cost(entry=4))
 def _group_by(entries: list[Any], keys: list[Any]) -> Map:
     groups: Map = {}
     for entry, key in zip(entries, keys, strict=True):
@@ -70,39 +72,42 @@ def _group_by(entries: list[Any], keys: list[Any]) -> Map:
     return groups
 
 
-def _identities(entries: list[Any]) -> list[Hashable]:
+def _identities(budget: Budget, entries: list[Any]) -> list[Hashable]:
     """A hashable stand-in for each entry, equal where the entries are equal as JSON."""
-    check_size(entries)
+    budget.spend_on_all_of(entries)
+    budget.spend(20 * sum(not isinstance(entry, str) for entry in entries))
     return [entry if isinstance(entry, str) else canonical_json(entry) for entry in entries]
 
 
-@function("unique", "list: array?")
-def _unique(entries: list[Any]) -> list[Any]:
-    return _unique_by(entries, entries)
+@function("unique", "list: array?", uses_budget=True)
+def _unique(budget: Budget, entries: list[Any]) -> list[Any]:
+    return _unique_by(budget, entries, entries)
 
 
-@function("unique_by", "list: array?", "&key")
-def _unique_by(entries: list[Any], keys: list[Any]) -> list[Any]:
+@function("unique_by", "list: array?", "&key", uses_budget=True)
+def _unique_by(budget: Budget, entries: list[Any], keys: list[Any]) -> list[Any]:
     first: dict[Hashable, Any] = {}
-    for identity, entry in zip(_identities(keys), entries, strict=True):
+    for identity, entry in zip(_identities(budget, keys), entries, strict=True):
         first.setdefault(identity, entry)
     return list(first.values())
 
 
-def _select(entries: list[Any] | None, others: list[Any] | None, *, shared: bool) -> list[Any]:
-    known = set(_identities(others or []))
-    pairs = zip(_identities(entries or []), entries or [], strict=True)
+def _select(
+    budget: Budget, entries: list[Any] | None, others: list[Any] | None, *, shared: bool
+) -> list[Any]:
+    known = set(_identities(budget, others or []))
+    pairs = zip(_identities(budget, entries or []), entries or [], strict=True)
     return [entry for identity, entry in pairs if (identity in known) is shared]
 
 
-@function("difference", "list: array|null", "other: array|null")
-def _difference(entries: list[Any] | None, others: list[Any] | None) -> list[Any]:
-    return _select(entries, others, shared=False)
+@function("difference", "list: array|null", "other: array|null", uses_budget=True)
+def _difference(budget: Budget, entries: list[Any] | None, others: list[Any] | None) -> list[Any]:
+    return _select(budget, entries, others, shared=False)
 
 
-@function("intersection", "list: array|null", "other: array|null")
-def _intersection(entries: list[Any] | None, others: list[Any] | None) -> list[Any]:
-    return _select(entries, others, shared=True)
+@function("intersection", "list: array|null", "other: array|null", uses_budget=True)
+def _intersection(budget: Budget, entries: list[Any] | None, others: list[Any] | None) -> list[Any]:
+    return _select(budget, entries, others, shared=True)
 
 
 @function("concat", "part: array|string|null", variadic=True)
@@ -119,10 +124,12 @@ def _concat(*parts: Any) -> Any:
     return [entry for part in parts for entry in part or ()]
 
 
-@function("merge_all", "maps: array|null")
-def _merge_all(maps: list[Any] | None) -> Map:
+@function("merge_all", "maps: array|null", uses_budget=True)
+def _merge_all(budget: Budget, maps: list[Any] | None) -> Map:
     present = entries_of_one_type([entry for entry in maps or () if entry is not None], "object")
-    check_entry_count(sum(map(len, present)))
+    count = sum(map(len, present))
+    check_entry_count(count)
+    budget.spend(count)
     return {key: value for mapping in present for key, value in mapping.items()}
 
 
@@ -149,8 +156,9 @@ def _compact(container: Map | list[Any]) -> Map | list[Any]:
     return [entry for entry in container if entry is not None]
 
 
-@function("label_match", "selector: object", "labels: object|null")
-def _label_match(selector: Map, labels: Map | None) -> bool:
+@function("label_match", "selector: object", "labels: object|null", cost=FLAT, uses_budget=True)
+def _label_match(budget: Budget, selector: Map, labels: Map | None) -> bool:
+    budget.spend_on_all_of(selector)
     pairs = selector
     terms: list[Map] = []
     if not all(isinstance(value, str) for value in selector.values()):
@@ -163,4 +171,5 @@ def _label_match(selector: Map, labels: Map | None) -> bool:
             raise UnusableValue(f"an operator must be one of {', '.join(_OPERATORS)}")
         values = tuple(term.get("values") or ())
         requirements.append(Requirement(term["key"], _OPERATORS[term["operator"]], values))
+    budget.spend(15 * len(requirements))
     return LabelSelector(tuple(requirements)).matches(labels)

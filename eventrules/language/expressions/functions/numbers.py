@@ -5,9 +5,12 @@ import operator
 from collections.abc import Callable
 from fractions import Fraction
 
+from eventrules.language.expressions.budget import Cost
 from eventrules.language.expressions.functions.registry import function
 from eventrules.language.quantities import parse_quantity
 from eventrules.language.values import UnusableValue, whole_if_possible
+
+_EXACT = Cost(call=100)  # Fractions are slow.
 
 
 def finite(number: float) -> float:
@@ -21,7 +24,7 @@ def _plain(number: Fraction) -> float:
 
 
 def _arithmetic(name: str, operation: Callable[[Fraction, Fraction], Fraction]) -> None:
-    @function(name, "a: number?", "b: number?")
+    @function(name, "a: number?", "b: number?", cost=_EXACT)
     def calculate(a: float, b: float) -> float:
         # On the decimal digits, so that 100m and 200m of CPU add up to exactly 300m.
         try:
@@ -37,7 +40,7 @@ _arithmetic("divide", operator.truediv)
 _arithmetic("modulo", lambda a, b: a - b * math.trunc(a / b))
 
 
-@function("round", "number: number?", "places: number", optional=1)
+@function("round", "number: number?", "places: number", optional=1, cost=_EXACT)
 def _round(number: float, places: float = 0) -> float:
     if places not in range(16):
         raise UnusableValue("places must be a whole number from 0 to 15")
@@ -46,7 +49,7 @@ def _round(number: float, places: float = 0) -> float:
     return _plain(size if number >= 0 else -size)
 
 
-@function("quantity", "text: string|number?")
+@function("quantity", "text: string|number?", cost=_EXACT)
 def _quantity(text: str | float) -> float:
     if not isinstance(text, str):
         return text

@@ -1,18 +1,25 @@
 """Regular expressions, on RE2, since objects supply the text."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
 import re2
 
+from eventrules.language.expressions.budget import LINEAR, STEPS_PER_SECOND, Budget
 from eventrules.language.expressions.functions.registry import function
 from eventrules.language.values import UnusableValue, check_text_length, scalar_text
 
 # Each match is a trip through Python, so their number is bounded apart from the text's length.
 MAX_MATCHES = 10_000
 _REFERENCE = re.compile(r"\$(?:\$|\{(\w+)\}|(\w+))", re.ASCII)
+_STEPS_TO_COMPILE = 5  # For each instruction of a pattern.
+_STEPS_TO_SEARCH = 60
+_STEPS_TO_TRY = 0.05  # One instruction on one character. At worst, each meets each.
+_SHORT_SEARCH = 100
+_LONGEST_SEARCH = STEPS_PER_SECOND  # Once begun, it cannot be stopped.
 
 
 @lru_cache(maxsize=128)
@@ -38,35 +45,86 @@ def check_replacement(pattern: str, replacement: str) -> None:
         )
 
 
-@function("regex_match", "pattern: string", "text: string|number")
-def _regex_match(pattern: str, text: str | float) -> bool:
-    return compile_pattern(pattern).search(scalar_text(text).encode()) is not None
+class _Search:
+    """A pattern on its way through a text, which pays for RE2's work.
+
+    RE2 does not tell its steps. A short text pays for the worst case. For a long one that is
+    hundreds of times the usual case, so it pays by CPU time.
+    """
+
+    def __init__(self, budget: Budget, pattern: str, text: str) -> None:
+        self._budget = budget
+        compilations = compile_pattern.cache_info().misses
+        self.compiled = compile_pattern(pattern)
+        size = self.compiled.programsize
+        if compile_pattern.cache_info().misses > compilations:
+            budget.spend(200 + _STEPS_TO_COMPILE * (size + len(pattern)))
+        self._worst_case = len(text) * size * _STEPS_TO_TRY
+        if self._worst_case > _LONGEST_SEARCH:
+            raise UnusableValue(
+                "the search could take too long; shorten the text with truncate,"
+                " or use a pattern with fewer or smaller repeats"
+            )
+        self._paid_until = time.thread_time() if self._worst_case > _SHORT_SEARCH else None
+
+    def pay(self) -> None:
+        """After each search."""
+        steps = self._worst_case
+        if (started := self._paid_until) is not None:
+            self._paid_until = time.thread_time()
+            steps = min(steps, (self._paid_until - started) * STEPS_PER_SECOND)
+        self._budget.spend(_STEPS_TO_SEARCH + steps)
 
 
-@function("regex_find", "pattern: string", "text: string|number?")
-def _regex_find(pattern: str, text: str | float) -> str | None:
-    found = compile_pattern(pattern).search(scalar_text(text))
+@function("regex_match", "pattern: string", "text: string|number", uses_budget=True)
+def _regex_match(budget: Budget, pattern: str, text: str | float) -> bool:
+    subject = scalar_text(text)
+    search = _Search(budget, pattern, subject)
+    found = search.compiled.search(subject.encode())
+    search.pay()
+    return found is not None
+
+
+@function("regex_find", "pattern: string", "text: string|number?", uses_budget=True)
+def _regex_find(budget: Budget, pattern: str, text: str | float) -> str | None:
+    subject = scalar_text(text)
+    search = _Search(budget, pattern, subject)
+    found = search.compiled.search(subject)
+    search.pay()
     return None if found is None else str(found[0])
 
 
-@function("regex_replace_all", "pattern: string", "text: string|number?", "new: string|number")
-def _regex_replace_all(pattern: str, text: str | float, new: str | float) -> str:
-    replacement = scalar_text(new)
+_REPLACING = ("pattern: string", "text: string|number?", "new: string|number")
+
+
+@function("regex_replace_all", *_REPLACING, uses_budget=True)
+def _regex_replace_all(budget: Budget, pattern: str, text: str | float, new: str | float) -> str:
+    subject, replacement = scalar_text(text), scalar_text(new)
+    search = _Search(budget, pattern, subject)
+    steps = 15 * replacement.count("$") + len(replacement) * LINEAR.character
+    budget.spend(steps)
     check_replacement(pattern, replacement)
-    return _replace(pattern, scalar_text(text), lambda match: _expand(replacement, match))
+
+    def expanded(match: Any) -> Iterator[str]:
+        budget.spend(steps)
+        return _expand(replacement, match)
+
+    return _replace(search, subject, expanded)
 
 
-@function(
-    "regex_replace_all_literal", "pattern: string", "text: string|number?", "new: string|number"
-)
-def _regex_replace_all_literal(pattern: str, text: str | float, new: str | float) -> str:
-    return _replace(pattern, scalar_text(text), lambda _: iter([scalar_text(new)]))
+@function("regex_replace_all_literal", *_REPLACING, uses_budget=True)
+def _regex_replace_all_literal(
+    budget: Budget, pattern: str, text: str | float, new: str | float
+) -> str:
+    subject = scalar_text(text)
+    return _replace(_Search(budget, pattern, subject), subject, lambda _: iter([scalar_text(new)]))
 
 
-def _replace(pattern: str, text: str, replacement: Callable[[Any], Iterator[str]]) -> str:
+def _replace(search: _Search, text: str, replacement: Callable[[Any], Iterator[str]]) -> str:
     pieces: list[str] = []
     length, end = len(text), 0
-    for count, match in enumerate(compile_pattern(pattern).finditer(text)):
+    for count, match in enumerate(search.compiled.finditer(text)):
+        search.pay()
         if count and match.end() == end:
             continue  # As in Go, an empty match right after another match does not count.
         if count >= MAX_MATCHES:
@@ -78,6 +136,7 @@ def _replace(pattern: str, text: str, replacement: Callable[[Any], Iterator[str]
             length += len(piece)
             check_text_length(length)
             pieces.append(piece)
+    search.pay()
     return "".join(pieces) + text[end:]
 
 

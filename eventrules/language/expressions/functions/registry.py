@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from eventrules.language.expressions.budget import LINEAR, Budget, Cost
 from eventrules.language.values import TYPE_NAMES, UnusableValue, type_name
 
 Body = TypeVar("Body", bound=Callable[..., Any])
@@ -37,6 +38,8 @@ class Function:
     variadic: bool
     uses_clock: bool
     lazy: bool
+    cost: Cost
+    uses_budget: bool
 
     def __str__(self) -> str:
         names = [parameter.name for parameter in self.parameters]
@@ -62,15 +65,17 @@ class Function:
             f" but got {type_name(value)}{hint}"
         )
 
-    def call(self, arguments: list[Any]) -> Any:
+    def call(self, arguments: list[Any], budget: Budget) -> Any:
         try:
-            return self.body(*arguments)
+            result = self.body(budget, *arguments) if self.uses_budget else self.body(*arguments)
         except UnusableValue as failure:
             raise UnusableValue(f"{self}: {failure}") from None
         except Exception as error:
             # Python's own messages quote values, which may be Secret data.
             types = ", ".join(map(type_name, arguments))
             raise UnusableValue(f"{self} failed on ({types}) with {type(error).__name__}") from None
+        budget.spend(self.cost.of_call(arguments, result))
+        return result
 
 
 FUNCTIONS: dict[str, Function] = {}
@@ -83,18 +88,23 @@ def function(
     variadic: bool = False,
     uses_clock: bool = False,
     lazy: bool = False,
+    cost: Cost = LINEAR,
+    uses_budget: bool = False,
 ) -> Callable[[Body], Body]:
     """Register a function. A parameter is `name` (anything) or `name: type|type`.
 
     A `?` after the types makes the call give null for null. For `&name`, the body gets the
     expression's result for each entry of the other argument. With `uses_clock` it gets the
     time first. With `lazy` it gets a callable for each argument, and calls those that it needs.
+    A body that can do more work than `cost` tells takes the budget first, with `uses_budget`.
     """
 
     def register(body: Body) -> Body:
         declared = tuple(map(Parameter.parse, parameters))
         required = len(declared) - optional
-        FUNCTIONS[name] = Function(name, declared, body, required, variadic, uses_clock, lazy)
+        FUNCTIONS[name] = Function(
+            name, declared, body, required, variadic, uses_clock, lazy, cost, uses_budget
+        )
         return body
 
     return register

@@ -6,47 +6,57 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from eventrules.language.expressions.budget import (
+    CHARACTERS_COMPARED_PER_STEP,
+    FLAT,
+    LINEAR,
+    Budget,
+    Cost,
+)
 from eventrules.language.expressions.functions.numbers import finite
 from eventrules.language.expressions.functions.registry import entries_of_one_type, function
 from eventrules.language.values import (
     UnusableValue,
-    check_size,
     check_text_length,
-    equal,
     type_name,
     whole_if_possible,
 )
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
-function("abs", "number: number")(abs)
-function("ceil", "number: number")(math.ceil)
-function("floor", "number: number")(math.floor)
-function("length", "value: string|array|object")(len)
-function("type", "value")(type_name)
+function("abs", "number: number", cost=FLAT)(abs)
+function("ceil", "number: number", cost=FLAT)(math.ceil)
+function("floor", "number: number", cost=FLAT)(math.floor)
+function("length", "value: string|array|object", cost=FLAT)(len)
+function("type", "value", cost=FLAT)(type_name)
 function("starts_with", "text: string", "prefix: string")(str.startswith)
 function("ends_with", "text: string", "suffix: string")(str.endswith)
 function("reverse", "value: array|string")(lambda value: value[::-1])
-function("to_array", "value")(lambda value: value if isinstance(value, list) else [value])
-function("map", "&expression", "list: array")(lambda results, _: results)
+function("to_array", "value", cost=FLAT)(
+    lambda value: value if isinstance(value, list) else [value]
+)
+function("map", "&expression", "list: array", cost=FLAT)(lambda results, _: results)
 
 # Sorted, so that a saved manifest and the server's copy of it give the same result.
 function("keys", "map: object")(sorted)
 function("values", "map: object")(lambda mapping: [mapping[key] for key in sorted(mapping)])
 
 
-@function("contains", "subject: array|string", "search")
-def _contains(subject: list[Any] | str, search: Any) -> bool:
+@function("contains", "subject: array|string", "search", cost=FLAT, uses_budget=True)
+def _contains(budget: Budget, subject: list[Any] | str, search: Any) -> bool:
     if isinstance(search, str):
+        per_entry = 0.2 + len(search) / CHARACTERS_COMPARED_PER_STEP
+        budget.spend(len(subject) * (per_entry if isinstance(subject, list) else LINEAR.character))
         return search in subject
     if isinstance(subject, str):
         raise UnusableValue(
             f"a string can only be searched for a string, but got {type_name(search)}"
         )
-    return any(equal(entry, search) for entry in subject)
+    budget.spend(4 * len(subject))
+    return any(budget.equal(entry, search) for entry in subject)
 
 
-@function("join", "separator: string", "list: array")
+@function("join", "separator: string", "list: array", cost=Cost(call=30))
 def _join(separator: str, entries: list[Any]) -> str:
     entries_of_one_type(entries, "string")
     check_text_length(sum(map(len, entries)) + len(separator) * (len(entries) - 1))
@@ -66,12 +76,12 @@ def _not_null(*arguments: Callable[[], Any]) -> Any:
     return None
 
 
-@function("sum", "list: array")
+@function("sum", "list: array", cost=Cost(call=30))
 def _sum(entries: list[Any]) -> float:
     return finite(sum(entries_of_one_type(entries, "number")))
 
 
-@function("avg", "list: array")
+@function("avg", "list: array", cost=Cost(call=30))
 def _avg(entries: list[Any]) -> float | None:
     return finite(_sum(entries) / len(entries)) if entries else None
 
@@ -80,28 +90,32 @@ def _ordered(entries: list[Any], what: str = "entries") -> list[Any]:
     return entries_of_one_type(entries, "number", "string", what=what)
 
 
-function("max", "list: array")(lambda entries: max(_ordered(entries), default=None))
-function("min", "list: array")(lambda entries: min(_ordered(entries), default=None))
-function("sort", "list: array")(lambda entries: sorted(_ordered(entries)))
+function("max", "list: array", cost=Cost(call=30))(
+    lambda entries: max(_ordered(entries), default=None)
+)
+function("min", "list: array", cost=Cost(call=30))(
+    lambda entries: min(_ordered(entries), default=None)
+)
+function("sort", "list: array", cost=Cost(call=30))(lambda entries: sorted(_ordered(entries)))
 
 
-@function("max_by", "list: array", "&key")
+@function("max_by", "list: array", "&key", cost=Cost(call=30))
 def _max_by(entries: list[Any], keys: list[Any]) -> Any:
     return entries[keys.index(max(_ordered(keys, "keys")))] if entries else None
 
 
-@function("min_by", "list: array", "&key")
+@function("min_by", "list: array", "&key", cost=Cost(call=30))
 def _min_by(entries: list[Any], keys: list[Any]) -> Any:
     return entries[keys.index(min(_ordered(keys, "keys")))] if entries else None
 
 
-@function("sort_by", "list: array", "&key")
+@function("sort_by", "list: array", "&key", cost=Cost(call=30))
 def _sort_by(entries: list[Any], keys: list[Any]) -> list[Any]:
     order = sorted(range(len(entries)), key=_ordered(keys, "keys").__getitem__)
     return [entries[position] for position in order]
 
 
-@function("to_number", "value")
+@function("to_number", "value", cost=Cost(call=25, character=0.1))
 def _to_number(value: Any) -> Any:
     if type_name(value) == "number":
         return value
@@ -113,12 +127,12 @@ def _to_number(value: Any) -> Any:
         return whole_if_possible(float(value)) if math.isfinite(float(value)) else None
 
 
-@function("to_string", "value")
-def _to_string(value: Any) -> str:
-    return value if isinstance(value, str) else _to_json(value)
+@function("to_string", "value", cost=FLAT, uses_budget=True)
+def _to_string(budget: Budget, value: Any) -> str:
+    return value if isinstance(value, str) else _to_json(budget, value)
 
 
-@function("to_json", "value")
-def _to_json(value: Any) -> str:
-    check_size(value)
+@function("to_json", "value", cost=FLAT, uses_budget=True)
+def _to_json(budget: Budget, value: Any) -> str:
+    budget.spend_on_all_of(value)
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from eventrules.language.expressions.budget import Budget
 from eventrules.language.expressions.functions.registry import function
 from eventrules.language.text import digest
 from eventrules.language.values import (
@@ -17,9 +18,15 @@ from eventrules.language.values import (
 
 function("to_upper", "text: string?")(str.upper)
 function("to_lower", "text: string?")(str.lower)
-function("trim", "text: string?", "characters: string", optional=1)(str.strip)
 function("trim_prefix", "text: string?", "prefix: string")(str.removeprefix)
 function("trim_suffix", "text: string?", "suffix: string")(str.removesuffix)
+
+
+@function("trim", "text: string?", "characters: string", optional=1, uses_budget=True)
+def _trim(budget: Budget, text: str, characters: str | None = None) -> str:
+    # Each character of the text may be sought among all of the others.
+    budget.spend(len(text) * len(characters or "") / 200)
+    return text.strip(characters)
 
 
 @function("truncate", "text: string?", "length: number")
@@ -61,7 +68,13 @@ def _base64_decode(text: str) -> str:
         raise UnusableValue("the string is not base64") from None
 
 
-@function("parse_json", "text: string?")
+@function("parse_json", "text: string?", uses_budget=True)
+def _parse_json(budget: Budget, text: str) -> Any:
+    value = parse_json(text)
+    budget.spend_on_all_of(value)
+    return value
+
+
 def parse_json(text: str) -> Any:
     # Unlike the json module, msgspec refuses NaN and lone surrogates, which no server accepts.
     try:
@@ -77,8 +90,8 @@ def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-@function("hash", "value")
-def _hash(value: Any) -> str:
-    check_size(value)
+@function("hash", "value", uses_budget=True)
+def _hash(budget: Budget, value: Any) -> str:
+    budget.spend_on_all_of(value)
     # The letter makes it a valid name for any kind, and keeps YAML from reading it as a number.
     return "h" + digest(value)[:31]
