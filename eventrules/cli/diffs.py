@@ -1,8 +1,9 @@
 """A small diff of two objects: what changes, under the keys that lead to it."""
 
 import json
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +17,9 @@ _STYLES = {"+": "green", "-": "red", " ": "dim"}
 _INDENT = "  "
 # A changed list entry is shown under the first of these that it has.
 _NAMING_KEYS = ("name", "key", "type", "port", "containerPort", "mountPath")
+_REPEATS_TRIED = (
+    16  # The nth copy of an entry is matched only with old copies this near to the nth.
+)
 
 
 def render_diff(before: Any, after: Any, *, colour: bool = False) -> str:
@@ -55,16 +59,52 @@ def _entry(key: str, before: Any, after: Any) -> Iterator[Line]:
 
 def _lists(before: list[Any], after: list[Any]) -> Iterator[Line]:
     old, new = ([canonical_json(entry) for entry in entries] for entries in (before, after))
-    matcher = SequenceMatcher(None, old, new, autojunk=False)
-    for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        removed, added = before[old_start:old_end], after[new_start:new_end]
-        if operation == "equal":
-            yield " ", f"# {len(removed)} unchanged"
-            continue
-        while removed and added and (name := _shared_name(removed[0], added[0])):
-            yield from _whole(" ", [name])
-            yield from _indented(_maps(removed.pop(0), added.pop(0)))
-        yield from (*_whole("-", removed), *_whole("+", added))
+    old_at = new_at = unchanged = 0
+    for old_end, new_end in [*_common_places(old, new), (len(old), len(new))]:
+        if (old_at, new_at) != (old_end, new_end):
+            yield from _unchanged(unchanged)
+            yield from _replaced(before[old_at:old_end], after[new_at:new_end])
+            unchanged = 0
+        old_at, new_at, unchanged = old_end + 1, new_end + 1, unchanged + 1
+    yield from _unchanged(unchanged - 1)  # The ends of the lists are no entry.
+
+
+def _common_places(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
+    """A longest common subsequence, by Hunt and Szymanski. difflib can take quadratic time."""
+    places: dict[bytes, list[int]] = {}
+    for place, entry in enumerate(old):
+        places.setdefault(entry, []).append(place)
+    seen: Counter[bytes] = Counter()
+    ends: list[int] = []  # For each length, the earliest place in `old` at which a match ends.
+    chains: list[Any] = [None]  # And that match, as its last pair and the chain before it.
+    for new_place, entry in enumerate(new):
+        near = slice(max(0, seen[entry] - _REPEATS_TRIED), seen[entry] + _REPEATS_TRIED)
+        seen[entry] += 1
+        for old_place in reversed(places.get(entry, [])[near]):
+            length = bisect_left(ends, old_place)
+            if ends[length : length + 1] != [old_place]:
+                ends[length : length + 1] = [old_place]
+                chains[length + 1 : length + 2] = [((old_place, new_place), chains[length])]
+    pairs, chain = [], chains[-1]
+    while chain:
+        pair, chain = chain
+        pairs.append(pair)
+    return pairs[::-1]
+
+
+def _unchanged(count: int) -> list[Line]:
+    return [(" ", f"# {count} unchanged")] if count else []
+
+
+def _replaced(removed: list[Any], added: list[Any]) -> Iterator[Line]:
+    paired = 0
+    for old, new in zip(removed, added, strict=False):
+        if not (name := _shared_name(old, new)):
+            break
+        yield from _whole(" ", [name])
+        yield from _indented(_maps(old, new))
+        paired += 1
+    yield from (*_whole("-", removed[paired:]), *_whole("+", added[paired:]))
 
 
 def _shared_name(before: Any, after: Any) -> dict[str, Any] | None:

@@ -1,9 +1,11 @@
 """The differences between two versions of an object."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from eventrules.language.values import equal
+from eventrules.planning.merge.trees import frozen
 
 Path = tuple[str, ...]
 
@@ -28,24 +30,51 @@ def _shows(live: Any, old: Any, new: Any) -> bool:
         return equal(live, new) or (new == {} and live is None)
     live = live if isinstance(live, list) else []
     old = old if isinstance(old, list) else []
-    added = [entry for entry in new if new.count(entry) > old.count(entry)]
-    removed = [entry for entry in old if old.count(entry) > new.count(entry)]
+    in_old, in_new, in_live = (Counter(map(frozen, each)) for each in (old, new, live))
+    added, removed = in_new - in_old, in_old - in_new
     if not added and not removed:
         return bool(live == new)
-    return all(_count(live, entry) >= _count(new, entry) for entry in added) and all(
-        live.count(entry) <= new.count(entry) for entry in removed
-    )
+    if any(in_live[entry] > in_new[entry] for entry in removed):
+        return False
+    wanted = {key: entry for entry in new if (key := frozen(entry)) in added}
+    among_live, among_new = _Includers(live), _Includers(new)
+    return all(among_live.count(part) >= among_new.count(part) for part in wanted.values())
 
 
-def _count(entries: list[Any], wanted: Any) -> int:
-    return sum(_includes(entry, wanted) for entry in entries)
+class _Includers:
+    """Counts the entries of a list that include a part, by way of the part's rarest scalar."""
+
+    def __init__(self, entries: list[Any]) -> None:
+        self._entries = entries
+        self._by_scalar: dict[Hashable, list[Any]] = {}
+        for entry in entries:
+            for scalar in set(_scalars(entry)):
+                self._by_scalar.setdefault(scalar, []).append(entry)
+
+    def count(self, part: Any) -> int:
+        holders = (self._by_scalar.get(scalar, []) for scalar in _scalars(part))
+        candidates = min(holders, key=len, default=self._entries)
+        return sum(_includes(entry, part) for entry in candidates)
+
+
+def _scalars(value: Any, key: str = "") -> Iterator[Hashable]:
+    """Each with the key that it is under. A null is left out, since a missing key includes it."""
+    if isinstance(value, dict):
+        for name, entry in value.items():
+            yield from _scalars(entry, name)
+    elif isinstance(value, list):
+        for entry in value:
+            yield from _scalars(entry, key)
+    elif value is not None:
+        yield key, value
 
 
 def _includes(value: Any, part: Any) -> bool:
     if isinstance(value, dict) and isinstance(part, dict):
         return all(_includes(value.get(key), each) for key, each in part.items())
     if isinstance(value, list) and isinstance(part, list):
-        return all(_count(value, each) for each in part)
+        distinct = {frozen(each): each for each in part}
+        return all(map(_Includers(value).count, distinct.values()))
     return bool(value == part)
 
 

@@ -5,7 +5,7 @@ in doubt, it says nothing. No message quotes a value.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from eventrules.language.selectors import is_dns_label
@@ -18,8 +18,8 @@ from eventrules.planning.firing import Planned
 from eventrules.planning.merge.defaults import default_of
 from eventrules.planning.merge.fields import MAYBE_NEWER, changed_field_faults
 from eventrules.planning.merge.shapes import Shape, shape_of
-from eventrules.planning.merge.stored import counterpart, stored_object
-from eventrules.planning.merge.trees import as_list, as_map, same
+from eventrules.planning.merge.stored import counterparts, stored_object
+from eventrules.planning.merge.trees import as_list, as_map, frozen, same
 from eventrules.planning.objects import Object
 from eventrules.planning.resources import Resource
 
@@ -101,13 +101,8 @@ def _difference(before: Object, after: Object, shape: Shape, *, removals: bool =
                 patch[key] = inner
         elif isinstance(new, list) and _are_maps(old) and _are_maps(new) and len(old) == len(new):
             entries = [
-                _difference(
-                    counterpart(entry, index, old, child.merge_key) or {},
-                    entry,
-                    child.item,
-                    removals=False,
-                )
-                for index, entry in enumerate(new)
+                _difference(earlier or {}, entry, child.item, removals=False)
+                for entry, earlier in zip(new, counterparts(new, old, child.merge_key), strict=True)
             ]
             if any(entries):
                 patch[key] = entries
@@ -122,14 +117,16 @@ def _are_maps(value: Any) -> bool:
 
 def _pod_lists(before: Object, after: Object, patch: Object) -> Object:
     """The lists that may change in one direction, as a patch that goes in the other."""
-    kept = [_toleration(entry) for entry in as_list(after.get("tolerations"))]
+    kept = set(map(_toleration, as_list(after.get("tolerations"))))
     lost = [
         {"$patch": "delete"}
         for entry in as_list(before.get("tolerations"))
         if _toleration(entry) not in kept and as_map(entry).get("key") not in _RESTORED_BY_ADMISSION
     ]
-    old_gates = as_list(before.get("schedulingGates"))
-    gates = [gate for gate in as_list(after.get("schedulingGates")) if gate not in old_gates]
+    old_gates = set(map(frozen, as_list(before.get("schedulingGates"))))
+    gates = [
+        gate for gate in as_list(after.get("schedulingGates")) if frozen(gate) not in old_gates
+    ]
     # Entries can be compared only with those of the same names.
     unpaired: Object = {
         key: []
@@ -148,5 +145,5 @@ def _names(entries: Any) -> list[str]:
     return sorted(str(as_map(entry).get("name")) for entry in as_list(entries))
 
 
-def _toleration(entry: Any) -> list[Any]:
-    return [as_map(entry).get(key) or "" for key in ("key", "operator", "value", "effect")]
+def _toleration(entry: Any) -> Hashable:
+    return frozen([as_map(entry).get(key) or "" for key in ("key", "operator", "value", "effect")])

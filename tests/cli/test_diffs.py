@@ -34,3 +34,9 @@ def test_text_from_objects_cannot_steer_the_terminal_or_pass_for_a_line():
 def test_colour_marks_added_and_removed_lines():
     diff = render_diff({"k": 1}, {"k": 2}, colour=True)
     assert diff == "\x1b[31m-   k: 1\x1b[0m\n\x1b[32m+   k: 2\x1b[0m"
+
+
+def test_repeated_entries_are_kept_where_they_can_be():
+    before, after = ["-v", "a", "-v", "b", "-v", "c"], ["-v", "b", "-v", "c", "-v", "d"]
+    lines = render_diff({"args": before}, {"args": after}).splitlines()
+    assert [line[0] for line in lines if line[0] != " "] == ["-", "-", "+", "+"]

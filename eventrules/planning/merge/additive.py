@@ -1,64 +1,92 @@
 """Lists that we add to: tolerations, taints, keyed custom ones, and those with `$patch: append`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import Any
 
 from eventrules.planning.merge.defaults import default_of
 from eventrules.planning.merge.directives import PATCH
+from eventrules.planning.merge.index import EntryIndex
 from eventrules.planning.merge.shapes import Shape
-from eventrules.planning.merge.stored import is_stored_as
-from eventrules.planning.merge.trees import Map, as_map, same
+from eventrules.planning.merge.stored import essence, is_stored_as
+from eventrules.planning.merge.trees import Map, as_map, frozen, same
 
 # The fields that make two entries one. The server refuses two taints of one key and effect.
 _IDENTITIES = {"tolerations": ("key", "operator", "value", "effect"), "taints": ("key", "effect")}
 ALWAYS_ADDED_TO = frozenset(_IDENTITIES)
 
 
-@dataclass(frozen=True, slots=True)
 class AdditiveList:
-    """How the entries of the list of this name and shape are matched."""
+    """A copy of a live list, whose entries are matched as its name and shape say."""
 
-    name: str
-    shape: Shape
+    def __init__(self, name: str, shape: Shape, live: list[Any]) -> None:
+        self.name = name
+        self.shape = shape
+        self.entries = list(live)
+        self._indexes: dict[tuple[str, ...], EntryIndex] = {}  # By the fields that they compare.
 
-    def without(self, live: list[Any], deletions: list[Map], wanted: list[Any]) -> list[Any]:
-        """What the deletions leave. An entry that would be added right back keeps its place."""
-        return [
+    def delete(self, deletions: list[Map], wanted: list[Any]) -> None:
+        """An entry that would be added right back keeps its place."""
+        gone = {
+            place
+            for pattern in {frozen(each): each for each in deletions}.values()
+            for place in self._places(pattern, tuple(sorted(pattern.keys() - {PATCH})))
+        }
+        added = AdditiveList(self.name, self.shape, wanted)
+        self.entries = [
             entry
-            for entry in live
-            if not any(self._matches(entry, d, d.keys() - {PATCH}) for d in deletions)
-            or any(is_stored_as(new, entry, self.shape.item) for new in wanted)
+            for place, entry in enumerate(self.entries)
+            if place not in gone or added.gives(entry)
         ]
+        self._indexes.clear()
 
-    def add(
-        self, entries: list[Any], patch: Any, new: Any, merge: Callable[[Map, Map], Map]
-    ) -> int:
+    def add(self, patch: Any, new: Any, merge: Callable[[Map, Map], Map]) -> int:
         """Append `new`, which `patch` makes from nothing, or update the entry that it means.
 
         Returns that entry's index.
         """
-        place = self.place_of(new, entries)
+        entries, place = self.entries, self.place_of(new)
         if place is None:
+            place = len(entries)
             entries.append(new)
-            return len(entries) - 1
-        if keys := self.identity(new):
+        elif keys := self.identity(new):
             entries[place] = merge(entries[place], {k: patch[k] for k in patch if k not in keys})
+        for index in self._indexes.values():
+            index.refresh(place)
         return place
 
-    def place_of(self, new: Any, entries: list[Any]) -> int | None:
-        if keys := self.identity(new):
-            fits = (self._matches(entry, new, keys) for entry in entries)
-        else:
-            fits = (is_stored_as(new, entry, self.shape.item) for entry in entries)
-        return next((index for index, is_meant in enumerate(fits) if is_meant), None)
+    def place_of(self, new: Any) -> int | None:
+        return next(self._places(new, self.identity(new)), None)
+
+    def gives(self, old: Any) -> bool:
+        """Whether one of the entries would be stored as this one."""
+        places = self._index(()).places_like(old)
+        return any(is_stored_as(self.entries[at], old, self.shape.item) for at in places)
 
     def identity(self, entry: Any) -> tuple[str, ...]:
         keys = self.shape.list_keys or _IDENTITIES.get(self.name) or (self.shape.merge_key,)
         # A custom resource may use these names for entries of some other form.
         return keys if any(key in as_map(entry) for key in keys) else ()
 
-    def _matches(self, entry: Any, pattern: Map, keys: Any) -> bool:
+    def _places(self, pattern: Any, keys: tuple[str, ...]) -> Iterator[int]:
+        """Where the entries agree with the pattern in these fields. No fields means all."""
+        places = self._index(keys).places_like(pattern)
+        return (place for place in places if self._matches(self.entries[place], pattern, keys))
+
+    def _index(self, keys: tuple[str, ...]) -> EntryIndex:
+        if keys not in self._indexes:
+            self._indexes[keys] = EntryIndex(self.entries, partial(self._essence, keys))
+        return self._indexes[keys]
+
+    def _essence(self, keys: tuple[str, ...], entry: Any) -> Hashable:
+        item = self.shape.item
+        if not keys:
+            return essence(entry, item)
+        return tuple(essence(self._field(as_map(entry), key), item.child(key)) for key in keys)
+
+    def _matches(self, entry: Any, pattern: Any, keys: tuple[str, ...]) -> bool:
+        if not keys:
+            return is_stored_as(pattern, entry, self.shape.item)
         return isinstance(entry, dict) and all(
             is_stored_as(
                 self._field(pattern, key), self._field(entry, key), self.shape.item.child(key)

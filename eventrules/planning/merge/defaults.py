@@ -83,6 +83,10 @@ _DEFAULTS: dict[str, dict[str, Callable[[Map], Any] | str | int | Map]] = {
 }
 
 
+def may_have_default(struct: Shape, key: str) -> bool:
+    return key in _DEFAULTS.get(struct.name, {}) or struct.child(key).default is not None
+
+
 def default_of(struct: Shape, key: str, siblings: Map) -> Any:
     """What the server stores for a field that is left out, or None if that is not known."""
     default = _DEFAULTS.get(struct.name, {}).get(key, struct.child(key).default)

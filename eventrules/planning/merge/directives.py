@@ -112,9 +112,10 @@ class _Inspection:
         if not all(isinstance(name, str) for name in names):
             yield "$retainKeys takes field names", "quote them"
         elif not any(map(self._is_open, names)):
+            retained = set(names)
             for key, value in patch.items():
                 exempt = value is None or is_directive(str(key)) or self._is_open(key)
-                if not exempt and key not in names:
+                if not exempt and key not in retained:
                     cause = f"the patch sets {path_text((key,))}, which is not retained"
                     yield cause, "add it to $retainKeys"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from eventrules.planning.merge.directives import directive_of, is_directive
 from eventrules.planning.merge.shapes import UNKNOWN, Shape, shape_of
-from eventrules.planning.merge.stored import counterpart
+from eventrules.planning.merge.stored import counterparts
 from eventrules.planning.merge.trees import (
     Fault,
     Map,
@@ -93,10 +93,10 @@ class _FieldCheck:
     def _list_faults(
         self, entries: list[Any], old: list[Any], shape: Shape, path: Path
     ) -> Iterator[Fault]:
+        earlier = counterparts(entries, old, shape.merge_key)
         for index, entry in enumerate(entries):
             if directive_of(entry) is None or len(entry) > 1:
-                earlier = counterpart(entry, index, old, shape.merge_key)
-                yield from self.faults(entry, earlier, shape.item, (*path, index))
+                yield from self.faults(entry, earlier[index], shape.item, (*path, index))
 
     def _map_faults(self, tree: Map, old: Map, shape: Shape, path: Path) -> Iterator[Fault]:
         for key, value in tree.items():

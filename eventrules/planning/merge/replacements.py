@@ -8,7 +8,6 @@ from eventrules.planning.merge.additive import ALWAYS_ADDED_TO, AdditiveList
 from eventrules.planning.merge.custom import is_keyed, with_usual_key
 from eventrules.planning.merge.directives import PATCH, directive_of, is_directive
 from eventrules.planning.merge.shapes import UNKNOWN, Shape
-from eventrules.planning.merge.stored import is_stored_as
 from eventrules.planning.merge.trees import Map, Path, as_list, as_map
 
 SAY_WHICH = "add the entry `$patch: append` to keep them, or `$patch: replace` if you mean it"
@@ -22,13 +21,14 @@ class Replacement(NamedTuple):
 
     def may_need_keys(self) -> bool:
         """Whether it drops an entry that a key in the list's definition would have kept."""
-        return isinstance(self.new, Entries) and any(map(self._is_dropped, self.old))
+        return isinstance(self.new, Entries) and bool(self._dropped())
 
     def count_dropped_maps(self) -> int:
-        return sum(self._is_dropped(old) for old in self.old if isinstance(old, dict))
+        return sum(isinstance(old, dict) for old in self._dropped())
 
-    def _is_dropped(self, old: Any) -> bool:
-        return not any(is_stored_as(new, old, self.shape.item) for new in self.new)
+    def _dropped(self) -> list[Any]:
+        new = AdditiveList(str(self.path[-1]), self.shape, self.new)
+        return [old for old in self.old if not new.gives(old)]
 
 
 def replacements(live: Any, patch: Map, shape: Shape, path: Path = ()) -> Iterator[Replacement]:
@@ -57,9 +57,9 @@ def _in_list(
     if not (shape.merges or by_key or name in ALWAYS_ADDED_TO or any(directives)):
         yield Replacement(path, shape, live, entries)
         return
-    rules = AdditiveList(name, shape)
+    rules = AdditiveList(name, shape, live)
     for index, entry in enumerate(entries):
         if rules.identity(entry):  # Any other is added whole.
-            place = rules.place_of(entry, live)
+            place = rules.place_of(entry)
             old = None if place is None else live[place]
             yield from replacements(old, entry, shape.item, (*path, index))

@@ -5,12 +5,14 @@ change that gets sent.
 """
 
 from base64 import b64encode
+from collections.abc import Hashable
 from typing import Any
 
-from eventrules.planning.merge.defaults import default_of
+from eventrules.planning.merge.defaults import default_of, may_have_default
+from eventrules.planning.merge.ordering import by_key
 from eventrules.planning.merge.quantity import canonical_quantity
 from eventrules.planning.merge.shapes import Shape
-from eventrules.planning.merge.trees import Map, as_list, as_map, frozen, same
+from eventrules.planning.merge.trees import Map, as_list, as_map, same
 
 _ZEROS = {"string": "", "bytes": "", "integer": 0, "number": 0, "boolean": False}
 
@@ -40,6 +42,20 @@ def stored(new: Any, old: Any, shape: Shape) -> Any:
 
 def is_stored_as(new: Any, old: Any, shape: Shape) -> bool:
     return stored(new, old, shape) is old
+
+
+def essence(value: Any, shape: Shape) -> Hashable:
+    """What no storing changes. It is equal for two values if one `is_stored_as` the other."""
+    if isinstance(value, dict):
+        own = (
+            key for key in value if not (shape.type == "struct" and may_have_default(shape, key))
+        )
+        parts = ((key, essence(value[key], shape.child(key))) for key in own)
+        return frozenset(part for part in parts if part[1])
+    if isinstance(value, list):
+        return tuple(essence(entry, shape.item) for entry in value)
+    scalar: Hashable = canonical_quantity(value) if shape.type == "quantity" else value
+    return scalar
 
 
 def _stored_map(new: Map, old: Any, shape: Shape) -> Map:
@@ -90,22 +106,24 @@ def _stored_list(new: list[Any], old: Any, shape: Shape) -> list[Any]:
     before = as_list(old)
     untouched = set(map(id, before))
     after = [
-        entry
-        if id(entry) in untouched
-        else stored(entry, counterpart(entry, index, before, shape.merge_key), shape.item)
-        for index, entry in enumerate(new)
+        entry if id(entry) in untouched else stored(entry, earlier, shape.item)
+        for entry, earlier in zip(new, counterparts(new, before, shape.merge_key), strict=True)
     ]
     unchanged = before is old and len(after) == len(before) and all(map(same, after, before))
     return before if unchanged else after
 
 
-def counterpart(entry: Any, index: int, before: list[Any], key: str) -> Any:
-    """The old version of a list entry: the one in its place, unless its key has moved."""
-    in_place = before[index : index + 1]
-    if not key:
-        return in_place[0] if in_place else None
-    wanted = frozen(as_map(entry).get(key))
-    return next((old for old in in_place + before if frozen(as_map(old).get(key)) == wanted), None)
+def counterparts(entries: list[Any], before: list[Any], key: str) -> list[Any]:
+    """The old version of each list entry: the one in its place, unless its key has moved."""
+    in_place = [*before[: len(entries)], *[None] * (len(entries) - len(before))]
+    if not key or not before:
+        return in_place
+    identify = by_key(key)
+    first = {identify(old): old for old in reversed(before)}
+    return [
+        old if old is not None and identify(old) == wanted else first.get(wanted)
+        for old, wanted in zip(in_place, map(identify, entries), strict=True)
+    ]
 
 
 def _without_string_data(secret: Map) -> Map:

@@ -19,7 +19,7 @@ from eventrules.planning.merge.directives import (
     PatchError,
     directive_of,
 )
-from eventrules.planning.merge.ordering import apply_order, by_key, patch_order
+from eventrules.planning.merge.ordering import apply_order, by_key, first_places, patch_order
 from eventrules.planning.merge.shapes import UNKNOWN, Shape
 from eventrules.planning.merge.trees import Map, Path, as_list, as_map, frozen, same
 
@@ -55,7 +55,10 @@ def merge_map(live: Map, patch: Map, shape: Shape, path: Path = ()) -> tuple[Map
 
 
 def _not_retained(live: Map, patch: Map) -> Iterable[str]:
-    return [key for key in live if key not in patch[RETAIN_KEYS]] if RETAIN_KEYS in patch else ()
+    if RETAIN_KEYS not in patch:
+        return ()
+    retained = set(patch[RETAIN_KEYS])
+    return [key for key in live if key not in retained]
 
 
 def _field_names(patch: Map) -> Iterable[str]:
@@ -135,16 +138,17 @@ class _ListPatch:
 
     def _added_to(self, live: list[Any], entries: list[Any]) -> tuple[list[Any], list[int]]:
         """The merged list, and where in it the patch's entries are."""
-        rules, item = AdditiveList(self.name, self.shape), self.shape.item
+        rules, item = AdditiveList(self.name, self.shape, live), self.shape.item
         deletions = [entry for entry in entries if directive_of(entry) == "delete"]
         additions = [entry for entry in entries if directive_of(entry) is None]
         wanted = _literal(entries, self.shape, self.path)
-        merged = rules.without(live, deletions, wanted) if deletions else list(live)
+        if deletions:
+            rules.delete(deletions, wanted)
         places = [
-            rules.add(merged, patch, new, lambda old, p: merge_map(old, p, item, self.path)[0])
+            rules.add(patch, new, lambda old, p: merge_map(old, p, item, self.path)[0])
             for patch, new in zip(additions, wanted, strict=True)
         ]
-        return merged, places
+        return rules.entries, places
 
     def _applied_to(self, live: list[Any], entries: list[Any]) -> list[Any]:
         """Merged by the keys of a custom resource's list, in the order that an apply gives."""
@@ -164,19 +168,19 @@ class _ListPatch:
         deleted = set(map(identify, sent))
         kept = [entry for entry in live if identify(entry) not in deleted]
         merged = list(kept)
+        places = first_places(merged, identify)
         for index, entry in enumerate(entries):
             if PATCH not in entry:
-                sent.append(self._merge_entry(merged, entry, (*self.path, index)))
+                place = places.setdefault(identify(entry), len(merged))
+                sent.append(self._merge_entry(merged, place, entry, (*self.path, index)))
         named = [entry for entry in entries if PATCH not in entry]
         # For $setElementOrder, new entries that fill the room left by deletions count as old.
         return patch_order(merged, named, kept, identify), sent, merged[: len(live)]
 
-    def _merge_entry(self, merged: list[Any], entry: Map, path: Path) -> Any:
-        key = self.shape.merge_key
-        for place, old in enumerate(merged):
-            if same(as_map(old).get(key), entry[key]):
-                merged[place], sent = merge_map(old, entry, self.shape.item, path)
-                return sent
+    def _merge_entry(self, merged: list[Any], place: int, entry: Map, path: Path) -> Any:
+        if place < len(merged):
+            merged[place], sent = merge_map(merged[place], entry, self.shape.item, path)
+            return sent
         merged.append(_literal(entry, self.shape.item, path))
         return merged[-1]
 
