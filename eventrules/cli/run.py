@@ -75,7 +75,8 @@ def run(
     console = Console()
     set_up_logging(console, LogFormat(log_format), verbose=verbose)
     printer = Printer(console, Output(output), dry_run=dry_run or bool(saved))
-    with _errors_as_log_lines() if log_format == "json" else nullcontext():
+    errors = _errors_as_log_lines() if log_format == "json" else nullcontext()
+    with console.failing_if_broken(), errors:
         ends = once or bool(saved)
         if saved and (kubeconfig or context):
             raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")

@@ -4,6 +4,8 @@ import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
@@ -35,6 +37,7 @@ class Console:
 
     def __init__(self) -> None:
         self.has_json_logs = False  # Then nothing but log lines may go to standard error.
+        self.is_broken = False  # Some output could not be written.
         self._has_status = False
 
     def out(self, text: str) -> None:
@@ -42,6 +45,15 @@ class Console:
 
     def err(self, text: str) -> None:
         self._write(sys.stderr, text)
+
+    @contextmanager
+    def failing_if_broken(self) -> Iterator[None]:
+        """A command that stopped for want of a reader exits with 1, however cleanly it stopped."""
+        try:
+            yield
+        finally:
+            if self.is_broken:
+                sys.exit(1)
 
     def show_status(self, text: str) -> None:
         if is_terminal(sys.stderr) and not self.has_json_logs:
@@ -63,4 +75,13 @@ class Console:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             if not isinstance(error, BrokenPipeError):
                 self.err(f"error: cannot write the output: {error.strerror}")
-            signal.raise_signal(signal.SIGTERM)
+            self._end_command()
+
+    def _end_command(self) -> None:
+        """As on SIGTERM, where that is handled. Only once, since a second one drops firings."""
+        if self.is_broken:
+            return
+        self.is_broken = True
+        if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+            sys.exit(1)
+        signal.raise_signal(signal.SIGTERM)
