@@ -1,12 +1,11 @@
 """Lists that we add to: tolerations, taints, keyed custom ones, and those with `$patch: append`."""
 
-from collections.abc import Callable, Hashable, Iterator
-from functools import partial
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from eventrules.planning.merge.defaults import default_of
 from eventrules.planning.merge.directives import PATCH
-from eventrules.planning.merge.index import EntryIndex
 from eventrules.planning.merge.shapes import Shape
 from eventrules.planning.merge.stored import essence, is_stored_as
 from eventrules.planning.merge.trees import Map, as_map, frozen, same
@@ -14,6 +13,7 @@ from eventrules.planning.merge.trees import Map, as_map, frozen, same
 # The fields that make two entries one. The server refuses two taints of one key and effect.
 _IDENTITIES = {"tolerations": ("key", "operator", "value", "effect"), "taints": ("key", "effect")}
 ALWAYS_ADDED_TO = frozenset(_IDENTITIES)
+_WORTH_INDEXING = 8  # A shorter list is quicker to go through.
 
 
 class AdditiveList:
@@ -23,7 +23,8 @@ class AdditiveList:
         self.name = name
         self.shape = shape
         self.entries = list(live)
-        self._indexes: dict[tuple[str, ...], EntryIndex] = {}  # By the fields that they compare.
+        # For each set of fields that is searched by: the places of the entries, by their essence.
+        self._indexes: dict[tuple[str, ...], dict[Hashable, list[int]]] = {}
 
     def delete(self, deletions: list[Map], wanted: list[Any]) -> None:
         """An entry that would be added right back keeps its place."""
@@ -51,8 +52,8 @@ class AdditiveList:
             entries.append(new)
         elif keys := self.identity(new):
             entries[place] = merge(entries[place], {k: patch[k] for k in patch if k not in keys})
-        for index in self._indexes.values():
-            index.refresh(place)
+        for indexed in self._indexes:
+            self._file(place, indexed)
         return place
 
     def place_of(self, new: Any) -> int | None:
@@ -60,7 +61,7 @@ class AdditiveList:
 
     def gives(self, old: Any) -> bool:
         """Whether one of the entries would be stored as this one."""
-        places = self._index(()).places_like(old)
+        places = self._candidates(old, ())
         return any(is_stored_as(self.entries[at], old, self.shape.item) for at in places)
 
     def identity(self, entry: Any) -> tuple[str, ...]:
@@ -70,13 +71,24 @@ class AdditiveList:
 
     def _places(self, pattern: Any, keys: tuple[str, ...]) -> Iterator[int]:
         """Where the entries agree with the pattern in these fields. No fields means all."""
-        places = self._index(keys).places_like(pattern)
+        places = self._candidates(pattern, keys)
         return (place for place in places if self._matches(self.entries[place], pattern, keys))
 
-    def _index(self, keys: tuple[str, ...]) -> EntryIndex:
+    def _candidates(self, pattern: Any, keys: tuple[str, ...]) -> Sequence[int]:
+        """The places worth checking, in order, so that no search goes through a long list."""
+        if len(self.entries) < _WORTH_INDEXING:
+            return range(len(self.entries))
         if keys not in self._indexes:
-            self._indexes[keys] = EntryIndex(self.entries, partial(self._essence, keys))
-        return self._indexes[keys]
+            self._indexes[keys] = {}
+            for place in range(len(self.entries)):
+                self._file(place, keys)
+        return self._indexes[keys].get(self._essence(keys, pattern), ())
+
+    def _file(self, place: int, keys: tuple[str, ...]) -> None:
+        places = self._indexes[keys].setdefault(self._essence(keys, self.entries[place]), [])
+        at = bisect_left(places, place)
+        if places[at : at + 1] != [place]:
+            places.insert(at, place)
 
     def _essence(self, keys: tuple[str, ...], entry: Any) -> Hashable:
         item = self.shape.item
