@@ -71,11 +71,12 @@ class _Listing:
             self._policy.page_timeout,
         )
         params = selection.page_params(self._size, self._token)
-        reader, items, began = PageReader(), [], time.monotonic()
+        reader, items, size, began = PageReader(), [], 0, time.monotonic()
         async with self._client.download(
             selection.path, params, timeout, selection.resource
-        ) as download:
-            while chunk := await download.read():
+        ) as response:
+            while chunk := await response.read_some():
+                size += len(chunk)
                 items += reader.feed(chunk)
                 if items and self._token:  # The first page may give the version after its items.
                     snapshots, items = self._new_among(items), []
@@ -94,7 +95,7 @@ class _Listing:
         self._token = page.metadata.next_page
         self.complete = not self._token
         growth = min(self._most_growth, self._client.throttle.limit // _PLACES_PER_GROWTH)
-        self._size = max(least, min(next_size(self._size, download.size, seconds), least * growth))
+        self._size = max(least, min(next_size(self._size, size, seconds), least * growth))
 
     def go_back(self) -> None:
         """To the start of this page, with a small one."""

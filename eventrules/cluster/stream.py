@@ -1,45 +1,14 @@
-"""Replies that are read while they arrive."""
+"""The body of a watch, which may end or fall silent at any point."""
 
 import asyncio
 import time
-from collections.abc import Callable
 
 import aiohttp
 
-from eventrules.cluster.errors import Unreachable
 from eventrules.cluster.transport import NETWORK_ERRORS
 
 
-class Download:
-    """A body for which we wait `timeout` seconds in all. The reader's own time does not count."""
-
-    def __init__(
-        self,
-        response: aiohttp.ClientResponse,
-        timeout: float,
-        failure_for: Callable[[BaseException], Unreachable],
-    ) -> None:
-        self.size = 0
-        self._content = response.content
-        self._seconds_left = timeout
-        self._failure_for = failure_for
-
-    async def read(self) -> bytes:
-        """What has arrived, and empty at the end. Raises Unreachable."""
-        began = time.monotonic()
-        try:
-            async with asyncio.timeout(self._seconds_left):
-                chunk = await self._content.readany()
-        except NETWORK_ERRORS as error:
-            raise self._failure_for(error) from None
-        self._seconds_left -= time.monotonic() - began
-        self.size += len(chunk)
-        return chunk
-
-
 class Stream:
-    """The body of a watch, which may end or fall silent at any point."""
-
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
         self._content = response.content

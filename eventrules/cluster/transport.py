@@ -1,22 +1,12 @@
-"""A pool of connections, and the only module that knows kubernetes-asyncio.
+"""TLS and TCP as kubectl sets them up, and their failures in plain words."""
 
-The library builds the pool. Requests go straight to it, because the library's own request method
-follows redirects and encodes paths a second time. Each brings our TLS context, because the
-library's cannot be told to trust an intermediate authority.
-"""
-
-import importlib
-import importlib.util
 import os
 import socket
 import ssl
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import aiohttp
@@ -26,30 +16,9 @@ from eventrules.cluster.auth.endpoint import Endpoint
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.errors import CredentialsError, Unreachable, printable
 
-# A TLS handshake costs more than a patch, so connections stay. The API server drops idle ones
-# after 90 s; leaving first means that no request races with its goodbye.
-IDLE_SECONDS = 85.0
 # Probes keep NAT entries alive, and find a vanished peer in about a minute.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-
-
-class Pool:
-    """Connections that present one client certificate, or none."""
-
-    def __init__(self, endpoint: Endpoint, identity: Identity) -> None:
-        self.certificate = identity.certificate
-        self.users = 0
-        try:
-            with _as_file(endpoint.authority) as authority:
-                self.tls = _tls_context(authority, identity, endpoint.insecure)
-                self.session = _open_session(authority)
-        except OSError as error:
-            cause = getattr(error, "reason", None) or error.strerror
-            raise CredentialsError(
-                f"cannot load the certificate authority, client certificate or key ({cause}); "
-                "each must be PEM, and the key must belong to the certificate"
-            ) from None
 
 
 def trusting(authority: str | None = None) -> ssl.SSLContext:
@@ -60,45 +29,21 @@ def trusting(authority: str | None = None) -> ssl.SSLContext:
     return context
 
 
-def _tls_context(authority: str | None, identity: Identity, insecure: bool) -> ssl.SSLContext:
+def tls_context(endpoint: Endpoint, identity: Identity) -> ssl.SSLContext:
     if b"ENCRYPTED" in identity.key:  # OpenSSL would prompt, and block the event loop.
         raise CredentialsError("the client key has a passphrase; use a key without one")
-    context = trusting(authority)
-    with _as_file(identity.certificate) as certificate, _as_file(identity.key) as key:
+    with as_file(endpoint.authority) as authority:
+        context = trusting(authority)
+    with as_file(identity.certificate) as certificate, as_file(identity.key) as key:
         if certificate:
             context.load_cert_chain(certificate, key)
-    if insecure:
+    if endpoint.insecure:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
     return context
 
 
-def _open_session(authority: str | None) -> aiohttp.ClientSession:
-    settings = SimpleNamespace(
-        ssl_ca_cert=authority,  # Or the library would load all the system's roots for nothing.
-        cert_file=None,
-        verify_ssl=True,
-        disable_strict_ssl_verification=False,
-        connection_pool_maxsize=0,  # No limit: the client has its own.
-        trust_env=False,  # No .netrc; the proxy is already chosen.
-        tls_server_name=None,
-        proxy=None,
-        proxy_headers=None,
-    )
-    session: aiohttp.ClientSession = _rest().RESTClientObject(settings).pool_manager
-    _tune(session)
-    return session
-
-
-def _tune(session: aiohttp.ClientSession) -> None:
-    """The library passes none of these options on. Tests hold each one's effect."""
-    assert isinstance(session.connector, aiohttp.TCPConnector)
-    session.connector._keepalive_timeout = IDLE_SECONDS
-    session.connector._socket_factory = _keepalive_socket
-    session._retry_connection = False  # aiohttp would silently repeat a PUT or a DELETE.
-
-
-def _keepalive_socket(address: tuple[Any, ...]) -> socket.socket:
+def keepalive_socket(address: tuple[Any, ...]) -> socket.socket:
     sock = socket.socket(*address[:3])
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for name, value in _KEEPALIVE.items():
@@ -107,29 +52,8 @@ def _keepalive_socket(address: tuple[Any, ...]) -> socket.socket:
     return sock
 
 
-@cache
-def _rest() -> ModuleType:
-    """The library's REST module alone.
-
-    Its packages' __init__ files import every generated model, which would double our memory.
-    So the packages stand in unexecuted while the module loads, and are then forgotten.
-    """
-    name = "kubernetes_asyncio.client.rest"
-    if "kubernetes_asyncio" in sys.modules:
-        return importlib.import_module(name)
-    try:
-        for package in ("kubernetes_asyncio", "kubernetes_asyncio.client"):
-            if spec := importlib.util.find_spec(package):
-                sys.modules[package] = importlib.util.module_from_spec(spec)
-        return importlib.import_module(name)
-    finally:
-        for loaded in list(sys.modules):
-            if loaded.partition(".")[0] == "kubernetes_asyncio":
-                del sys.modules[loaded]
-
-
 @contextmanager
-def _as_file(content: bytes) -> Iterator[str | None]:
+def as_file(content: bytes) -> Iterator[str | None]:
     """OpenSSL wants paths. On Linux they lead to memory, so a read-only file system will do."""
     if not content:
         yield None

@@ -1,4 +1,9 @@
-"""Chooses the cluster and the identity, as kubectl would. Loading touches no network."""
+"""Chooses the cluster and the identity, as kubectl would. Loading touches no network.
+
+kubernetes-asyncio's loaders cannot do this. They take the last current context of several files,
+ignore `as`, never run an exec plugin again, fail on a token file that ends in a newline, keep a
+pod's rejected token for up to a minute, and quote tokens in their errors.
+"""
 
 import base64
 import os

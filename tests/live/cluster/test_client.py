@@ -31,6 +31,25 @@ async def test_a_patch_can_ask_for_metadata_only(client, cluster, namespace):
     assert cluster.get(created)["data"] == {"k": "é"}
 
 
+async def test_a_body_is_sent_as_it_was_written(client, cluster, namespace):
+    """The API server reads an apply as YAML, which has no escapes for surrogate pairs."""
+    applied = config_map("a", namespace, {"k": "🚀"})
+    await client.request(
+        "PATCH",
+        MAPS.path(namespace, "a"),
+        params={"fieldManager": "test"},
+        body=applied,
+        content_type="application/apply-patch+yaml",
+    )
+    assert cluster.get(applied)["data"] == {"k": "🚀"}
+
+
+async def test_a_path_is_sent_as_it_was_written(client, proxy):
+    proxy.inject(Respond(200))
+    await client.request("GET", "/version/a/..")
+    assert proxy.requests[0].path == "/version/a/.."
+
+
 async def test_a_refusal_carries_the_servers_reason_and_causes(client, namespace):
     with pytest.raises(ApiError, match="RFC 1123") as caught:
         await client.request("POST", MAPS.path(namespace), body=config_map("A", namespace))
@@ -45,8 +64,9 @@ async def test_an_echoed_token_is_hidden(client, proxy, control_plane):
     assert caught.value.message == "<p> \ufffd[2JBearer <hidden></p>"
 
 
-async def test_a_redirect_is_not_followed(client, proxy):
-    proxy.inject(Respond(307, "", {"Location": "/healthz"}))
+@pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
+async def test_a_redirect_is_not_followed(client, proxy, status):
+    proxy.inject(Respond(status, "", {"Location": "/healthz"}))
     with pytest.raises(ApiError, match="redirect"):
         await client.request("GET", "/version")
     assert len(proxy.requests) == 1
@@ -76,7 +96,7 @@ async def test_a_refused_connection_is_known_not_to_have_landed(control_plane):
 
 
 def idle_sockets(client):
-    pools = client._pool.session.connector._conns.values()
+    pools = client._connections._pool.session.connector._conns.values()
     return [protocol.transport.get_extra_info("socket") for pool in pools for protocol, _ in pool]
 
 
@@ -86,7 +106,9 @@ async def test_one_connection_is_kept_and_probed(client, proxy):
     assert first.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
     assert first.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 30
     address = first.getsockname()
-    assert client._pool.session.connector._cleanup_handle.when() > (proxy.requests[0].time + 60)
+    assert client._connections._pool.session.connector._cleanup_handle.when() > (
+        proxy.requests[0].time + 60
+    )
     with pytest.raises(ApiError):
         await client.request("GET", "/missing")
     assert [each.getsockname() for each in idle_sockets(client)] == [address]
@@ -94,7 +116,7 @@ async def test_one_connection_is_kept_and_probed(client, proxy):
 
 async def test_a_timeout_drops_idle_connections_but_spares_busy_ones(client, proxy):
     await asyncio.gather(*(client.request("GET", "/version") for _ in range(4)))
-    old = client._pool.session
+    old = client._connections._pool.session
     proxy.inject(hold := Hold(), path="/healthz")
     busy = asyncio.create_task(client.request("GET", "/healthz"))
     await eventually(lambda: hold.arrived)

@@ -212,7 +212,7 @@ async def tunnel(control_plane):
 
     async def serve(reader, writer):
         handlers.append(asyncio.current_task())
-        if base64.b64encode(b"me:letmein") not in await reader.readuntil(b"\r\n\r\n"):
+        if base64.b64encode(b"me:let/me@in%") not in await reader.readuntil(b"\r\n\r\n"):
             writer.write(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
             return writer.close()
         port = control_plane.server.rpartition(":")[2]
@@ -226,7 +226,7 @@ async def tunnel(control_plane):
 
 
 async def test_proxy_url_is_used_and_its_password_never_shown(config, agreed_name, tunnel):
-    assert await agreed_name(config(proxy_url=f"http://me:letmein@{tunnel}")) == "admin"
+    assert await agreed_name(config(proxy_url=f"http://me:let%2Fme%40in%25@{tunnel}")) == "admin"
     with pytest.raises(Unreachable, match=f"the proxy http://{tunnel} answered 407") as caught:
         await whoami(config(proxy_url=f"http://me:hunter2@{tunnel}"))
     assert "hunter2" not in str(caught.value)

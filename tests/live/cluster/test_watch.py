@@ -363,12 +363,12 @@ async def test_held_headers_are_awaited_for_the_watchs_whole_lifetime(
     proxy.inject(HoldHeaders(), watch=True, times=None)
     start(header_timeout=0.01, lifetime=600)
     [watch] = await eventually(lambda: watches(proxy))
-    pool = client._pool
+    pool = client._connections._pool
     await eventually(lambda: time.monotonic() > watch.time + 0.5)
     create("a")
     await sink.gets("fresh a")
     assert sink.calls == ["start", "finish", "fresh a"]
-    assert (watches(proxy), client._pool) == ([watch], pool)
+    assert (watches(proxy), client._connections._pool) == ([watch], pool)
 
 
 @pytest.mark.parametrize("resource", [MAPS, EVENTS], ids=["cached", "uncached"])
@@ -378,9 +378,9 @@ async def test_a_quiet_watch_with_held_headers_stays_healthy_on_one_pool(
     proxy.inject(HoldHeaders(), watch=True, times=None)
     start(resource, **BRIEF)
     await sink.gets("finish")
-    pool = client._pool
+    pool = client._connections._pool
     await eventually(lambda: len(watches(proxy)) >= 3)
-    assert (sink.calls, client._pool) == (["start", "finish"], pool)
+    assert (sink.calls, client._connections._pool) == (["start", "finish"], pool)
 
 
 async def test_the_server_ends_a_watch_before_its_silence_would_cost_the_pool(start, proxy):

@@ -1,0 +1,117 @@
+"""kubernetes-asyncio's ApiClient, which carries every request. No other module imports it."""
+
+import ssl
+from collections.abc import Awaitable
+from typing import Any
+
+import aiohttp
+from kubernetes_asyncio.client import ApiClient, Configuration
+from multidict import CIMultiDict
+from yarl import URL
+
+from eventrules.cluster.auth.endpoint import Endpoint
+from eventrules.cluster.auth.identity import Identity
+from eventrules.cluster.errors import ApiError, CredentialsError
+from eventrules.cluster.transport import as_file, keepalive_socket, tls_context
+
+CONNECT_SECONDS = 10.0
+# A TLS handshake costs more than a patch, so connections stay. The API server drops idle ones
+# after 90 s; leaving first means that no request races with its goodbye.
+IDLE_SECONDS = 85.0
+# Reading stops at twice this, so a burst of events waits in the server and not in our memory.
+READ_BUFFER_BYTES = 256 * 1024
+
+_CONNECT_ONLY = aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS)
+# The library writes a JSON body anew, with escapes that the API server refuses in an apply (as for
+# an emoji). It leaves bytes of this type alone, so this goes first, and `_send_once` removes it.
+_AS_IT_IS = ("Content-Type", "application/octet-stream")
+# An empty revocation list. The library always loads a PEM file, or else all the system's roots.
+_NO_AUTHORITY = b"""-----BEGIN X509 CRL-----
+MIGHMDsCAQEwBQYDK2VwMBExDzANBgNVBAMMBm5vYm9keRcNMDAwMTAxMDAwMDAw
+WhcNMDAwMTAxMDAwMDAwWjAFBgMrZXADQQAUyZimZiAQ3RFshkRqDtQjw5sGX0q/
+5sLJIrU0VnMwzpFqKsFEU3BPy7uVlsHVn25+EoRJF9Cg00bXCYftynQF
+-----END X509 CRL-----
+"""
+
+
+class Pool:
+    """Connections that present one client certificate, or none."""
+
+    def __init__(self, endpoint: Endpoint, identity: Identity) -> None:
+        self.certificate = identity.certificate
+        self.users = 0
+        self._server = str(endpoint)
+        try:
+            tls = tls_context(endpoint, identity)
+            self._api = _api_client(endpoint)
+        except OSError as error:
+            cause = getattr(error, "reason", None) or error.strerror
+            raise CredentialsError(
+                f"cannot load the certificate authority, client certificate or key ({cause}); "
+                "each must be PEM, and the key must belong to the certificate"
+            ) from None
+        self._api.rest_client.pool_manager.detach()  # It has no connection to close.
+        self._api.rest_client.pool_manager = self.session = _session(tls)
+
+    def send(
+        self, method: str, target: str, headers: list[tuple[str, str]], body: bytes
+    ) -> Awaitable[aiohttp.ClientResponse]:
+        # Not `call_api`, which keeps only one of several groups to impersonate.
+        all_headers: Any = CIMultiDict([_AS_IT_IS, *headers])
+        response: Awaitable[aiohttp.ClientResponse] = self._api.request(
+            method,
+            URL(self._server + target, encoded=True),  # As text, it would be normalised.
+            headers=all_headers,
+            body=body,
+            _preload_content=False,
+            _request_timeout=_CONNECT_ONLY,
+        )
+        return response
+
+    async def close(self) -> None:
+        await self._api.close()
+
+
+def _api_client(endpoint: Endpoint) -> ApiClient:
+    with as_file(_NO_AUTHORITY) as no_authority:
+        configuration = Configuration(str(endpoint), ssl_ca_cert=no_authority)
+        configuration.proxy = str(endpoint.proxy) if endpoint.proxy else None
+        configuration.tls_server_name = endpoint.tls_server_name or None
+        return ApiClient(configuration)
+
+
+def _session(tls: ssl.SSLContext) -> aiohttp.ClientSession:
+    """Takes the place of the library's own session.
+
+    That one follows redirects and repeats writes, cannot trust an intermediate authority, and
+    sends no TCP keepalive. `Configuration` has no setting for any of these.
+    """
+    connector = aiohttp.TCPConnector(
+        ssl=tls,
+        limit=0,  # The throttle is the limit, and it leaves watches out.
+        keepalive_timeout=IDLE_SECONDS,
+        socket_factory=keepalive_socket,
+    )
+    return aiohttp.ClientSession(
+        connector=connector,
+        middlewares=[_send_once],
+        cookie_jar=aiohttp.DummyCookieJar(),
+        read_bufsize=READ_BUFFER_BYTES,
+    )
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    request.headers.popone("Content-Type")
+    try:
+        response = await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        # After these two, aiohttp would silently repeat a PUT or a DELETE.
+        raise aiohttp.ClientConnectionError from error
+    if 300 <= response.status < 400:
+        response.close()
+        raise ApiError(response.status)
+    return response
