@@ -9,19 +9,19 @@ from eventrules.cluster.errors import ClusterError
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 
 
-class Event(msgspec.Struct, gc=False):
+class WatchEvent(msgspec.Struct, gc=False):
     type: str
     object: msgspec.Raw
 
 
-_EVENT = msgspec.json.Decoder(Event)
+_EVENT = msgspec.json.Decoder(WatchEvent)
 
 
 class EventReader:
     def __init__(self) -> None:
         self._unfinished = bytearray()
 
-    def feed(self, chunk: bytes) -> list[Event]:
+    def feed(self, chunk: bytes) -> list[WatchEvent]:
         """The events that this chunk completes."""
         events = []
         start = 0

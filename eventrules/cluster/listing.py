@@ -1,16 +1,14 @@
-"""One list, as batches of objects."""
+"""One list, page by page."""
 
 import time
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
-from typing import NamedTuple
 
 import msgspec
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.pages import PageReader
-from eventrules.cluster.reads import Selection
+from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.watch_policy import WatchPolicy
 
@@ -22,39 +20,13 @@ _SMALL_PAGE_BYTES = 16 * 1024 * 1024
 _QUICK_PAGE_SECONDS = 1.0
 
 
-class Batch(NamedTuple):
-    version: str  # Of the list.
-    snapshots: list[Snapshot]
+class Listing:
+    """Gives each object once, even if a page has to be read again."""
 
-
-class Setback(NamedTuple):
-    error: ClusterError
-    in_a_row: int
-
-
-async def batches(
-    client: Client, selection: Selection, policy: WatchPolicy
-) -> AsyncGenerator[Batch | Setback]:
-    """To go on after a setback is to read that page again. A batch is emptied after its turn."""
-    listing = _Listing(client, selection, policy)
-    setbacks = 0
-    while not listing.complete:
-        try:
-            async with aclosing(listing.read_page()) as page:
-                async for snapshots in page:
-                    yield Batch(listing.version, snapshots)
-                    snapshots.clear()  # Or two pages would be held at once.
-            setbacks = 0
-        except ClusterError as error:
-            setbacks += 1
-            listing.go_back()
-            yield Setback(error, setbacks)
-
-
-class _Listing:
     def __init__(self, client: Client, selection: Selection, policy: WatchPolicy) -> None:
-        self.version = ""
+        self.version = ""  # Known from the first batch on.
         self.complete = False
+        self.bytes_read = 0
         self._client = client
         self._selection = selection
         self._policy = policy
@@ -64,40 +36,46 @@ class _Listing:
         self._given_early: list[tuple[str, str]] = []  # From the page that is under way.
         self._repeats: set[tuple[str, str]] = set()
 
-    async def read_page(self) -> AsyncGenerator[list[Snapshot]]:
-        selection, least, timeout = (
-            self._selection,
-            self._policy.page_size,
-            self._policy.page_timeout,
-        )
-        params = selection.page_params(self._size, self._token)
+    async def next_page(self) -> AsyncGenerator[list[Snapshot]]:
+        """Its objects in batches, as they arrive. After an error, the next page is this one again.
+
+        It holds a place in the throttle until its last batch.
+        """
+        selection, least = self._selection, self._policy.page_size
+        params = selection.params({"limit": str(self._size), "continue": self._token})
         reader, items, size, began = PageReader(), [], 0, time.monotonic()
-        async with self._client.download(
-            selection.path, params, timeout, selection.resource
-        ) as response:
-            while chunk := await response.read_some():
-                size += len(chunk)
-                items += reader.feed(chunk)
-                if items and self._token:  # The first page may give the version after its items.
-                    snapshots, items = self._new_among(items), []
-                    self._given_early += [(each.namespace, each.name) for each in snapshots]
-                    yield snapshots
-                if reader.gave_up:
-                    self._most_growth = 1
-                    if self._size > least:
-                        self.go_back()
-                        return
-        seconds = time.monotonic() - began
-        page = reader.finish()
+        try:
+            async with self._client.download(
+                selection.path, params, self._policy.page_timeout, selection.resource
+            ) as response:
+                while chunk := await response.read_some():
+                    size += len(chunk)
+                    items += reader.feed(chunk)
+                    if items and self._token:  # The first page may give the version last.
+                        snapshots, items = self._new_among(items), []
+                        self._given_early += [(each.namespace, each.name) for each in snapshots]
+                        yield snapshots
+                    if reader.gave_up:
+                        self._most_growth = 1
+                        if self._size > least:
+                            self._go_back()
+                            return
+            seconds = time.monotonic() - began
+            page = reader.finish()
+            snapshots = self._new_among([*items, *(page.items or ())])
+        except ClusterError:
+            self._go_back()
+            raise
         self.version = self.version or page.metadata.version
-        yield self._new_among([*items, *(page.items or ())])
+        self.bytes_read += size
+        yield snapshots
         self._given_early.clear()
         self._token = page.metadata.next_page
         self.complete = not self._token
         growth = min(self._most_growth, self._client.throttle.limit // _PLACES_PER_GROWTH)
         self._size = max(least, min(next_size(self._size, size, seconds), least * growth))
 
-    def go_back(self) -> None:
+    def _go_back(self) -> None:
         """To the start of this page, with a small one."""
         self._size = self._policy.page_size
         self._repeats.update(self._given_early)

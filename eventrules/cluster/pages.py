@@ -6,7 +6,6 @@ from contextlib import suppress
 import msgspec
 
 from eventrules.cluster.decoding import decode
-from eventrules.cluster.reads import PAGE, Page
 
 BATCH_BYTES = 128 * 1024
 MOST_UNCUT_BYTES = 2 * 1024 * 1024
@@ -15,6 +14,20 @@ _GUESSES = 16
 # Up to the first item, and that item's first key, with which the others will begin too.
 _OPENING = re.compile(rb'[^\[]*"items":\[(\{"\w+":)')
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class _ListMetadata(msgspec.Struct):
+    version: str = msgspec.field(name="resourceVersion", default="")
+    next_page: str = msgspec.field(name="continue", default="")
+
+
+class Page(msgspec.Struct):
+    # No defaults: any other JSON would pass for an empty list, and so for a mass deletion.
+    metadata: _ListMetadata
+    items: list[msgspec.Raw] | None
+
+
+PAGE = msgspec.json.Decoder(Page)
 
 
 class PageReader:

@@ -1,69 +1,21 @@
-"""Reading objects: one, a page, or all."""
+"""Reading objects: one, or all."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Any
 
-import msgspec
+import tenacity
 
 from eventrules.cluster.client import Client
-from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ApiError
+from eventrules.cluster.listing import Listing
+from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.watch_policy import DEFAULT_POLICY
 from eventrules.planning.resources import Resource, is_path_segment
 
-PAGE_SIZE = 500
-PAGE_SECONDS = 65.0  # The API server gives up after 60, with a better message than ours.
+__all__ = ["Selection", "get_object", "list_objects"]
+
 LIST_ATTEMPTS = 3
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """The objects that a list or a watch covers."""
-
-    resource: Resource
-    namespace: str = ""
-    labels: str = ""
-    fields: str = ""
-
-    @property
-    def path(self) -> str:
-        return self.resource.path(self.namespace)
-
-    def params(self, more: dict[str, str]) -> dict[str, str]:
-        params = {"labelSelector": self.labels, "fieldSelector": self.fields, **more}
-        return {key: value for key, value in params.items() if value}
-
-    def page_params(self, size: int, token: str) -> dict[str, str]:
-        return self.params({"limit": str(size), "continue": token})
-
-
-class _ListMetadata(msgspec.Struct):
-    version: str = msgspec.field(name="resourceVersion", default="")
-    next_page: str = msgspec.field(name="continue", default="")
-
-
-class Page(msgspec.Struct):
-    # No defaults: any other JSON would pass for an empty list, and so for a mass deletion.
-    metadata: _ListMetadata
-    items: list[msgspec.Raw] | None
-
-
-PAGE = msgspec.json.Decoder(Page)
-
-
-async def read_page(
-    client: Client,
-    selection: Selection,
-    token: str = "",
-    size: int = PAGE_SIZE,
-    timeout: float = PAGE_SECONDS,
-) -> Page:
-    params = selection.page_params(size, token)
-    reply = await client.request(
-        "GET", selection.path, params=params, timeout=timeout, sender=selection.resource
-    )
-    return decode(PAGE, reply.body)
 
 
 async def get_object(
@@ -99,27 +51,26 @@ async def list_objects(
     if resource.namespaced and namespace and not is_path_segment(namespace):
         return []
     selection = Selection(resource, namespace, labels, fields)
-    for _ in range(LIST_ATTEMPTS - 1):
-        try:
-            return await _read_all(client, selection, before_decoding)
-        except ApiError as error:
-            if error.status != 410:  # The list expired between two pages: start again.
-                raise
     return await _read_all(client, selection, before_decoding)
 
 
+def _has_expired(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 410
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception(_has_expired),
+    stop=tenacity.stop_after_attempt(LIST_ATTEMPTS),
+    reraise=True,
+)
 async def _read_all(
     client: Client, selection: Selection, before_decoding: Callable[[int], Awaitable[None]] | None
 ) -> list[dict[str, Any]]:
+    listing = Listing(client, selection, DEFAULT_POLICY)
     found = {}
-    token, size = "", 0
-    while True:
-        page = await read_page(client, selection, token)
-        size += sum(map(len, page.items or ()))
+    while not listing.complete:
+        page = [snapshot async for batch in listing.next_page() for snapshot in batch]
         if before_decoding:
-            await before_decoding(size)
-        for raw in page.items or ():
-            snapshot = Snapshot(raw, selection.resource)
-            found[snapshot.namespace, snapshot.name] = snapshot.body()
-        if not (token := page.metadata.next_page):
-            return [found[key] for key in sorted(found)]
+            await before_decoding(listing.bytes_read)
+        found.update({(each.namespace, each.name): each.body() for each in page})
+    return [found[key] for key in sorted(found)]

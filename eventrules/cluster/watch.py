@@ -11,26 +11,29 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing
 from typing import NoReturn, Protocol
 
 import anyio
-from anyio.abc import TaskGroup
 
 from eventrules.cluster.client import Client
+from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError, Unreachable
-from eventrules.cluster.events import Event, EventReader
-from eventrules.cluster.listing import Setback, batches
-from eventrules.cluster.reads import Selection, read_page
+from eventrules.cluster.events import EventReader, WatchEvent
+from eventrules.cluster.listing import Listing
+from eventrules.cluster.pages import PAGE
+from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.status import api_error
 from eventrules.cluster.stream import Stream
-from eventrules.cluster.watch_policy import Backoff, WatchPolicy
+from eventrules.cluster.watch_health import ReadFailed, WatchHealth
+from eventrules.cluster.watch_policy import DEFAULT_POLICY, WatchPolicy
+from eventrules.planning.objects import is_older
 from eventrules.planning.resources import Resource
 
-__all__ = ["Sink", "WatchPolicy", "follow", "list_once"]
+__all__ = ["DEFAULT_POLICY", "Sink", "WatchPolicy", "follow", "list_once"]
 
-DEFAULT_POLICY = WatchPolicy()
 # How long a list may keep the event loop from fresh events and writes.
 TURN_SECONDS = 0.002
 
@@ -64,13 +67,7 @@ async def follow(
     policy: WatchPolicy = DEFAULT_POLICY,
 ) -> NoReturn:
     """Ends only with the sink's exception, or ApiError 404 if the resource is not served."""
-    follower = _Follower(client, Selection(resource, namespace, labels, fields), sink, policy)
-    try:
-        while True:
-            await follower.list_and_watch()
-    except ExceptionGroup as group:
-        error = group.exceptions[0]
-    raise error
+    await _Follower(client, Selection(resource, namespace, labels, fields), sink, policy).run()
 
 
 async def list_once(
@@ -84,16 +81,15 @@ async def list_once(
     policy: WatchPolicy = DEFAULT_POLICY,
 ) -> None:
     """One complete list, or a ClusterError."""
-    selection = Selection(resource, namespace, labels, fields)
+    listing = Listing(client, Selection(resource, namespace, labels, fields), policy)
     started = False
-    async with aclosing(batches(client, selection, policy)) as listing:
-        async for batch in listing:
-            if isinstance(batch, Setback):
-                raise batch.error
-            if not started:
-                started = True
-                sink.list_started(False)
-            await _hand_over(batch.snapshots, sink, set())
+    while not listing.complete:
+        async with aclosing(listing.next_page()) as page:
+            async for batch in page:
+                if not started:
+                    started = True
+                    sink.list_started(False)
+                await _hand_over(batch, sink, set())
     sink.list_finished()
 
 
@@ -107,66 +103,90 @@ class _Follower:
         self._selection = selection
         self._sink = sink
         self._policy = policy
-        self._backoff = Backoff(policy)
+        self._health = WatchHealth(policy)
         self._cursor = ""
         self._overtaken: set[tuple[str, str]] | None = None  # None unless a list is under way.
         self._watch_works = True  # As far as we know. While it is false, each watch is a trial.
         self._lost_touch = False  # An outage or a silence may have hidden a restore.
-        self._failing = False
-        self._healthy_since = time.monotonic()
 
-    async def list_and_watch(self) -> None:
-        """Returns, having backed off, when a new list is needed."""
-        async with anyio.create_task_group() as tasks:
-            if error := await self._list(tasks):
-                tasks.cancel_scope.cancel()
-        if error:
-            await self._back_off(error)
+    async def run(self) -> NoReturn:
+        await self._health.retrying()(self._list_and_watch)
+        raise AssertionError("a list and watch ends only with an error")
 
-    async def _list(self, tasks: TaskGroup) -> ClusterError | None:
+    async def _list_and_watch(self) -> None:
+        """Raises ReadFailed when a new list is needed."""
+        listing = Listing(self._client, self._selection, self._policy)
+        listed = anyio.Event()
         overtaken = self._overtaken = set[tuple[str, str]]()
-        started = False
-        async with aclosing(batches(self._client, self._selection, self._policy)) as listing:
-            async for batch in listing:
-                if isinstance(batch, Setback):
+        first_page = await self._first_page(listing)
+        self._sink.list_started(is_older(listing.version, self._cursor))
+        self._cursor = listing.version
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._watch, listed)
+                await _hand_over(first_page, self._sink, overtaken)
+                while not listing.complete:
                     # A passing failure costs one page, not all those before it.
-                    may_repeat = started and batch.in_a_row < self._policy.page_attempts
-                    if not (may_repeat and _can_resume(batch.error)):
-                        return batch.error
-                    await self._back_off(batch.error)
-                    continue
-                if not started:
-                    started = True
-                    self._sink.list_started(_is_older(batch.version, self._cursor))
-                    self._cursor = batch.version
-                    tasks.start_soon(self._watch)
-                await _hand_over(batch.snapshots, self._sink, overtaken)
-        self._overtaken = None
-        self._sink.list_finished()
-        self._note_recovery()
-        return None
+                    retrying = self._health.retrying(_can_resume, self._policy.page_attempts)
+                    await retrying(self._hand_over_page, listing, overtaken)
+                self._overtaken = None
+                self._sink.list_finished()
+                self._note_recovery()
+                listed.set()
+        except ExceptionGroup as group:
+            error = min(group.exceptions, key=lambda each: isinstance(each, ReadFailed))
+        raise error
 
-    async def _watch(self) -> None:
-        """Returns when the watch cannot be resumed."""
+    async def _first_page(self, listing: Listing) -> list[Snapshot]:
+        try:
+            return [snapshot async for batch in listing.next_page() for snapshot in batch]
+        except ClusterError as error:
+            self._fail(error)
+
+    async def _hand_over_page(self, listing: Listing, overtaken: set[tuple[str, str]]) -> None:
+        async with aclosing(listing.next_page()) as page:
+            while (batch := await self._next_batch(page)) is not None:
+                await _hand_over(batch, self._sink, overtaken)
+
+    async def _next_batch(self, page: AsyncIterator[list[Snapshot]]) -> list[Snapshot] | None:
+        try:
+            return await anext(page, None)
+        except ClusterError as error:
+            self._fail(error)
+
+    async def _watch(self, listed: anyio.Event) -> None:
+        """Raises ReadFailed when the watch cannot be resumed, but lets the list finish first."""
         self._lost_touch = False
-        while True:
+        try:
+            await self._health.retrying(_can_resume)(self._watch_until_failure)
+        except ReadFailed:
+            await listed.wait()
+            raise
+
+    async def _watch_until_failure(self) -> None:
+        error = None
+        while not error:
             error = await self._check_history() if self._lost_touch else None
             error = error or await self._watch_once()
-            if isinstance(error, Unreachable):
-                self._lost_touch = True
-            if error:
-                self._watch_works = False
-                await self._back_off(error)
-                if not _can_resume(error):
-                    return
+        if isinstance(error, Unreachable):
+            self._lost_touch = True
+        self._watch_works = False
+        self._fail(error)
 
     async def _check_history(self) -> ClusterError | None:
         """A server restored from a backup accepts a watch from its future, and sends nothing."""
         try:
-            page = await read_page(self._client, self._selection, "", 1, self._policy.page_timeout)
+            reply = await self._client.request(
+                "GET",
+                self._selection.path,
+                params=self._selection.params({"limit": "1"}),
+                timeout=self._policy.page_timeout,
+                sender=self._selection.resource,
+            )
+            version = decode(PAGE, reply.body).metadata.version
         except ClusterError as error:
             return error
-        if _is_older(page.metadata.version, self._cursor):
+        if is_older(version, self._cursor):
             return ClusterError("the cluster's versions went backwards, as after an etcd restore")
         self._lost_touch = False
         return None
@@ -239,7 +259,7 @@ class _Follower:
                 return failure
         return None
 
-    def _deliver_event(self, event: Event) -> ClusterError | None:
+    def _deliver_event(self, event: WatchEvent) -> ClusterError | None:
         if event.type == "ERROR":
             return api_error(bytes(event.object))
         try:
@@ -257,24 +277,20 @@ class _Follower:
             self._overtaken.add((snapshot.namespace, snapshot.name))
         return None
 
-    async def _back_off(self, error: ClusterError) -> None:
-        healthy_for = 0.0 if self._failing else time.monotonic() - self._healthy_since
-        if healthy_for >= self._policy.forgive_after:
-            self._backoff.reset()
-        self._failing = True
+    def _fail(self, error: ClusterError) -> NoReturn:
+        self._health.note_failure()
         self._sink.failing(error)
         if isinstance(error, ApiError) and error.status == 404:
             raise error
-        await asyncio.sleep(self._backoff.delay_after(error))
+        raise ReadFailed(error)
 
     def _note_working_watch(self) -> None:
         self._watch_works = True
         self._note_recovery()
 
     def _note_recovery(self) -> None:
-        if self._failing and self._watch_works and self._overtaken is None:
-            self._failing = False
-            self._healthy_since = time.monotonic()
+        if self._health.failing and self._watch_works and self._overtaken is None:
+            self._health.note_recovery()
             self._sink.healthy()
 
 
@@ -288,6 +304,7 @@ async def _hand_over(
             turn_ends = time.monotonic() + TURN_SECONDS
         if (snapshot.namespace, snapshot.name) not in overtaken:
             sink.seen(snapshot, False)
+    snapshots.clear()  # Or this page would still be held while the next arrives.
 
 
 def _can_resume(error: ClusterError) -> bool:
@@ -302,8 +319,3 @@ def _is_no_answer(error: ClusterError) -> bool:
     if isinstance(error, ApiError):
         return error.status in (502, 504)
     return isinstance(error, Unreachable)
-
-
-def _is_older(version: str, other: str) -> bool:
-    """Only versions that are numbers, as etcd's are, can be compared."""
-    return version.isdecimal() and other.isdecimal() and int(version) < int(other)

@@ -4,14 +4,11 @@ import math
 import random
 from dataclasses import dataclass
 
-from eventrules.cluster.errors import ApiError, ClusterError
-from eventrules.cluster.reads import PAGE_SECONDS, PAGE_SIZE
-
 
 @dataclass(frozen=True, slots=True)
 class WatchPolicy:
-    page_size: int = PAGE_SIZE
-    page_timeout: float = PAGE_SECONDS
+    page_size: int = 500
+    page_timeout: float = 65.0  # The API server gives up after 60, with a better message than ours.
     page_attempts: int = 4
     # The server ends a watch after about this. So even one with no events or bookmarks shows
     # life before `read_timeout`, and before the 60 s that load balancers let a connection idle.
@@ -34,17 +31,4 @@ class WatchPolicy:
         return math.ceil(self.trial_lifetime if trial else self.lifetime * random.uniform(1, 1.2))
 
 
-class Backoff:
-    def __init__(self, policy: WatchPolicy) -> None:
-        self._policy = policy
-        self._base = policy.first_delay
-
-    def reset(self) -> None:
-        self._base = self._policy.first_delay
-
-    def delay_after(self, error: ClusterError) -> float:
-        """Between the base and its double, so that replicas drift apart even at the maximum."""
-        base = min(self._base, self._policy.max_delay / 2)
-        self._base = base * 2
-        asked = error.retry_after if isinstance(error, ApiError) else None
-        return max(random.uniform(base, base * 2), asked or 0.0)
+DEFAULT_POLICY = WatchPolicy()

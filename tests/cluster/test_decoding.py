@@ -6,11 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.cluster import events
-from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.events import EventReader
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.status import api_error
-from eventrules.cluster.watch_policy import Backoff, WatchPolicy
 from eventrules.planning.resources import Resource
 
 NODES = Resource("", "v1", "Node", "nodes", False)
@@ -65,12 +64,3 @@ def test_any_refusal_is_one_short_printable_line(body):
     text = str(api_error(body, 502))
     assert text.isprintable()
     assert len(text) < 1200
-
-
-def test_backoff_doubles_to_its_limit_and_honours_retry_after():
-    backoff = Backoff(WatchPolicy())
-    for base in (0.8, 1.6, 3.2, 6.4, 12.8, 15, 15):
-        assert base <= backoff.delay_after(ApiError(500)) <= 2 * base
-    backoff.reset()
-    assert backoff.delay_after(ApiError(500)) <= 1.6
-    assert backoff.delay_after(ApiError(429, retry_after=60)) == 60

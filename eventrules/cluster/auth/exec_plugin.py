@@ -29,7 +29,7 @@ TIMEOUT_SECONDS = 300.0
 MAX_OUTPUT_BYTES = 1024 * 1024
 
 
-class _Status(msgspec.Struct, rename="camel"):
+class _ExecStatus(msgspec.Struct, rename="camel"):
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
@@ -38,7 +38,7 @@ class _Status(msgspec.Struct, rename="camel"):
 
 class _ExecCredential(msgspec.Struct, rename="camel"):
     api_version: str
-    status: _Status
+    status: _ExecStatus
 
 
 class ExecPlugin:
@@ -76,7 +76,7 @@ class ExecPlugin:
         self._identity = Identity(authorization, certificate.encode(), key.encode())
         return self._identity
 
-    def _parse(self, output: bytes) -> _Status:
+    def _parse(self, output: bytes) -> _ExecStatus:
         try:
             credential = msgspec.json.decode(output, type=_ExecCredential)
         except (ValueError, RecursionError):

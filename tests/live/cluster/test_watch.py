@@ -431,6 +431,41 @@ async def test_watches_that_end_at_once_back_off(start, sink, proxy):
     assert "healthy" not in sink.calls
 
 
+@pytest.mark.parametrize("status", [429, 410], ids=["resumed", "listed again"])
+@pytest.mark.parametrize(("forgive_after", "steps"), [(1e-9, [1, 2, 4, 1]), (600, [1, 2, 4, 8])])
+async def test_waits_start_short_again_only_after_a_spell_of_health(
+    start, sink, proxy, monkeypatch, status, forgive_after, steps
+):
+    waits, sleep = [], asyncio.sleep
+
+    async def record(seconds):
+        if seconds >= 1000:
+            waits.append(seconds)
+            seconds = 0
+        await sleep(seconds)
+
+    monkeypatch.setattr(asyncio, "sleep", record)
+    proxy.inject(Respond(status), watch=True, times=3)
+    start(first_delay=1000, max_delay=100_000, forgive_after=forgive_after)
+    await sink.gets("healthy")
+    proxy.inject(Respond(status), watch=True)
+    proxy.cut_watches()
+    await sink.gets("healthy", 2)
+    assert all(step <= wait / 1000 <= 2 * step for step, wait in zip(steps, waits, strict=True))
+
+
+async def test_a_watch_that_cannot_resume_lets_the_list_finish(start, sink, create, proxy):
+    create(*"abc")
+    let_pass(proxy)
+    proxy.inject(hold := Hold(), watch=False)
+    proxy.inject(Respond(403), watch=True)
+    start()
+    await sink.gets("failing")
+    hold.release()
+    await sink.gets("healthy")
+    assert sink.calls[3:7] == ["failing", "listed c", "finish", "start"]
+
+
 async def test_a_5_mib_event_split_inside_a_character(start, sink, proxy):
     text = "€" * (5 * 2**20 // 3)
     big = event("ADDED", metadata={"name": "big", "resourceVersion": "1"}, data={"k": text})
