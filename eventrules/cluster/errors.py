@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from eventrules.errors import EventrulesError
+from eventrules.language.text import printable
 
 MAX_MESSAGE = 1000
 
@@ -40,8 +41,8 @@ class ApiError(ClusterError):
         about: str = "",
     ) -> None:
         self.status = status
-        self.reason = printable(reason, 100) or _phrase(status)
-        self.message = printable(message)
+        self.reason = short_line(reason, 100) or _phrase(status)
+        self.message = short_line(message)
         self.causes = causes
         self.retry_after = retry_after
         self._about = about
@@ -88,10 +89,9 @@ class CredentialsError(ClusterError):
     """There is no usable identity to present."""
 
 
-def printable(text: str, limit: int = MAX_MESSAGE) -> str:
+def short_line(text: str, limit: int = MAX_MESSAGE) -> str:
     """Someone else's text as one bounded line with no control characters."""
-    line = " ".join(text[: limit * 2].split())
-    line = "".join(char if char.isprintable() else "\ufffd" for char in line)
+    line = printable(" ".join(text[: limit * 2].split()))
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from eventrules.cluster.backoff import retry_after
-from eventrules.cluster.errors import ApiError, Cause, printable
+from eventrules.cluster.errors import ApiError, Cause, short_line
 
 
 class _Details(msgspec.Struct, rename="camel"):
@@ -40,7 +40,7 @@ def api_error(
         status or parsed.code,
         parsed.reason,
         parsed.message,
-        tuple(Cause(printable(c.reason), printable(c.field)) for c in details.causes or ()),
+        tuple(Cause(short_line(c.reason), short_line(c.field)) for c in details.causes or ()),
         retry_after(retry_header or str(details.retry_after_seconds or "")),
         details.name,
     )

@@ -14,7 +14,7 @@ from yarl import URL
 
 from eventrules.cluster.auth.endpoint import Endpoint
 from eventrules.cluster.auth.identity import Identity
-from eventrules.cluster.errors import CredentialsError, Unreachable, printable
+from eventrules.cluster.errors import CredentialsError, Unreachable, short_line
 
 # Probes keep NAT entries alive, and find a vanished peer in about a minute.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
@@ -103,7 +103,7 @@ def connect_failure(error: BaseException) -> str:
     """Why no connection was made, to whichever host."""
     match error:
         case aiohttp.ClientConnectorCertificateError():
-            detail = printable(getattr(error.certificate_error, "verify_message", "invalid"))
+            detail = short_line(getattr(error.certificate_error, "verify_message", "invalid"))
             return f"its certificate is not trusted ({detail})"
         case aiohttp.ClientConnectorDNSError():
             return "its host name does not resolve"

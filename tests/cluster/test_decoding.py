@@ -10,6 +10,7 @@ from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.events import EventReader
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.status import api_error
+from eventrules.language.text import printable
 from eventrules.planning.resources import Resource
 
 NODES = Resource("", "v1", "Node", "nodes", False)
@@ -62,5 +63,5 @@ def test_an_object_too_deep_to_parse_has_a_name_but_no_false_body():
 @given(st.binary() | st.text().map(lambda text: json.dumps({"message": text * 200}).encode()))
 def test_any_refusal_is_one_short_printable_line(body):
     text = str(api_error(body, 502))
-    assert text.isprintable()
+    assert printable(text) == text
     assert len(text) < 1200

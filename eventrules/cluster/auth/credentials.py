@@ -24,7 +24,7 @@ from eventrules.cluster.auth.identity import (
     read_token,
 )
 from eventrules.cluster.auth.kubeconfig import Kubeconfig, Section, default_paths, load_kubeconfig
-from eventrules.cluster.errors import CredentialsError, printable
+from eventrules.cluster.errors import CredentialsError, short_line
 from eventrules.cluster.proxies import is_loopback, proxy_from_environment
 
 SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -54,7 +54,7 @@ def load_credentials(kubeconfig: Path | None, context: str | None) -> Credential
     if not context and os.environ.get("KUBERNETES_SERVICE_HOST"):
         return _in_cluster()
     paths = ", ".join(map(str, default_paths()))
-    problem = f'so no context "{printable(context)}"' if context else "and this is not a pod"
+    problem = f'so no context "{short_line(context)}"' if context else "and this is not a pod"
     raise CredentialsError(
         f"there is no kubeconfig at {paths}, {problem}; pass --kubeconfig or set KUBECONFIG"
     )
@@ -71,7 +71,7 @@ def _from_kubeconfig(config: Kubeconfig, name: str) -> Credentials:
     user = config.find("user", user_name) if user_name else Section(context.file, "user", {})
     endpoint = read_endpoint(cluster)
     return Credentials(
-        context=printable(name),
+        context=short_line(name),
         namespace=context.text("namespace") or "default",
         endpoint=endpoint,
         identity=_identity_source(user, cluster, endpoint),

@@ -19,7 +19,7 @@ import msgspec
 from eventrules.cluster.auth.endpoint import Endpoint
 from eventrules.cluster.auth.identity import Identity, bearer
 from eventrules.cluster.auth.kubeconfig import Section
-from eventrules.cluster.errors import CredentialsError, printable
+from eventrules.cluster.errors import CredentialsError, short_line
 from eventrules.cluster.single_flight import SingleFlight
 
 V1 = "client.authentication.k8s.io/v1"
@@ -47,11 +47,11 @@ class ExecPlugin:
         self._env = {item.text("name"): item.text("value") for item in spec.sections("env")}
         self._api_version = _api_version(spec)
         self._mode = _interactive_mode(spec)
-        self._hint = printable(spec.text("installHint"))
+        self._hint = short_line(spec.text("installHint"))
         self._spec: dict[str, Any] = {}
         if spec.get("provideClusterInfo", bool):
             self._spec["cluster"] = _cluster_info(cluster, endpoint)
-        self._title = f"the credential plugin {printable(self._argv[0], 200)}"
+        self._title = f"the credential plugin {short_line(self._argv[0], 200)}"
         self._identity: Identity | None = None
         self._expires = math.inf
         self._renewal = SingleFlight(self._renew)
@@ -83,7 +83,7 @@ class ExecPlugin:
             raise self._error("did not print an ExecCredential as JSON") from None
         if credential.api_version != self._api_version:
             raise self._error(
-                f"answered as {printable(credential.api_version, 60)}, but the kubeconfig asks "
+                f"answered as {short_line(credential.api_version, 60)}, but the kubeconfig asks "
                 f"for {self._api_version}; upgrade the plugin or change `apiVersion`"
             )
         return credential.status

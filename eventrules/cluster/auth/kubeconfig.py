@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eventrules.cluster.auth.identity import read_file
-from eventrules.cluster.errors import CredentialsError, printable
+from eventrules.cluster.errors import CredentialsError, short_line
 from eventrules.language.problems import InvalidInput
 from eventrules.language.yaml.reader import MAX_FILE_BYTES, parse_documents
 
@@ -32,7 +32,7 @@ class Section:
         if value is None:
             return kind()
         if not isinstance(value, kind):
-            raise self.error(f"`{printable(key, 100)}` must be {_TYPE_NAMES[kind]}")
+            raise self.error(f"`{short_line(key, 100)}` must be {_TYPE_NAMES[kind]}")
         return value
 
     def text(self, key: str) -> str:
@@ -41,7 +41,7 @@ class Section:
     def texts(self, key: str) -> list[str]:
         values = self.get(key, list)
         if not all(isinstance(value, str) for value in values):
-            raise self.error(f"each entry of `{printable(key, 100)}` must be text")
+            raise self.error(f"each entry of `{short_line(key, 100)}` must be text")
         return values
 
     def section(self, key: str) -> "Section":
@@ -94,11 +94,11 @@ class Kubeconfig:
 
     def find(self, kind: str, name: str) -> Section:
         if name not in self.entries[kind]:
-            raise self.error(f'there is no {kind} "{printable(name, 200)}"; {self.choices(kind)}')
+            raise self.error(f'there is no {kind} "{short_line(name, 200)}"; {self.choices(kind)}')
         return self.entries[kind][name]
 
     def choices(self, kind: str) -> str:
-        names = printable(", ".join(sorted(self.entries[kind])), 400)
+        names = short_line(", ".join(sorted(self.entries[kind])), 400)
         return f"the {kind}s are: {names}" if names else f"no {kind} is defined"
 
     def error(self, problem: str) -> CredentialsError:
@@ -149,7 +149,7 @@ def _named(top: Section, kind: str) -> dict[str, Section]:
     found: dict[str, Section] = {}
     for item in top.sections(f"{kind}s"):
         name = item.text("name")
-        title = f'{kind} "{printable(name, 200)}"'
+        title = f'{kind} "{short_line(name, 200)}"'
         if name in found:
             raise top.error(f"{title} is defined twice; remove one")
         found[name] = Section(top.file, title, item.get(kind, dict))

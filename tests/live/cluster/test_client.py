@@ -61,7 +61,7 @@ async def test_an_echoed_token_is_hidden(client, proxy, control_plane):
     proxy.inject(Respond(502, f"<p>\n\x1b[2JBearer {control_plane.token}</p>"))
     with pytest.raises(ApiError) as caught:
         await client.request("GET", "/version")
-    assert caught.value.message == "<p> \ufffd[2JBearer <hidden></p>"
+    assert caught.value.message == "<p> \\x1b[2JBearer <hidden></p>"
 
 
 @pytest.mark.parametrize("status", [301, 302, 303, 307, 308])
