@@ -96,6 +96,7 @@ def test_a_malformed_file_is_named_but_not_quoted(tmp_path, text, expected):
         ({"token": f"{SECRET}\nX-Other: 1"}, "line break"),
         ({"token": SECRET, "username": "a"}, "remove one"),
         ({"tokenFile": "missing"}, "No such file"),
+        ({"tokenFile": "a\0b"}, "no path has"),
         ({"tokenFile": SECRET * 20}, "looks like the content"),
         ({"client-certificate-data": SECRET}, "not base64"),
         ({"client-certificate-data": "YQ=="}, "needs `client-key`"),

@@ -20,7 +20,7 @@ from eventrules.cluster.auth.identity import (
     IdentitySource,
     StoredIdentity,
     bearer,
-    read_file,
+    read_credential,
     read_token,
 )
 from eventrules.cluster.auth.kubeconfig import Kubeconfig, Section, default_paths, load_kubeconfig
@@ -148,7 +148,7 @@ def _in_cluster() -> Credentials:
             "set automountServiceAccountToken: true on the pod, or pass --kubeconfig"
         )
     url = _service_url()
-    authority = read_file(mount / "ca.crt", "cluster's certificate authority")
+    authority = read_credential(mount / "ca.crt", "cluster's certificate authority")
     return Credentials(
         context="in-cluster",
         namespace=os.environ.get("POD_NAMESPACE") or _own_namespace(mount) or "default",
@@ -170,6 +170,7 @@ def _service_url() -> URL:
 
 def _own_namespace(mount: Path) -> str:
     try:
-        return read_file(mount / "namespace", "namespace file").decode(errors="replace").strip()
+        data = read_credential(mount / "namespace", "namespace file")
     except CredentialsError:
         return ""
+    return data.decode(errors="replace").strip()

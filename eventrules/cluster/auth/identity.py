@@ -1,5 +1,6 @@
 """What we present to the API server, and where a fresh one comes from."""
 
+import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Protocol
 
 from eventrules.cluster.errors import CredentialsError
+from eventrules.language.problems import InvalidInput
+from eventrules.language.yaml.reader import read_file
 
 # The kubelet swaps a token with a fifth of its life left, which is two minutes at the least.
 REREAD_SECONDS = 60.0
@@ -64,18 +67,18 @@ def bearer(token: str, origin: str) -> str:
 
 
 def read_token(path: Path) -> str:
-    data = read_file(path, "token file")
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return bearer(data.decode(encoding, errors="replace"), f"the token file {path}")
+    data = read_credential(path, "token file")
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    return bearer(text, f"the token file {path}")
 
 
-def read_file(path: Path, what: str) -> bytes:
+def read_credential(path: Path, what: str) -> bytes:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or "not a valid path"
-        raise CredentialsError(f"cannot read the {what} {_shown(path)}: {cause}") from None
+        data = read_file(path, MAX_FILE_BYTES + 1)
+    except InvalidInput as error:
+        raise CredentialsError(f"the {what} {_shown(path)} {error.problems[0].cause}") from None
+    except ValueError:
+        raise CredentialsError(f"the {what}'s path holds a character that no path has") from None
     if len(data) > MAX_FILE_BYTES:
         raise CredentialsError(f"the {what} {path} is larger than 4 MiB; check the path")
     return data

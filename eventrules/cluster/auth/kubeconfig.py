@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from eventrules.cluster.auth.identity import read_file
+from eventrules.cluster.auth.identity import read_credential
 from eventrules.cluster.errors import CredentialsError, short_line
 from eventrules.language.problems import InvalidInput
 from eventrules.language.yaml.reader import MAX_FILE_BYTES, parse_documents
@@ -63,7 +63,7 @@ class Section:
         if path and data:
             raise self.error(f"both `{key}` and `{key}-data` are set; remove one")
         if path:
-            return read_file(path, f"{key} file")
+            return read_credential(path, f"{key} file")
         try:
             return base64.b64decode("".join(data.split()), validate=True)
         except ValueError:
@@ -122,7 +122,7 @@ def default_paths() -> list[Path]:
 
 
 def _read(file: Path) -> Section:
-    data = read_file(file, "kubeconfig")
+    data = read_credential(file, "kubeconfig")
     if len(data) > MAX_FILE_BYTES:
         raise CredentialsError(
             f"{file}: the kubeconfig is larger than 1 MiB; "
