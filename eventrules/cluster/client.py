@@ -15,7 +15,6 @@ from urllib.parse import urlencode
 import anyio
 import msgspec
 
-from eventrules import __version__
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.connections import ApiRequest, ApiResponse, Connections
@@ -50,11 +49,6 @@ class Client:
         self.throttle = Throttle(concurrency)
         self._connections = Connections(credentials.endpoint)
         self._warnings = ServerWarnings(on_warning) if on_warning else None
-        self._headers = [
-            ("User-Agent", f"eventrules/{__version__}"),
-            ("Accept-Encoding", "gzip" if credentials.endpoint.compress else "identity"),
-            *credentials.impersonation,
-        ]
 
     async def request(
         self,
@@ -76,30 +70,19 @@ class Client:
         An `urgent` request does not wait for a place. Requests that may hang together, such as one
         rule's writes, name the same `sender`. A `sensitive` body holds Secret data.
         """
-        headers = [*self._headers, ("Accept", METADATA_ONLY if metadata_only else accept)]
+        accept = METADATA_ONLY if metadata_only else accept
+        headers = [("Accept", accept), *self.credentials.impersonation]
         data = b""
         if body is not None:
             data = body if isinstance(body, bytes) else msgspec.json.encode(body)
             headers.append(("Content-Type", content_type))
         target = _target(path, params)
         request = ApiRequest(method, target, headers, timeout, data, sender, sensitive)
-        async with nullcontext() if urgent else self._place_for(sender):
-            with closing(await self._send(request)) as response:
-                return Reply(response.http.status, await response.read())
-
-    @asynccontextmanager
-    async def _place_for(self, sender: Hashable) -> AsyncIterator[None]:
-        """Holds a place for one request, and tells the throttle how it went."""
-        ticket = await self.throttle.acquire(sender)
-        try:
-            yield
-        except ApiError as error:
-            if _is_overload(error):
-                self.throttle.overloaded(ticket)
-            raise
-        finally:
-            self.throttle.release(sender)
-        self.throttle.answered()
+        with (
+            nullcontext() if urgent else await self.throttle.permit(sender),
+            closing(await self._send(request)) as response,
+        ):
+            return Reply(response.http.status, await response.read())
 
     async def _send(self, request: ApiRequest) -> ApiResponse:
         identity = await self.credentials.identity.get()
@@ -128,9 +111,11 @@ class Client:
         self, path: str, params: Mapping[str, str], timeout: float, sender: Hashable = None
     ) -> AsyncIterator[ApiResponse]:
         """A GET like any other, but the caller reads the body piece by piece."""
-        async with self._place_for(sender):
-            with closing(await self._get(path, params, timeout)) as response:
-                yield response
+        with (
+            await self.throttle.permit(sender),
+            closing(await self._get(path, params, timeout)) as response,
+        ):
+            yield response
 
     @asynccontextmanager
     async def stream(
@@ -144,7 +129,7 @@ class Client:
             yield stream
 
     async def _get(self, path: str, params: Mapping[str, str], timeout: float) -> ApiResponse:
-        headers = [*self._headers, ("Accept", JSON)]
+        headers = [("Accept", JSON), *self.credentials.impersonation]
         return await self._send(ApiRequest("GET", _target(path, params), headers, timeout))
 
     def distrust_connections(self) -> None:
@@ -187,8 +172,3 @@ async def _refusal(response: ApiResponse, identity: Identity) -> ApiError:
     token = identity.authorization.partition(" ")[2]
     secrets = [token] if len(token) >= 12 else []
     return api_error(body, response.http.status, response.http.headers.get("Retry-After"), secrets)
-
-
-def _is_overload(error: ApiError) -> bool:
-    """An eviction that a disruption budget refuses is a 429 too, but says nothing of load."""
-    return error.status == 429 and all(cause.reason != "DisruptionBudget" for cause in error.causes)

@@ -9,6 +9,7 @@ from kubernetes_asyncio.client import ApiClient, Configuration
 from multidict import CIMultiDict
 from yarl import URL
 
+from eventrules import __version__
 from eventrules.cluster.auth.endpoint import Endpoint
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.errors import ApiError, CredentialsError
@@ -51,7 +52,7 @@ class Pool:
                 "each must be PEM, and the key must belong to the certificate"
             ) from None
         self._api.rest_client.pool_manager.detach()  # It has no connection to close.
-        self._api.rest_client.pool_manager = self.session = _session(tls)
+        self._api.rest_client.pool_manager = self.session = _session(endpoint, tls)
 
     def send(
         self, method: str, target: str, headers: list[tuple[str, str]], body: bytes
@@ -80,7 +81,7 @@ def _api_client(endpoint: Endpoint) -> ApiClient:
         return ApiClient(configuration)
 
 
-def _session(tls: ssl.SSLContext) -> aiohttp.ClientSession:
+def _session(endpoint: Endpoint, tls: ssl.SSLContext) -> aiohttp.ClientSession:
     """Takes the place of the library's own session.
 
     That one follows redirects and repeats writes, cannot trust an intermediate authority, and
@@ -94,6 +95,10 @@ def _session(tls: ssl.SSLContext) -> aiohttp.ClientSession:
     )
     return aiohttp.ClientSession(
         connector=connector,
+        headers={  # A proxy is sent these too, so no credential belongs here.
+            "User-Agent": f"eventrules/{__version__}",
+            "Accept-Encoding": "gzip" if endpoint.compress else "identity",
+        },
         middlewares=[_send_once],
         cookie_jar=aiohttp.DummyCookieJar(),
         read_bufsize=READ_BUFFER_BYTES,

@@ -8,6 +8,9 @@ requests.
 import asyncio
 from collections import deque
 from collections.abc import Hashable
+from dataclasses import dataclass
+
+from eventrules.cluster.errors import ApiError
 
 
 class Throttle:
@@ -23,6 +26,10 @@ class Throttle:
         self._waiting: deque[tuple[Hashable, asyncio.Future[None]]] = deque()
         self._halvings = 0
         self._answers = 0
+
+    async def permit(self, sender: Hashable) -> "Permit":
+        """Waits for a place. Use the permit at once, in a `with` around one request."""
+        return Permit(self, sender, await self.acquire(sender))
 
     async def acquire(self, sender: Hashable = None) -> int:
         """Takes a place, and returns the ticket for `overloaded`. None may take any free one."""
@@ -86,3 +93,27 @@ class Throttle:
             else:
                 passed_over.append(waiter)
         self._waiting.extendleft(reversed(passed_over))
+
+
+@dataclass(slots=True)
+class Permit:
+    """Gives its place back, and tells the throttle how the request went."""
+
+    throttle: Throttle
+    sender: Hashable
+    ticket: int
+
+    def __enter__(self) -> None:
+        """The place is already taken."""
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ApiError) and _is_overload(error):
+            self.throttle.overloaded(self.ticket)
+        self.throttle.release(self.sender)
+        if error is None:
+            self.throttle.answered()
+
+
+def _is_overload(error: ApiError) -> bool:
+    """An eviction that a disruption budget refuses is a 429 too, but says nothing of load."""
+    return error.status == 429 and all(cause.reason != "DisruptionBudget" for cause in error.causes)
