@@ -147,3 +147,22 @@ class Rechunk:
 
     async def __call__(self, exchange):
         await exchange.relay(await exchange.forward(), self.size)
+
+
+class CountObjects:
+    """Pass replies on, and count the objects in them: alone, in a list or in a watch event."""
+
+    def __init__(self):
+        self._bodies = []
+
+    @property
+    def objects(self):
+        return sum(body.count(b'"creationTimestamp":') for body in list(self._bodies))
+
+    async def __call__(self, exchange):
+        reply = await exchange.forward()
+        await exchange.begin_like(reply)
+        self._bodies.append(body := bytearray())
+        async for piece in reply.content.iter_any():
+            body += piece
+            await exchange.write(piece)

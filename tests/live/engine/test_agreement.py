@@ -1,0 +1,89 @@
+"""For the same change, `eventrules test` fires the events that a live run fires."""
+
+import json
+
+from tests.support.cluster import config_map
+from tests.support.engine import Process
+from tests.support.engine_rules import LOG_VALUE, logged, rule
+from tests.support.operations import LISTEN, Listener
+
+# Each object's data before and after its change.
+CHANGES = {
+    "starts-matching": ({"pick": "no", "value": "1"}, {"pick": "yes", "value": "1"}),
+    "keeps-its-value": ({"pick": "yes", "value": "1"}, {"pick": "yes", "value": "1"}),
+    "gets-a-new-value": ({"pick": "yes", "value": "1"}, {"pick": "yes", "value": "2"}),
+    "stops-matching": ({"pick": "yes", "value": "1"}, {"pick": "no", "value": "2"}),
+}
+SAY = {"log": "{{ object.metadata.name }} {{ object.data.stage }} {{ event }}"}
+BOTH = {"events": ["ADD", "UPDATE"]}
+PER_VALUE = {"oncePer": "object.data.value"}
+# A rule's trigger and keys, and the event that each change fires, in the order of CHANGES.
+RULES = {
+    "add": (SAY, {"events": "ADD"}, ["ADD", None, None, None]),
+    "update": (SAY, {"events": "UPDATE"}, ["UPDATE", "UPDATE", "UPDATE", None]),
+    "sync": (SAY, {"events": "SYNC"}, ["SYNC", "SYNC", "SYNC", None]),
+    "both": (SAY, BOTH, ["ADD", "UPDATE", "UPDATE", None]),
+    "no-label": (SAY, {**BOTH, "label": False}, ["ADD", "UPDATE", "UPDATE", None]),
+    "once-per": (SAY, BOTH | PER_VALUE, ["ADD", "UPDATE", "ADD", None]),
+    "skip-first": (SAY, BOTH | PER_VALUE | {"skipFirst": True}, ["UPDATE", "UPDATE", "ADD", None]),
+    "add-is-skipped": ({**SAY, "when": "oldObject"}, BOTH, ["UPDATE", "UPDATE", "UPDATE", None]),
+    "add-was-skipped": (
+        {**SAY, "when": "object.data.value == '2'"},
+        BOTH,
+        [None, None, "ADD", None],
+    ),
+}
+PICKED = {"when": "object.data.pick == 'yes'"}
+RULE_FILE = "".join(
+    rule(trigger, name=name, filter=PICKED, **keys) for name, (trigger, keys, _) in RULES.items()
+)
+
+
+def expected(name):
+    """The rule's log lines for each change."""
+    events = zip(CHANGES, RULES[name][2], strict=True)
+    return {change: [f"{change} after {event}"] if event else [] for change, event in events}
+
+
+def test_a_live_run_fires_the_events_in_the_table(engines, maps):
+    def wait_until_idle(marker):
+        maps.create(marker)  # A watch is ordered, so the changes before this one are queued.
+        engine.wait_for(lambda: marker in engine.names(rule="witness"))
+        for name in RULES:
+            listener.wait_for("queue_depth", 0, rule=name)
+
+    for change, (before, _) in CHANGES.items():
+        maps.create(change, stage="before", **before)
+    witness = rule(LOG_VALUE, name="witness", label=False, filter={"prefix": "marker"})
+    engine = engines.start(RULE_FILE + witness, *LISTEN)
+    listener = Listener(engine)
+    wait_until_idle("marker-1")
+    for change, (_, after) in CHANGES.items():
+        maps.set(change, stage="after", **after)
+    wait_until_idle("marker-2")
+    engine.stop()
+
+    def fired(name):
+        lines = logged(engine, name)
+        return {c: [line for line in lines if line.startswith(f"{c} after")] for c in CHANGES}
+
+    assert {name: fired(name) for name in RULES} == {name: expected(name) for name in RULES}
+
+
+def test_a_rule_test_fires_the_events_in_the_table(engines, namespace):
+    cases = [
+        {
+            "name": f"{name}: {change}",
+            "rule": name,
+            "event": "UPDATE",
+            "object": config_map(change, namespace, {"stage": "after", **after}),
+            "oldObject": {"data": {"stage": "before", **before}},
+            "expect": [{"log": line} for line in expected(name)[change]] or "nothing",
+        }
+        for name in RULES
+        for change, (before, after) in CHANGES.items()
+    ]
+    engines.write(json.dumps({"cases": cases}), "table.test.yaml")
+    command = Process("test", engines.write(RULE_FILE, "table.yaml")).wait()
+    assert command.status == 0, command.stdout + command.stderr
+    assert f"{len(cases)} passed, 0 failed" in command.stdout + command.stderr

@@ -1,0 +1,37 @@
+"""A control plane whose etcd can be backed up and restored, as an administrator would do it."""
+
+import shutil
+import subprocess
+
+from eventrules.sandbox import ControlPlane
+
+
+class RestorableControlPlane(ControlPlane):
+    def back_up(self):
+        self._etcdctl("snapshot", "save", "backup.db")
+
+    def restore(self):
+        """Leaves the API server stopped."""
+        self.stop_api_server()
+        self._processes.kill("etcd")
+        flags = self._etcd_flags(self._peer_url)
+        shutil.rmtree(self.folder / flags["data-dir"])
+        member = ("data-dir", "initial-cluster", "initial-advertise-peer-urls")
+        self._etcdctl("snapshot", "restore", "backup.db", *(f"--{f}={flags[f]}" for f in member))
+        self._processes.start("etcd", flags)
+
+    def _etcd_flags(self, peer_url):
+        self._peer_url = peer_url
+        return super()._etcd_flags(peer_url)
+
+    def _etcdctl(self, *arguments):
+        command = [
+            self.kubectl.with_name("etcdctl"),
+            f"--endpoints={self._etcd}",
+            f"--cacert={self._etcd_authority.certificate}",
+            f"--cert={self._etcd_certificate.certificate}",
+            f"--key={self._etcd_certificate.key}",
+            *arguments,
+        ]
+        done = subprocess.run(command, cwd=self.folder, env={}, capture_output=True, text=True)
+        assert done.returncode == 0, f"etcdctl {arguments}: {done.stderr}"
