@@ -60,6 +60,7 @@ def parse(arguments=None):
     add("--rounds", type=positive(int), help="default: each scenario's own")
     add("--scale", type=positive(float), default=1, help="multiplies every count of the load")
     add("--pods", type=positive(int), help="unrelated pods, whatever the scale")
+    add("--lists", type=positive(int), help="matches in the scenario `lists`, whatever the scale")
     add("--scheduler", action="store_true", help="let kube-scheduler write to the matching pods")
     add("--profile", choices=["py-spy", "cprofile"], help="profile eventrules, into OUT/trials")
     add("--out", type=Path, help="the folder for results; default: a new one in .bench")
@@ -98,7 +99,7 @@ def first_cause(error):
 def main():
     options = parse()
     load = Load().scaled(options.scale)
-    load = replace(load, pods=options.pods or load.pods)
+    load = replace(load, pods=options.pods or load.pods, lists=options.lists or load.lists)
     for ending in (signal.SIGINT, signal.SIGTERM):  # Either must take the engine along.
         signal.signal(ending, signal.default_int_handler)
     try:

@@ -14,6 +14,7 @@ from tests.bench.peers.job import TOLERATION
 from tests.bench.plane import SQUEEZED
 
 MATCHES = f"/api/v1/namespaces/{load.NAMESPACE}/pods"
+LISTED = f"/api/v1/namespaces/{load.LISTED_NAMESPACE}/pods"
 WRITERS = 16  # Enough to keep a small API server busy.
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -77,7 +78,7 @@ class Api:
 
     async def populate(self, count):
         """Leaves exactly `count` unrelated pods, and no others."""
-        await self.delete_matches()
+        await self.delete_trial_pods()
         present = await self._count_pods()
         if present > count:
             raise BenchError(
@@ -97,9 +98,27 @@ class Api:
         edit = {"metadata": {"labels": {"edit": secrets.token_hex(6)}}}
         await self.send("PATCH", _unrelated_path(number), edit)
 
-    async def delete_matches(self):
-        names = [pod["metadata"]["name"] for pod in await self.items(MATCHES)]
-        await for_each(names, lambda name: self.send("DELETE", f"{MATCHES}/{name}", allow=[404]))
+    async def create_listed(self, count):
+        pods = (load.unrelated_pod(f"listed-{number:06}") for number in range(count))
+        await for_each(pods, lambda pod: self.send("POST", LISTED, pod, fieldValidation="Ignore"))
+
+    async def listed_deletions(self, version):
+        """Yields the number of listed pods deleted since that version, each time that it grows."""
+        query, count = {"watch": "1", "resourceVersion": version}, 0
+        async with self.session.get(LISTED, params=query, headers={"Accept": _METADATA}) as reply:
+            reply.raise_for_status()
+            async for line in reply.content:
+                if msgspec.json.decode(line)["type"] == "DELETED":
+                    yield (count := count + 1)
+        raise BenchError("the harness's watch of the listed pods ended")
+
+    async def delete_trial_pods(self):
+        paths = [
+            f"{collection}/{pod['metadata']['name']}"
+            for collection in (MATCHES, LISTED)
+            for pod in await self.items(collection)
+        ]
+        await for_each(paths, lambda path: self.send("DELETE", path, allow=[404]))
 
     async def _count_pods(self):
         page = await self.list("/api/v1/pods", limit=1)
@@ -118,7 +137,7 @@ def _unrelated_path(number):
 
 
 def _fixtures():
-    for namespace in (load.NAMESPACE, *load.OTHER_NAMESPACES):
+    for namespace in (load.NAMESPACE, load.LISTED_NAMESPACE, *load.OTHER_NAMESPACES):
         yield "/api/v1/namespaces", namespace, {}
     settings = {"data": {"key": TOLERATION["key"]}}
     yield f"/api/v1/namespaces/{load.NAMESPACE}/configmaps", load.SETTINGS, settings

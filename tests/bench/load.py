@@ -9,6 +9,7 @@ from tests.bench.peers.job import IMAGE, PREFIX, RULE, TOLERATION
 # Lists are ordered by namespace, so a pod in this one comes after all the unrelated ones.
 NAMESPACE = "livy"
 OTHER_NAMESPACES = [f"apps-{number:02}" for number in range(20)]
+LISTED_NAMESPACE = "listed"  # For the pods that rules look up.
 OWN_TOLERATION = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}
 SETTINGS = "livy-settings"
 MANY_RULES = 200
@@ -22,6 +23,11 @@ class Load:
     burst: int = 1_000
     edits: int = 2_000
     backlog: int = 5_000
+    crowd: int = 50  # Rules that patch the same pod.
+    crowded: int = 10  # Pods that they patch.
+    lists: int = 16  # Matches that each have a `list` of their own.
+    listed: int = 3_000  # Pods in such a list.
+    deletions: int = 10  # Those that are measured.
 
     def scaled(self, factor):
         return Load(**{name: max(2, round(count * factor)) for name, count in asdict(self).items()})
@@ -72,8 +78,8 @@ def _template(image, scheduler):
     return json.dumps(pod).encode()
 
 
-def rules(kind):
-    """The text of a rule file. Every kind does the same to the same pods."""
+def rules(kind, load):
+    """The text of a rule file. Every kind does the Livy job, and some do more to the same pods."""
     unbound = "!(object.spec.nodeName)"
     livy = _rule(RULE, {"prefix": PREFIX, "when": unbound})
     others = (
@@ -85,13 +91,38 @@ def rules(kind):
         **_rule(RULE, livy["filter"], {**TOLERATION, "key": "{{ settings.data.key }}"}),
         "context": {"settings": {"get": {"resource": "configmaps", "name": SETTINGS}}},
     }
+    crowd = (
+        {**livy, "name": f"team-{number}", "triggers": [_labelling(f"team-{number}")]}
+        for number in range(1, load.crowd)
+    )
+    # These watch one namespace, so that the unrelated pods add nothing to their figures.
+    narrow = {**livy, "watch": {"resource": "pods", "namespaces": NAMESPACE}}
+    listed = {"resource": "pods", "namespace": LISTED_NAMESPACE}
+    counting = {
+        **narrow,
+        "context": {"pods": {"list": {**listed, "labels": "instance!={{ object.metadata.name }}"}}},
+        "triggers": [_labelling("listed-{{ length(pods) }}"), *livy["triggers"]],
+    }
+    clearing = {
+        **narrow,
+        "name": "clear",
+        "context": {"pods": {"list": listed}},
+        "triggers": [{"forEach": "pods[?!(spec.nodeName)]", "target": "item", "delete": {}}],
+    }
     documents = {
         "prefix": [livy],
         "many": [*others, livy],
         "image": [_rule(RULE, by_image)],
         "lookup": [looked_up],
+        "crowd": [livy, *crowd],
+        "lists": [counting],
+        "deletions": [narrow, clearing],
     }[kind]
     return "\n---\n".join(json.dumps(each, indent=2) for each in documents) + "\n"
+
+
+def _labelling(key):
+    return {"patch": {"metadata": {"labels": {key: "true"}}}}
 
 
 def _rule(name, conditions, toleration=TOLERATION):

@@ -20,6 +20,7 @@ class Spec(msgspec.Struct):
 class Head(msgspec.Struct):
     name: str = ""
     resourceVersion: str = ""
+    labels: dict = {}
 
 
 class Pod(msgspec.Struct):
@@ -36,6 +37,7 @@ class Matches:
     def __init__(self, api):
         self.created_at = {}  # When the request was about to be sent.
         self.patched_at = {}
+        self.wanted_labels = set()  # A pod counts as patched only once it has these too.
         self._api = api
         self._news = asyncio.Event()
 
@@ -50,9 +52,13 @@ class Matches:
                     if event.type == "ERROR":
                         raise BenchError(f"the harness's watch failed: {line.decode()}")
                     version = event.object.metadata.resourceVersion
-                    if TOLERATION in event.object.spec.tolerations:
+                    if self._is_patched(event.object):
                         self.patched_at.setdefault(event.object.metadata.name, now)
                         self._news.set()
+
+    def _is_patched(self, pod):
+        has_labels = self.wanted_labels <= pod.metadata.labels.keys()
+        return has_labels and TOLERATION in pod.spec.tolerations
 
     async def create(self):
         name = f"{PREFIX}{len(self.created_at):06}"

@@ -103,6 +103,9 @@ def headline_check(column):
 def other_checks(load):
     large = f"{GROWTH * load['pods']:,} pods, against {load['pods']:,}"
     backlog, burst = f"{load['backlog']:,}", f"{load['burst']:,}"
+    crowd = f"one pod that {load['crowd']} rules patch"
+    lists = f"{load['lists']:,} matches that each list {load['listed']:,} pods"
+    longer = f"a list of {load['listed']:,} pods, against {load['listed'] // GROWTH:,}"
 
     def bound(*fields):
         return Check(*fields, every_round=True)
@@ -130,6 +133,18 @@ def other_checks(load):
               "writes", "low", "in_flight", "", LOW_CONCURRENCY),
         bound("Patches answered 429 by a server that takes only a few at once",
               "writes", "squeezed", "refused_percent", "%", 25),
+        bound(f"Requests for {crowd}", "crowd", "audited", "requests", "", load["crowd"]),
+        bound("Conflicts among them", "crowd", "audited", "conflicts", "", 0),
+        Check("CPU for that pod, against the floor",
+              "crowd", "eventrules", "cpu_ms", "ms", base="floor"),
+        Check("Time until all its patches have landed, against the floor",
+              "crowd", "eventrules", "landed_ms", "ms", base="floor"),
+        bound(f"Peak memory with {lists}", "lists", "eventrules", "memory_mib", "MiB", 300),
+        Check("CPU for those matches", "lists", "eventrules", "cpu_s", "s"),
+        Check("Time until the last of them is patched", "lists", "eventrules", "time_s", "s"),
+        Check(f"CPU per deletion from {longer}", "deletions", "long", "cpu_ms", "ms", 2, "short"),
+        Check(f"Bytes read per deletion from {longer}",
+              "deletions", "long", "read_kb", "kB", 2, "short"),
         Check(f"Peak memory at {large}", "growth", "large", "memory_mb", "MB", 1.1, "small"),
         Check(f"Time to start at {large}", "growth", "large", "start_s", "s", GROWTH, "small"),
         Check(f"CPU to start at {large}", "growth", "large", "start_cpu_s", "s", GROWTH, "small"),

@@ -4,12 +4,18 @@ import asyncio
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
+from tests.bench.api import LISTED
 from tests.bench.audit import peak_in_flight
 from tests.bench.errors import BenchError
 from tests.bench.load import GROWTH
+from tests.bench.matches import STALL_SECONDS
+from tests.bench.peers.job import DONE, team_labels
 from tests.bench.plane import AUDITED, SQUEEZED
+from tests.bench.process import cpu_seconds
 from tests.bench.trial import ENGINES, Entrant
 
 PROBE_SECONDS = 0.1
@@ -94,6 +100,69 @@ async def write_burst(trial):
     }
 
 
+async def crowded_pod(trial):
+    """Many rules patch each pod. The figures are for one pod."""
+    load = trial.load
+    trial.matches.wanted_labels = {DONE}.union(*map(team_labels, range(1, load.crowd)))
+    await trial.start()
+    async with trial.phase("crowd"):
+        latencies = [await trial.matches.one() for _ in range(load.crowded)]
+    return {
+        "cpu_ms": 1000 * trial.cpu["crowd"] / load.crowded,
+        "landed_ms": 1000 * statistics.median(latencies),
+    }
+
+
+async def crowded_pod_requests(trial):
+    """Apart from the timings, which the audit log would add to."""
+    trial.matches.wanted_labels = {DONE}.union(*map(team_labels, range(1, trial.load.crowd)))
+    await trial.start()
+    requests, pods = _audited(trial, ["patch", "get"], "pods"), len(trial.matches.created_at)
+    return {
+        "requests": len(requests) / pods,
+        "conflicts": sum(each.status == 409 for each in requests) / pods,
+    }
+
+
+async def large_lists(trial):
+    matches, load = trial.matches, trial.load
+    matches.wanted_labels = {f"listed-{load.listed}"}
+    await trial.api.create_listed(load.listed)
+    await matches.create_many(load.lists)
+    trial.launch()
+    async with trial.phase("lists"):
+        await matches.all_patched()
+    return {
+        "memory_mib": trial.peak_megabytes() * 1e6 / 2**20,
+        "cpu_s": trial.cpu["lists"],
+        "time_s": max(matches.patched_at.values()) - trial.process.started_at,
+    }
+
+
+async def limited_deletions(trial, shrink=1):
+    """The first deletions are left out, since they pay for the start and the first list."""
+    measured = trial.load.deletions
+    first = measured // 2
+    await trial.api.create_listed(max(trial.load.listed // shrink, first + measured))
+    version = (await trial.api.list(LISTED, limit=1))["metadata"]["resourceVersion"]
+    await trial.matches.create()
+    used = {}
+    async with trial.launch_on_wire() as wire:
+        async with aclosing(trial.api.listed_deletions(version)) as deletions:
+            while len(used) < first + measured:
+                try:
+                    count = await asyncio.wait_for(anext(deletions), STALL_SECONDS)
+                except TimeoutError:
+                    raise BenchError(f"no pod was deleted in {STALL_SECONDS} s") from None
+                used[count] = cpu_seconds(trial.process.pid), wire.received
+        await trial.matches.all_patched()
+    (cpu_before, read_before), (cpu, read) = used[first], used[first + measured]
+    return {
+        "cpu_ms": 1000 * (cpu - cpu_before) / measured,
+        "read_kb": (read - read_before) / 1000 / measured,
+    }
+
+
 async def _probe_until(matches, is_over):
     """Creates pods at a steady pace, and one more when it is over."""
     probes = []
@@ -148,6 +217,19 @@ SCENARIOS = {
                 Entrant("squeezed", user=SQUEEZED),
             ],
         )
+    ],
+    "crowd": [
+        Scenario(
+            crowded_pod, 3, [Entrant(name, name, "crowd") for name in ("floor", "eventrules")]
+        ),
+        Scenario(crowded_pod_requests, 3, [Entrant("audited", rules="crowd", user=AUDITED)]),
+    ],
+    "lists": [Scenario(large_lists, 1, [Entrant("eventrules", rules="lists")])],
+    "deletions": [
+        Scenario(
+            partial(limited_deletions, shrink=GROWTH), 1, [Entrant("short", rules="deletions")]
+        ),
+        Scenario(limited_deletions, 1, [Entrant("long", rules="deletions")]),
     ],
     "growth": [
         Scenario(race, 3, [Entrant("small")]),

@@ -73,6 +73,12 @@ def test_giving_way_takes_a_429_to_show(share, verdict):
     assert row(results, "Patches answered 429")[-1] == verdict
 
 
+@pytest.mark.parametrize(("conflicts", "verdict"), [(0, "met"), (0.5, "missed")])
+def test_rules_on_one_pod_may_not_conflict_at_all(conflicts, verdict):
+    results = results_of(("crowd", "audited", {"requests": 50, "conflicts": conflicts}))
+    assert row(results, "Conflicts")[-2:] == ["0", verdict]
+
+
 def test_an_unfinished_or_profiled_run_says_so():
     results = results_of()
     assert "unfinished" in markdown(results)
@@ -132,10 +138,19 @@ def test_the_peers_add_the_toleration_once():
 
 
 @pytest.mark.parametrize(
-    ("kind", "count"), [("prefix", 1), ("many", 200), ("image", 1), ("lookup", 1)]
+    ("kind", "count"),
+    [
+        ("prefix", 1),
+        ("many", 200),
+        ("image", 1),
+        ("lookup", 1),
+        ("crowd", 50),
+        ("lists", 1),
+        ("deletions", 2),
+    ],
 )
 def test_the_rules_load(tmp_path, kind, count):
-    (path := tmp_path / "rules.yaml").write_text(rules(kind))
+    (path := tmp_path / "rules.yaml").write_text(rules(kind, Load()))
     assert len(load_rules([path], SYNTAX)) == count
 
 

@@ -27,6 +27,8 @@ def test_every_scenario_runs_and_is_reported(tmp_path):
     assert {scenario for scenario, _ in figures} == set(SCENARIOS)
     assert min(*figures["race", "floor"].values(), *figures["race", "eventrules"].values()) > 0
     assert figures["rules", "many"]["watches"] == 1
+    assert figures["crowd", "audited"]["requests"] >= 1
+    assert min(*figures["lists", "eventrules"].values(), *figures["deletions", "long"].values()) > 0
     assert done.stdout.strip() == (tmp_path / "results.md").read_text().strip()
     assert "| eventrules / floor |" in done.stdout
     assert "eventrules" in (tmp_path / "performance.svg").read_text()

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import sys
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from tests.bench.load import Load, rules
 from tests.bench.matches import Matches
 from tests.bench.plane import Plane
 from tests.bench.process import Process, peak_megabytes, sampled
+from tests.bench.wire import Wire
 
 PEERS = Path(__file__).with_name("peers")
 ENGINES = ("floor", "eventrules", "watch-loop", "kopf")
@@ -44,7 +45,7 @@ class Entrant:
 
 @asynccontextmanager
 async def trial(setting, entrant, title):
-    """Leaves no engine and no matching pod behind. Fails unless the job was done."""
+    """Leaves no engine and none of its pods behind. Fails unless the job was done."""
     this = Trial(setting, entrant, setting.folder / title)
     version = (await setting.api.list(MATCHES))["metadata"]["resourceVersion"]
     try:
@@ -60,12 +61,12 @@ async def trial(setting, entrant, title):
             # cProfile writes its file at a clean exit.
             gentle = this.profiler == "cprofile"
             this.process.stop(signal.SIGTERM if gentle else signal.SIGKILL, 60)
-    await setting.api.delete_matches()
+    await setting.api.delete_trial_pods()
 
 
 class Trial:
     def __init__(self, setting, entrant, stem):
-        self.load = setting.load
+        self.load, self.api = setting.load, setting.api
         self.matches = Matches(setting.api)
         self.audit = Audit(setting.plane.audit_log)
         self.profiler = setting.profiler if entrant.engine == "eventrules" else None
@@ -77,14 +78,22 @@ class Trial:
     def in_background(self, coroutine):
         self.background.append(self.tasks.create_task(coroutine))
 
-    def launch(self):
-        kubeconfig = self._setting.plane.kubeconfigs[self._entrant.user]
+    def launch(self, kubeconfig=None):
+        kubeconfig = kubeconfig or self._setting.plane.kubeconfigs[self._entrant.user]
         # Nothing is inherited: no proxy, no other cluster, no tuning of Python.
         env = {"KUBECONFIG": kubeconfig, "HOME": str(self._setting.folder)}
         if self._entrant.engine == "kopf":
             env["BENCH_FILTER"] = self._entrant.rules
         self.process = Process(self._command(kubeconfig), env, Path(f"{self._stem}.log"))
         self.in_background(self.process.guard())
+
+    @asynccontextmanager
+    async def launch_on_wire(self):
+        wire, plane = Wire(), self._setting.plane
+        copy = Path(plane.ca_file).with_name("kubeconfig-wire")  # With the other credentials.
+        with closing(await wire.open(plane.kubeconfigs[self._entrant.user], copy)):
+            self.launch(str(copy))
+            yield wire
 
     @asynccontextmanager
     async def phase(self, name):
@@ -123,7 +132,7 @@ class Trial:
         """Returns the CPU seconds for each. They come one by one, so each may cost a wake-up."""
         async with self.phase("edits"):
             for number in range(self.load.edits):
-                await self._setting.api.edit_unrelated(number % self.load.pods)
+                await self.api.edit_unrelated(number % self.load.pods)
             await self.matches.one()  # A watch is ordered, so this shows that it read them all.
         return self.cpu["edits"] / self.load.edits
 
@@ -134,14 +143,15 @@ class Trial:
         python = self._setting.peers_python
         match self._entrant.engine:
             case "floor":
-                return [python, PEERS / "floor.py", kubeconfig]
+                patches = self.load.crowd if self._entrant.rules == "crowd" else 1
+                return [python, PEERS / "floor.py", kubeconfig, str(patches)]
             case "watch-loop":
                 return [python, PEERS / "watch_loop.py", kubeconfig]
             case "kopf":
                 options = ["--standalone", "--all-namespaces"]
                 return [python, "-m", "kopf", "run", *options, PEERS / "kopf_operator.py"]
         path = self._setting.folder / f"rules-{self._entrant.rules}.yaml"
-        path.write_text(rules(self._entrant.rules))
+        path.write_text(rules(self._entrant.rules, self.load))
         script = Path(sys.executable).with_name("eventrules")
         command = [script, "run", path, "--kubeconfig", kubeconfig, *self._entrant.options]
         if self.profiler == "cprofile":

@@ -12,12 +12,17 @@ import sys
 import aiohttp
 import msgspec
 import uvloop
-from job import DONE, PREFIX, patch_for
+from job import DONE, PREFIX, patch_for, team_labels
 
 PATCH_HEADERS = {
     "Content-Type": "application/merge-patch+json",
     "Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1",
 }
+# With more than one rule on each pod, it sends a patch for each, one after the other.
+TEAM_PATCHES = [
+    msgspec.json.encode({"metadata": {"labels": team_labels(number)}})
+    for number in range(1, int(sys.argv[2]))
+]
 
 
 class Head(msgspec.Struct, gc=False):
@@ -58,9 +63,9 @@ async def patch(session, pod):
     if spec.nodeName or DONE in decode(head.labels):
         return
     path = f"/api/v1/namespaces/{decode(head.namespace)}/pods/{head.name}"
-    body = msgspec.json.encode(patch_for(spec.tolerations))
-    async with session.patch(path, data=body, headers=PATCH_HEADERS) as reply:
-        await reply.read()
+    for body in (msgspec.json.encode(patch_for(spec.tolerations)), *TEAM_PATCHES):
+        async with session.patch(path, data=body, headers=PATCH_HEADERS) as reply:
+            await reply.read()
 
 
 async def follow(session, tasks):
