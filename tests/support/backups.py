@@ -1,5 +1,6 @@
 """A control plane whose etcd can be backed up and restored, as an administrator would do it."""
 
+import json
 import shutil
 import subprocess
 
@@ -20,6 +21,14 @@ class RestorableControlPlane(ControlPlane):
         self._etcdctl("snapshot", "restore", "backup.db", *(f"--{f}={flags[f]}" for f in member))
         self._processes.start("etcd", flags)
 
+    def bump_revision(self, past):
+        """As `etcdutl snapshot restore --bump-revision --mark-compacted`, which this etcd lacks."""
+        revision = 0
+        while revision <= past:
+            reply = self._etcdctl("put", "bump", "", "--write-out=json")
+            revision = json.loads(reply)["header"]["revision"]
+        self._etcdctl("compact", str(revision))
+
     def _etcd_flags(self, peer_url):
         self._peer_url = peer_url
         return super()._etcd_flags(peer_url)
@@ -35,3 +44,4 @@ class RestorableControlPlane(ControlPlane):
         ]
         done = subprocess.run(command, cwd=self.folder, env={}, capture_output=True, text=True)
         assert done.returncode == 0, f"etcdctl {arguments}: {done.stderr}"
+        return done.stdout

@@ -31,7 +31,12 @@ def version_of(obj):
     return int(obj["metadata"]["resourceVersion"])
 
 
-def test_patches_that_a_restore_undid_are_made_again(control_plane, engines, maps, proxy):
+@pytest.mark.parametrize("is_bumped", [False, True], ids=["plain", "bumped"])
+def test_patches_that_a_restore_undid_are_made_again(
+    control_plane, engines, maps, proxy, is_bumped
+):
+    """After a bump, only the objects' own versions are older than those that the engine saw."""
+
     def wait_until_idle(marker):
         maps.create(marker, go="yes")
         engine.wait_for(lambda: marker in engine.names(rule="r"))
@@ -47,16 +52,19 @@ def test_patches_that_a_restore_undid_are_made_again(control_plane, engines, map
     engine = engines.start(rule(STAMP, filter=WANTED) + unlabelled, *LISTEN)
     maps.create("counter")
     for number in range(50):  # More writes than the API server makes when it starts.
-        newest = maps.set("counter", value=str(number))
+        maps.set("counter", value=str(number))
     wait_until_idle("before")
+    last_version = version_of(maps.create("newest"))
     assert sorted(engine.names(rule="r")) == [*LOST, "before"]
 
     control_plane.stop_api_server()
     engine.wait_for_log("cannot list or watch")
     proxy.inject(outage := Hold(), times=None)  # Or the engine's backoff would grow meanwhile.
     control_plane.restore()
+    if is_bumped:
+        control_plane.bump_revision(past=last_version + 20)  # Bookmarks may be ahead.
     control_plane.start_api_server()
-    assert version_of(maps.create("counter")) < version_of(newest)
+    assert (version_of(maps.create("counter")) > last_version) == is_bumped
     assert [name for name in LOST if "stamp" in maps.data(name)] == []
     outage.release()
     engine.wait_for_log("watching again")
