@@ -39,14 +39,11 @@ def read_definitions(paths: list[Path] | None) -> "list[Object]":
     from eventrules.cli.saved_files import print_warning
     from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.yaml.manifests import read_manifests
-    from eventrules.language.yaml.reader import unreadable
+    from eventrules.language.yaml.reader import read_file
 
     definitions = []
     for path in paths or ():
-        try:
-            objects = read_manifests(path.read_bytes(), str(path), print_warning)
-        except OSError as error:
-            raise InvalidInput([unreadable(path, error)]) from None
+        objects = read_manifests(read_file(path, size=-1), str(path), print_warning)
         found = [each for each in objects if each["kind"] == "CustomResourceDefinition"]
         if not found:
             cause = "there is no CustomResourceDefinition here"

@@ -80,8 +80,11 @@ class ApiError(ClusterError):
 class Unreachable(ClusterError):
     """`may_have_landed` is false only when the request is known not to have been sent."""
 
-    def __init__(self, message: str, *, may_have_landed: bool = False) -> None:
+    def __init__(
+        self, message: str, *, may_have_landed: bool = False, timed_out: bool = False
+    ) -> None:
         super().__init__(message)
+        self.timed_out = timed_out
         self.may_have_landed = may_have_landed
 
 

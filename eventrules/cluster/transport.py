@@ -81,7 +81,7 @@ def unreachable(endpoint: Endpoint, error: BaseException) -> Unreachable:
     if advice := _connect_advice(error):
         return Unreachable(f"cannot reach {place}: {connect_failure(error)}; {advice}")
     if isinstance(error, TimeoutError):
-        return Unreachable(f"{place} did not answer in time", may_have_landed=True)
+        return Unreachable(f"{place} did not answer in time", may_have_landed=True, timed_out=True)
     cause = "the connection ended before the reply was complete"
     if isinstance(error, aiohttp.ClientResponseError):
         cause = "the reply is not HTTP; check the kubeconfig's server"

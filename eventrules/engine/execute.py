@@ -4,6 +4,7 @@
 that are left. Within a try, a conflict has the rule look again at once.
 """
 
+import asyncio
 from collections.abc import Hashable
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -111,6 +112,8 @@ class Execution:
         with closing(task.services.turns.ticket()) as turn:
             while step := self._next_step(trigger, failed):
                 self._target = firing.watched.ref
+                if step.item:
+                    await asyncio.sleep(0)  # Items that need no request would stall other rules.
                 try:
                     if step is not followed_up and sender.is_in_doubt(step):
                         turn.close()

@@ -55,9 +55,11 @@ def reportable(error: Exception) -> EventrulesError:
 
 def failure_of(error: ClusterError | UnknownResource, *, sensitive: bool = False) -> Failure:
     """`sensitive`: the request held Secret data, which the server's message may quote."""
+    if isinstance(error, Unreachable):
+        landed, timed_out = error.may_have_landed, error.timed_out
+        return Failure(str(error), transient=True, may_have_landed=landed, timed_out=timed_out)
     if not isinstance(error, ApiError):
-        landed = isinstance(error, Unreachable) and error.may_have_landed
-        return Failure(str(error), transient=True, may_have_landed=landed)
+        return Failure(str(error), transient=True)
     message = str(error)
     if sensitive and error.status != 401:
         reasons = ", ".join(sorted({cause.reason for cause in error.causes if cause.reason}))

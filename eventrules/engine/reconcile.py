@@ -3,6 +3,7 @@
 Every way in which work on an object can end is settled here. `execute` carries out a firing.
 """
 
+import asyncio
 import logging
 import math
 from collections.abc import Awaitable
@@ -135,8 +136,10 @@ async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:
 
 async def _show(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
     """A dry run shows the firing instead."""
-    state = task.state
-    reports = await task.reads.complete(Rehearsal(firing, scope).run)
+    state, rehearsal = task.state, Rehearsal(firing, scope)
+    while await task.reads.complete(rehearsal.advance):
+        await asyncio.sleep(0)  # Many items would stall other rules.
+    reports = rehearsal.reports
     if failed := any(report.outcome is Outcome.FAILED for report in reports):
         state.ended(due, due.version, task.clock.now())
     else:

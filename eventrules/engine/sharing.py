@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from eventrules.cluster.reads import Selection
+from eventrules.cluster.selection import Selection
 from eventrules.engine.routing import R
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.planning.matching import Matcher

@@ -11,7 +11,7 @@ import anyio
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.outline import OutlineDecoder
-from eventrules.cluster.reads import Selection
+from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.engine.controller import Controller

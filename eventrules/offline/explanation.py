@@ -10,6 +10,7 @@ from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.text import canonical_json
 from eventrules.language.times import format_timestamp
+from eventrules.language.values import UnusableValue, check_size
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview, preview
 from eventrules.planning import conditions
@@ -133,7 +134,8 @@ def _notes(matcher: Matcher, scope: Scope) -> Iterator[str]:
     if event is not Event.ADD:
         return
     if rule.once_per is not None:
-        with suppress(EventrulesError):
+        with suppress(EventrulesError, UnusableValue):
+            check_size(scope.evaluate(rule.once_per))
             yield f"oncePer is {canonical_json(scope.show(rule.once_per)).decode()}."
     if not rule.label:
         yield "It has label: false, so only a running process knows whether it is already done."

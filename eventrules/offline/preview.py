@@ -41,7 +41,9 @@ def preview(matcher: Matcher, scope: Scope, done: str | None = None) -> Preview:
     except EventrulesError as error:
         return Preview(None, [Report(rule.name, FILTER, ref, Outcome.FAILED, str(error))])
     rehearsal = Rehearsal(firing, scope)
-    return Preview(decision, rehearsal.run(), rehearsal.steps, firing)
+    while rehearsal.advance():
+        pass
+    return Preview(decision, rehearsal.reports, rehearsal.steps, firing)
 
 
 class Rehearsal:
@@ -51,17 +53,18 @@ class Rehearsal:
         self.steps: list[tuple[Step, Planned]] = []
         self._firing = firing
         self._scope = scope
-        self._reports: list[Report] = []
+        self.reports: list[Report] = []
         self._failed: set[StepKey] = set()
 
-    def run(self) -> list[Report]:
-        """After `Missing`, another call goes on from the same step."""
+    def advance(self) -> bool:
+        """Takes one step, and returns whether there may be another. After `Missing`, call again."""
         firing = self._firing
-        while step := firing.next_step(self._failed):
+        if step := firing.next_step(self._failed):
             self._take(step)
+            return True
         if not self._failed and (label := firing.planned_label()):
-            self._reports.append(_report(firing.rule.name, LABEL, label))
-        return self._reports
+            self.reports.append(_report(firing.rule.name, LABEL, label))
+        return False
 
     def _take(self, step: Step) -> None:
         firing, name, kind = self._firing, self._firing.rule.name, step.trigger.kind
@@ -71,7 +74,7 @@ class Rehearsal:
             doubt = foresee_refusal(planned) if planned else ""
         except EventrulesError as error:
             target = planned.shown.target if planned else firing.watched.ref
-            self._reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
+            self.reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
             self._failed.add(step.key)
             return
         if planned is None:
@@ -80,7 +83,7 @@ class Rehearsal:
         firing.complete(step, planned, planned.action.after)
         self.steps.append((step, planned))
         report = _report(name, kind, planned)
-        self._reports.append(replace(report, message=doubt) if doubt else report)
+        self.reports.append(replace(report, message=doubt) if doubt else report)
 
 
 def _report(rule: str, trigger: str, planned: Planned) -> Report:

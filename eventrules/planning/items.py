@@ -1,10 +1,13 @@
 """The entries of a `forEach`, each under a key that survives edits to the objects in it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 from eventrules.language.text import digest
+from eventrules.language.values import MAX_ENTRIES
+from eventrules.planning.errors import PlanError
 from eventrules.planning.objects import Located
 
 Locate = Callable[[Any], Located | None]
@@ -31,9 +34,10 @@ def keyed_items(values: list[Any], shown: list[Any], locate: Locate) -> dict[str
     """An object counts once, however often it is listed. Any other value counts each time."""
     items: dict[str, Item] = {}
     repeats: Counter[str] = Counter()
+    entries = count()
     for value, shown_value in zip(values, shown, strict=True):
         objects: dict[str, Located] = {}
-        outline, located = _outline(value, locate, objects), locate(value)
+        outline, located = _outline(value, locate, objects, entries), locate(value)
         stem = located.uid if located else digest(outline)
         keys = (_key(stem, number, located) for number in range(1, repeats[stem] + 1))
         if located and any(items[key].value == value for key in keys):
@@ -48,13 +52,19 @@ def _key(stem: str, number: int, located: Located | None) -> str:
     return stem if located and number == 1 else f"{stem}/{number}"
 
 
-def _outline(value: Any, locate: Locate, objects: dict[str, Located]) -> Any:
+def _outline(
+    value: Any, locate: Locate, objects: dict[str, Located], entries: Iterator[int]
+) -> Any:
     """The value with a uid in place of each object, which is added to `objects`."""
+    if next(entries) > MAX_ENTRIES:  # Items can share a long list, and each would walk it.
+        raise PlanError(
+            f"the items of forEach hold more than {MAX_ENTRIES:,} entries; make them smaller"
+        )
     if located := locate(value):
         objects[located.uid] = located
         return located.uid
     if isinstance(value, dict):
-        return {key: _outline(entry, locate, objects) for key, entry in value.items()}
+        return {key: _outline(entry, locate, objects, entries) for key, entry in value.items()}
     if isinstance(value, list):
-        return [_outline(entry, locate, objects) for entry in value]
+        return [_outline(entry, locate, objects, entries) for entry in value]
     return value

@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
 from eventrules.planning.conditions import Condition
 from eventrules.planning.errors import PlanError, refusing_deep_nesting
@@ -147,7 +148,12 @@ class Matcher:
         uid = scope.subject.watched.uid
         if self.rule.once_per is None:
             return label_for(uid)
-        return label_for_value(uid, scope.evaluate(self.rule.once_per))
+        value = scope.evaluate(self.rule.once_per)
+        try:
+            check_size(value)
+        except UnusableValue as error:
+            raise PlanError(f"oncePer: {error}; choose a smaller part of the object") from None
+        return label_for_value(uid, value)
 
 
 def _first_failed(tried: Sequence[Condition], scope: Scope) -> Condition | None:

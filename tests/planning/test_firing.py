@@ -125,3 +125,15 @@ def test_a_rule_can_bring_back_an_object_that_it_knows_is_deleted(writer, event,
 def test_a_deleted_object_cannot_be_an_owner():
     rule = "triggers: {create: {apiVersion: v1, kind: Secret, metadata: {name: a}}, owned: true}"
     assert "deleted" in failure(plan(rule, WEB, event="DELETE"))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "oncePer: object.spec.a[*].[$.object.spec.a]\ntriggers: {log: hi}",
+        "triggers: {log: hi, forEach: 'object.spec.a[*].{all: $.object.spec.a}'}",
+    ],
+)
+def test_a_value_that_repeats_a_long_list_is_refused(rule):
+    body = stored(pod("web", "shop", a=list(range(20_000))))
+    assert "more than 1,000,000 entries" in failure(plan(rule, body))
