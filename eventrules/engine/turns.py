@@ -23,7 +23,7 @@ class _Written(NamedTuple):
 class Turns:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._last_in_line: dict[str, asyncio.Event] = {}  # By uid. Set when that turn is over.
+        self._last_in_line: dict[str, Turn] = {}  # By uid.
         self._written: OrderedDict[str, _Written] = OrderedDict()
         self._bytes = 0
 
@@ -52,33 +52,38 @@ class Turns:
 
 
 class Turn:
-    """One task's place in the line for an object."""
+    """One task's place in the line for an object. With nobody else there, it costs no timer."""
 
-    __slots__ = ("_last_in_line", "_over", "_timer", "_uid")
+    __slots__ = ("_began", "_behind", "_last_in_line", "_timer", "_uid")
 
-    def __init__(self, last_in_line: dict[str, asyncio.Event]) -> None:
+    def __init__(self, last_in_line: dict[str, "Turn"]) -> None:
         self._last_in_line = last_in_line
-        self._uid = ""
-        self._over: asyncio.Event | None = None
+        self._uid: str | None = None
+        self._began: float | None = None  # None while it waits.
+        self._behind: asyncio.Event | None = None  # Wakes the next in line.
         self._timer: asyncio.TimerHandle | None = None
 
     async def take(self, uid: str) -> None:
-        if self._over and uid == self._uid:
+        if uid == self._uid:
             return
         self.close()
-        ahead = self._last_in_line.get(uid)
-        self._uid = uid
-        self._over = self._last_in_line[uid] = asyncio.Event()
+        ahead, self._last_in_line[uid], self._uid = self._last_in_line.get(uid), self, uid
         if ahead:
-            await ahead.wait()
-        self._timer = asyncio.get_running_loop().call_later(LONGEST_TURN, self.close)
+            ahead._behind = woken = asyncio.Event()
+            ahead._set_timer()
+            await woken.wait()
+        self._began = asyncio.get_running_loop().time()
+        self._set_timer()
 
     def close(self) -> None:
-        over, self._over = self._over, None
-        if over is None:
-            return
-        over.set()
-        if self._last_in_line.get(self._uid) is over:
+        if self._behind:
+            self._behind.set()
+        elif self._uid is not None:
             del self._last_in_line[self._uid]
         if self._timer:
             self._timer.cancel()
+        self._uid = self._began = self._behind = self._timer = None
+
+    def _set_timer(self) -> None:
+        if self._behind and self._began is not None:
+            self._timer = asyncio.get_running_loop().call_at(self._began + LONGEST_TURN, self.close)

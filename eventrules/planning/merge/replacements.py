@@ -59,7 +59,8 @@ def _in_list(
         return
     rules = AdditiveList(name, shape, live)
     for index, entry in enumerate(entries):
-        if rules.identity(entry):  # Any other is added whole.
+        is_nested = any(isinstance(value, dict | list) for value in as_map(entry).values())
+        if is_nested and rules.identity(entry):  # One with no identity is added whole.
             place = rules.place_of(entry)
             old = None if place is None else live[place]
             yield from replacements(old, entry, shape.item, (*path, index))
