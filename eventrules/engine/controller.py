@@ -98,15 +98,15 @@ class Controller:
             state.use(self.matcher)  # Undoes what the task noted under the old rule.
         if self._is_stopped:
             self._queue.done(uid)
-        elif task.is_interrupted or result.is_pending:
-            self._queue.done(uid, 0.0 if task.is_interrupted else result.again_in)
+        elif task.is_interrupted or not result.is_done:
+            has_news = task.is_interrupted or uid in self._seen_at
+            self._queue.done(uid, 0.0 if has_news else result.again_in)
         else:
             self._limit.leave(uid)
             self._seen_at.pop(uid, None)
             state.rest()
-            if not self._keep_or_forget(state):
-                result = result._replace(again_in=None)
-            self._queue.done(uid, result.again_in, Lane.BACKLOG)
+            is_kept = self._keep_or_forget(state)
+            self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
         self._on_idle()
 
     # Lists.

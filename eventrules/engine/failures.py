@@ -50,6 +50,8 @@ class InternalError(Failure):
 
 
 def reportable(error: Exception) -> EventrulesError:
+    if isinstance(error, Conflict):  # The last of a long run.
+        return Failure("it changes again before each write can land", transient=True)
     return error if isinstance(error, EventrulesError) else InternalError(error)
 
 

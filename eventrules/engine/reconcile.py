@@ -10,19 +10,27 @@ from collections.abc import Awaitable
 from functools import partial
 from typing import NamedTuple
 
-from eventrules.engine.execute import Execution, Overtaken
+from eventrules.engine.execute import Execution
 from eventrules.engine.log import log
 from eventrules.engine.loop_guard import SECONDS_PER_FIRING
+from eventrules.engine.outcomes import (
+    Failed,
+    Later,
+    Overtaken,
+    Refused,
+    Retryable,
+    Stuck,
+    Unfinished,
+)
 from eventrules.engine.queue import Lane
-from eventrules.engine.retry import Failed, Refused, Retryable, Stopped, Stuck, retry_on
-from eventrules.engine.sender import OverLimit
-from eventrules.engine.task import Interrupted, ObjectTask
+from eventrules.engine.retry import retry_on
+from eventrules.engine.task import ObjectTask
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import digest
 from eventrules.offline.preview import Rehearsal
 from eventrules.planning.actions import FILTER, Outcome, Report
 from eventrules.planning.changes import changes
-from eventrules.planning.events.versions import Due
+from eventrules.planning.events.versions import Due, Version
 from eventrules.planning.firing import Firing
 from eventrules.planning.matching import Verdict
 from eventrules.planning.objects import Located
@@ -30,44 +38,48 @@ from eventrules.planning.scope import Scope
 
 
 class Result(NamedTuple):
+    is_done: bool
     again_in: float | None = None  # Seconds until the queue is to bring the object back.
-    is_pending: bool = False  # Something is still due. Otherwise `again_in` is a mere timer.
-
-
-class _Slowed(Stopped):
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
 
 
 async def reconcile(task: ObjectTask) -> Result:
-    """Returns when the object is done or must wait in the queue. Failing, it sleeps in here."""
-    state, retry = task.state, task.rule.retry
+    """Returns for done and for later. For retry and for failed, the task sleeps in here."""
+    state = task.state
+    try:
+        while stuck := await _try_with_retries(task):
+            if not stuck.endless:  # Given up.
+                state.ended(stuck.due, stuck.version, task.clock.now())
+                break
+            state.failed(stuck.due, task.clock.now())
+            await _sleep_until_changed(task, stuck.version)
+    except Later as later:
+        return Result(is_done=False, again_in=later.seconds)
+    is_over = task.services.once and stuck is not None
+    if not is_over and state.is_due(task.clock.now()):  # News came meanwhile.
+        return Result(is_done=False, again_in=0.0)
+    return Result(is_done=True, again_in=None if task.services.once else _seconds_to_timer(task))
+
+
+async def _try_with_retries(task: ObjectTask) -> Stuck | None:
+    """Refusals and failed lookups each have their own count. A firing retries its own steps."""
+    retry = task.rule.retry
 
     def try_due(_: int) -> Awaitable[None]:
         return retry_on(Retryable, partial(_try_due, task), retry, task.sleep_before_retry)
 
-    try:
-        while True:
-            looked_at = state.latest, state.presence
-            try:
-                await retry_on(Refused, try_due, retry, partial(_sleep_while_refused, task))
-            except Overtaken:  # The rule no longer fires as it did, so it decides anew.
-                stuck = None
-            except Stuck as error:
-                stuck = error.with_traceback(None)
-                if not stuck.endless:  # Given up.
-                    state.ended(stuck.due, stuck.version, task.clock.now())
-                    return Result() if task.services.once else _what_is_left(task)
-            else:
-                return _what_is_left(task)
-            await (_sleep_while_failed(task, stuck) if stuck else task.sleep(0, lane=Lane.FRESH))
-    except OverLimit:  # The limit wakes it.
-        has_news = looked_at != (state.latest, state.presence)
-        return Result(0.0 if has_news else None, is_pending=True)
-    except _Slowed as slowed:
-        return Result(slowed.seconds, is_pending=True)
-    except Interrupted:
-        return Result(0.0, is_pending=True)
+    def sleep_while_refused(seconds: float, refused: Refused) -> Awaitable[None]:
+        return task.sleep(seconds, until=lambda: task.state.is_outdated(refused.due))
+
+    while True:
+        try:
+            await retry_on(Refused, try_due, retry, sleep_while_refused)
+            return None
+        except Stuck as stuck:
+            stuck.__traceback__ = stuck.__context__ = None  # Its frames hold decoded objects.
+            return stuck
+        except Overtaken:
+            pass
+        await task.sleep(0, lane=Lane.FRESH)  # Others go first, and then it decides anew.
 
 
 async def _try_due(task: ObjectTask, attempt: int) -> None:
@@ -79,7 +91,7 @@ async def _try_due(task: ObjectTask, attempt: int) -> None:
         try:
             if execution := await _decide(task, due):
                 await execution.run()
-        except Stopped:
+        except Unfinished:
             raise
         except Exception as error:
             if failure := await task.fail(due, FILTER, FILTER, due.ref, error, attempt):
@@ -131,7 +143,7 @@ async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:
         log(logging.WARNING, "rule slowed down", rule=name, object=watched.ref, reason=reason)
         task.services.observer.slowed(name)
         await task.services.reporter.warn(watched, name, "RuleSlowed", reason)
-    raise _Slowed(seconds)
+    raise Later(seconds)
 
 
 async def _show(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
@@ -158,25 +170,12 @@ def _gist(report: Report) -> list[object]:
     return [report.trigger, list(report.target), report.outcome.value, report.message, changed]
 
 
-def _what_is_left(task: ObjectTask) -> Result:
-    state, now = task.state, task.clock.now()
-    if state.is_due(now):
-        return Result(0.0, is_pending=True)
-    return Result(None if task.services.once else _seconds_to_timer(task))
-
-
-async def _sleep_while_refused(task: ObjectTask, seconds: float, refused: Refused) -> None:
-    await task.sleep(seconds, until=lambda: task.state.is_outdated(refused.due))
-
-
-async def _sleep_while_failed(task: ObjectTask, stuck: Stuck) -> None:
+async def _sleep_until_changed(task: ObjectTask, failed_on: Version) -> None:
     """A permanent failure gets one attempt for each version, and at each resync."""
-    state = task.state
-    state.failed(stuck.due, task.clock.now())
-    seconds = _seconds_to_timer(task)
+    state, seconds = task.state, _seconds_to_timer(task)
     await task.sleep(
         math.inf if seconds is None else seconds,
-        lambda: not state.is_present or state.differs_from(stuck.version),
+        until=lambda: not state.is_present or state.differs_from(failed_on),
     )
 
 

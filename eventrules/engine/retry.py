@@ -8,8 +8,8 @@ import tenacity
 from eventrules.cluster.backoff import backoff
 from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError
 from eventrules.engine.failures import Conflict
+from eventrules.engine.outcomes import Refused, Retryable
 from eventrules.language.rules.rule import Retry
-from eventrules.planning.events.versions import Due, Version
 
 # A delay would starve on a busy object, so conflicts are retried at once, this many in a row.
 _CONFLICTS_IN_A_ROW = 10
@@ -18,32 +18,6 @@ _CONFLICTS_UNTIL_FAILURE = 50
 T = TypeVar("T")
 E = TypeVar("E", bound=Exception)
 Attempt = Callable[[int], Awaitable[T]]  # Given its number, from 1.
-
-
-class Stopped(Exception):
-    """Unwinds the work on an object. It is no error: what there was to say has been reported."""
-
-
-class Stuck(Stopped):
-    """An event was not dealt with on this version. An `endless` one is never given up."""
-
-    def __init__(self, due: Due, version: Version, *, endless: bool) -> None:
-        self.due, self.version, self.endless = due, version, endless
-
-
-class Failed(Stuck):
-    """Trying again on this version will not help."""
-
-
-class Refused(Stuck):
-    """A check does not hold."""
-
-
-class Retryable(Stuck):
-    """Another try may help, but not before `retry_after` seconds."""
-
-    retry_after = 0.0
-    is_reported = False
 
 
 S = TypeVar("S", Refused, Retryable)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.failures import Conflict, Failure, Vanished
-from eventrules.engine.retry import Stopped
+from eventrules.engine.outcomes import OverLimit
 from eventrules.engine.task import ObjectTask
 from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
 from eventrules.planning.changes import shows_change
@@ -13,10 +13,6 @@ from eventrules.planning.identity import fingerprint
 from eventrules.planning.objects import Located, is_older
 from eventrules.planning.secrets import is_secret
 from eventrules.planning.triggers.interface import Reach
-
-
-class OverLimit(Stopped):
-    """The rule's limit has no room for the step."""
 
 
 class Sent(NamedTuple):
@@ -33,9 +29,6 @@ class Sender:
         self._unsent: dict[StepKey, Planned] = {}
         self._counted: set[str] = set()  # The targets that the limit has been charged for.
         self._has_acted = False
-
-    def is_in_doubt(self, step: Step) -> bool:
-        return step.key in self._in_doubt
 
     def may_show_lost_write(self, step: Step, planned: Planned) -> bool:
         """Whether the plan rests on a version that came after a write whose reply was lost."""
@@ -93,8 +86,8 @@ class Sender:
 
     async def find_landed(self, step: Step) -> tuple[Planned, Sent] | None:
         """Looks whether the step's write that lost its reply took effect. Raises Failure."""
-        planned, state = self._in_doubt[step.key], self._task.state
-        if (seen := planned.action.tied_to) is None:
+        planned, state = self._in_doubt.get(step.key), self._task.state
+        if planned is None or (seen := planned.action.tied_to) is None:
             return None
         live = await self._task.services.writer.reread_as_served(seen)
         if step.kind.removes:

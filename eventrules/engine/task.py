@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable
 from datetime import datetime
 
 from eventrules.engine.failures import Failure, InternalError, reportable
+from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.rate_limit import RateLimit
 from eventrules.engine.reporter import Problems
-from eventrules.engine.retry import Retryable, Stopped
 from eventrules.engine.services import Services
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import CHECK, Outcome, Report
@@ -22,10 +22,6 @@ from eventrules.planning.scope import Scope, Subject
 _TIMEOUTS_UNTIL_REPORT = 2
 # However busy an object is, its changes bring no more than one early retry in this time.
 _EARLY_RETRY_SECONDS = 1.0
-
-
-class Interrupted(Stopped):
-    """The rule was edited or stopped while the task slept."""
 
 
 class ObjectTask:

@@ -111,10 +111,11 @@ class Firing:
         """What remains of the first unfinished trigger."""
         return [step for step in self._steps.values() if step.index == self.progress.trigger]
 
-    def next_step(self, passing_over: Container[StepKey] = ()) -> Step | None:
-        """A step that is passed over stays pending, and so holds up the later triggers."""
+    def next_step(self, passing_over: Container[StepKey], up_to: int | None = None) -> Step | None:
+        """A step that is passed over holds up the later triggers. `up_to` is a trigger's index."""
         step = next((each for key, each in self._steps.items() if key not in passing_over), None)
-        return step if step and step.index == self.progress.trigger else None
+        last = self.progress.trigger if up_to is None else min(up_to, self.progress.trigger)
+        return step if step and step.index <= last else None
 
     @property
     def steps_left(self) -> int:
