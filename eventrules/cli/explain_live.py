@@ -55,7 +55,7 @@ class _ClusterFacts(Facts):
 
     def __init__(self, lookups: Lookups) -> None:
         super().__init__()
-        self._session = lookups.session(time.monotonic(), facts=self)
+        self._session = lookups.session("", time.monotonic(), facts=self)
         self._failures: dict[Query | None, Failure] = {}
         self._last_asked: Query | None = None
 

@@ -65,9 +65,9 @@ class Client:
         sender: Hashable = None,
         sensitive: bool = False,
     ) -> Reply:
-        """`path` is already percent-encoded. `timeout` starts when it is this request's turn.
+        """`path` is already percent-encoded. `timeout` starts once the request has a place.
 
-        An `urgent` request does not wait for a place. Requests that may hang together, such as one
+        An `urgent` request does not wait for a place. Requests that may all stall, such as one
         rule's writes, name the same `sender`. A `sensitive` body holds Secret data.
         """
         accept = METADATA_ONLY if metadata_only else accept

@@ -7,7 +7,7 @@ from eventrules.engine.outcomes import Overtaken
 from eventrules.engine.task import ObjectTask
 from eventrules.language.rules.rule import Event
 from eventrules.planning.events.state import Presence
-from eventrules.planning.events.versions import Due, Version, differ, located
+from eventrules.planning.events.versions import Due, Version, differ, is_same, located
 from eventrules.planning.firing import Firing
 from eventrules.planning.matching import Verdict
 from eventrules.planning.objects import Located, is_older
@@ -35,7 +35,7 @@ class Basis:
         self._scope, self.is_confirmed = None, False
 
     async def confirm(self) -> bool:
-        """Evaluates the rule again. Returns whether the object may have changed. Raises Overtaken."""
+        """Evaluates the rule again. Returns whether the object has moved on. Raises Overtaken."""
         state, firing = self._state, self._firing
         subject, has_changed = firing.subject, False
         is_deletion = subject.event is Event.DELETE
@@ -45,7 +45,7 @@ class Basis:
             newest = None if is_deletion else state.latest
             if newest and newest.version != firing.watched.version:
                 subject = replace(subject, watched=located(newest))
-            decision = self._task.matcher.decide(self._task.scope(subject), state.done)
+            decision = self._task.matcher.decide(self._task.scope(subject), state.last_label)
             if decision.verdict is not Verdict.FIRE or decision.label != firing.progress.label:
                 raise Overtaken
             if newest and subject is not firing.subject:
@@ -53,12 +53,13 @@ class Basis:
         self._scope, self.is_confirmed = None, True
         return has_changed
 
-    def catch_up(self, target: Located) -> str | None:
+    def catch_up(self, target: Located, *, is_first: bool) -> str | None:
         """If the watch or another rule has a newer version of the target, takes and returns it."""
         state = self._state
-        newest: Version | None = self._task.services.turns.last_written(target.uid)
-        if newest and newest.resource != target.resource:
-            newest = None
+        written = self._task.services.turns.last_written(target.uid)
+        newest: Version | None = (
+            written if written and written.resource == target.resource else None
+        )
         if target.uid == state.uid:
             if newest:
                 state.offer(newest)
@@ -68,8 +69,12 @@ class Basis:
         self.distrust()
         if target.uid != state.uid:
             self._firing.distrust(target.uid)
-            if not self._task.reads.facts.replace(located(newest)):
+            if not self._task.lookups.facts.replace(located(newest)):
                 self._task.read_afresh(hurry=True)
+        elif is_first and not is_same(written, newest):
+            # Someone else changed it, perhaps after what it looks up. Only once, or a busy object
+            # would change again during each lookup.
+            self._task.read_afresh()
         return newest.version
 
     async def conflicted(self, target: Located, attempt: int) -> None:
@@ -78,8 +83,10 @@ class Basis:
         if target.uid != self._state.uid:
             self._firing.distrust(target.uid)
             self._task.read_afresh(hurry=True)
-        elif attempt > 1 or not is_older(target.version, self._state.version):
+            return
+        if attempt > 1 or not is_older(target.version, self._state.version):
             await self.reread()  # The watch has no newer version, or lags behind a busy object.
+        self._task.read_afresh()
 
     def wrote(self, version: Version) -> None:
         self._state.offer(version)

@@ -1,7 +1,8 @@
 """One rule: the state of its objects, its queue, and a task for each object that it works on.
 
 The watch calls `seen` and `deleted`. They note the news in the object's state and queue its uid.
-When the queue has a worker for it, `_start` makes a task that runs `reconcile`.
+When the queue has a worker for it, `_start` makes a task that runs `reconcile`. An `ObjectTask` is
+what that task works with: its lookups, its reports, and a `sleep` that frees the worker.
 """
 
 import asyncio
@@ -41,12 +42,11 @@ class Controller:
         # Objects that a selector lost after an ADD. Most were deleted, but some may come back.
         self._departed: Recent[str, ObjectState] = Recent()
         self._unlisted: set[str] = set()  # Held, but not yet shown by the list that is under way.
-        self._seen_at: dict[str, float] = {}  # When the news came that no task has taken up.
+        self._seen_at: dict[str, float] = {}  # When a change arrived that no task has taken up.
         self._queue = WorkQueue(services.settings.workers_per_rule, self._start)
         self._limit = RateLimit(self._queue.add, services.clock.monotonic)
         self._limit.set_limit(matcher.rule.limit)
         self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
-        self._is_stopped = False
 
     # An object's way.
 
@@ -61,24 +61,24 @@ class Controller:
         is_admitted = self._admits(snapshot)
         could_match = is_admitted and state.fires_on_match and sighting.passes(self.matcher)
         if could_match:
-            state.could_match()
+            state.note_possible_match()
         if could_match or (is_admitted and state.may_have_changed) or self._is_busy(state.uid):
             snapshot.retain()
             self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
             return
-        state.rest(could_match=False)
+        state.release_bodies(could_match=False)
         if self._keep_or_forget(state) and state.keeps_body:
             snapshot.retain()
 
-    def deleted(self, snapshot: Snapshot, *, selected: bool) -> None:
-        """`selected`: the watch has a selector, so the object may merely have left that."""
+    def deleted(self, snapshot: Snapshot, *, has_selector: bool) -> None:
+        """`has_selector`: the watch has a selector, so the object may merely have left that."""
         if snapshot.uid in self._states or Event.DELETE in self.matcher.rule.watch.events:
-            self._lose(self._state_of(snapshot), snapshot.retain(), selected)
+            self._lose(self._state_of(snapshot), snapshot.retain(), has_selector)
 
     def _enqueue(self, state: ObjectState, lane: Lane) -> None:
         self._hold(state)
         self._seen_at[state.uid] = self._services.clock.monotonic()
-        self._queue.add(state.uid, lane)
+        self._queue.add(state.uid, lane)  # It calls `_start` when a worker is free.
 
     def _start(self, uid: str) -> None:
         seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
@@ -92,19 +92,20 @@ class Controller:
         try:
             result = await reconcile(task)
         finally:
-            task.reads.close()
+            task.lookups.close()
             self._tasks.pop(uid, None)
         if task.is_interrupted:
-            state.use(self.matcher)  # Undoes what the task noted under the old rule.
-        if self._is_stopped:
+            state.rule_changed(self.matcher)  # Undoes what the task noted under the old rule.
+        if self._queue.is_closed:
+            self._limit.leave(uid)
             self._queue.done(uid)
-        elif task.is_interrupted or not result.is_done:
+        elif task.is_interrupted or result.is_due:  # Later.
             has_news = task.is_interrupted or uid in self._seen_at
             self._queue.done(uid, 0.0 if has_news else result.again_in)
-        else:
+        else:  # Done, though a timer may bring it back.
             self._limit.leave(uid)
             self._seen_at.pop(uid, None)
-            state.rest()
+            state.release_bodies()
             is_kept = self._keep_or_forget(state)
             self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
         self._on_idle()
@@ -120,11 +121,11 @@ class Controller:
             for state in listed:
                 state.rewind()
 
-    def list_finished(self, namespace: str, *, selected: bool) -> None:
+    def list_finished(self, namespace: str, *, has_selector: bool) -> None:
         """What a complete list did not show is gone."""
         for state in [self._states[uid] for uid in sorted(self._unlisted)]:
             if namespace in ("", state.namespace):
-                self._lose(state, None, selected)
+                self._lose(state, None, has_selector)
 
     # The rule's own life.
 
@@ -154,15 +155,15 @@ class Controller:
 
     def stop(self) -> None:
         """Tasks that are awake go on until they end or would sleep. No other begins."""
-        self._is_stopped = True
         for task, _ in self._tasks.values():
-            task.is_interrupted = task.is_stopping = True
-        self._queue.clear()
+            task.is_interrupted = True
+        self._queue.close()
         self._limit.clear()
 
     def resume(self, matcher: Matcher) -> None:
         """After `stop`. As after a restart, the changes meanwhile are not replayed."""
-        self._is_stopped = False
+        self._queue.reopen()
+        self._limit.clear()
         self._limit.forfeit_removals()
         for state in self._states.values():
             state.skip_gap()
@@ -177,16 +178,17 @@ class Controller:
         """Ends all writing at once."""
         self.stop()
         while self._tasks:
-            self._tasks.popitem()[1][1].cancel()
+            _, (_, running) = self._tasks.popitem()
+            running.cancel()
 
     def _plan_anew(self) -> None:
         for task, _ in self._tasks.values():
             task.is_interrupted = True
         for state in list(self._states.values()):
-            state.use(self.matcher)
+            state.rule_changed(self.matcher)
             if not self.matcher.admits_namespace(state.namespace):
                 state.skip_gap()  # The coming list leaves it out, which is no deletion.
-                state.left_watch(None, selected=True)
+                state.left_watch(None, has_selector=True)
             if self._is_busy(state.uid):
                 self._queue.add(state.uid, Lane.BACKLOG)
             elif not state.is_present:
@@ -196,7 +198,7 @@ class Controller:
 
     def _state_of(self, snapshot: Snapshot) -> ObjectState | None:
         """None for an object that the rule neither knows nor could want."""
-        if self._is_stopped:
+        if self._queue.is_closed:
             return None
         if state := self._states.get(snapshot.uid):
             return state
@@ -207,13 +209,13 @@ class Controller:
         ):
             return None
         if state := self._departed.pop(snapshot.uid):
-            state.use(matcher)
+            state.rule_changed(matcher)
         return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
 
     def _observe(self, state: ObjectState, sighting: Sighting) -> bool:
         was_labelled = state.is_labelled
         is_latest = state.observe(sighting.snapshot, listed=not sighting.fresh)
-        if was_labelled and state.done and not state.is_labelled and self.matcher.rule.label:
+        if was_labelled and state.last_label and not state.is_labelled and self.matcher.rule.label:
             log(
                 logging.WARNING,
                 "the idempotency label was removed; the rule will fire again after a restart",
@@ -222,15 +224,15 @@ class Controller:
             )
         return is_latest
 
-    def _lose(self, state: ObjectState | None, last: Snapshot | None, selected: bool) -> None:
-        if state is None or self._is_stopped:
+    def _lose(self, state: ObjectState | None, last: Snapshot | None, has_selector: bool) -> None:
+        if state is None or self._queue.is_closed:
             return
         self._unlisted.discard(state.uid)
-        state.left_watch(last, selected=selected)
+        state.left_watch(last, has_selector=has_selector)
         if self._is_busy(state.uid) or Event.DELETE in self.matcher.rule.watch.events:
             self._enqueue(state, Lane.FRESH)
         else:
-            state.rest()
+            state.release_bodies()
             self._keep_or_forget(state)
 
     def _admits(self, snapshot: Snapshot) -> bool:

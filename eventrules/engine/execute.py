@@ -2,6 +2,7 @@
 
 A step is one trigger for one item. The methods stand in the order in which they run: `run` retries
 each trigger, `_try_trigger` tries each of its steps, and `_take_step` plans one and sends it.
+`retry_on` and `retry_conflicts` call the function that they are given until it stops raising.
 """
 
 import asyncio
@@ -37,7 +38,9 @@ class Execution:
         self._state = task.state
         self._due = due
         self._firing = firing
+        # The version and the lookups that the plans use. `confirm` evaluates the rule again.
         self._basis = Basis(task, due, firing, scope)
+        # Charges the rule's limit, and calls `Client.request`. A 409 comes back as Conflict.
         self._sender = Sender(task, firing, is_resync=due.is_resync)
         self._given_up: set[StepKey] = set()  # Steps that failed for good on this version.
         self._is_failing = False
@@ -59,7 +62,7 @@ class Execution:
                 with suppress(Failure):
                     await self._has_landed(step)
             state.set_aside(firing, self._basis.version)
-            if isinstance(error, Retryable):  # Its attempts are used up.
+            if isinstance(error, Retryable):  # Given up, so `reconcile` must not retry it.
                 raise Failed(self._due, self._basis.version, endless=False) from None
             raise
         state.finished(self._due, firing, self._basis.version, task.clock.now())
@@ -86,7 +89,7 @@ class Execution:
                     raise
                 failed.add(step.key)
                 what = step.key, step.trigger.kind, self._target
-                if failure := await task.fail(self._due, *what, error, attempt):
+                if failure := await task.report_failure(self._due, *what, error, attempt):
                     failures[step.key] = failure
                 else:
                     self._given_up.add(step.key)
@@ -111,15 +114,15 @@ class Execution:
                     # 1. A write that lost its reply may have landed. It must not be made twice.
                     if step is not checked and await self._has_landed(checked := step):
                         return
-                    # 2. After a wait or a conflict, the rule must still fire. A message goes out
-                    # whatever has changed, until that is seen to keep failing.
-                    goes_out = step.kind.outbound and not task.problems.message_for(step.key)
+                    # 2. After a wait or a conflict, the rule must still fire. An `http` or `log`
+                    # step skips this check, unless its failure has been reported.
+                    goes_out = step.kind.outbound and step.key not in task.problems
                     if not (basis.is_confirmed or goes_out):
                         if await basis.confirm():
                             self._given_up.clear()
                             self._sender.forget_plans()
                         continue
-                    # 3. Plan it.
+                    # 3. Plan it. A patch that is the last step also gets the idempotency label.
                     if (planned := self._plan(step)) is None:
                         firing.skip(step)
                         task.problems.remove(step.key)
@@ -129,12 +132,13 @@ class Execution:
                         continue
                 except Missing as missing:  # Planning needs a lookup.
                     turn.close()
-                    await task.reads.fetch(missing)
+                    await task.lookups.fetch(missing)
                     continue
                 # 4. Wait for other rules that write to the target, and start from what they left.
                 if target := planned.action.tied_to:
                     await turn.take(target.uid)
-                    if (newer := basis.catch_up(target)) not in (None, caught_up_with):
+                    newer = basis.catch_up(target, is_first=caught_up_with is None)
+                    if newer not in (None, caught_up_with):
                         caught_up_with = newer
                         continue
                 # 5. Send it.
@@ -156,7 +160,7 @@ class Execution:
     async def _send(self, step: Step, planned: Planned, turn: Turn, attempt: int) -> None:
         self._target = planned.shown.target
         if planned.action.tied_to is None:
-            turn.close()
+            turn.close()  # It was taken for an earlier plan.
         try:
             with closing(turn):
                 sent = await self._sender.send(step, planned)
@@ -189,12 +193,12 @@ class Execution:
         task, ref = self._task, self._firing.watched.ref
         try:
             # A label that cannot be written must not hold up the next `oncePer` value.
-            if not (task.problems.message_for(LABEL) and await self._has_newer_firing()):
+            if not (LABEL in task.problems and await self._has_newer_firing()):
                 await retry_conflicts(self._write_label, task.rule.retry, self._sleep)
         except Unfinished:
             raise
         except Exception as error:
-            if failure := await task.fail(self._due, LABEL, LABEL, ref, error, attempt):
+            if failure := await task.report_failure(self._due, LABEL, LABEL, ref, error, attempt):
                 raise task.retryable(self._due, self._basis.version, {LABEL: failure}) from None
         task.problems.remove(LABEL)
 
@@ -203,7 +207,7 @@ class Execution:
         if state.latest is None:
             return False
         scope = task.scope(Subject(Event.ADD, located(state.latest)))
-        decision = await task.reads.complete(lambda: task.matcher.decide(scope, state.done))
+        decision = await task.lookups.complete(lambda: task.matcher.decide(scope, state.last_label))
         return decision.verdict is Verdict.FIRE
 
     async def _write_label(self, _: int) -> None:
@@ -217,7 +221,7 @@ class Execution:
         except Vanished:
             state.vanished()
             return
-        except Conflict:  # It is tied to no version, but only the newest tells a 422 from this.
+        except Conflict:  # A 422 on an old version. If the newest gets one too, that is a failure.
             await self._basis.reread()
             if state.latest:
                 firing.rebase(replace(firing.subject, watched=located(state.latest)))
@@ -245,9 +249,9 @@ class Execution:
                 raise Overtaken
 
     async def _wait_for_limit(self, step: Step | None) -> None:
-        """Before a long list is read again, saves up for a batch of removals to share that read."""
+        """After a long list, waits until several deletions are allowed, so one read serves all."""
         task, uid = self._task, self._state.uid
-        batch = min(task.reads.facts.longest_list // _LISTED_PER_REMOVAL, self._firing.steps_left)
+        batch = min(task.lookups.facts.longest_list // _LISTED_PER_REMOVAL, self._firing.steps_left)
         self._basis.distrust()
         if step and not step.own_list and (seconds := task.limit.seconds_to_save(batch)):
             task.limit.leave(uid)

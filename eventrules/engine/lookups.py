@@ -7,6 +7,7 @@ that a burst of matches shares a few of them.
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -34,6 +35,8 @@ SPACING_SECONDS = 0.1
 KEEP_SECONDS = 1.0
 # Decoded, a list takes about six times its bytes. Of those above this, one is in memory at a time.
 LARGE_LIST_BYTES = 1024 * 1024
+# A firing that keeps its list for longer, as when its requests hang, holds up only its own rule.
+_LONGEST_HOLD = 10.0
 
 T = TypeVar("T")
 
@@ -41,9 +44,12 @@ T = TypeVar("T")
 class LookupSession:
     """The facts that one attempt works with, read at monotonic time `since` or later."""
 
-    __slots__ = ("_lookups", "facts", "hurry", "since")
+    __slots__ = ("_lookups", "facts", "hurry", "rule", "since")
 
-    def __init__(self, lookups: "Lookups", facts: Facts, since: float, hurry: bool) -> None:
+    def __init__(
+        self, lookups: "Lookups", rule: str, facts: Facts, since: float, hurry: bool
+    ) -> None:
+        self.rule = rule
         self._lookups = lookups
         self.facts = facts
         self.since = since
@@ -84,13 +90,13 @@ class Lookups:
         self._schemas = Schemas(client)
         self._reads: dict[Query, _Read] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._holders: set[LookupSession] = set()  # Of a large list.
+        self._holders: dict[LookupSession, float] = {}  # Of a large list, and since when.
         self._holders_changed = asyncio.Event()
 
     def session(
-        self, since: float, *, hurry: bool = False, facts: Facts | None = None
+        self, rule: str, since: float, *, hurry: bool = False, facts: Facts | None = None
     ) -> LookupSession:
-        return LookupSession(self, facts or Facts(), since, hurry)
+        return LookupSession(self, rule, facts or Facts(), since, hurry)
 
     async def answer(self, query: Query, session: LookupSession) -> Any:
         if isinstance(query, FindResource):
@@ -106,7 +112,7 @@ class Lookups:
         elif read.sent_at < max(session.since, now - KEEP_SECONDS):
             read = self._start(query, max(now, read.sent_at + SPACING_SECONDS))
         if read.is_large:
-            self._holders.add(session)
+            self._holders.setdefault(session, now)
         elif session in self._holders:
             self._wake_large_reads()  # This one may be among them, and would wait for ever.
         read.askers.add(session)
@@ -121,8 +127,8 @@ class Lookups:
     def release(self, session: LookupSession) -> None:
         if session not in self._holders:
             return
-        self._holders.remove(session)
-        if not self._holders:
+        del self._holders[session]
+        if all(each.rule != session.rule for each in self._holders):
             self._reads = {query: read for query, read in self._reads.items() if not read.is_large}
             self._wake_large_reads()
 
@@ -156,10 +162,21 @@ class Lookups:
         """A session that holds one large list may read another, or it could never finish."""
         if read.is_large or size < LARGE_LIST_BYTES:
             return
-        while self._holders and self._holders.isdisjoint(read.askers):
-            await self._holders_changed.wait()
+        while self._holders.keys().isdisjoint(read.askers) and self._is_room_taken(read):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LONGEST_HOLD):
+                    await self._holders_changed.wait()
         read.is_large = True
-        self._holders |= read.askers
+        self._holders = dict.fromkeys(read.askers, self._clock.monotonic()) | self._holders
+
+    def _is_room_taken(self, read: _Read) -> bool:
+        rules, long_ago = (
+            {each.rule for each in read.askers},
+            self._clock.monotonic() - _LONGEST_HOLD,
+        )
+        return any(
+            rules == {each.rule} or since > long_ago for each, since in self._holders.items()
+        )
 
     def _wake_large_reads(self) -> None:
         self._holders_changed.set()

@@ -24,6 +24,7 @@ class WorkQueue:
     def __init__(self, workers: int, start: Callable[[str], None]) -> None:
         self._workers = workers
         self._start = start
+        self.is_closed = False
         # A key is in at most one lane, and never in a lane and in `_awake` at once.
         self._lanes: list[OrderedDict[str, None]] = [OrderedDict() for _ in Lane]
         self._awake: set[str] = set()
@@ -45,7 +46,9 @@ class WorkQueue:
 
     def add(self, key: str, lane: Lane = Lane.FRESH) -> None:
         """A key that is already waiting only ever moves to a faster lane."""
-        if key in self._awake or any(key in faster for faster in self._lanes[: lane + 1]):
+        if self.is_closed or key in self._awake:
+            return
+        if any(key in faster for faster in self._lanes[: lane + 1]):
             return
         for slower in self._lanes[lane + 1 :]:
             slower.pop(key, None)
@@ -55,6 +58,8 @@ class WorkQueue:
     def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
         """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
         self._awake.remove(key)
+        if self.is_closed:
+            return
         if again_in is not None and again_in <= 0:
             self._lanes[lane][key] = None
         elif again_in is not None:
@@ -69,8 +74,12 @@ class WorkQueue:
         self.done(key, seconds, lane)
         await woken
 
-    def clear(self) -> None:
-        """Drops what waits. Every task that sleeps wakes, however few workers there are."""
+    def reopen(self) -> None:
+        self.is_closed = False
+
+    def close(self) -> None:
+        """Drops what waits, and takes no more. Every sleeping task wakes, so that it can end."""
+        self.is_closed = True
         for lane in self._lanes:
             lane.clear()
         for key in list(self._asleep):

@@ -1,15 +1,20 @@
 """One object: what is due, does the rule fire, and then done, later, retry or failed.
 
-Every way in which work on an object can end is settled here. `execute` carries out a firing.
+`reconcile` calls `_try_due`, with retries. That asks `_decide` about each event that is due, and
+runs the firing that it returns. Work that stops short raises one of these (see `outcomes.py`):
+
+    Later       The task ends, and the object waits in the queue: for a limit, or a new rule.
+    Overtaken   The object changed, and the rule no longer fires as it did. It decides anew.
+    Stuck       Retryable or Refused: the task sleeps and tries again. Failed: it awaits a change.
 """
 
-import asyncio
 import logging
 import math
 from collections.abc import Awaitable
 from functools import partial
 from typing import NamedTuple
 
+from eventrules.engine.dry_run import show_firing
 from eventrules.engine.execute import Execution
 from eventrules.engine.log import log
 from eventrules.engine.loop_guard import SECONDS_PER_FIRING
@@ -26,19 +31,15 @@ from eventrules.engine.queue import Lane
 from eventrules.engine.retry import retry_on
 from eventrules.engine.task import ObjectTask
 from eventrules.language.rules.rule import Event
-from eventrules.language.text import digest
-from eventrules.offline.preview import Rehearsal
-from eventrules.planning.actions import FILTER, Outcome, Report
-from eventrules.planning.changes import changes
+from eventrules.planning.actions import FILTER
 from eventrules.planning.events.versions import Due, Version
 from eventrules.planning.firing import Firing
 from eventrules.planning.matching import Verdict
 from eventrules.planning.objects import Located
-from eventrules.planning.scope import Scope
 
 
 class Result(NamedTuple):
-    is_done: bool
+    is_due: bool  # Something is still to be done. Otherwise `again_in` is a mere timer.
     again_in: float | None = None  # Seconds until the queue is to bring the object back.
 
 
@@ -53,11 +54,11 @@ async def reconcile(task: ObjectTask) -> Result:
             state.failed(stuck.due, task.clock.now())
             await _sleep_until_changed(task, stuck.version)
     except Later as later:
-        return Result(is_done=False, again_in=later.seconds)
+        return Result(is_due=True, again_in=later.seconds)
     is_over = task.services.once and stuck is not None
     if not is_over and state.is_due(task.clock.now()):  # News came meanwhile.
-        return Result(is_done=False, again_in=0.0)
-    return Result(is_done=True, again_in=None if task.services.once else _seconds_to_timer(task))
+        return Result(is_due=True, again_in=0.0)
+    return Result(is_due=False, again_in=None if task.services.once else _seconds_to_timer(task))
 
 
 async def _try_with_retries(task: ObjectTask) -> Stuck | None:
@@ -86,15 +87,17 @@ async def _try_due(task: ObjectTask, attempt: int) -> None:
     """One attempt at each event that is due, until one of them fires."""
     state = task.state
     task.problems.begin_attempt()
-    state.look_again()
+    state.begin_attempt()
     for due in state.due(task.clock.now()):
         try:
-            if execution := await _decide(task, due):
+            execution = await _decide(task, due)
+            task.problems.remove(FILTER)
+            if execution:
                 await execution.run()
         except Unfinished:
             raise
         except Exception as error:
-            if failure := await task.fail(due, FILTER, FILTER, due.ref, error, attempt):
+            if failure := await task.report_failure(due, FILTER, FILTER, due.ref, error, attempt):
                 raise task.retryable(due, due.version, {FILTER: failure}) from None
             raise Failed(due, due.version, endless=task.is_endless(due)) from None
 
@@ -102,11 +105,11 @@ async def _try_due(task: ObjectTask, attempt: int) -> None:
 async def _decide(task: ObjectTask, due: Due) -> Execution | None:
     """The firing to carry out, if there is one."""
     state, scope = task.state, task.scope(due.subject())
-    decision = await task.reads.complete(lambda: task.matcher.decide(scope, state.done))
+    decision = await task.lookups.complete(lambda: task.matcher.decide(scope, state.last_label))
     verdict = decision.verdict
     if verdict is Verdict.ALREADY_DONE and state.owes_label:
         verdict = Verdict.RECORD
-    # An ADD may be on an earlier version, of which only a message is still of use.
+    # An ADD may be due on an older version, for its `http` and `log`. That is not worth refusing.
     is_current = not state.is_outdated(due) or (state.is_present and due.event is not Event.ADD)
     if verdict is Verdict.REFUSED and is_current:
         state.matched(due)
@@ -115,18 +118,18 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
             raise Failed(due, due.version, endless=False)
         raise Refused(due, due.version, endless=due.event is not Event.DELETE)
     if verdict not in (Verdict.FIRE, Verdict.RECORD):
-        state.passed(due, task.clock.now(), decision.until)
+        state.dismissed(due, task.clock.now(), decision.until)
         return None
     if not (due.is_resync or task.dry_run):
         await _obey_loop_guard(task, scope.subject.watched)
     progress = state.progress(task.rule, due, decision.label)
     record_only = verdict is Verdict.RECORD
-    firing = await task.reads.complete(lambda: Firing(scope, progress, record_only=record_only))
+    firing = await task.lookups.complete(lambda: Firing(scope, progress, record_only=record_only))
     state.matched(due)
     if not record_only:
         task.announce(due.event)
     if task.dry_run:
-        await _show(task, due, firing, scope)
+        await show_firing(task, due, firing, scope)
         return None
     return Execution(task, due, firing, scope)
 
@@ -144,30 +147,6 @@ async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:
         task.services.observer.slowed(name)
         await task.services.reporter.warn(watched, name, "RuleSlowed", reason)
     raise Later(seconds)
-
-
-async def _show(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
-    """A dry run shows the firing instead."""
-    state, rehearsal = task.state, Rehearsal(firing, scope)
-    while await task.reads.complete(rehearsal.advance):
-        await asyncio.sleep(0)  # Many items would stall other rules.
-    reports = rehearsal.reports
-    if failed := any(report.outcome is Outcome.FAILED for report in reports):
-        state.ended(due, due.version, task.clock.now())
-    else:
-        state.finished(due, firing, due.version, task.clock.now())
-    # Since nothing is written, a SYNC or a failure would say the same at every change.
-    if failed or due.event is Event.SYNC:
-        gist = digest([_gist(report) for report in reports])
-        reports = [] if state.has_reported(gist) else reports
-        state.reported(gist)
-    for report in reports:
-        task.show(report)
-
-
-def _gist(report: Report) -> list[object]:
-    changed = [[list(path), new] for path, _, new in changes(report.before, report.after)]
-    return [report.trigger, list(report.target), report.outcome.value, report.message, changed]
 
 
 async def _sleep_until_changed(task: ObjectTask, failed_on: Version) -> None:

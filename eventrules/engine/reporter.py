@@ -22,16 +22,16 @@ _EVENT_SECONDS = 5.0
 class Reporter:
     def __init__(self, writer: Writer, clock: Clock) -> None:
         self._writer = writer
-        self._clock = clock
+        self.clock = clock
         self._complaints = Complaints()
-        self._last_renewal = 0.0
+        self._free_at = 0.0
 
     async def warn(self, about: Located, rule: str, reason: str, message: str) -> bool:
         """Whether the Event was recorded. An equal one is recorded only once."""
         if is_event(about.resource):
             return True  # An Event about an Event could match the same rule, and fail in its turn.
         notice = Notice("Warning", reason, f"{rule}: {message}")
-        write = record_event(about, notice, rule, self._clock.now())
+        write = record_event(about, notice, rule, self.clock.now())
         try:
             await self._writer.send(write, rule, sensitive=False, timeout=_EVENT_SECONDS)
         except Failure as failure:
@@ -40,11 +40,11 @@ class Reporter:
         self._complaints.clear(rule)
         return True
 
-    def book_renewal(self) -> float:
-        """The next free time for one, so that many failing objects put no load on the server."""
-        soonest = self._clock.monotonic() + RENEW_SECONDS
-        self._last_renewal = max(soonest, self._last_renewal + 1 / _RENEWALS_PER_SECOND)
-        return self._last_renewal
+    def book_renewal(self, events: int) -> float:
+        """The next free time for them, so that many failing objects put no load on the server."""
+        booked = max(self.clock.monotonic(), self._free_at)
+        self._free_at = booked + events / _RENEWALS_PER_SECOND
+        return booked
 
 
 @dataclass(slots=True)
@@ -58,14 +58,19 @@ class _Problem:
 class Problems:
     """The failures and refusals that stand for one rule and one object, by what they concern."""
 
-    __slots__ = ("_earlier", "_reporter", "_rule", "_standing", "renew_at")
+    __slots__ = ("_earlier", "_is_booked", "_reporter", "_rule", "_standing", "_tries", "renew_at")
 
     def __init__(self, reporter: Reporter | None, rule: str) -> None:
         self._reporter = reporter  # None in a dry run.
         self._rule = rule
         self._standing: dict[Hashable, _Problem] = {}
         self._earlier: dict[Hashable, _Problem] = {}  # Standing until they fail to come again.
+        self._tries: dict[Hashable, int] = {}  # Failed in a row, whether reported or not.
         self.renew_at = math.inf
+        self._is_booked = False
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._standing or key in self._earlier
 
     def __bool__(self) -> bool:
         return bool(self._standing or self._earlier)
@@ -82,11 +87,16 @@ class Problems:
             problem = _Problem(about, reason, message, is_recorded=not is_news)
         self._standing[key] = problem
         if self._reporter and self.renew_at == math.inf:
-            self.renew_at = self._reporter.book_renewal()
+            self.renew_at = self._reporter.clock.monotonic() + RENEW_SECONDS
         if self._reporter and not problem.is_recorded:
             problem.is_recorded = await self._reporter.warn(about, self._rule, reason, message)
 
+    def count_try(self, key: Hashable) -> int:
+        self._tries[key] = self._tries.get(key, 0) + 1
+        return self._tries[key]
+
     def remove(self, key: Hashable) -> None:
+        self._tries.pop(key, None)
         self._standing.pop(key, None)
         self._earlier.pop(key, None)
 
@@ -97,8 +107,14 @@ class Problems:
         self._earlier.clear()
 
     async def renew(self) -> None:
-        self.renew_at = math.inf
-        if self._reporter and self._standing:
+        """At `renew_at`. The first call books a time, and the call at that time renews."""
+        reporter = self._reporter
+        self._is_booked = bool(self._standing) and not self._is_booked
+        if reporter is None or not self._standing:
+            self.renew_at = math.inf
+        elif self._is_booked:
+            self.renew_at = reporter.book_renewal(len(self._standing))
+        else:
             for each in list(self._standing.values()):
-                await self._reporter.warn(each.about, self._rule, each.reason, each.message)
-                self.renew_at = self._reporter.book_renewal()
+                await reporter.warn(each.about, self._rule, each.reason, each.message)
+            self.renew_at = reporter.clock.monotonic() + RENEW_SECONDS

@@ -11,7 +11,7 @@ from eventrules.engine.rate_limit import RateLimit
 from eventrules.engine.reporter import Problems
 from eventrules.engine.services import Services
 from eventrules.language.rules.rule import Event
-from eventrules.planning.actions import CHECK, Outcome, Report
+from eventrules.planning.actions import CHECK, FILTER, Outcome, Report
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, Version, identified
 from eventrules.planning.matching import Matcher
@@ -42,22 +42,27 @@ class ObjectTask:
         self.limit = limit
         self.dry_run = services.settings.dry_run or self.rule.dry_run
         self.problems = Problems(None if self.dry_run else services.reporter, self.rule.name)
-        self.reads = services.lookups.session(
-            self.clock.monotonic() if matcher.removes else seen_at
+        self.lookups = services.lookups.session(
+            self.rule.name, self.clock.monotonic() if matcher.removes else seen_at
         )
         self.is_interrupted = False
-        self.is_stopping = False
         self._queue = queue
         self._seen_at = seen_at
         self._is_announced = limit.has_waited(state.uid)
         self._timeouts = 0
 
     def scope(self, subject: Subject, now: datetime | None = None) -> Scope:
-        return Scope(self.rule, subject, self.reads.facts, now or self.clock.now())
+        return Scope(self.rule, subject, self.lookups.facts, now or self.clock.now())
 
     def read_afresh(self, *, hurry: bool = False) -> None:
-        self.reads.close()
-        self.reads = self.services.lookups.session(self.clock.monotonic(), hurry=hurry)
+        self.lookups.close()
+        self.lookups = self.services.lookups.session(
+            self.rule.name, self.clock.monotonic(), hurry=hurry
+        )
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._queue.is_closed
 
     def is_endless(self, due: Due) -> bool:
         """ADD and SYNC are never given up, as long as the object is there."""
@@ -81,12 +86,13 @@ class ObjectTask:
 
     async def refuse(self, due: Due, reason: str) -> None:
         about = identified(due.version)
+        self.problems.remove(FILTER)
         if is_news := not self.state.has_reported(reason):
             self.state.reported(reason)
             self.report(CHECK, about.ref, Outcome.REFUSED, reason)
         await self.problems.add(CHECK, about, "CheckFailed", reason, is_news=is_news)
 
-    async def fail(
+    async def report_failure(
         self, due: Due, key: Hashable, trigger: str, target: Ref, error: Exception, attempt: int
     ) -> Failure | None:
         """Reports a failed try, unless the next may well succeed. Returns it if it is transient."""
@@ -96,6 +102,7 @@ class ObjectTask:
         if transient:
             self._timeouts += transient.timed_out
             hangs = self._timeouts >= _TIMEOUTS_UNTIL_REPORT and not self.services.once
+            attempt = max(attempt, self.problems.count_try(key))  # Firings may have started anew.
             is_lasting = attempt >= self.rule.retry.attempts or known or hangs
             if not (is_lasting or isinstance(error, InternalError)):
                 return transient
@@ -111,7 +118,7 @@ class ObjectTask:
     def retryable(self, due: Due, version: Version, failures: dict[Hashable, Failure]) -> Retryable:
         retryable = Retryable(due, version, endless=self.is_endless(due))
         retryable.retry_after = max(each.retry_after for each in failures.values())
-        retryable.is_reported = all(map(self.problems.message_for, failures))
+        retryable.is_reported = all(key in self.problems for key in failures)
         return retryable
 
     # Sleeping.
@@ -138,7 +145,7 @@ class ObjectTask:
     ) -> None:
         """Frees the worker for `seconds`, or `until` something holds. Raises Interrupted."""
         self.problems.end_attempt()
-        self.reads.close()
+        self.lookups.close()
         began = self.clock.monotonic()
         has_slept = False
         while not self.is_interrupted:

@@ -26,7 +26,7 @@ _PROGRESS_STEP = 100
 
 
 class SharedWatch:
-    """One list and watch. `cluster/watch.py` runs it, and calls the methods from `seen` on."""
+    """One list and watch. `cluster/watch.py` runs it, and calls `seen` and the other callbacks."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class SharedWatch:
         self._services = services
         self._complaints = complaints
         self._on_change = on_change
-        self._selected = bool(selection.labels or selection.fields)
+        self._has_selector = bool(selection.labels or selection.fields)
         self._count = 0
         self._names = {"resource": selection.resource, "namespace": selection.namespace or "*"}
 
@@ -64,18 +64,19 @@ class SharedWatch:
 
     def deleted(self, snapshot: Snapshot) -> None:
         for controller in self._routes.candidates(snapshot):
-            controller.deleted(snapshot, selected=self._selected)
+            controller.deleted(snapshot, has_selector=self._has_selector)
 
     def list_started(self, rewound: bool) -> None:
         self._count = 0
-        self._services.turns.forget_all()  # After a restore, they would be versions that are lost.
+        # After an etcd restore, the versions that rules wrote may no longer exist.
+        self._services.turns.forget_all()
         for controller in self.controllers:
             controller.list_started(self.selection.namespace, rewound=rewound)
 
     def list_finished(self) -> None:
         self._services.observer.list_finished()
         for controller in self.controllers:
-            controller.list_finished(self.selection.namespace, selected=self._selected)
+            controller.list_finished(self.selection.namespace, has_selector=self._has_selector)
         level = logging.DEBUG if self.has_listed else logging.INFO
         log(level, "listed", **self._names, objects=self._count)
         self.has_listed = True
@@ -162,7 +163,7 @@ class Watches:
         return new
 
     def drop_unserved(self) -> list[SharedWatch]:
-        """Those whose definition has been removed, or this version of it, or a gateway's route."""
+        """Removes and returns the watches that got a 404: their resource is not served."""
         ended = [selection for selection, watch in self._running.items() if watch.fails_with(404)]
         return [self._running.pop(selection) for selection in ended]
 

@@ -24,24 +24,24 @@ class History:
         self.state.observe(_GivenVersion(self._watched, body))
 
     def delete(self) -> None:
-        self.state.left_watch(None, selected=False)
+        self.state.left_watch(None, has_selector=False)
 
     def play(self, events: Collection[Event]) -> dict[Event, Preview]:
         """Previews what is due of these events, as if every write succeeded."""
         state, now, results = self.state, self._now, {}
-        state.look_again()
+        state.begin_attempt()
         for due in state.due(now):
             if due.event not in events:
-                state.passed(due, now)
+                state.dismissed(due, now)
                 continue
             scope = Scope(self._matcher.rule, due.subject(), self._facts, now)
-            result = results[due.event] = preview(self._matcher, scope, state.done)
+            result = results[due.event] = preview(self._matcher, scope, state.last_label)
             if result.is_blocked:
                 state.ended(due, due.version, now)
             elif result.firing:
                 state.finished(due, result.firing, due.version, now)
             else:
-                state.passed(due, now)
+                state.dismissed(due, now)
         return results
 
 

@@ -22,9 +22,9 @@ class Column(NamedTuple):
 HEADLINE = [
     Column("start_cpu_s", "CPU to start", "s", 2.5),
     Column("latency_ms", "Creation to patch, median", "ms", 1.15),
-    Column("match_cpu_ms", "CPU per match", "ms", 2),
+    Column("match_cpu_ms", "CPU per match", "ms", 1.5),
     Column("event_cpu_ms", "CPU per unrelated event", "ms", 1.5),
-    Column("memory_mb", "Peak memory", "MB", 100, of_floor=False),
+    Column("memory_mb", "Peak memory", "MB", 110, of_floor=False),
 ]
 DETAIL = [
     Column("start_s", "Time to start", "s"),

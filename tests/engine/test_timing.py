@@ -14,6 +14,8 @@ from tests.support.virtual_time import on_virtual_time
 
 CALL = {"http": {"url": "http://model"}}
 PATIENT = {"delay": "1h", "maxDelay": "1h"}
+ITEMS = {"items": {"list": {"resource": "configmaps", "labels": "item"}}}
+ON_A = {"filter": {"prefix": "a"}, "context": ITEMS}
 NOT_BAD = [{"that": "object.data.value != 'bad'", "message": "it is bad"}]
 
 
@@ -160,3 +162,90 @@ async def test_a_label_that_failed_is_written_after_an_edit():
         await asyncio.sleep(10)
         assert world.logged("r") == ["a ADD -"]
         assert list(world.server.objects["a"]["metadata"]["labels"]) == ["done.eventrules.io/r"]
+
+
+def add_items(world, count):
+    for number in range(count):
+        world.server.create(f"item{number}", {"item": "yes"}, value="old")
+
+
+@pytest.mark.parametrize("change", ["dryRun", "removed", "stopped"])
+@pytest.mark.parametrize("after", [3.0005, 3.002, 3.5])
+@on_virtual_time
+async def test_a_rule_that_waits_for_its_limit_can_be_stopped(change, after):
+    delete = {"forEach": "items", "target": "item", "delete": {}}
+    world = world_with(rule(delete, **ON_A))
+    add_items(world, 30)
+    async with world:
+        await asyncio.sleep(after)
+        if change == "stopped":
+            world.engine.stop()
+        else:
+            world.edit(parse(rule(delete, dryRun=True, **ON_A)) if change == "dryRun" else [])
+        await asyncio.sleep(60)
+        assert 2 <= len(world.server.deleted) <= 3
+
+
+@on_virtual_time
+async def test_one_large_list_is_held_at_a_time():
+    mine = {"items": {"list": {"resource": "configmaps", "labels": "!{{ object.metadata.name }}"}}}
+    world = world_with(rule({**CALL, "when": "items"}, context=mine))
+    world.server.list_bytes, world.server.delay = 2**21, lambda: 1
+    for name in "bcd":
+        world.server.create(name)
+    async with world:
+        await asyncio.sleep(60)
+        assert len(world.calls) == 4 and min(gaps(world.calls)) >= 1
+
+
+@on_virtual_time
+async def test_a_large_list_whose_endpoint_hangs_holds_up_no_other_rule():
+    hangs = rule({**CALL, "forEach": "items"}, name="hangs", **ON_A)
+    counts = rule({"log": "{{ length(items) }}"}, filter={"prefix": "b"}, context=ITEMS)
+    world = world_with(hangs, counts, fault="late")
+    world.server.list_bytes = 2**21
+    add_items(world, 300)
+    async with world:
+        await asyncio.sleep(5)
+        world.server.create("b")
+        await asyncio.sleep(20)
+        assert world.logged("r") == ["300"]
+
+
+@pytest.mark.parametrize("after", [0.07, 0.12, 0.14])
+@on_virtual_time
+async def test_a_change_during_a_firing_gets_fresh_lookups(after):
+    copy = {"patch": {"data": {"copy": "{{ items[0].data.value }} {{ object.data.n }}"}}}
+    world = world_with(rule(copy, events="SYNC", **ON_A), n="0")
+    world.server.delay = lambda: 0.05
+    add_items(world, 1)
+    async with world:
+        await asyncio.sleep(5)
+        world.server.change("a", {"data": {"n": "1"}})
+        await asyncio.sleep(after)
+        world.server.change("item0", {"data": {"value": "new"}})
+        world.server.change("a", {"data": {"n": "2"}})
+        await asyncio.sleep(60)
+        assert world.server.objects["a"]["data"]["copy"] == "new 2"
+
+
+@on_virtual_time
+async def test_a_failure_is_reported_though_each_firing_is_overtaken():
+    async with world_with(rule(STAMP, oncePer="object.data"), fault=ApiError(403)) as world:
+        for number in range(30):
+            world.server.change("a", {"data": {"value": str(number)}})
+            await asyncio.sleep(2)
+        assert (len(world.failures()), counts(world)) == (1, (1, 1))
+
+
+@on_virtual_time
+async def test_failures_that_are_over_delay_no_renewal():
+    rules = rule({"log": "{{ object.data.missing }}"}, name="brief", events="DELETE")
+    async with world_with(rules, rule(LOG_VALUE, checks=NOT_BAD)) as world:
+        for number in range(1000):
+            world.server.create(f"b{number}")
+            world.server.delete(f"b{number}")
+        await asyncio.sleep(5)
+        world.server.create("late", value="bad")
+        await asyncio.sleep(65)
+        assert gaps([each for each in world.server.events if each[1] == "CheckFailed"]) == [30, 30]

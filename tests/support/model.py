@@ -52,6 +52,7 @@ class Server:
         self.requests = []  # Time, method and name.
         self.events = []  # Time and reason.
         self.conflicts = 0
+        self.list_bytes = 0  # What each lookup claims to have read.
         self._versions = count(1)
         self._watches = []
 
@@ -79,6 +80,13 @@ class Server:
 
     async def resolve(self, name):
         return MAPS
+
+    async def list_objects(self, client, resource, namespace, labels, fields, before_decoding):
+        selector = LabelSelector.parse(labels)
+        found = [b for b in self.objects.values() if selector.matches(b["metadata"]["labels"])]
+        await asyncio.sleep(self.delay())
+        await before_decoding(self.list_bytes)
+        return found
 
     async def follow(self, client, resource, sink, *, labels, **_):
         selector = LabelSelector.parse(labels)
@@ -175,6 +183,7 @@ class World(Observer):
         self._settings = Settings(concurrency=concurrency, clock=CLOCK)
         self._patches = [
             patch("eventrules.engine.watches.follow", server.follow),
+            patch("eventrules.engine.lookups.list_objects", server.list_objects),
             patch("eventrules.engine.engine.Discovery", lambda client: server),
             patch("eventrules.engine.services.Outbound", lambda: self),
         ]

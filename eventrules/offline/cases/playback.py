@@ -50,7 +50,7 @@ def _why_not(case: Case, matcher: Matcher, history: History, previews: list[Prev
     events = matcher.rule.watch.events
     if previews and (decision := previews[-1].decision):
         return decision.reason or "every trigger was skipped"
-    if history.state.done and Event.ADD in TRIED_EVENTS[case.event]:
+    if history.state.last_label and Event.ADD in TRIED_EVENTS[case.event]:
         return "already done"
     if case.event is Event.UPDATE and Event.UPDATE in events:
         return "the object does not differ from oldObject"

@@ -12,7 +12,7 @@ _NO_VALUE = "no-value"  # Like the label of a `oncePer` value, but equal to none
 
 
 class AddMemory(EventMemory):
-    __slots__ = ("_examined", "_passing", "_replaced", "done", "on_object", "owes_label")
+    __slots__ = ("_examined", "_match", "_replaced", "done", "on_object", "owes_label")
     event = Event.ADD
 
     def __init__(self) -> None:
@@ -22,15 +22,15 @@ class AddMemory(EventMemory):
         self.owes_label = False  # The triggers have run, and `done` is not yet written.
         self._replaced: str | None = None  # The label before `done`, whose write may still show.
         self._examined: Version | None = None
-        self._passing: Version | None = None
+        self._match: Version | None = None
 
     def is_open(self, rule: Rule) -> bool:
         return self.done is None or rule.once_per is not None or self.owes_label
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
         versions = [] if is_same(self._examined, latest) else [latest]
-        if self._passing and not is_same(self._passing, latest):
-            versions.append(self._passing)
+        if self._match and not is_same(self._match, latest):
+            versions.append(self._match)
         return [Due(Event.ADD, version) for version in versions]
 
     @property
@@ -51,9 +51,9 @@ class AddMemory(EventMemory):
                 self._unfinished = None  # Its last write did land.
         self.on_object = label
 
-    def keep_passing(self, version: Version) -> None:
+    def keep_match(self, version: Version) -> None:
         """A message about this version goes out even if the next one no longer matches."""
-        self._passing = version
+        self._match = version
 
     def look_again(self) -> None:
         self._examined = None
@@ -61,13 +61,13 @@ class AddMemory(EventMemory):
     def matched(self, due: Due) -> None:
         """An earlier version must not fire after this one."""
         self.wake_at = None
-        if self._passing and not is_older(due.version.version, self._passing.version):
-            self._passing = None
+        if self._match and not is_older(due.version.version, self._match.version):
+            self._match = None
 
-    def passed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         """Keeps an unfinished firing, which goes on if the object matches again."""
-        if is_same(self._passing, due.version):
-            self._passing = None
+        if is_same(self._match, due.version):
+            self._match = None
         if not (self._examined and is_older(due.version.version, self._examined.version)):
             self._examined, self.wake_at = due.version, until
 
@@ -97,8 +97,8 @@ class AddMemory(EventMemory):
         self.matched(Due(Event.ADD, version))
         self._examined = version
 
-    def rest(self, latest: Version | None, *, could_match: bool) -> None:
-        self._examined = self._passing = None
+    def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
+        self._examined = self._match = None
         if latest is None or not could_match:
             self.wake_at = None
 

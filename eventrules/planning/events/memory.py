@@ -45,7 +45,7 @@ class EventMemory:
     def matched(self, due: Due) -> None:
         """The rule fires on it, or a check refuses it."""
 
-    def passed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         """It came to nothing. With `until`, the object is too young until then."""
         self.ended(due.version, rule, now)
 
@@ -64,5 +64,5 @@ class EventMemory:
     def overlook(self, version: Version) -> None:
         """Takes this version for no change."""
 
-    def rest(self, latest: Version | None, *, could_match: bool) -> None:
+    def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         """Nothing is due. Lets go of what no later event needs."""

@@ -35,8 +35,8 @@ class ObjectState:
         "_add",
         "_applied",
         "_delete",
+        "_dismissed",
         "_matcher",
-        "_passed",
         "_removal",
         "_reports",
         "_sync",
@@ -60,7 +60,7 @@ class ObjectState:
         self._sync: SyncMemory | None = None
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
-        self._passed: Due | None = None
+        self._dismissed: Due | None = None
         self._removal: Removal | None = None  # By this rule, until it has shown on the object.
         self._reports: set[str] | None = None
         self._applied: dict[str, str] | None = None
@@ -90,16 +90,16 @@ class ObjectState:
             self._delete.saw(version)
         return True
 
-    def could_match(self) -> None:
+    def note_possible_match(self) -> None:
         """The latest version passes all that the rule can tell without a lookup."""
         if self._add and self.latest and self._matcher.sends_out:
-            self._add.keep_passing(self.latest)
+            self._add.keep_match(self.latest)
 
-    def left_watch(self, last: Version | None, *, selected: bool) -> None:
-        """`selected`: the watch has a selector, so the object may merely have left that."""
+    def left_watch(self, last: Version | None, *, has_selector: bool) -> None:
+        """`has_selector`: the watch has a selector, so the object may merely have left that."""
         if last is not None:
             self._watched = last.version
-        if selected and not self.is_gone:
+        if has_selector and not self.is_gone:
             self.presence = Presence.UNSELECTED
             return
         self.presence = Presence.DELETED
@@ -115,10 +115,11 @@ class ObjectState:
         """The cluster was restored from a backup. As after a restart, only the label counts."""
         self.version = self._watched = ""
         self.presence = Presence.PRESENT
+        self._delete = self._delete and DeleteMemory()
         if self._add and self._matcher.rule.label:
             self._add = AddMemory()
 
-    def use(self, matcher: Matcher) -> None:
+    def rule_changed(self, matcher: Matcher) -> None:
         """The rule was edited. ADD stays done, and SYNC looks at the object again."""
         self._bind(matcher)
         self._reports = None
@@ -131,13 +132,13 @@ class ObjectState:
         """The rule did not run for a while. As after a restart, that is not replayed."""
         self._sync = self._update = self._delete = self._removal = self.latest = None
         if self._add:
-            self._add.rest(None, could_match=False)
-        self.use(self._matcher)
+            self._add.release_bodies(None, could_match=False)
+        self.rule_changed(self._matcher)
 
     # What is due.
 
     def due(self, now: datetime) -> Iterator[Due]:
-        """The events in order. Each comes only if the one before it has `passed`."""
+        """The events in order. Each comes only if the one before it was `dismissed`."""
         latest = self.latest
         dues: list[Due] = []
         # A message goes out even for an object that is gone. What a selector lost may come back.
@@ -148,7 +149,7 @@ class ObjectState:
             dues += self._delete.due(latest, now)
         for due in dues:
             yield due
-            if self._passed is not due:
+            if self._dismissed is not due:
                 return
 
     def is_due(self, now: datetime) -> bool:
@@ -184,7 +185,7 @@ class ObjectState:
         return self.presence in (Presence.VANISHED, Presence.DELETED)
 
     @property
-    def done(self) -> str | None:
+    def last_label(self) -> str | None:
         """The label of the last ADD."""
         return self._add.done if self._add else None
 
@@ -212,7 +213,7 @@ class ObjectState:
 
     @property
     def is_empty(self) -> bool:
-        """After `rest`: whether forgetting the object would lose nothing."""
+        """After `release_bodies`: whether forgetting the object would lose nothing."""
         memories = (self._sync, self._update, self._delete)
         busy = self.latest or self._reports or any(m and not m.is_empty for m in memories)
         return not (busy or self.has_fired)
@@ -227,8 +228,8 @@ class ObjectState:
 
     # What came of it.
 
-    def look_again(self) -> None:
-        """Before the rule looks at what is due."""
+    def begin_attempt(self) -> None:
+        """Call before `due`. ADD is due again, and the marks of an own removal are no change."""
         if self._add and self.is_present:
             self._add.look_again()
         if self._removal is None:
@@ -241,10 +242,10 @@ class ObjectState:
         if self._removal.shows_in_full(self.latest.body()):
             self._removal = None
 
-    def passed(self, due: Due, now: datetime, until: datetime | None = None) -> None:
+    def dismissed(self, due: Due, now: datetime, until: datetime | None = None) -> None:
         """It came to nothing. With `until`, the object is too young until then."""
-        self._passed = due
-        self._memory(due.event).passed(due, self._matcher.rule, now, until)
+        self._dismissed = due
+        self._memory(due.event).dismissed(due, self._matcher.rule, now, until)
         if due.event is not Event.ADD or self._update is None:
             self.forget_reports()
 
@@ -272,7 +273,7 @@ class ObjectState:
         if self._add and due.event is Event.ADD:
             self._add.label_ended(written=firing.label_written)
             if not firing.progress.done:  # An ADD that ran no trigger leaves the change to UPDATE.
-                self.passed(due, now)
+                self.dismissed(due, now)
                 return
         self.ended(due, version, now)
 
@@ -296,16 +297,16 @@ class ObjectState:
         """Whatever was wrong has passed, and is news if it comes again."""
         self._reports = None
 
-    def rest(self, *, could_match: bool = True) -> None:
+    def release_bodies(self, *, could_match: bool = True) -> None:
         """Nothing is due. Lets go of every body that no later event will need."""
         latest = self.latest if self.is_present else None
         for memory in filter(None, (self._add, self._sync, self._update)):
-            memory.rest(latest, could_match=could_match)
+            memory.release_bodies(latest, could_match=could_match)
         if self._delete and self.latest and not self._matcher.admits_labels(self.latest.labels):
             self._delete.forget_body()
         if latest is None or not could_match:
             self._reports = self._removal = None
-        self._passed = None
+        self._dismissed = None
         if self.wake_at is None:
             self.latest = None
 
@@ -323,7 +324,7 @@ class ObjectState:
         return self._add is not None and Event.ADD in rule.watch.events and self._add.is_open(rule)
 
     def _memory(self, event: Event) -> EventMemory:
-        """A blank one for a firing that outlives its event's place in the rule."""
+        """Returns an empty memory if an edit removed this event during the firing."""
         memories = (self._add, self._sync, self._update, self._delete)
         return next((each for each in memories if each and each.event is event), EventMemory())
 

@@ -29,7 +29,7 @@ class SyncMemory(EventMemory):
     def matched(self, due: Due) -> None:
         self._synced = None  # Half a firing leaves no version in sync.
 
-    def passed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         self.ended(due.version, rule, now)
         self.wake_at = until or self.wake_at
 
@@ -46,7 +46,7 @@ class SyncMemory(EventMemory):
     def start_afresh(self) -> None:
         self._synced = self.wake_at = None
 
-    def rest(self, latest: Version | None, *, could_match: bool) -> None:
+    def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         if latest is None or not could_match:
             self._synced = self.wake_at = self._unfinished = None
 

@@ -38,5 +38,5 @@ class UpdateMemory(EventMemory):
         super().ended(version, rule, now)
         self._old = version
 
-    def rest(self, latest: Version | None, *, could_match: bool) -> None:
+    def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         self._old, self._unfinished = latest, None
