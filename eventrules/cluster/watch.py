@@ -30,7 +30,6 @@ from eventrules.cluster.stream import Stream
 from eventrules.cluster.watch_health import ReadFailed, WatchHealth
 from eventrules.cluster.watch_policy import DEFAULT_POLICY, WatchPolicy
 from eventrules.planning.objects import is_older
-from eventrules.planning.resources import Resource
 
 __all__ = ["DEFAULT_POLICY", "Sink", "WatchPolicy", "follow", "list_once"]
 
@@ -57,31 +56,17 @@ class Sink(Protocol):
 
 
 async def follow(
-    client: Client,
-    resource: Resource,
-    sink: Sink,
-    *,
-    namespace: str = "",
-    labels: str = "",
-    fields: str = "",
-    policy: WatchPolicy = DEFAULT_POLICY,
+    client: Client, selection: Selection, sink: Sink, policy: WatchPolicy = DEFAULT_POLICY
 ) -> NoReturn:
     """Ends only with the sink's exception, or ApiError 404 if the resource is not served."""
-    await _Follower(client, Selection(resource, namespace, labels, fields), sink, policy).run()
+    await _Follower(client, selection, sink, policy).run()
 
 
 async def list_once(
-    client: Client,
-    resource: Resource,
-    sink: Sink,
-    *,
-    namespace: str = "",
-    labels: str = "",
-    fields: str = "",
-    policy: WatchPolicy = DEFAULT_POLICY,
+    client: Client, selection: Selection, sink: Sink, policy: WatchPolicy = DEFAULT_POLICY
 ) -> None:
     """One complete list, or a ClusterError."""
-    listing = Listing(client, Selection(resource, namespace, labels, fields), policy)
+    listing = Listing(client, selection, policy)
     started = False
     while not listing.complete:
         async with aclosing(listing.next_page()) as page:

@@ -101,34 +101,16 @@ class SharedWatch:
 
     async def follow(self, client: Client, policy: WatchPolicy) -> None:
         """Ends when cancelled, or when the resource is no longer served."""
-        where = self.selection
         with self.cancel_scope:
             try:
-                await follow(
-                    client,
-                    where.resource,
-                    self,
-                    namespace=where.namespace,
-                    labels=where.labels,
-                    fields=where.fields,
-                    policy=policy,
-                )
+                await follow(client, self.selection, self, policy)
             except ApiError as error:
                 self.failing(error)
         self._complaints.clear(self)
 
     async def list_once(self, client: Client) -> None:
-        where = self.selection
         try:
-            await patiently()(
-                list_once,
-                client,
-                where.resource,
-                self,
-                namespace=where.namespace,
-                labels=where.labels,
-                fields=where.fields,
-            )
+            await patiently()(list_once, client, self.selection, self)
         except ClusterError as error:
             self.failing(error)
 

@@ -249,3 +249,22 @@ async def test_failures_that_are_over_delay_no_renewal():
         world.server.create("late", value="bad")
         await asyncio.sleep(65)
         assert gaps([each for each in world.server.events if each[1] == "CheckFailed"]) == [30, 30]
+
+
+@pytest.mark.parametrize(
+    ("change", "lines"), [({"value": "2"}, ["a ADD 1", "a UPDATE 2"]), ({}, ["a ADD 1"])]
+)
+@on_virtual_time
+async def test_an_add_that_resumes_leaves_to_update_what_its_first_triggers_missed(change, lines):
+    def retrying(attempts):
+        return rule(LOG_VALUE, STAMP, events=["ADD", "UPDATE"], retry={"attempts": attempts})
+
+    async with world_with(retrying(5), fault=ApiError(403), value="1") as world:
+        await asyncio.sleep(10)
+        world.server.change("a", {"data": change})
+        for attempts in (6, 7):
+            await asyncio.sleep(10)
+            world.edit(parse(retrying(attempts)))
+        world.server.failing = None
+        await asyncio.sleep(60)
+        assert world.logged("r") == lines

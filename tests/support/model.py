@@ -88,8 +88,8 @@ class Server:
         await before_decoding(self.list_bytes)
         return found
 
-    async def follow(self, client, resource, sink, *, labels, **_):
-        selector = LabelSelector.parse(labels)
+    async def follow(self, client, selection, sink, policy):
+        selector = LabelSelector.parse(selection.labels)
 
         def is_selected(body):
             return body is not None and selector.matches(body["metadata"].get("labels", {}))

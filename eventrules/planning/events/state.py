@@ -251,6 +251,8 @@ class ObjectState:
 
     def matched(self, due: Due) -> None:
         self._memory(due.event).matched(due)
+        if self._update and due.event is Event.ADD:
+            self._update.add_resumes(due.version)
 
     def removed(self, removal: Removal) -> None:
         """The marks that the rule's own delete or eviction leaves are no change."""
@@ -262,6 +264,8 @@ class ObjectState:
     def set_aside(self, firing: Firing, version: Version) -> None:
         """A firing stopped midway. The next one for the same thing goes on from there."""
         self._memory(firing.subject.event).set_aside(firing, version)
+        if self._update and firing.subject.event is Event.ADD and firing.progress.done:
+            self._update.add_stopped(version)
 
     def triggers_ran(self, firing: Firing) -> None:
         if self._add and firing.subject.event is Event.ADD:

@@ -9,6 +9,7 @@ import pytest
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
+from eventrules.cluster.selection import Selection
 from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.planning.resources import Resource
 from tests.support.cluster import config_map
@@ -68,9 +69,7 @@ async def start(client, namespace, sink):
 
     def start(resource=MAPS, client=client, labels="", **timings):
         policy = replace(QUICK, **timings)
-        following = follow(
-            client, resource, sink, namespace=namespace, labels=labels, policy=policy
-        )
+        following = follow(client, Selection(resource, namespace, labels), sink, policy)
         tasks.append(asyncio.create_task(following))
         return tasks[-1]
 
@@ -188,7 +187,7 @@ async def test_pages_grow_less_when_few_requests_may_be_in_flight(
     create(*(f"map-{number}" for number in range(24)))
     async with connect(load_credentials(proxy.kubeconfig, None), places) as client:
         policy = replace(QUICK, page_size=1)
-        await list_once(client, MAPS, sink, namespace=namespace, policy=policy)
+        await list_once(client, Selection(MAPS, namespace), sink, policy)
     assert page_sizes(proxy) == sizes
 
 
@@ -203,7 +202,7 @@ async def test_a_grown_page_that_would_be_held_whole_is_read_again_in_small_ones
         odd = {"action": 1} if name == "g" else {}
         large = {"spec": {"text": "x" * 900_000}} if "g" <= name <= "n" else {}
         cluster.create({**head, **odd, **large, "metadata": {"name": name, "namespace": namespace}})
-    await list_once(client, crates, sink, namespace=namespace, policy=QUICK)
+    await list_once(client, Selection(crates, namespace), sink, QUICK)
     assert page_sizes(proxy) == [2, 4, 8, *[2] * 6]
     assert sink.calls == ["start", *(f"listed {name}" for name in names), "finish"]
 
@@ -226,7 +225,7 @@ async def test_a_slow_login_is_not_taken_from_a_page_s_time(
 
     monkeypatch.setattr(type(client.credentials.identity), "get", slowly)
     proxy.inject(body_after_headers, watch=False)
-    await list_once(client, MAPS, sink, namespace=namespace, policy=replace(QUICK, page_timeout=1))
+    await list_once(client, Selection(MAPS, namespace), sink, replace(QUICK, page_timeout=1))
     assert sink.calls == ["start", "listed a", "finish"]
 
 
@@ -591,11 +590,11 @@ async def test_the_sinks_own_exception_comes_out_as_it_is(start, sink, create, e
 
 async def test_list_once_finishes_only_a_complete_list(client, sink, create, namespace, proxy):
     create(*"abc")
-    await list_once(client, MAPS, sink, namespace=namespace, policy=QUICK)
+    await list_once(client, Selection(MAPS, namespace), sink, QUICK)
     assert sink.calls == ["start", "listed a", "listed b", "listed c", "finish"]
     let_pass(proxy)
     proxy.inject(Respond(410))
     with pytest.raises(ApiError):
-        await list_once(client, MAPS, sink, namespace=namespace, policy=QUICK)
+        await list_once(client, Selection(MAPS, namespace), sink, QUICK)
     assert sink.calls[5:] == ["start", "listed a", "listed b"]
     assert watches(proxy) == []
