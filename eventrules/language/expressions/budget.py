@@ -10,14 +10,14 @@ from typing import Any
 
 from eventrules.language.values import UnusableValue, check_size
 
-MAX_STEPS = 5_000_000
+MAX_STEPS = 10_000_000
 STEPS_PER_SECOND = 10_000_000
 CHARACTERS_COMPARED_PER_STEP = 1000
 
 _ABSENT = object()
 _EXHAUSTED = (
-    f"it takes more than {MAX_STEPS:,} steps; work on less data, and match two lists with"
-    " intersection, difference or group_by, not with a search inside a filter"
+    f"it takes more than {MAX_STEPS:,} steps; look up fewer objects, compare names and not whole"
+    " objects, and replace a search inside a filter with intersection, difference or group_by"
 )
 
 

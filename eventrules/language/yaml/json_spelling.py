@@ -9,7 +9,7 @@ _LEADING_JSON = re.compile(
 )
 _PIECE = re.compile(
     rf"""
-    \n? (?P<last_bracket> [}}\]] ) \s*+ (?= [{{\[] )
+    \n? (?P<last_bracket> [}}\]] ) (?: (?: \s*+ null )++ \s*+ | \s*+ (?= [{{\[] ) )
     | (?: "[ !#-\[\]-~]{{0,500}}+" (?! \s++: ) | [^"}}\]\n]++ | \n (?! [}}\]] ) )++  # Fine as is.
     | (?P<string> {_STRING} ) (?P<colon> \s*+: )?
     """,
@@ -28,7 +28,7 @@ def json_as_yaml(text: str) -> str:
 
 def _respell(match: re.Match[str]) -> str:
     bracket, string, colon = match.groups("")
-    if bracket:  # One value follows another, as jq prints them.
+    if bracket:  # One value follows another, as jq prints them. A null is left out.
         return bracket + "\n" * max(1, match[0].count("\n")) + "--- "
     if not string:
         return match[0]

@@ -23,7 +23,7 @@ VALUES = {
     "pair": ["x", "y"],
 }
 DOUBLED = "pair" + " | [@, @]" * 60
-OVER = r"takes more than 5,000,000 steps; .* intersection"
+OVER = r"takes more than 10,000,000 steps; .* intersection"
 
 
 @pytest.fixture
@@ -74,18 +74,25 @@ def test_a_search_that_could_not_be_stopped_does_not_begin():
 
 def test_each_evaluation_has_the_whole_budget():
     for _ in range(2):
-        assert evaluate("a[?contains($.a, @)]", a=["x"] * 4000) == ["x"] * 4000
+        assert evaluate("a[?contains($.a, 'y')]", a=["x"] * 6000) == []
     with pytest.raises(EvaluationError, match=OVER):
-        evaluate("a[?contains($.a, @)]", a=["x"] * 5000)
+        evaluate("a[?contains($.a, 'y')]", a=["x"] * 8000)
+
+
+def test_the_searches_of_the_secret_copy_recipe_fit_a_large_cluster():
+    names = [f"team-namespace-{number}" for number in range(5000)]
+    assert evaluate("all[?contains($.all, @)]", all=names) == names
+    chosen = evaluate("all[?intersection($.named, [@, '*'])]", all=names, named=names[:500])
+    assert chosen == names[:500]
 
 
 @pytest.mark.parametrize(
     ("source", "share"),
     [
         ("sort_by(pods, &metadata.name)", 0.05),
-        ("values(group_by(pods, &metadata.name))", 0.1),
-        ("pods[?status.phase == 'Running' && metadata.name != 'x' && !(spec.nodeName)]", 0.1),
-        ("pods[?regex_match('^pod-[0-9]+$', metadata.name)]", 0.3),
+        ("values(group_by(pods, &metadata.name))", 0.05),
+        ("pods[?status.phase == 'Running' && metadata.name != 'x' && !(spec.nodeName)]", 0.05),
+        ("pods[?regex_match('^pod-[0-9]+$', metadata.name)]", 0.15),
         ("intersection(pods[].metadata.name, pods[].metadata.name)", 0.1),
     ],
 )

@@ -43,10 +43,11 @@ def dump(request):
         PODS,
         [LIST],
         [PODS],
+        [PODS[0], None, PODS[1], None],
         [{**LIST, "kind": "PodList", "items": BARE}],
         [{**LIST, "items": [LIST]}, {**LIST, "items": []}, {**LIST, "items": None}],
     ],
-    ids=["documents", "List", "array", "typed List", "nested and empty Lists"],
+    ids=["documents", "List", "array", "nulls", "typed List", "nested and empty Lists"],
 )
 def test_each_way_of_listing_gives_the_objects(dump, documents):
     assert read(dump(*documents)) == PODS

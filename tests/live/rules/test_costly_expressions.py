@@ -31,7 +31,7 @@ def test_it_fails_under_its_rule_and_the_other_rule_goes_on(cluster, namespace, 
 
     failure = engine.wait_for_actions(outcome="failed", rule="crossing")[0]
     assert failure["target"]["name"] == "large"
-    assert "more than 5,000,000 steps" in failure["message"]
+    assert "more than 10,000,000 steps" in failure["message"]
     engine.wait_for_actions(2, rule="other")
     assert sorted(engine.names(rule="other")) == ["large", "small"]
     assert "rule=crossing" in engine.stderr
@@ -39,4 +39,4 @@ def test_it_fails_under_its_rule_and_the_other_rule_goes_on(cluster, namespace, 
     files = {"r.yaml": RULES.replace("$NS", namespace), "m.json": json.dumps(large)}
     for command in ("run r.yaml", f"explain r.yaml -n {namespace} --object cm/large"):
         offline = run_offline(tmp_path, f"{command} --from m.json", files)
-        assert "more than 5,000,000 steps" in offline.stdout
+        assert "more than 10,000,000 steps" in offline.stdout

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from eventrules.language.expressions.budget import FLAT, Budget, Cost
+from eventrules.language.expressions.budget import CHARACTERS_COMPARED_PER_STEP, FLAT, Budget, Cost
 from eventrules.language.expressions.functions.registry import entries_of_one_type, function
 from eventrules.language.selectors import LabelSelector, Operator, Requirement
 from eventrules.language.text import canonical_json
@@ -74,6 +74,9 @@ def _group_by(entries: list[Any], keys: list[Any]) -> Map:
 
 def _identities(budget: Budget, entries: list[Any]) -> list[Hashable]:
     """A hashable stand-in for each entry, equal where the entries are equal as JSON."""
+    if set(map(type, entries)) == {str}:  # Lists of names, which are their own stand-ins.
+        budget.spend(len(entries) + sum(map(len, entries)) / CHARACTERS_COMPARED_PER_STEP)
+        return entries
     budget.spend_on_all_of(entries)
     budget.spend(20 * sum(not isinstance(entry, str) for entry in entries))
     return [entry if isinstance(entry, str) else canonical_json(entry) for entry in entries]
@@ -96,16 +99,17 @@ def _select(
     budget: Budget, entries: list[Any] | None, others: list[Any] | None, *, shared: bool
 ) -> list[Any]:
     known = set(_identities(budget, others or []))
+    budget.spend(len(entries or ()))
     pairs = zip(_identities(budget, entries or []), entries or [], strict=True)
     return [entry for identity, entry in pairs if (identity in known) is shared]
 
 
-@function("difference", "list: array|null", "other: array|null", uses_budget=True)
+@function("difference", "list: array|null", "other: array|null", cost=FLAT, uses_budget=True)
 def _difference(budget: Budget, entries: list[Any] | None, others: list[Any] | None) -> list[Any]:
     return _select(budget, entries, others, shared=False)
 
 
-@function("intersection", "list: array|null", "other: array|null", uses_budget=True)
+@function("intersection", "list: array|null", "other: array|null", cost=FLAT, uses_budget=True)
 def _intersection(budget: Budget, entries: list[Any] | None, others: list[Any] | None) -> list[Any]:
     return _select(budget, entries, others, shared=True)
 

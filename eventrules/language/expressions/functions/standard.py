@@ -44,14 +44,21 @@ function("values", "map: object")(lambda mapping: [mapping[key] for key in sorte
 
 @function("contains", "subject: array|string", "search", cost=FLAT, uses_budget=True)
 def _contains(budget: Budget, subject: list[Any] | str, search: Any) -> bool:
-    if isinstance(search, str):
-        per_entry = 0.2 + len(search) / CHARACTERS_COMPARED_PER_STEP
-        budget.spend(len(subject) * (per_entry if isinstance(subject, list) else LINEAR.character))
-        return search in subject
     if isinstance(subject, str):
-        raise UnusableValue(
-            f"a string can only be searched for a string, but got {type_name(search)}"
-        )
+        if not isinstance(search, str):
+            raise UnusableValue(
+                f"a string can only be searched for a string, but got {type_name(search)}"
+            )
+        budget.spend(len(subject) * LINEAR.character)
+        return search in subject
+    if isinstance(search, str):
+        budget.spend(len(subject) * len(search) / CHARACTERS_COMPARED_PER_STEP)
+        try:
+            passed_over = subject.index(search)
+        except ValueError:
+            passed_over = len(subject)
+        budget.spend(passed_over * 0.18)
+        return passed_over < len(subject)
     budget.spend(4 * len(subject))
     return any(budget.equal(entry, search) for entry in subject)
 
