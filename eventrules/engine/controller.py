@@ -83,7 +83,9 @@ class Controller:
     def _start(self, uid: str) -> None:
         seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
         state = self._states[uid]
-        task = ObjectTask(self._services, self.matcher, state, self._queue, self._limit, seen_at)
+        task = ObjectTask(
+            self._services, self.matcher, state, self._queue, self._limit, self._holders, seen_at
+        )
         running = self._task_group.create_task(self._run(task))
         self._tasks[uid] = task, running
 

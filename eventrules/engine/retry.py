@@ -1,6 +1,7 @@
 """When to try again. tenacity counts the attempts, works out the waits and decides when to stop."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import tenacity
@@ -23,43 +24,36 @@ Attempt = Callable[[int], Awaitable[T]]  # Given its number, from 1.
 S = TypeVar("S", Refused, Retryable)
 
 
-def retry_on(
+async def retry_on(
     kind: type[S], attempt: Attempt[T], retry: Retry, sleep: Callable[[float, S], Awaitable[None]]
-) -> Awaitable[T]:
+) -> T:
     """Doubles the delay up to `maxDelay`, and raises the last `kind` after the rule's attempts."""
-
-    def policy() -> dict[str, Any]:
-        rising = backoff(retry.delay, retry.max_delay)
-        steady = backoff(retry.max_delay, retry.max_delay)
-        enough = tenacity.stop_after_attempt(retry.attempts)
-
-        def wait(state: tenacity.RetryCallState) -> float:
-            error = _error_of(state)
-            is_lasting = isinstance(error, Retryable) and error.is_reported and error.endless
-            return (steady if is_lasting else rising)(state)
-
-        return {"wait": wait, "stop": lambda state: enough(state) and not _error_of(state).endless}
-
-    return _retry(kind, attempt, policy, sleep)
+    try:
+        return await attempt(1)
+    except kind as error:
+        first = error
+    return await _go_on(first, attempt, sleep, partial(_wait, retry), partial(_is_given_up, retry))
 
 
-def retry_conflicts(
+async def retry_conflicts(
     attempt: Attempt[T], retry: Retry, sleep: Callable[[float], Awaitable[None]]
-) -> Awaitable[T]:
+) -> T:
     """Spends none of the rule's attempts. Raises the last Conflict of a long run."""
+    try:
+        return await attempt(1)
+    except Conflict as error:
+        first = error
 
-    def policy() -> dict[str, Any]:
-        def wait(state: tenacity.RetryCallState) -> float:
-            rows, rest = divmod(state.attempt_number, _CONFLICTS_IN_A_ROW)
-            return 0.0 if rest else min(retry.delay * rows, retry.max_delay)
-
-        return {"wait": wait, "stop": tenacity.stop_after_attempt(_CONFLICTS_UNTIL_FAILURE)}
+    def wait(state: tenacity.RetryCallState) -> float:
+        rows, rest = divmod(state.attempt_number, _CONFLICTS_IN_A_ROW)
+        return 0.0 if rest else min(retry.delay * rows, retry.max_delay)
 
     async def sleep_between_rows(seconds: float, _: Conflict) -> None:
         if seconds:
             await sleep(seconds)
 
-    return _retry(Conflict, attempt, policy, sleep_between_rows)
+    stop = tenacity.stop_after_attempt(_CONFLICTS_UNTIL_FAILURE)
+    return await _go_on(first, attempt, sleep_between_rows, wait, stop)
 
 
 def patiently() -> tenacity.AsyncRetrying:
@@ -74,18 +68,17 @@ def patiently() -> tenacity.AsyncRetrying:
     )
 
 
-async def _retry(
-    kind: type[E],
+async def _go_on(
+    last: E,
     attempt: Attempt[T],
-    policy: Callable[[], dict[str, Any]],
     sleep: Callable[[float, E], Awaitable[None]],
+    wait: Callable[[tenacity.RetryCallState], float],
+    stop: Callable[[tenacity.RetryCallState], bool],
 ) -> T:
-    # Most attempts succeed, and setting tenacity up costs more than planning a patch. So it is
-    # set up after the first failure, which it is then handed as its own first attempt.
-    try:
-        return await attempt(1)
-    except kind as error:
-        last = error
+    """Hands tenacity the first failure, and has it drive the attempts that follow.
+
+    Most first attempts succeed, and setting tenacity up for each would cost more than planning.
+    """
 
     def remember(state: tenacity.RetryCallState) -> None:
         nonlocal last
@@ -93,17 +86,28 @@ async def _retry(
         last.__traceback__ = last.__context__ = None  # Its frames hold every looked-up object.
 
     async for each in tenacity.AsyncRetrying(
-        retry=tenacity.retry_if_exception_type(kind),
+        retry=tenacity.retry_if_exception_type(type(last)),
         before_sleep=remember,
         sleep=lambda seconds: sleep(seconds, last),
         reraise=True,
-        **policy(),
+        wait=wait,
+        stop=stop,
     ):
         with each:
             if (number := each.retry_state.attempt_number) == 1:
                 raise last
             return await attempt(number)
     raise AssertionError("tenacity ends by raising the last error")
+
+
+def _wait(retry: Retry, state: tenacity.RetryCallState) -> float:
+    error = _error_of(state)
+    is_lasting = isinstance(error, Retryable) and error.is_reported and error.endless
+    return backoff(retry.max_delay if is_lasting else retry.delay, retry.max_delay)(state)
+
+
+def _is_given_up(retry: Retry, state: tenacity.RetryCallState) -> bool:
+    return state.attempt_number >= retry.attempts and not _error_of(state).endless
 
 
 def _error_of(state: tenacity.RetryCallState) -> Any:

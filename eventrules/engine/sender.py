@@ -111,14 +111,23 @@ class Sender:
             return Sent(Outcome.DONE)
         services.loop_guard.note_write(self._firing, planned.action, effect)
         is_patch = effect.method == "PATCH"
-        is_create = step.kind.reach is Reach.MANIFEST and not is_patch
-        write = services.writer.create if is_create else services.writer.send
-        reply = await write(effect, task.rule.name, sensitive=planned.is_sensitive)
+        rule, sensitive = task.rule.name, planned.is_sensitive
+        # After an ADD's last write, only another event or another rule has a use for the object.
+        is_last = planned.action.carries_label and task.is_only_user()
+        if step.kind.reach is Reach.MANIFEST and not is_patch:
+            reply = await services.writer.create(effect, rule, sensitive=sensitive)
+        else:
+            send = services.writer.send
+            reply = await send(effect, rule, sensitive=sensitive, metadata_only=is_last)
         if reply is None:
             return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
         if not is_patch:
             return Sent(Outcome.DONE)
-        after = self._hand_on(effect, reply.body)
+        if is_last:
+            after = Snapshot.of(reply.body, effect.resource)
+            task.state.skip_to(after.version)
+        else:
+            after = self._hand_on(effect, reply.body)
         if effect.tied_to:
             before: str | None = effect.tied_to.version
         else:  # An `apply` reads nothing first, so it compares with the version it got last time.
@@ -126,7 +135,8 @@ class Sender:
             task.state.applied(effect.path, after.version)
         changed = after.version != before or was_in_doubt or _frees_for_deletion(planned.action)
         return Sent(
-            Outcome.DONE if changed else Outcome.UNCHANGED, after if effect.tied_to else None
+            Outcome.DONE if changed else Outcome.UNCHANGED,
+            after if effect.tied_to and not is_last else None,
         )
 
     def _hand_on(self, write: ApiWrite, reply: bytes) -> Snapshot:

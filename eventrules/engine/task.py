@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Hashable
 from datetime import datetime
+from typing import Any
 
 from eventrules.engine.failures import Failure, InternalError, reportable
 from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.rate_limit import RateLimit
 from eventrules.engine.reporter import Problems
+from eventrules.engine.routing import Holders
 from eventrules.engine.services import Services
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import CHECK, FILTER, Outcome, Report
@@ -32,6 +34,7 @@ class ObjectTask:
         state: ObjectState,
         queue: WorkQueue,
         limit: RateLimit,
+        holders: Holders[Any],
         seen_at: float,
     ) -> None:
         self.services = services
@@ -47,6 +50,7 @@ class ObjectTask:
         )
         self.is_interrupted = False
         self._queue = queue
+        self._holders = holders
         self._seen_at = seen_at
         self._is_announced = limit.has_waited(state.uid)
         self._timeouts = 0
@@ -63,6 +67,11 @@ class ObjectTask:
     @property
     def is_stopping(self) -> bool:
         return self._queue.is_closed
+
+    def is_only_user(self) -> bool:
+        """Whether no other event of this rule, and no other rule, has the object in mind."""
+        holders = self._holders.by_uid.get(self.state.uid, ())
+        return len(self.rule.watch.events) == 1 and len(holders) == 1
 
     def is_endless(self, due: Due) -> bool:
         """ADD and SYNC are never given up, as long as the object is there."""

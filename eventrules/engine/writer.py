@@ -33,6 +33,7 @@ class Writer:
         rule: str,
         *,
         sensitive: bool,
+        metadata_only: bool = False,
         timeout: float = 30.0,
     ) -> Reply | None:
         """None: what was to be created exists. Raises Conflict, Vanished or Failure."""
@@ -45,6 +46,7 @@ class Writer:
                 params=write.params,
                 body=write.payload,
                 content_type=write.content_type,
+                metadata_only=metadata_only,
                 timeout=timeout,
                 sender=rule,
                 sensitive=sensitive,

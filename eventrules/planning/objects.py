@@ -39,7 +39,8 @@ class Located:
 
     @property
     def uid(self) -> str:
-        return uid_of(self.object)
+        uid = self.object["metadata"].get("uid")
+        return uid if uid and type(uid) is str else uid_of(self.object)
 
     @property
     def version(self) -> str:

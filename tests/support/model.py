@@ -114,7 +114,7 @@ class Server:
             finally:
                 self._watches.remove(queue)
 
-    async def request(self, method, path, *, body=None, sender=None, **_):
+    async def request(self, method, path, *, body=None, sender=None, metadata_only=False, **_):
         body, name = json.loads(body) if body else None, path.rpartition("/")[2]
         if name == "events":
             self.events.append((monotonic(), body["reason"]))
@@ -139,6 +139,7 @@ class Server:
             raise Unreachable("no reply", may_have_landed=True)
         if isinstance(answer, ApiError):
             raise answer
+        answer = {"metadata": answer["metadata"]} if metadata_only else answer
         return Reply(200, json.dumps(answer).encode())
 
     def _answer(self, method, name, body, rule):

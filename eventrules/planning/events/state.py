@@ -90,6 +90,11 @@ class ObjectState:
             self._delete.saw(version)
         return True
 
+    def skip_to(self, version: str) -> None:
+        """The rule wrote this version. Earlier ones that the watch still brings are no news."""
+        if not is_older(version, self.version):
+            self.version = version
+
     def note_possible_match(self) -> None:
         """The latest version passes all that the rule can tell without a lookup."""
         if self._add and self.latest and self._matcher.sends_out:

@@ -99,7 +99,15 @@ class AdditiveList:
     def _matches(self, entry: Any, pattern: Any, keys: tuple[str, ...]) -> bool:
         if not keys:
             return is_stored_as(pattern, entry, self.shape.item)
-        return isinstance(entry, dict) and all(
+        if not isinstance(entry, dict):
+            return False
+        ours, theirs = pattern.get(keys[0]), entry.get(keys[0])
+        is_text = (
+            type(ours) is type(theirs) is str and self.shape.item.child(keys[0]).type == "string"
+        )
+        if is_text and ours and theirs and ours != theirs:
+            return False  # The usual case, with no need to work out defaults.
+        return all(
             is_stored_as(
                 self._field(pattern, key), self._field(entry, key), self.shape.item.child(key)
             )
