@@ -42,11 +42,11 @@ def test_targets_apply_to_ratios_of_medians_and_to_memory_itself():
     results = results_of(*floor, raced("eventrules", 4, memory_mb=99))
     assert row(results, "Floor")[0] == "2 s (1\N{EN DASH}90)"
     assert row(results, "eventrules / floor")[0] == f"2.00 {TIMES}"
-    assert row(results, "Verdict") == ["met", "missed", "met", "missed", "met"]
+    assert row(results, "Verdict") == ["met", "missed", "missed", "missed", "met"]
 
 
 def test_no_ratio_is_met_without_the_floor():
-    results = results_of(raced("eventrules", 101))
+    results = results_of(raced("eventrules", 111))
     assert row(results, "Verdict") == [*["not measured"] * 4, "missed"]
 
 
