@@ -52,12 +52,14 @@ class Controller:
 
     def seen(self, sighting: Sighting) -> None:
         snapshot = sighting.snapshot
-        if (state := self._state_of(snapshot)) is None:
+        if (state := self._state_of(snapshot)) is None:  # Not known, and not wanted.
             return
         self._unlisted.discard(state.uid)
-        if not self._observe(state, sighting):
+        is_latest = self._observe(state, sighting)  # Stores the version in the state.
+        if not is_latest:  # A reply has already shown a newer version.
             self._hold(state)
             return
+        # Try what needs no lookup: the name and labels, and then the rest of the filter.
         is_admitted = self._admits(snapshot)
         could_match = is_admitted and state.fires_on_match and sighting.passes(self.matcher)
         if could_match:
@@ -66,6 +68,7 @@ class Controller:
             snapshot.retain()
             self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
             return
+        # Nothing is due, so keep only what a later event needs.
         state.release_bodies(could_match=False)
         if self._keep_or_forget(state) and state.keeps_body:
             snapshot.retain()
@@ -101,7 +104,7 @@ class Controller:
         if self._queue.is_closed:
             self._limit.leave(uid)
             self._queue.done(uid)
-        elif task.is_interrupted or result.is_due:  # Later.
+        elif task.is_interrupted or result.is_due:  # Work is left, so it is queued again.
             has_news = task.is_interrupted or uid in self._seen_at
             self._queue.done(uid, 0.0 if has_news else result.again_in)
         else:  # Done, though a timer may bring it back.

@@ -2,7 +2,7 @@
 
 A step is one trigger for one item. The methods stand in the order in which they run: `run` retries
 each trigger, `_try_trigger` tries each of its steps, and `_take_step` plans one and sends it.
-`retry_on` and `retry_conflicts` call the function that they are given until it stops raising.
+`retry_conflicts` is like `retry_on`: it calls its function again after a Conflict.
 """
 
 import asyncio
@@ -40,7 +40,6 @@ class Execution:
         self._firing = firing
         # The version and the lookups that the plans use. `confirm` evaluates the rule again.
         self._basis = Basis(task, due, firing, scope)
-        # Charges the rule's limit, and calls `Client.request`. A 409 comes back as Conflict.
         self._sender = Sender(task, firing, is_resync=due.is_resync)
         self._given_up: set[StepKey] = set()  # Steps that failed for good on this version.
         self._is_failing = False
@@ -80,7 +79,7 @@ class Execution:
                 await retry_conflicts(take_step, task.rule.retry, self._sleep)
             except OverLimit:
                 if attempt == 1 and not (failed or firing.progress.has_begun):
-                    raise  # It has not begun, so it waits in the queue.
+                    raise  # It has not begun, so the task ends and the object waits in the queue.
                 await self._wait_for_limit(firing.next_step(failed))
             except Unfinished:
                 raise
@@ -163,6 +162,8 @@ class Execution:
             turn.close()  # It was taken for an earlier plan.
         try:
             with closing(turn):
+                # It counts the write against the rule's limit, and has `Writer` pass it unchanged
+                # to `Client.request`. A 409 comes back as Conflict, and a 404 as Vanished.
                 sent = await self._sender.send(step, planned)
         except Conflict:
             await self._basis.conflicted(planned.target, attempt)

@@ -1,9 +1,11 @@
 """One object: what is due, does the rule fire, and then done, later, retry or failed.
 
 `reconcile` calls `_try_due`, with retries. That asks `_decide` about each event that is due, and
-runs the firing that it returns. Work that stops short raises one of these (see `outcomes.py`):
+runs the firing that it returns. `retry_on(X, f, …)` calls `f` again, after a sleep, when it raises
+X. Work that stops short raises one of these:
 
-    Later       The task ends, and the object waits in the queue: for a limit, or a new rule.
+    Later       The task ends, and the object waits in the queue: for a new rule (Interrupted),
+                for the rule's limit (OverLimit), or for some seconds.
     Overtaken   The object changed, and the rule no longer fires as it did. It decides anew.
     Stuck       Retryable or Refused: the task sleeps and tries again. Failed: it awaits a change.
 """
@@ -62,10 +64,10 @@ async def reconcile(task: ObjectTask) -> Result:
 
 
 async def _try_with_retries(task: ObjectTask) -> Stuck | None:
-    """Refusals and failed lookups each have their own count. A firing retries its own steps."""
+    """Calls `_try_due` in two loops: the inner for failed lookups, the outer for failed checks."""
     retry = task.rule.retry
 
-    def try_due(_: int) -> Awaitable[None]:
+    def try_despite_lookups(_: int) -> Awaitable[None]:
         return retry_on(Retryable, partial(_try_due, task), retry, task.sleep_before_retry)
 
     def sleep_while_refused(seconds: float, refused: Refused) -> Awaitable[None]:
@@ -73,7 +75,7 @@ async def _try_with_retries(task: ObjectTask) -> Stuck | None:
 
     while True:
         try:
-            await retry_on(Refused, try_due, retry, sleep_while_refused)
+            await retry_on(Refused, try_despite_lookups, retry, sleep_while_refused)
             return None
         except Stuck as stuck:
             stuck.__traceback__ = stuck.__context__ = None  # Its frames hold decoded objects.
@@ -88,7 +90,7 @@ async def _try_due(task: ObjectTask, attempt: int) -> None:
     state = task.state
     task.problems.begin_attempt()
     state.begin_attempt()
-    for due in state.due(task.clock.now()):
+    for due in state.due(task.clock.now()):  # It yields the next only if this one did not fire.
         try:
             execution = await _decide(task, due)
             task.problems.remove(FILTER)
