@@ -163,7 +163,7 @@ class Execution:
         try:
             with closing(turn):
                 # It counts the write against the rule's limit, and has `Writer` pass it unchanged
-                # to `Client.request`. A 409 comes back as Conflict, and a 404 as Vanished.
+                # to `Client.request`. A stale version raises Conflict, a missing object Vanished.
                 sent = await self._sender.send(step, planned)
         except Conflict:
             await self._basis.conflicted(planned.target, attempt)
