@@ -49,6 +49,7 @@ class Progress:
     trigger: int = 0  # Those before this one are complete.
     done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
     in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
+    messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
 
     @property
     def has_begun(self) -> bool:
@@ -152,6 +153,8 @@ class Firing:
         except Missing as missing:
             missing.sensitive |= scope.holds_secrets
             raise
+        if action == self.progress.messages.get(step.key):
+            return None
         return Planned(action, self._stand_ins.shown(action, step.kind, call), target)
 
     def complete(self, step: Step, planned: Planned, result: Object | None) -> None:
@@ -159,6 +162,8 @@ class Firing:
         self.skip(step)
         self.progress.done.add(step.key)
         self._stand_ins.note(planned.target, planned.action, planned.shown)
+        if step.kind.outbound and self.subject.event is Event.SYNC:
+            self.progress.messages[step.key] = planned.action
         write = planned.action.effect
         if not isinstance(write, ApiWrite) or write.tied_to is None:
             return

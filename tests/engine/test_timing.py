@@ -1,7 +1,7 @@
 """When the engine tries again, reports and gives up. Hours pass here on virtual time."""
 
 import asyncio
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 import pytest
 
@@ -268,3 +268,25 @@ async def test_an_add_that_resumes_leaves_to_update_what_its_first_triggers_miss
         world.server.failing = None
         await asyncio.sleep(60)
         assert world.logged("r") == lines
+
+
+@pytest.mark.parametrize("lag", [0.01, 1], ids=["the watch knows first", "the patch knows first"])
+@pytest.mark.parametrize(
+    ("change", "lines"),
+    [({"other": "x"}, ["a SYNC 1"]), ({"value": "2"}, ["a SYNC 1", "a SYNC 2"])],
+)
+@on_virtual_time
+async def test_a_sync_that_meets_a_deletion_repeats_no_message(change, lines, lag):
+    record = {"patch": {"data": {"told": "{{ object.data.value }}"}}}
+    untold = {"when": "object.data.value != object.data.told"}
+    async with world_with(rule(LOG_VALUE, record, events="SYNC", filter=untold)) as world:
+        server = world.server
+        await asyncio.sleep(1)
+        # The first change, the second, the patch there and back, and then all the rest.
+        delays = chain([0.001, lag, 0.1, 0.1], repeat(lag))
+        server.delay = lambda: next(delays)
+        server.change("a", {"data": {"value": "1"}})
+        server.change("a", {"data": change})
+        server.delete("a")
+        await asyncio.sleep(60)
+        assert (world.logged("r"), counts(world)) == (lines, (0, 0))

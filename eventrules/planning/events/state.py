@@ -121,6 +121,7 @@ class ObjectState:
         self.version = self._watched = ""
         self.presence = Presence.PRESENT
         self._delete = self._delete and DeleteMemory()
+        self._sync = self._sync and SyncMemory()
         if self._add and self._matcher.rule.label:
             self._add = AddMemory()
 
@@ -271,6 +272,7 @@ class ObjectState:
         self._memory(firing.subject.event).set_aside(firing, version)
         if self._update and firing.subject.event is Event.ADD and firing.progress.done:
             self._update.add_stopped(version)
+        self._note_deletion(firing)
 
     def triggers_ran(self, firing: Firing) -> None:
         if self._add and firing.subject.event is Event.ADD:
@@ -279,6 +281,7 @@ class ObjectState:
     def finished(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
         """`version` is the one that the firing dealt with in full, its own writes included."""
         self.triggers_ran(firing)
+        self._note_deletion(firing)
         if self._add and due.event is Event.ADD:
             self._add.label_ended(written=firing.label_written)
             if not firing.progress.done:  # An ADD that ran no trigger leaves the change to UPDATE.
@@ -336,6 +339,10 @@ class ObjectState:
         """Returns an empty memory if an edit removed this event during the firing."""
         memories = (self._add, self._sync, self._update, self._delete)
         return next((each for each in memories if each and each.event is event), EventMemory())
+
+    def _note_deletion(self, firing: Firing) -> None:
+        if self._sync and self.is_gone and firing.subject.event is Event.SYNC:
+            self._sync.met_deletion(firing)
 
     def _shows_own_removal(self) -> bool:
         with suppress(EventrulesError, RecursionError):  # That is reported when the rule looks.

@@ -3,17 +3,20 @@
 from datetime import datetime, timedelta
 
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.actions import Action
 from eventrules.planning.events.memory import EventMemory
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
+from eventrules.planning.firing import Firing, Progress, StepKey
 
 
 class SyncMemory(EventMemory):
-    __slots__ = ("_synced",)
+    __slots__ = ("_synced", "_unrecorded")
     event = Event.SYNC
 
     def __init__(self) -> None:
         super().__init__()
         self._synced: str | None = None  # The fingerprint of the version last dealt with.
+        self._unrecorded: dict[StepKey, Action] | None = None
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
         if self.wake_at is not None and self.wake_at <= now:
@@ -24,7 +27,16 @@ class SyncMemory(EventMemory):
 
     @property
     def is_empty(self) -> bool:
-        return self._synced is None and self._unfinished is None
+        return self._synced is None and self._unfinished is None and not self._unrecorded
+
+    def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
+        progress = super().progress(rule, due, label)
+        progress.messages.update(self._unrecorded or {})
+        return progress
+
+    def met_deletion(self, firing: Firing) -> None:
+        """No patch could record its messages, so the object's last versions would repeat them."""
+        self._unrecorded = firing.progress.messages
 
     def matched(self, due: Due) -> None:
         self._synced = None  # Half a firing leaves no version in sync.

@@ -85,3 +85,18 @@ def test_two_kills_at_once_and_a_pod_that_is_deleted_at_once(
     engine.wait_for_actions(3, trigger="http")
     assert engine.stop().names(trigger="http") == ["web", "web", "brief"]
     assert containers_posted(endpoint) == ["app", "sidecar", "app"]
+
+
+def test_a_pod_that_is_deleted_during_a_post_does_not_repeat_it(
+    cluster, recipe, endpoint, create, report
+):
+    web = create("web")
+    engine = recipe("oom-alert").start(env={"CHAT_WEBHOOK_URL": endpoint.url})
+    endpoint.hang()
+    report(web, app=[kill(1)])
+    engine.wait_for(lambda: endpoint.requests)
+    report(web, app=[RUNNING, kill(1)], sidecar=[kill(2)])
+    cluster.delete(web)
+    endpoint.release()
+    engine.wait_for(lambda: "sidecar" in containers_posted(endpoint))
+    assert containers_posted(endpoint) == ["app", "sidecar"]
