@@ -4,7 +4,7 @@ A step is one trigger for one item. The steps are fixed when the firing starts; 
 only when its turn comes, on the freshest objects that the caller has.
 """
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -50,6 +50,7 @@ class Progress:
     done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
     in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
     messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
+    repeats: Mapping[StepKey, Action] = field(default_factory=dict)  # Not to be sent again.
 
     @property
     def has_begun(self) -> bool:
@@ -67,7 +68,8 @@ class Progress:
         in_place = next((at for at in range(self.trigger) if moved.get(at) != at), self.trigger)
         done = {(moved[index], item) for index, item in self.done if index in moved}
         doubts = {(moved[at], item): w for (at, item), w in self.in_doubt.items() if at in moved}
-        return Progress(self.label, in_place, done, doubts)
+        sent = {(moved[at], item): m for (at, item), m in self.messages.items() if at in moved}
+        return Progress(self.label, in_place, done, doubts, sent)
 
 
 class Firing:
@@ -153,7 +155,8 @@ class Firing:
         except Missing as missing:
             missing.sensitive |= scope.holds_secrets
             raise
-        if action == self.progress.messages.get(step.key):
+        if action == self.progress.repeats.get(step.key):
+            self.progress.messages[step.key] = action
             return None
         return Planned(action, self._stand_ins.shown(action, step.kind, call), target)
 

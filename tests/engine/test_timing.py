@@ -1,6 +1,7 @@
 """When the engine tries again, reports and gives up. Hours pass here on virtual time."""
 
 import asyncio
+from functools import partial
 from itertools import chain, pairwise, repeat
 
 import pytest
@@ -17,6 +18,8 @@ PATIENT = {"delay": "1h", "maxDelay": "1h"}
 ITEMS = {"items": {"list": {"resource": "configmaps", "labels": "item"}}}
 ON_A = {"filter": {"prefix": "a"}, "context": ITEMS}
 NOT_BAD = [{"that": "object.data.value != 'bad'", "message": "it is bad"}]
+RECORD = {"patch": {"data": {"told": "{{ object.data.value }}"}}}
+WHILE_UNTOLD = {"events": "SYNC", "filter": {"when": "object.data.value != object.data.told"}}
 
 
 def gaps(timed):
@@ -277,16 +280,55 @@ async def test_an_add_that_resumes_leaves_to_update_what_its_first_triggers_miss
 )
 @on_virtual_time
 async def test_a_sync_that_meets_a_deletion_repeats_no_message(change, lines, lag):
-    record = {"patch": {"data": {"told": "{{ object.data.value }}"}}}
-    untold = {"when": "object.data.value != object.data.told"}
-    async with world_with(rule(LOG_VALUE, record, events="SYNC", filter=untold)) as world:
+    async with world_with(rule(LOG_VALUE, RECORD, **WHILE_UNTOLD)) as world:
         server = world.server
         await asyncio.sleep(1)
         # The first change, the second, the patch there and back, and then all the rest.
-        delays = chain([0.001, lag, 0.1, 0.1], repeat(lag))
-        server.delay = lambda: next(delays)
+        server.delay = partial(next, chain([0.001, lag, 0.1, 0.1], repeat(lag)))
         server.change("a", {"data": {"value": "1"}})
         server.change("a", {"data": change})
         server.delete("a")
         await asyncio.sleep(60)
         assert (world.logged("r"), counts(world)) == (lines, (0, 0))
+
+
+@pytest.mark.parametrize(
+    "delays",
+    [[0.001, 0.05, 0.1, 1, 0.1], [0.001, 1, 0.1, 0.1]],
+    ids=["the second change comes during the patch", "it comes after the patch"],
+)
+@pytest.mark.parametrize(
+    ("values", "lines"),
+    [
+        (["down", "up", "down"], ["down", "up", "down"]),
+        (["down", None, "down"], ["down", "down"]),
+        (["down", "down", "down"], ["down"]),
+    ],
+)
+@on_virtual_time
+async def test_a_deleted_object_repeats_a_message_only_after_another_state(values, lines, delays):
+    logs = [{"log": word, "when": f"object.data.value == '{word}'"} for word in ("down", "up")]
+    async with world_with(rule(*logs, RECORD, **WHILE_UNTOLD)) as world:
+        await asyncio.sleep(1)
+        world.server.delay = partial(next, chain(delays, repeat(1)))
+        for count, value in enumerate(values):
+            world.server.change("a", {"data": {"value": value, "count": str(count)}})
+        world.server.delete("a")
+        await asyncio.sleep(60)
+        assert world.logged("r") == lines
+
+
+@on_virtual_time
+async def test_a_resumed_sync_that_meets_a_deletion_repeats_no_message():
+    before, after = (
+        rule(LOG_VALUE, RECORD, retry={"attempts": count, "delay": "5s"}, **WHILE_UNTOLD)
+        for count in (5, 6)
+    )
+    async with world_with(before, fault=ApiError(503), value="1") as world:
+        await asyncio.sleep(1)
+        world.edit(parse(after))
+        await asyncio.sleep(0.3)
+        world.server.change("a", {"data": {"other": "x"}})
+        world.server.delete("a")
+        await asyncio.sleep(60)
+        assert world.logged("r") == ["a SYNC 1"]

@@ -31,11 +31,11 @@ class SyncMemory(EventMemory):
 
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         progress = super().progress(rule, due, label)
-        progress.messages.update(self._unrecorded or {})
+        progress.repeats = self._unrecorded or {}
         return progress
 
     def met_deletion(self, firing: Firing) -> None:
-        """No patch could record its messages, so the object's last versions would repeat them."""
+        """No patch could record its messages, so the object's next version would repeat them."""
         self._unrecorded = firing.progress.messages
 
     def matched(self, due: Due) -> None:
@@ -43,7 +43,7 @@ class SyncMemory(EventMemory):
 
     def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         self.ended(due.version, rule, now)
-        self.wake_at = until or self.wake_at
+        self.wake_at, self._unrecorded = until or self.wake_at, None
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
         self._synced, self.wake_at = None, _next_resync(rule, now)
@@ -61,6 +61,8 @@ class SyncMemory(EventMemory):
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         if latest is None or not could_match:
             self._synced = self.wake_at = self._unfinished = None
+        if not could_match:
+            self._unrecorded = None
 
 
 def _next_resync(rule: Rule, now: datetime) -> datetime | None:
