@@ -1,5 +1,6 @@
 """One Lease, through the verbs get, create and update alone."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -36,6 +37,10 @@ class Lease(msgspec.Struct):
     metadata: dict[str, Any]
     spec: Record = Record()
 
+    @property
+    def annotations(self) -> Mapping[str, str]:
+        return self.metadata.get("annotations") or {}
+
 
 _LEASE = msgspec.json.Decoder(Lease)
 
@@ -58,12 +63,15 @@ class LeaseRequests:
                 return None
             raise
 
-    async def write(self, record: Record, over: Lease | None) -> Lease | None:
+    async def write(
+        self, record: Record, over: Lease | None, annotations: Mapping[str, str]
+    ) -> Lease | None:
         """None: someone else has written, or deleted it, since `over` was read."""
+        metadata = over.metadata if over else {"name": self._name}
         body = {
             "apiVersion": _LEASES.api_version,
             "kind": _LEASES.kind,
-            "metadata": over.metadata if over else {"name": self._name},
+            "metadata": {**metadata, "annotations": dict(annotations)},
             "spec": record,
         }
         try:

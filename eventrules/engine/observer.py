@@ -57,6 +57,7 @@ class State(StrEnum):
     WATCHING = "watching"
     WAITING = "waiting"  # Its resource is not served, or could not be looked up.
     FAILING = "failing"  # Its list or watch fails.
+    PAUSED = "paused"  # It starts no action, and none of its requests is in flight.
 
 
 @dataclass(frozen=True, slots=True)

@@ -144,7 +144,9 @@ class Election:
         sent = anyio.current_time()
         self._may_hold = True
         record = self._record.held_by(self.identity, self._timings.duration)
-        written = await self._requests.write(record, self._lease)
+        written = await self._requests.write(
+            record, self._lease, self._lease.annotations if self._lease else {}
+        )
         if written:
             self._observe(written)
             self._ours_until = sent + self._timings.renew_within
@@ -171,7 +173,9 @@ class Election:
             try:
                 # Read first: a renewal that was cut short may have landed.
                 while (lease := await self._requests.read()) and lease.spec.holder == self.identity:
-                    if await self._requests.write(lease.spec.held_by("", 1), lease):
+                    if await self._requests.write(
+                        lease.spec.held_by("", 1), lease, lease.annotations
+                    ):
                         log(logging.INFO, "released the Lease", lease=self._requests)
                         break
                 return

@@ -220,7 +220,7 @@ def share_settings(fire):
 @example
 def clear_evicted(fire):
     rule = RULES["clear-evicted"]
-    assert (rule.dry_run, rule.retry, rule.limit) == (True, Retry(10, 1, 300), Limit(20, 60))
+    assert (rule.dry_run, rule.retry, rule.limit) == (True, Retry(10, 1, 300, 0), Limit(20, 60))
     [write] = effects(fire(made("v1/Pod", status={"reason": "Evicted"})))
     assert write.method == "DELETE"
 

@@ -77,6 +77,8 @@ class Retry:
     attempts: int = 5
     delay: float = 0.2
     max_delay: float = 30.0
+    # How long a transient failure of UPDATE or DELETE is tried. 0 if the rule sets `attempts`.
+    patience: float = 3600.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +105,8 @@ class Rule:
     checks: tuple[Check, ...] = ()
     retry: Retry = Retry()
     limit: Limit | None = None
+    # Of the data that the rule was read from. Comments, layout and the order of keys do not count.
+    digest: str = field(default="", compare=False)
     # By key path, such as ("triggers", 0, "patch"). The empty path is the rule itself.
     positions: Mapping[tuple[str | int, ...], Position] = field(default_factory=dict, compare=False)
 

@@ -22,6 +22,7 @@ from eventrules.language.rules.scopes import VisibleNames
 from eventrules.language.rules.shape_hints import Level
 from eventrules.language.rules.shapes import conform
 from eventrules.language.rules.trigger_reader import TriggerReader
+from eventrules.language.text import digest
 from eventrules.language.times import parse_duration, parse_timestamp
 from eventrules.language.trees import Fault, show_path
 from eventrules.language.yaml.reader import Document
@@ -53,6 +54,7 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
         checks=tuple(filter(None, checks)),
         retry=_read_retry(node["retry"]),
         limit=_read_limit(node["limit"]),
+        digest="" if faults else digest(document.value)[:12],
         positions=document.positions,
     )
     _check_events(node, rule.watch.events)
@@ -127,7 +129,8 @@ def _read_retry(node: Node) -> Retry:
     # A default gives way to the one that was written.
     delay = delay or min(default.delay, longest or default.delay)
     longest = longest or max(default.max_delay, delay)
-    return Retry(node["attempts"].get(default.attempts), delay, longest)
+    patience = 0.0 if node["attempts"].given else default.patience
+    return Retry(node["attempts"].get(default.attempts), delay, longest, patience)
 
 
 def _read_limit(node: Node) -> Limit | None:

@@ -58,7 +58,7 @@ def test_every_key_is_read():
     assert [when.source for when in delete.when] == ["item.spec.nodeName"]
     assert (apply.body.source, apply.options) == ({"kind": "ConfigMap"}, {"force": True})
     assert (delete.owned, apply.owned) == (False, True)
-    assert (rule.retry, rule.limit) == (Retry(2, 1, 60), Limit(3, 86400))
+    assert (rule.retry, rule.limit) == (Retry(2, 1, 60, 0), Limit(3, 86400))
 
 
 def test_the_defaults():
