@@ -23,13 +23,17 @@ _QUICK_PAGE_SECONDS = 1.0
 class Listing:
     """Gives each object once, even if a page has to be read again."""
 
-    def __init__(self, client: Client, selection: Selection, policy: WatchPolicy) -> None:
+    def __init__(
+        self, client: Client, selection: Selection, policy: WatchPolicy, at: str = ""
+    ) -> None:
+        """`at`: list the objects as they were at this version."""
         self.version = ""  # Known from the first batch on.
         self.complete = False
         self.bytes_read = 0
         self._client = client
         self._selection = selection
         self._policy = policy
+        self._start = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
         self._token = ""
         self._size = policy.page_size
         self._most_growth = _MOST_GROWTH
@@ -42,7 +46,8 @@ class Listing:
         It holds a place in the throttle until its last batch.
         """
         selection, least = self._selection, self._policy.page_size
-        params = selection.params({"limit": str(self._size), "continue": self._token})
+        place = {"continue": self._token} if self._token else self._start
+        params = selection.params({"limit": str(self._size), **place})
         reader, items, size, began = PageReader(), [], 0, time.monotonic()
         try:
             async with self._client.download(

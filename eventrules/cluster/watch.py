@@ -21,6 +21,7 @@ from eventrules.cluster.client import Client
 from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError, Unreachable
 from eventrules.cluster.events import EventReader, WatchEvent
+from eventrules.cluster.history import ServerHistory
 from eventrules.cluster.listing import Listing
 from eventrules.cluster.pages import PAGE
 from eventrules.cluster.selection import Selection
@@ -38,6 +39,9 @@ TURN_SECONDS = 0.002
 
 
 class Sink(Protocol):
+    async def catch_up(self, history: ServerHistory, version: str) -> None:
+        """A list at this version waits to start. A ClusterError counts as a failure of the list."""
+
     def list_started(self, rewound: bool) -> None:
         """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
 
@@ -45,6 +49,9 @@ class Sink(Protocol):
         """`fresh`: it came from the watch, not from a list."""
 
     def deleted(self, snapshot: Snapshot) -> None: ...
+
+    def reached(self, version: str) -> None:
+        """Once the list has finished, the sink has had every change up to this version."""
 
     def list_finished(self) -> None:
         """Whatever was not seen since `list_started` is gone."""
@@ -106,6 +113,7 @@ class _Follower:
         first_page = await self._first_page(listing)
         self._sink.list_started(is_older(listing.version, self._cursor))
         self._cursor = listing.version
+        self._sink.reached(self._cursor)
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._watch, listed)
@@ -124,9 +132,11 @@ class _Follower:
 
     async def _first_page(self, listing: Listing) -> list[Snapshot]:
         try:
-            return [snapshot async for batch in listing.next_page() for snapshot in batch]
+            page = [snapshot async for batch in listing.next_page() for snapshot in batch]
+            await self._sink.catch_up(ServerHistory(self._client, self._policy), listing.version)
         except ClusterError as error:
             self._fail(error)
+        return page
 
     async def _hand_over_page(self, listing: Listing, overtaken: set[tuple[str, str]]) -> None:
         async with aclosing(listing.next_page()) as page:
@@ -242,6 +252,7 @@ class _Follower:
         for event in events:
             if failure := self._deliver_event(event):
                 return failure
+            self._sink.reached(self._cursor)
         return None
 
     def _deliver_event(self, event: WatchEvent) -> ClusterError | None:

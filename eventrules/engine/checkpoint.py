@@ -11,6 +11,14 @@ class Mark(Struct, frozen=True, array_like=True):
     done: str  # The rule has dealt with the object as it was at this version of the cluster.
     last: str = ""  # It was deleted just after this version, and the rule has yet to finish that.
 
+    @property
+    def namespace(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """How far an UPDATE or DELETE rule has got."""

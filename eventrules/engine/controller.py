@@ -7,11 +7,14 @@ what that task works with: its lookups, its reports, and a `sleep` that frees th
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 
 from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.checkpoint import Handover
+from eventrules.engine.journal import Cursor, Journal, watch_digest
 from eventrules.engine.log import log
+from eventrules.engine.observer import report_loss
 from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.rate_limit import RateLimit
 from eventrules.engine.reconcile import reconcile
@@ -23,6 +26,9 @@ from eventrules.planning.events.state import ObjectState, Presence
 from eventrules.planning.events.versions import identified
 from eventrules.planning.matching import Matcher
 
+# How long a request of a paused rule may stay in flight.
+HALT_SECONDS = 3.0
+
 
 class Controller:
     def __init__(
@@ -30,13 +36,14 @@ class Controller:
         matcher: Matcher,
         services: Services,
         holders: Holders["Controller"],
-        task_group: asyncio.TaskGroup,
+        spawn: Callable[[Coroutine[None, None, None]], asyncio.Task[None]],
         on_idle: Callable[[], None],
     ) -> None:
         self.matcher = matcher
+        self.journal = Journal(matcher)
         self._services = services
         self._holders = holders
-        self._task_group = task_group
+        self._spawn = spawn
         self._on_idle = on_idle
         self._states: dict[str, ObjectState] = {}
         # Objects that a selector lost after an ADD. Most were deleted, but some may come back.
@@ -47,6 +54,7 @@ class Controller:
         self._limit = RateLimit(self._queue.add, services.clock.monotonic)
         self._limit.set_limit(matcher.rule.limit)
         self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
+        self._halting: asyncio.TimerHandle | None = None
 
     # An object's way.
 
@@ -55,6 +63,7 @@ class Controller:
         if (state := self._state_of(snapshot)) is None:  # Not known, and not wanted.
             return
         self._unlisted.discard(state.uid)
+        (self.journal.note_event if sighting.fresh else self.journal.note)(state, snapshot)
         is_latest = self._observe(state, sighting)  # Stores the version in the state.
         if not is_latest:  # A reply has already shown a newer version.
             self._hold(state)
@@ -64,7 +73,8 @@ class Controller:
         could_match = is_admitted and state.fires_on_match and sighting.passes(self.matcher)
         if could_match:
             state.note_possible_match()
-        if could_match or (is_admitted and state.may_have_changed) or self._is_busy(state.uid):
+        has_changed = state.may_have_changed and (is_admitted or state.has_missed)
+        if could_match or has_changed or self._is_busy(state.uid):
             snapshot.retain()
             self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
             return
@@ -89,7 +99,7 @@ class Controller:
         task = ObjectTask(
             self._services, self.matcher, state, self._queue, self._limit, self._holders, seen_at
         )
-        running = self._task_group.create_task(self._run(task))
+        running = self._spawn(self._run(task))
         self._tasks[uid] = task, running
 
     async def _run(self, task: ObjectTask) -> None:
@@ -99,6 +109,7 @@ class Controller:
         finally:
             task.lookups.close()
             self._tasks.pop(uid, None)
+            self.journal.note(state)  # Its own write may have put it ahead of the watch.
         if task.is_interrupted:
             state.rule_changed(self.matcher)  # Undoes what the task noted under the old rule.
         if self._queue.is_closed:
@@ -115,7 +126,24 @@ class Controller:
             self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
         self._on_idle()
 
-    # Lists.
+    # Replay, and lists. What a replay brings is queued by the list that follows.
+
+    def recall(self, snapshot: Snapshot, settled: str) -> None:
+        """`settled`: a version of the cluster at which the rule owed nothing for the object."""
+        if state := self._state_of(snapshot):
+            self.journal.note(state, snapshot, settled)
+            state.recall(snapshot.retain())
+            self._hold(state)
+
+    def recall_deletion(self, snapshot: Snapshot, last: str = "") -> None:
+        """With `last`, the snapshot is the object at that version, and not the event's."""
+        if state := self._state_of(snapshot):
+            self.journal.note_deletion(state, snapshot, last)
+            state.left_watch(snapshot.retain(), has_selector=False)
+            self._hold(state)
+
+    def knows(self, uid: str) -> bool:
+        return uid in self._states
 
     def list_started(self, namespace: str, *, rewound: bool) -> None:
         """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
@@ -126,11 +154,13 @@ class Controller:
             for state in listed:
                 state.rewind()
 
-    def list_finished(self, namespace: str, *, has_selector: bool) -> None:
+    def list_finished(self, namespace: str, cursor: Cursor, *, has_selector: bool) -> None:
         """What a complete list did not show is gone."""
         for state in [self._states[uid] for uid in sorted(self._unlisted)]:
             if namespace in ("", state.namespace):
                 self._lose(state, None, has_selector)
+        if not self._queue.is_closed:
+            self.journal.follow(namespace, cursor)
 
     # The rule's own life.
 
@@ -144,15 +174,28 @@ class Controller:
 
     def count(self) -> tuple[int, int]:
         """How many objects have work outstanding, and how many of those are failing."""
-        queued = sum(
-            self._queue.is_active(uid) or self._limit.has_waited(uid) for uid in self._states
-        )
+        queued = len((self._queue.active() | self._limit.waited()) & self._states.keys())
         return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
+
+    def handover(self) -> Handover:
+        now = self._services.clock.now().timestamp()
+        return Handover(self.journal.checkpoint(), self._limit.used(now))
+
+    def inherit(self, handover: Handover) -> None:
+        """Before its first list."""
+        self._limit.inherit(handover.used, self._services.clock.now().timestamp())
+        if (checkpoint := handover.checkpoint) and checkpoint.watch == self.journal.watch:
+            self.journal = Journal(self.matcher, checkpoint)
+            if checkpoint.omitted:
+                name, why = self.matcher.rule.name, "the saved state had no room for them"
+                report_loss(self._services.observer, name, checkpoint.omitted, why)
 
     def replace(self, matcher: Matcher) -> None:
         """Tasks that are awake go on under the old rule. All that waits is planned anew."""
         old, self.matcher = self.matcher, matcher
         self._limit.set_limit(matcher.rule.limit)
+        if watch_digest(matcher) != self.journal.watch:
+            self.journal = Journal(matcher)
         if is_edited := not old.rule.acts_like(matcher.rule):
             self._limit.forfeit_removals()
         if is_edited or old.resource != matcher.resource:
@@ -164,12 +207,28 @@ class Controller:
             task.is_interrupted = True
         self._queue.close()
         self._limit.clear()
+        self.journal.freeze()
 
-    def resume(self, matcher: Matcher) -> None:
-        """After `stop`. As after a restart, the changes meanwhile are not replayed."""
+    def halt(self) -> None:
+        """Like `stop`, but no task starts another action, and none lasts long."""
+        self.stop()
+        for task, _ in self._tasks.values():
+            task.is_halted = True
+        if self._tasks and self._halting is None:
+            self._halting = asyncio.get_running_loop().call_later(HALT_SECONDS, self.cancel)
+
+    def reopen(self) -> None:
+        """After `stop`. The next list brings back its work, and a replay what it has missed."""
+        if self._halting:
+            self.cancel()
         self._queue.reopen()
         self._limit.clear()
         self._limit.forfeit_removals()
+
+    def resume(self, matcher: Matcher) -> None:
+        """Like `reopen`, but the changes meanwhile are not replayed."""
+        self.reopen()
+        self.journal = Journal(matcher)
         for state in self._states.values():
             state.skip_gap()
         self.replace(matcher)
@@ -182,9 +241,14 @@ class Controller:
     def cancel(self) -> None:
         """Ends all writing at once."""
         self.stop()
+        if self._halting:
+            self._halting.cancel()
+            self._halting = None
         while self._tasks:
-            _, (_, running) = self._tasks.popitem()
+            uid, (_, running) = self._tasks.popitem()
             running.cancel()
+            self._queue.abandon(uid)
+        self._on_idle()
 
     def _plan_anew(self) -> None:
         for task, _ in self._tasks.values():
@@ -233,8 +297,9 @@ class Controller:
         if state is None or self._queue.is_closed:
             return
         self._unlisted.discard(state.uid)
+        self.journal.note_deletion(state, last)
         state.left_watch(last, has_selector=has_selector)
-        if self._is_busy(state.uid) or Event.DELETE in self.matcher.rule.watch.events:
+        if self._is_busy(state.uid) or state.is_due(self._services.clock.now()):
             self._enqueue(state, Lane.FRESH)
         else:
             state.release_bodies()

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 import anyio
@@ -10,6 +10,7 @@ import anyio
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.watch import DEFAULT_POLICY, WatchPolicy
+from eventrules.engine.checkpoint import Handover
 from eventrules.engine.controller import Controller
 from eventrules.engine.log import Complaints, log
 from eventrules.engine.observer import Observer, RuleStatus, State
@@ -28,7 +29,7 @@ FINISH_SECONDS = 20.0
 
 
 class Engine:
-    """Runs once. Cancelling it stops all writing at once; `stop` lets what is under way finish."""
+    """Cancelling its run stops all writing at once; `stop` lets what is under way finish."""
 
     def __init__(
         self,
@@ -37,7 +38,9 @@ class Engine:
         settings: Settings,
         observer: Observer,
         policy: WatchPolicy = DEFAULT_POLICY,
+        inherited: Mapping[str, Handover] | None = None,
     ) -> None:
+        """`inherited`: by rule, what `handover` gave in the last leader's engine."""
         self._client = client
         self._policy = policy
         self._discovery = Discovery(client)
@@ -48,9 +51,13 @@ class Engine:
         self._watching = anyio.CancelScope()
         complaints = Complaints()
         self._watches = Watches(self._services, complaints, self._changed.set)
-        self._roster = Roster(self._services, complaints, self._new_controller)
+        self._roster = Roster(self._services, complaints, self._new_controller, inherited or {})
         self._roster.replace(rules)
         self._tasks: asyncio.TaskGroup  # Set while it runs, which is when rules get controllers.
+
+    @property
+    def rules(self) -> Mapping[str, Rule]:
+        return self._roster.rules
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
         """A rule that keeps its name keeps its memory, so nothing fires again."""
@@ -58,12 +65,28 @@ class Engine:
             self._roster.replace(rules)
         self._changed.set()
 
+    def set_paused(self, names: frozenset[str]) -> None:
+        if names != self._roster.paused:
+            self._roster.pause(names)
+            self._changed.set()
+
+    def reopen(self) -> None:
+        """Lets it run again, with all that it remembers. No other engine may have run between."""
+        self._watching = anyio.CancelScope()
+        self._services.reopen()
+        self._watches.forget_all()
+        self._roster.reopen()
+
     def stop(self) -> None:
         self._watching.cancel()
         self._roster.stop()
 
     def status(self) -> list[RuleStatus]:
         return [self._status(name) for name in self._roster.rules]
+
+    def handover(self) -> dict[str, Handover]:
+        """Right at any moment, and complete once the run has ended."""
+        return {name: self._roster.handover(name) for name in self._roster.rules}
 
     async def run(self) -> None:
         """Watches and acts until stopped. No trouble with the cluster ends it."""
@@ -123,10 +146,13 @@ class Engine:
 
     def _new_controller(self, matcher: Matcher) -> Controller:
         holders, on_idle = self._watches.holders, self._went_idle.set
-        controller = Controller(matcher, self._services, holders, self._tasks, on_idle)
+        controller = Controller(matcher, self._services, holders, self._spawn, on_idle)
         if self._watching.cancel_called:
             controller.stop()
         return controller
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        return self._tasks.create_task(work)
 
     async def _resolve(self, name: str) -> Resource:
         if self._services.once:
@@ -151,6 +177,9 @@ class Engine:
     def _status(self, name: str) -> RuleStatus:
         controller = self._roster.controllers.get(name)
         counts = controller.count() if controller else (0, 0)
+        if name in self._roster.paused:
+            state = State.PAUSED if self._roster.is_halted(name) else State.WATCHING
+            return RuleStatus(name, state, "", *counts)
         if name in self._roster.waiting:
             return RuleStatus(name, State.WAITING, self._roster.waiting[name], *counts)
         if controller is None:

@@ -64,6 +64,9 @@ class Execution:
             if isinstance(error, Retryable):  # Given up, so `reconcile` must not retry it.
                 raise Failed(self._due, self._basis.version, endless=False) from None
             raise
+        except asyncio.CancelledError:  # The same process may go on with it later.
+            state.set_aside(firing, self._basis.version)
+            raise
         state.finished(self._due, firing, self._basis.version, task.clock.now())
         if firing.progress.done:
             state.forget_reports()

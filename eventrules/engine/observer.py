@@ -1,9 +1,11 @@
 """What the engine tells the outside about its work."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from eventrules.engine.log import log
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import Report
 
@@ -19,6 +21,9 @@ class Observer:
 
     def slowed(self, rule: str) -> None:
         """The rule seems to be in a loop, and has been slowed down."""
+
+    def lost(self, rule: str, events: int, reason: str) -> None:
+        """UPDATE or DELETE events will never fire. A gap of unknown size counts as one."""
 
     def listed(self, objects: int) -> None:
         """That many more objects have been listed."""
@@ -43,6 +48,10 @@ class Observers(Observer):
         for observer in self._observers:
             observer.slowed(rule)
 
+    def lost(self, rule: str, events: int, reason: str) -> None:
+        for observer in self._observers:
+            observer.lost(rule, events, reason)
+
     def listed(self, objects: int) -> None:
         for observer in self._observers:
             observer.listed(objects)
@@ -50,6 +59,12 @@ class Observers(Observer):
     def list_finished(self) -> None:
         for observer in self._observers:
             observer.list_finished()
+
+
+def report_loss(observer: Observer, rule: str, events: int | None, reason: str) -> None:
+    """`events` is None for a gap of unknown size."""
+    log(logging.WARNING, "events were lost", rule=rule, events=events or "unknown", reason=reason)
+    observer.lost(rule, events or 1, reason)
 
 
 class State(StrEnum):

@@ -28,7 +28,7 @@ class OverLimit(Later):
 
 
 class Interrupted(Later):
-    """The rule was edited or stopped while the task slept."""
+    """The rule was edited or stopped while the task slept, or was paused."""
 
 
 class Overtaken(Unfinished):
@@ -47,6 +47,7 @@ class Retryable(Stuck):
 
     retry_after = 0.0
     is_reported = False
+    is_patient = False  # It is not given up yet, however many attempts it has had.
 
 
 class Refused(Stuck):

@@ -40,6 +40,9 @@ class WorkQueue:
         has_task = key in self._awake or key in self._asleep
         return has_task or key in fresh or key in backlog or key in retry
 
+    def active(self) -> set[str]:
+        return self._awake.union(self._asleep, *self._lanes)
+
     @property
     def is_empty(self) -> bool:
         return not (self._awake or self._asleep or self._timers or any(self._lanes))
@@ -57,7 +60,7 @@ class WorkQueue:
 
     def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
         """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
-        self._awake.remove(key)
+        self._awake.discard(key)
         if self.is_closed:
             return
         if again_in is not None and again_in <= 0:
@@ -76,6 +79,10 @@ class WorkQueue:
 
     def reopen(self) -> None:
         self.is_closed = False
+
+    def abandon(self, key: str) -> None:
+        """Frees the worker of a task that was cancelled."""
+        self._awake.discard(key)
 
     def close(self) -> None:
         """Drops what waits, and takes no more. Every sleeping task wakes, so that it can end."""

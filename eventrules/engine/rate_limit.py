@@ -1,18 +1,22 @@
 """How many targets a rule may act on, and the line of objects that wait for room."""
 
 import asyncio
+import math
 from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 
+from eventrules.engine.checkpoint import Bucket
 from eventrules.language.rules.rule import Limit
 
 REMOVALS_PER_SECOND = 1.0
 REMOVALS_SAVED = 60
 # A woken object may have stopped matching. Its unused token passes on after this long.
 _PASS_ON_SECONDS = 0.05
+_BUCKETS = 8  # In which the uses of one `per` are saved.
+_CLOCK_JITTER = 0.001  # Or each handover could round a whole second up to the next.
 
 Monotonic = Callable[[], float]
 Refund = Callable[[], None]
@@ -71,6 +75,20 @@ class SlidingWindow:
 
         return refund
 
+    def used(self, now: float) -> tuple[Bucket, ...]:
+        """`now` is the wall clock's. Each use counts as late as the last one of its bucket."""
+        offset, width = now - self._clock(), self.limit.per / _BUCKETS
+        times = [taken + offset for taken in self._taken[self._expired() :]]
+        buckets = (list(group) for _, group in groupby(times, lambda time: time // width))
+        return tuple((math.ceil(each[-1] - _CLOCK_JITTER), len(each)) for each in buckets)
+
+    def inherit(self, used: Iterable[Bucket], now: float) -> None:
+        """A time in the future counts as now."""
+        clock = self._clock()
+        for time, count in sorted(used, reverse=True):
+            room = self.limit.count - len(self._taken)
+            self._taken[:0] = [clock - max(0.0, now - time)] * min(count, room)
+
     def _expired(self) -> int:
         return bisect_right(self._taken, self._clock() - self.limit.per)
 
@@ -97,6 +115,17 @@ class RateLimit:
     def has_waited(self, key: str) -> bool:
         """Whether it is in the line, or was woken and has yet to take a token or leave."""
         return key in self._waiting or key in self._woken
+
+    def waited(self) -> set[str]:
+        return self._woken.union(self._waiting)
+
+    def used(self, now: float) -> tuple[Bucket, ...]:
+        """Of the rule's own `limit`. The default one starts from nothing anyway."""
+        return self._window.used(now) if self._window else ()
+
+    def inherit(self, used: Iterable[Bucket], now: float) -> None:
+        if self._window:
+            self._window.inherit(used, now)
 
     def seconds_to_save(self, removals: int) -> float:
         """Until the default limit allows so many at once. 0 for a rule with its own `limit`."""

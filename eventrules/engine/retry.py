@@ -107,7 +107,9 @@ def _wait(retry: Retry, state: tenacity.RetryCallState) -> float:
 
 
 def _is_given_up(retry: Retry, state: tenacity.RetryCallState) -> bool:
-    return state.attempt_number >= retry.attempts and not _error_of(state).endless
+    error = _error_of(state)
+    goes_on = error.endless or (isinstance(error, Retryable) and error.is_patient)
+    return state.attempt_number >= retry.attempts and not goes_on
 
 
 def _error_of(state: tenacity.RetryCallState) -> Any:

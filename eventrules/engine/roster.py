@@ -1,9 +1,10 @@
-"""The rules of an engine, each either bound to its resource and running, or waiting for it."""
+"""The rules of an engine, each bound to its resource and running, waiting for it, or paused."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from eventrules.cluster.errors import ClusterError
+from eventrules.engine.checkpoint import Handover
 from eventrules.engine.controller import Controller
 from eventrules.engine.log import Complaints, log
 from eventrules.engine.services import Services
@@ -19,14 +20,17 @@ class Roster:
         services: Services,
         complaints: Complaints,
         new_controller: Callable[[Matcher], Controller],
+        inherited: Mapping[str, Handover],
     ) -> None:
         self.rules: dict[str, Rule] = {}
         self.controllers: dict[str, Controller] = {}
         self.waiting: dict[str, str] = {}  # By rule, why it has no watch.
+        self.paused: frozenset[str] = frozenset()
+        self._inherited = dict(inherited)  # From the last leader, until a controller takes it.
         self._services = services
         self._complaints = complaints
         self._new_controller = new_controller
-        # Stopped, but keeping what they really did: their rule is a dry run now, or is unbound.
+        # Stopped, but keeping what they really did: their rule is a dry run now, paused or unbound.
         self._resting: dict[str, Controller] = {}
         self._finishing: list[Controller] = []
 
@@ -37,9 +41,37 @@ class Roster:
     def bound(self) -> list[Controller]:
         return [each for name, each in self.controllers.items() if name not in self.waiting]
 
+    def is_halted(self, name: str) -> bool:
+        """Whether the rule is paused, and its last request has ended."""
+        return name in self.paused and not any(each.has_tasks for each in self._all_of(name))
+
+    def handover(self, name: str) -> Handover:
+        """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
+        if name in self._inherited:
+            return self._inherited[name]
+        if (controller := self.controllers.get(name)) and not controller.matcher.rule.dry_run:
+            return controller.handover()
+        resting = self._resting.get(name)
+        return Handover(used=resting.handover().used if resting else ())
+
     def lose_resource(self, name: str, why: str) -> None:
-        if name in self.rules:
+        if name in self.rules and name not in self.paused:
             self.waiting[name] = why
+
+    def pause(self, names: frozenset[str]) -> None:
+        """From this moment these rules, and no others, are paused."""
+        before, self.paused = self.paused, names
+        for name in sorted(names - before):
+            for controller in self._all_of(name):
+                controller.halt()
+            self._rest(name)
+            self.waiting.pop(name, None)
+            self._complaints.clear(name)
+            if name in self.rules:
+                log(logging.WARNING, "rule paused", rule=name)
+        for name in sorted((before - names) & self.rules.keys()):
+            log(logging.INFO, "rule resumed", rule=name)
+        self._void_inherited()
 
     def replace(self, rules: Sequence[Rule]) -> None:
         """From this moment, no task begins under a rule that was removed or edited."""
@@ -58,20 +90,22 @@ class Roster:
                 self._bind(rule, controller.matcher.resource)
             else:
                 self._rest(name)
+        self._void_inherited()
 
     async def bind_all(self, resolve: Callable[[str], Awaitable[Resource]]) -> None:
         """Finds the resource of each rule that is new, changed or waiting."""
         outage: ClusterError | None = None
         for rule in list(self.rules.values()):
-            if rule.name in self.controllers and rule.name not in self.waiting:
+            is_bound = rule.name in self.controllers and rule.name not in self.waiting
+            if is_bound or rule.name in self.paused:
                 continue
             found: Resource | EventrulesError
             try:
                 found = outage or await resolve(rule.watch.resource)
             except EventrulesError as error:
                 found = error
-            if self.rules.get(rule.name) is not rule:
-                continue  # A reload came meanwhile.
+            if self.rules.get(rule.name) is not rule or rule.name in self.paused:
+                continue  # A reload or a pause came meanwhile.
             if isinstance(found, Resource):
                 self._bind(rule, found)
             else:
@@ -82,12 +116,26 @@ class Roster:
         for controller in self.controllers.values():
             controller.stop()
 
+    def reopen(self) -> None:
+        for controller in self.controllers.values():
+            controller.reopen()
+
     def cancel(self) -> None:
         for controller in self._all():
             controller.cancel()
 
     def _all(self) -> list[Controller]:
         return [*self.controllers.values(), *self._resting.values(), *self._finishing]
+
+    def _all_of(self, name: str) -> list[Controller]:
+        return [each for each in self._all() if each.matcher.rule.name == name]
+
+    def _void_inherited(self) -> None:
+        for name, handover in list(self._inherited.items()):
+            if name not in self.rules:
+                del self._inherited[name]
+            elif name in self.paused or self.rules[name].dry_run:
+                self._inherited[name] = Handover(used=handover.used)
 
     def _bind(self, rule: Rule, resource: Resource) -> None:
         settings = self._services.settings
@@ -112,7 +160,10 @@ class Roster:
         if (controller := self._resting.get(name)) and _can_take_over(controller, matcher):
             self._resting.pop(name).resume(matcher)
             return controller
-        return self._new_controller(matcher)
+        controller = self._new_controller(matcher)
+        if name in self._inherited and not matcher.rule.dry_run:
+            controller.inherit(self._inherited.pop(name))
+        return controller
 
     def _wait(self, rule: Rule, error: EventrulesError) -> None:
         name, complain = rule.name, self._complaints.add

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.failures import Conflict, Failure, Vanished
-from eventrules.engine.outcomes import OverLimit
+from eventrules.engine.outcomes import Interrupted, OverLimit
 from eventrules.engine.task import ObjectTask
 from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
 from eventrules.planning.changes import shows_change
@@ -44,7 +44,9 @@ class Sender:
         self._unsent.clear()
 
     async def send(self, step: Step, planned: Planned) -> Sent:
-        """Raises OverLimit, Conflict, Vanished or Failure."""
+        """Raises Interrupted, OverLimit, Conflict, Vanished or Failure."""
+        if self._task.is_halted:
+            raise Interrupted
         if planned.action.effect is None:
             return Sent(Outcome.UNCHANGED)
         limit = self._task.limit

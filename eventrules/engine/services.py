@@ -36,6 +36,7 @@ class Services:
         self.settings = settings
         self.clock = settings.clock
         self.observer = observer
+        self._client, self._discovery = client, discovery
         self.lookups = Lookups(client, discovery, self.clock)
         self.writer = Writer(client, discovery, self.clock)
         self.turns = Turns(self.clock)
@@ -43,3 +44,8 @@ class Services:
         self.reporter = Reporter(self.writer, self.clock)
         self.loop_guard = LoopGuard(self.clock.monotonic)
         self.once = False  # Set no timers, and give up after a rule's attempts.
+
+    def reopen(self) -> None:
+        """Replaces those that the end of a run closes."""
+        self.lookups = Lookups(self._client, self._discovery, self.clock)
+        self.outbound = Outbound()

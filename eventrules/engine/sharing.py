@@ -22,10 +22,10 @@ def share_watches(
 ) -> dict[Selection, tuple[R, ...]]:
     """Rules that name their namespaces ride on a cluster-wide watch, unless it is refused."""
     rules = list(rules)
-    wide = {each.matcher.resource for each in rules if _namespaces(each.matcher) == [""]}
+    wide = {each.matcher.resource for each in rules if watched_namespaces(each.matcher) == [""]}
     groups: dict[tuple[Resource, str], list[R]] = defaultdict(list)
     for rule in rules:
-        resource, namespaces = rule.matcher.resource, _namespaces(rule.matcher)
+        resource, namespaces = rule.matcher.resource, watched_namespaces(rule.matcher)
         rides = namespaces and resource in wide and resource not in refused_cluster_wide
         for namespace in [""] if rides else namespaces:
             groups[resource, namespace].append(rule)
@@ -35,7 +35,8 @@ def share_watches(
     }
 
 
-def _namespaces(matcher: Matcher) -> list[str]:
+def watched_namespaces(matcher: Matcher) -> list[str]:
+    """An empty name stands for all."""
     if matcher.namespaces is None:
         return [""]
     return (

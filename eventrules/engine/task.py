@@ -48,12 +48,14 @@ class ObjectTask:
         self.lookups = services.lookups.session(
             self.rule.name, self.clock.monotonic() if matcher.removes else seen_at
         )
-        self.is_interrupted = False
+        self.is_interrupted = False  # It ends instead of sleeping.
+        self.is_halted = False  # It also ends instead of starting an action.
         self._queue = queue
         self._holders = holders
         self._seen_at = seen_at
         self._is_announced = limit.has_waited(state.uid)
         self._timeouts = 0
+        self._failing_since: float | None = None
 
     def scope(self, subject: Subject, now: datetime | None = None) -> Scope:
         return Scope(self.rule, subject, self.lookups.facts, now or self.clock.now())
@@ -128,6 +130,10 @@ class ObjectTask:
         retryable = Retryable(due, version, endless=self.is_endless(due))
         retryable.retry_after = max(each.retry_after for each in failures.values())
         retryable.is_reported = all(key in self.problems for key in failures)
+        if due.event in (Event.UPDATE, Event.DELETE) and not self.services.once:
+            now = self.clock.monotonic()
+            self._failing_since = self._failing_since or now
+            retryable.is_patient = now - self._failing_since < self.rule.retry.patience
         return retryable
 
     # Sleeping.

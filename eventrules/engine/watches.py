@@ -10,12 +10,15 @@ import anyio
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.history import ServerHistory
 from eventrules.cluster.outline import OutlineDecoder
 from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.engine.controller import Controller
+from eventrules.engine.journal import Cursor
 from eventrules.engine.log import Complaints, log
+from eventrules.engine.replay import Replayer
 from eventrules.engine.retry import patiently
 from eventrules.engine.routing import Holders, Routes, Sighting
 from eventrules.engine.services import Services
@@ -49,6 +52,8 @@ class SharedWatch:
         self._complaints = complaints
         self._on_change = on_change
         self._has_selector = bool(selection.labels or selection.fields)
+        self._cursor = Cursor()
+        self._replayer = Replayer(selection, holders, services.observer)
         self._count = 0
         self._names = {"resource": selection.resource, "namespace": selection.namespace or "*"}
 
@@ -66,7 +71,15 @@ class SharedWatch:
         for controller in self._routes.candidates(snapshot):
             controller.deleted(snapshot, has_selector=self._has_selector)
 
+    def reached(self, version: str) -> None:
+        self._cursor.version = version
+
+    async def catch_up(self, history: ServerHistory, version: str) -> None:
+        self._cursor.is_live = False
+        await self._replayer.replay(history, self.controllers, version)
+
     def list_started(self, rewound: bool) -> None:
+        self._cursor = Cursor(is_live=True)  # The rules keep the old one until this list is done.
         self._count = 0
         # After an etcd restore, the versions that rules wrote may no longer exist.
         self._services.turns.forget_all()
@@ -76,7 +89,8 @@ class SharedWatch:
     def list_finished(self) -> None:
         self._services.observer.list_finished()
         for controller in self.controllers:
-            controller.list_finished(self.selection.namespace, has_selector=self._has_selector)
+            namespace, has_selector = self.selection.namespace, self._has_selector
+            controller.list_finished(namespace, self._cursor, has_selector=has_selector)
         level = logging.DEBUG if self.has_listed else logging.INFO
         log(level, "listed", **self._names, objects=self._count)
         self.has_listed = True
@@ -106,7 +120,9 @@ class SharedWatch:
                 await follow(client, self.selection, self, policy)
             except ApiError as error:
                 self.failing(error)
-        self._complaints.clear(self)
+            finally:
+                self._cursor.is_live = False
+                self._complaints.clear(self)
 
     async def list_once(self, client: Client) -> None:
         try:
@@ -143,6 +159,10 @@ class Watches:
         new = [self._new(*each) for each in wanted.items() if each[0] not in self._running]
         self._running |= {watch.selection: watch for watch in new}
         return new
+
+    def forget_all(self) -> None:
+        """They have ended with the engine's run."""
+        self._running.clear()
 
     def drop_unserved(self) -> list[SharedWatch]:
         """Removes and returns the watches that got a 404: their resource is not served."""

@@ -58,6 +58,7 @@ class Matcher:
         self.label_key = label_key(rule.name)
         self.namespaces = _namespaces(rule, resource, only_namespaces)  # None: all.
         self.sends_out = any(KINDS[trigger.kind].outbound for trigger in rule.triggers)
+        self.only_sends_out = all(KINDS[trigger.kind].outbound for trigger in rule.triggers)
         self.removes = any(KINDS[trigger.kind].removes for trigger in rule.triggers)
         # With a selector on the watch, ceasing to match looks like a deletion. No harm to these.
         self.server_may_filter = (

@@ -90,3 +90,8 @@ def is_namespace(resource: Resource) -> bool:
 def is_older(version: str, other: str) -> bool:
     """Versions of one resource grow. Those of a server that uses no numbers have no order."""
     return version.isdecimal() and other.isdecimal() and int(version) < int(other)
+
+
+def version_before(version: str) -> str:
+    """The cluster's version just before this write. Empty for a server that uses no numbers."""
+    return str(int(version) - 1) if version.isdecimal() else ""

@@ -4,7 +4,7 @@
   deadline on the work itself, so no hung request can put it off.
 - A standby takes over once it has seen the record stand still for `duration`, which is longer.
   Both measure on their own monotonic clocks, so the machines need not agree on the time.
-- The Lease is released only after the work has ended.
+- The Lease is released only after the work has ended, so the last state that it saves is complete.
 """
 
 import logging
@@ -19,6 +19,7 @@ from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.leases import Lease, LeaseRequests, Record
 from eventrules.engine.log import Complaints, log
+from eventrules.service.keeper import Keeper, Tenant
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +56,7 @@ class Election:
         self._stopped = False
         self._campaign = anyio.CancelScope()
         self._complaints = Complaints()
+        self._keeper: Keeper  # Set while it runs.
 
     @property
     def is_stuck(self) -> bool:
@@ -66,8 +68,9 @@ class Election:
         self._stopped = True
         self._campaign.cancel()
 
-    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def run(self, work: Callable[[], Awaitable[None]], tenant: Tenant) -> None:
         """Calls `work` once in each term, until stopped. No trouble with the cluster ends it."""
+        self._keeper = Keeper(self._requests, self.identity, tenant)
         try:
             while not self._stopped:
                 with anyio.CancelScope() as self._campaign:
@@ -137,16 +140,14 @@ class Election:
     async def _claim(self) -> bool:
         if self._record.holder == self.identity and await self._hold():
             return True
-        self._observe(await self._requests.read())
+        self._observe(await self._keeper.read())
         return not self._is_taken() and await self._hold()
 
     async def _hold(self) -> bool:
         sent = anyio.current_time()
         self._may_hold = True
         record = self._record.held_by(self.identity, self._timings.duration)
-        written = await self._requests.write(
-            record, self._lease, self._lease.annotations if self._lease else {}
-        )
+        written = await self._keeper.write(record, self._lease)
         if written:
             self._observe(written)
             self._ours_until = sent + self._timings.renew_within
@@ -172,13 +173,14 @@ class Election:
         with anyio.move_on_after(self._timings.release, shield=True):
             try:
                 # Read first: a renewal that was cut short may have landed.
-                while (lease := await self._requests.read()) and lease.spec.holder == self.identity:
-                    if await self._requests.write(
-                        lease.spec.held_by("", 1), lease, lease.annotations
-                    ):
+                while True:
+                    lease = await self._keeper.read()
+                    record = lease.spec if lease else self._record  # Deleted, so it is put back.
+                    if record.holder != self.identity:
+                        return
+                    if await self._keeper.write(record.held_by("", 1), lease):
                         log(logging.INFO, "released the Lease", lease=self._requests)
-                        break
-                return
+                        return
             except ClusterError as error:
                 cause = str(error)
         if self.terms:

@@ -29,6 +29,7 @@ Rows = Iterable[tuple[Sequence[str], float]]
 class _Tally:
     matches: int = 0
     slowdowns: int = 0
+    lost: int = 0
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     latencies: list[int] = field(default_factory=lambda: [0] * (len(_BUCKETS) + 1))
     seconds: float = 0.0
@@ -43,6 +44,9 @@ class Tallies(Observer):
 
     def slowed(self, rule: str) -> None:
         self._by_rule[rule].slowdowns += 1
+
+    def lost(self, rule: str, events: int, reason: str) -> None:
+        self._by_rule[rule].lost += events
 
     def reported(self, report: Report, seconds: float) -> None:
         if report.trigger == LABEL and report.outcome is not Outcome.FAILED:
@@ -91,6 +95,12 @@ def _of_work(tallies: dict[str, _Tally]) -> Iterator[Metric]:
         ["rule"],
         (([r], t.slowdowns) for r, t in rules),
     )
+    yield _family(
+        "lost_events_total",
+        "UPDATE and DELETE events that a new leader could not replay. A whole gap counts as 1.",
+        ["rule"],
+        (([r], t.lost) for r, t in rules),
+    )
     latency = HistogramMetricFamily(
         "eventrules_action_latency_seconds",
         "From seeing a change to having done an action for it.",
@@ -118,6 +128,12 @@ def _of_status(rules: Sequence[str], statuses: Sequence[RuleStatus]) -> Iterator
         "Objects whose reported failure or refusal still stands.",
         ["rule"],
         (([rule], failing.get(rule, 0)) for rule in rules),
+    )
+    yield _family(
+        "rule_paused",
+        "1 while the rule is paused. 0 on a standby.",
+        ["rule"],
+        (([rule], states.get(rule) is State.PAUSED) for rule in rules),
     )
     yield _family(
         "watch_state",

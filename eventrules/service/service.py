@@ -1,4 +1,7 @@
-"""The long-running process: an engine for each term of leadership, kept on the newest rules."""
+"""The long-running process: an engine that runs while it leads, kept on the newest rules.
+
+The engine outlasts a lost Lease, with all that it remembers, unless another process leads between.
+"""
 
 from collections.abc import Sequence
 
@@ -6,11 +9,14 @@ import anyio
 
 from eventrules.cluster.client import Client
 from eventrules.engine.engine import Engine
-from eventrules.engine.observer import Observer, RuleStatus, State
+from eventrules.engine.observer import Observer, Observers, RuleStatus, State
 from eventrules.engine.services import Settings
 from eventrules.language.rules.rule import Rule
+from eventrules.service.activity import Activity
 from eventrules.service.leader import Election
 from eventrules.service.reload import Reloader
+from eventrules.service.saved_state import SavedState, VoidState
+from eventrules.service.succession import Succession
 
 
 class Service:
@@ -28,19 +34,20 @@ class Service:
         self.election = election
         self._client = client
         self._settings = settings
-        self._observer = observer
+        self.is_leading = False
+        self._activity = Activity()
+        self._observer = Observers([self._activity, observer]) if election else observer
+        self._succession = Succession(None, self._activity)
         self._engine: Engine | None = None
+        self._has_run = False  # This engine.
+        self._paused: frozenset[str] = frozenset()
         self._has_started = False
         self._stopping = False
-
-    @property
-    def is_leading(self) -> bool:
-        return self._engine is not None
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.reloader.run, self._use)
-            await (self.election.run(self._act) if self.election else self._act())
+            await (self.election.run(self._act, self) if self.election else self._act())
             tasks.cancel_scope.cancel()
 
     def stop(self) -> None:
@@ -53,14 +60,14 @@ class Service:
 
     def status(self) -> list[RuleStatus]:
         """Empty on a standby."""
-        return self._engine.status() if self._engine else []
+        return self._engine.status() if self._engine and self.is_leading else []
 
     def why_not_ready(self) -> str:
         """Once ready, it stays so through reloads, takeovers and outages, until it stops."""
         if self._stopping:
             return "stopping"
         if not self._has_started and not (self.election and self.election.has_stood_by):
-            if self._engine is None:
+            if not self.is_leading:
                 return "starting"
             if names := [each.rule for each in self.status() if each.state is State.STARTING]:
                 return f"waiting for the first list of: {', '.join(names)}"
@@ -73,14 +80,45 @@ class Service:
             return "the Lease was lost, but the work under it has not ended"
         return ""
 
+    # As the Lease's tenant.
+
+    def succeed(self, found: SavedState | VoidState | None) -> None:
+        if not self.is_leading:  # Otherwise someone has merely edited the Lease.
+            self._succession = Succession(found, self._activity)
+            self._engine, self._has_run = None, False
+
+    def obey(self, paused: frozenset[str]) -> None:
+        self._paused = paused
+        self._current_engine().set_paused(paused)
+
+    def save(self, leader: str, term: int) -> SavedState:
+        engine, is_failing = self._current_engine(), self.reloader.is_failing
+        return self._succession.save(engine, leader, term, reload_failing=is_failing)
+
+    def _current_engine(self) -> Engine:
+        """It exists before it runs, so that the write that takes the Lease passes the state on."""
+        if self._engine is None:
+            rules, inherited = self.reloader.rules, self._succession.inherited
+            self._engine = Engine(
+                self._client, rules, self._settings, self._observer, inherited=inherited
+            )
+        return self._engine
+
     async def _act(self) -> None:
         if self._stopping:
             return
-        self._engine = Engine(self._client, self.reloader.rules, self._settings, self._observer)
+        engine = self._current_engine()
+        if self._has_run:
+            engine.reopen()
+            engine.set_rules(self.reloader.rules)
+        elif self.election:
+            running = [rule for rule in self.reloader.rules if rule.name not in self._paused]
+            self._succession.report(running, self._observer)
+        self.is_leading = self._has_run = True
         try:
-            await self._engine.run()
+            await engine.run()
         finally:
-            self._engine = None
+            self.is_leading = False
 
     def _use(self, rules: Sequence[Rule]) -> None:
         if self._engine:

@@ -8,11 +8,11 @@ import asyncio
 import json
 from collections import Counter
 from contextlib import suppress
-from itertools import count
 from unittest.mock import patch
 
 from eventrules.cluster.client import Reply
 from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.cluster.history import PastEvent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
 from eventrules.engine.failures import Failure
@@ -53,12 +53,14 @@ class Server:
         self.events = []  # Time and reason.
         self.conflicts = 0
         self.list_bytes = 0  # What each lookup claims to have read.
-        self._versions = count(1)
+        self.history = []  # Old body, new body and version.
+        self.listable_from = self.watchable_from = 0
+        self._version = 0
         self._watches = []
 
     def create(self, name, labels=None, **data):
         metadata = {"name": name, "namespace": NAMESPACE, "labels": labels or {}}
-        metadata["uid"] = f"{name}-{next(self._versions)}"
+        metadata["uid"] = f"{name}-{self._next_version()}"
         metadata["creationTimestamp"] = format_timestamp(CLOCK.now())
         self._store(None, {"metadata": metadata, "data": data})
 
@@ -69,7 +71,7 @@ class Server:
 
     def delete(self, name):
         self.deleted.append(old := self.objects.pop(name))
-        self._tell(old, None)
+        self._tell(old, None, self._next_version())
 
     def cut_watches(self):
         """What they have not delivered is lost, and the engine lists again."""
@@ -77,6 +79,36 @@ class Server:
             while not queue.empty():
                 queue.get_nowait()
             queue.put_nowait(None)
+
+    def compact(self):
+        self.listable_from = self._version
+
+    def restart(self):
+        self.watchable_from = self._version
+        self.cut_watches()
+
+    async def objects_at(self, selection, version):
+        await asyncio.sleep(self.delay())
+        if int(version) < self.listable_from:
+            raise ApiError(410)
+        then = {
+            (old or new)["metadata"]["name"]: new
+            for old, new, at in self.history
+            if int(at) <= int(version)
+        }
+        for name, body in then.items():
+            if body and selection.fields in ("", f"metadata.name={name}"):
+                yield Snapshot.of_body(body, MAPS)
+
+    async def changes(self, selection, since, until):
+        if int(since) < min(self.watchable_from, int(until)):
+            raise ApiError(410)
+        for old, new, at in list(self.history):
+            if int(since) < int(at) <= int(until):
+                await asyncio.sleep(self.delay() / 10)
+                kind = "MODIFIED" if old and new else "ADDED" if new else "DELETED"
+                body = new or merged(old, {"metadata": {"resourceVersion": at}})
+                yield PastEvent(kind, Snapshot.of_body(body, MAPS))
 
     async def resolve(self, name):
         return MAPS
@@ -98,8 +130,11 @@ class Server:
             self._watches.append(queue := asyncio.Queue())
             try:
                 listed = list(filter(is_selected, self.objects.values()))
+                version = str(self._version)
                 await asyncio.sleep(self.delay())
+                await sink.catch_up(self, version)
                 sink.list_started(False)
+                sink.reached(version)
                 for body in listed:
                     sink.seen(Snapshot.of_body(body, MAPS), False)
                 sink.list_finished()
@@ -111,6 +146,7 @@ class Server:
                     elif is_selected(old):
                         last = merged(old, {"metadata": {"resourceVersion": version}})
                         sink.deleted(Snapshot.of_body(last, MAPS))
+                    sink.reached(version)
             finally:
                 self._watches.remove(queue)
 
@@ -161,14 +197,17 @@ class Server:
         return self.objects[name]
 
     def _store(self, old, new):
-        version = str(next(self._versions))
+        version = self._next_version()
         new = merged(new, {"metadata": {"resourceVersion": version}})
         self.objects[new["metadata"]["name"]] = new
-        for queue in self._watches:
-            queue.put_nowait((old, new, version))
+        self._tell(old, new, version)
 
-    def _tell(self, old, new):
-        version = str(next(self._versions))
+    def _next_version(self):
+        self._version += 1
+        return str(self._version)
+
+    def _tell(self, old, new, version):
+        self.history.append((old, new, version))
         for queue in self._watches:
             queue.put_nowait((old, new, version))
 
@@ -179,6 +218,7 @@ class World(Observer):
     def __init__(self, server, rules, concurrency=32):
         self.server, self.rules = server, rules
         self.reports = []
+        self.losses = []  # Rule, number and reason.
         self.calls = []  # To the endpoint, answered or not.
         self.answered = Counter()  # By Idempotency-Key.
         self._settings = Settings(concurrency=concurrency, clock=CLOCK)
@@ -206,6 +246,27 @@ class World(Observer):
         await self._kill()
         self._start()
 
+    async def take_over(self, saved):
+        """A crash, after which the next leader starts from a state that was saved earlier."""
+        await self._kill()
+        self._start(saved)
+
+    async def hand_over(self, gap=0, meanwhile=lambda: None):
+        """As after SIGTERM."""
+        self.engine.stop()
+        await self._running
+        meanwhile()
+        await asyncio.sleep(gap)
+        self._start(self.engine.handover())
+
+    async def regain(self, gap=0, meanwhile=lambda: None):
+        """The same process loses the Lease, and gets it back."""
+        await self._kill()
+        meanwhile()
+        await asyncio.sleep(gap)
+        self.engine.reopen()
+        self._running = asyncio.create_task(self.engine.run())
+
     def edit(self, rules):
         self.rules = rules
         self.engine.set_rules(rules)
@@ -218,6 +279,9 @@ class World(Observer):
 
     def reported(self, report, seconds):
         self.reports.append(report)
+
+    def lost(self, rule, events, reason):
+        self.losses.append((rule, events, reason))
 
     async def send(self, call):
         self.calls.append((monotonic(), call))
@@ -232,8 +296,8 @@ class World(Observer):
     async def close(self):
         pass
 
-    def _start(self):
-        self.engine = Engine(self.server, self.rules, self._settings, self)
+    def _start(self, saved=None):
+        self.engine = Engine(self.server, self.rules, self._settings, self, inherited=saved)
         self._running = asyncio.create_task(self.engine.run())
 
     async def _kill(self):

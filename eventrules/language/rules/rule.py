@@ -26,6 +26,11 @@ class Watch:
     events: frozenset[Event] = frozenset({Event.ADD})
     resync: float | None = None
 
+    @property
+    def has_changes(self) -> bool:
+        """Whether it has UPDATE or DELETE, which a list alone cannot show."""
+        return Event.UPDATE in self.events or Event.DELETE in self.events
+
 
 @dataclass(frozen=True, slots=True)
 class OlderThan:

@@ -23,6 +23,14 @@ class DeleteMemory(EventMemory):
     def is_empty(self) -> bool:
         return self._last is None
 
+    @property
+    def last(self) -> Version | None:
+        return self._last
+
+    @property
+    def is_owed(self) -> bool:
+        return self._is_deleted and self._last is not None
+
     def saw(self, version: Version) -> None:
         if not self._is_deleted:
             self._last = version

@@ -86,9 +86,22 @@ class ObjectState:
             self._add.saw_label(self._matcher.recorded(self.uid, version.labels))
         if self._update:
             self._update.saw(version)
+            if not self._matcher.only_sends_out:  # A write is always planned on the newest version.
+                self._update.merge()
         if self._delete:
             self._delete.saw(version)
         return True
+
+    def recall(self, version: Version) -> None:
+        """Takes a version from the server's history, which is for UPDATE and DELETE alone."""
+        if self.version and not is_older(self.version, version.version):
+            return
+        if self._update:
+            for each in filter(None, (self._newest, version)):
+                self._update.recall(each)
+        if self._delete:
+            self._delete.saw(version)
+        self.version = version.version
 
     def skip_to(self, version: str) -> None:
         """The rule wrote this version. Earlier ones that the watch still brings are no news."""
@@ -122,6 +135,8 @@ class ObjectState:
         self.presence = Presence.PRESENT
         self._delete = self._delete and DeleteMemory()
         self._sync = self._sync and SyncMemory()
+        if self._update:
+            self._update.merge()
         if self._add and self._matcher.rule.label:
             self._add = AddMemory()
 
@@ -147,10 +162,11 @@ class ObjectState:
         """The events in order. Each comes only if the one before it was `dismissed`."""
         latest = self.latest
         dues: list[Due] = []
-        # A message goes out even for an object that is gone. What a selector lost may come back.
-        if latest and (self.is_present or (self.is_gone and self._matcher.sends_out)):
-            for memory in (self._add if self._is_add_open else None, self._sync, self._update):
-                dues += memory.due(latest, now) if memory else ()
+        if self._can_fire:
+            for memory in (self._add if self._is_add_open else None, self._sync):
+                dues += memory.due(latest, now) if memory and latest else ()
+            if self._update and not self._awaits_list:
+                dues += self._update.due(self._newest, now)
         if self._delete:
             dues += self._delete.due(latest, now)
         for due in dues:
@@ -174,7 +190,27 @@ class ObjectState:
     @property
     def may_have_changed(self) -> bool:
         """Whether UPDATE may be due."""
-        return bool(self._update and self.latest and self._update.may_be_due(self.latest))
+        return bool(self._update and self._update.may_be_due(self._newest) and self._can_fire)
+
+    @property
+    def has_missed(self) -> bool:
+        """Whether a replay has brought changes, which may match though the latest does not."""
+        return bool(self._update and self._update.has_missed)
+
+    @property
+    def owes_change(self) -> bool:
+        """Whether an UPDATE or a DELETE may be unfinished."""
+        return self.may_have_changed or bool(self._delete and self._delete.is_owed)
+
+    @property
+    def old_version(self) -> str:
+        """That of the next UPDATE's `oldObject`."""
+        return self._update.old.version if self._update and self._update.old else ""
+
+    @property
+    def last_known(self) -> Version | None:
+        old = self._update.old if self._update else None
+        return self.latest or old or (self._delete.last if self._delete else None)
 
     @property
     def wake_at(self) -> datetime | None:
@@ -260,6 +296,11 @@ class ObjectState:
         if self._update and due.event is Event.ADD:
             self._update.add_resumes(due.version)
 
+    def overtaken(self) -> None:
+        """A firing that waited does not fire on the latest version, so that one is next."""
+        if self._update and self.latest:
+            self._update.merge(self.latest)
+
     def removed(self, removal: Removal) -> None:
         """The marks that the rule's own delete or eviction leaves are no change."""
         self._removal = removal
@@ -312,7 +353,8 @@ class ObjectState:
     def release_bodies(self, *, could_match: bool = True) -> None:
         """Nothing is due. Lets go of every body that no later event will need."""
         latest = self.latest if self.is_present else None
-        for memory in filter(None, (self._add, self._sync, self._update)):
+        update = None if self._awaits_list else self._update
+        for memory in filter(None, (self._add, self._sync, update)):
             memory.release_bodies(latest, could_match=could_match)
         if self._delete and self.latest and not self._matcher.admits_labels(self.latest.labels):
             self._delete.forget_body()
@@ -329,6 +371,22 @@ class ObjectState:
         self._sync = (self._sync or SyncMemory()) if Event.SYNC in events else None
         self._update = (self._update or UpdateMemory()) if Event.UPDATE in events else None
         self._delete = (self._delete or DeleteMemory()) if Event.DELETE in events else None
+
+    @property
+    def _can_fire(self) -> bool:
+        """A message goes out even for an object that is gone. What a selector lost may return."""
+        return self.is_present or (self.is_gone and self._matcher.sends_out)
+
+    @property
+    def _newest(self) -> Version | None:
+        """`latest`, unless a replay has gone past it."""
+        latest = self.latest
+        is_passed = latest and self._update and is_older(latest.version, self.version)
+        return None if is_passed else latest
+
+    @property
+    def _awaits_list(self) -> bool:
+        return self.is_present and self._newest is None
 
     @property
     def _is_add_open(self) -> bool:

@@ -4,37 +4,65 @@ from datetime import datetime
 
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.events.memory import EventMemory
-from eventrules.planning.events.versions import Due, Version, differ
+from eventrules.planning.events.versions import Due, Version, differ, is_same
+from eventrules.planning.objects import is_older
+
+# Well below what the loop guard allows at once. Further changes merge into the last of these.
+_MOST_MISSED = 10
 
 
 class UpdateMemory(EventMemory):
-    __slots__ = ("_is_pinned", "_old")
+    __slots__ = ("_is_pinned", "_missed", "_old")
     event = Event.UPDATE
 
     def __init__(self) -> None:
         super().__init__()
         self._old: Version | None = None
+        self._missed: tuple[Version, ...] = ()  # Replayed versions that came after `_old`.
         self._is_pinned = False  # `_old` is what the first triggers of an unfinished ADD saw.
 
-    def due(self, latest: Version, now: datetime) -> list[Due]:
-        if self._old is None or not differ(self._old, latest):
-            return []
-        return [Due(Event.UPDATE, latest, self._old)]
+    def due(self, latest: Version | None, now: datetime) -> list[Due]:
+        for version in (*self._missed, latest):
+            if self._old and version and differ(self._old, version):
+                return [Due(Event.UPDATE, version, self._old)]
+        return []
+
+    @property
+    def old(self) -> Version | None:
+        return self._old
+
+    @property
+    def has_missed(self) -> bool:
+        return bool(self._missed)
 
     @property
     def is_empty(self) -> bool:
         return self._old is None
 
-    def may_be_due(self, latest: Version) -> bool:
+    def may_be_due(self, latest: Version | None) -> bool:
         """Like `due`, without decoding anything."""
-        return self._old is not None and self._old is not latest
+        return self.has_missed or bool(self._old and latest and not is_same(self._old, latest))
 
     def saw(self, version: Version) -> None:
         self._old = self._old or version
 
+    def recall(self, version: Version) -> None:
+        """A version from the past. The first is the old object, and each later one a change."""
+        if self._old is None:
+            self._old = version
+        elif is_older((self._old, *self._missed)[-1].version, version.version):
+            self._missed = (*self._missed[: _MOST_MISSED - 1], version)
+
+    def merge(self, version: Version | None = None) -> None:
+        """The missed changes up to this version, or all of them, get no firing of their own."""
+        if self._missed:
+            later = (m for m in self._missed if version and is_older(version.version, m.version))
+            self._missed = tuple(later)
+
     def overlook(self, version: Version) -> None:
         if not self._is_pinned:
             self._old = version
+            self.merge(version)
 
     def add_stopped(self, version: Version) -> None:
         self.overlook(version)
@@ -47,6 +75,8 @@ class UpdateMemory(EventMemory):
     def ended(self, version: Version, rule: Rule, now: datetime) -> None:
         super().ended(version, rule, now)
         self._old, self._is_pinned = version, False
+        self.merge(version)
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         self._old, self._unfinished, self._is_pinned = latest, None, False
+        self.merge()

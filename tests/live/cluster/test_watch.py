@@ -29,6 +29,12 @@ class Recorder:
         self.errors = []
         self.latest = {}
 
+    async def catch_up(self, history, version):
+        pass
+
+    def reached(self, version):
+        self.version = version
+
     def list_started(self, rewound):
         self.calls.append("rewound" if rewound else "start")
 

@@ -11,6 +11,7 @@ from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.client import connect
 from eventrules.service.leader import DEFAULT_TIMINGS, Election, Timings
+from eventrules.service.saved_state import FORMAT, SavedState
 from tests.support.operations import LEASES, holder_of, lease
 from tests.support.proxy import Before, Hold, LoseReply, Respond, Stall
 from tests.support.waiting import eventually
@@ -26,16 +27,26 @@ class Candidate:
         self.client = client
         self.election = Election(client, NAME, timings)
         self.identity = self.election.identity
+        self.rules, self.found, self.paused = {}, [], frozenset()
         self.working = False
         self.cancellations = 0
         self.ignores_cancellation = False
         self.finished = asyncio.Event()
-        self.task = asyncio.create_task(self.election.run(self._work))
+        self.task = asyncio.create_task(self.election.run(self._work, self))
 
     async def stop(self):
         self.election.stop()
         self.finished.set()
         await self.task
+
+    def succeed(self, found):
+        self.found.append(found)
+
+    def obey(self, paused):
+        self.paused = paused
+
+    def save(self, leader, term):
+        return SavedState(FORMAT, term, leader, "0", self.rules)
 
     async def _work(self):
         self.working = True

@@ -1,0 +1,190 @@
+"""How far one UPDATE or DELETE rule has got, in versions of the cluster.
+
+A rule has seen every change up to its cursor. A few objects are behind that, because their event
+is unfinished, or ahead of it, because the rule wrote to them. Each of those has a Mark. Cursors and
+marks hold no bodies: `replay.py` gets those from the API server's history.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eventrules.engine.checkpoint import Checkpoint, Mark
+from eventrules.engine.sharing import watched_namespaces
+from eventrules.language.text import digest
+from eventrules.planning.events.state import ObjectState
+from eventrules.planning.events.versions import Version
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import is_older, version_before
+
+_UID_LENGTH = 8
+_ENTRIES_UNTIL_PRUNING = 1000
+
+
+@dataclass(slots=True)
+class Cursor:
+    """The version that a watch has reached. The watch moves it, and its rules read it."""
+
+    version: str = ""
+    is_live: bool = False
+
+
+class Gap(NamedTuple):
+    """The changes that a rule has missed in a namespace, or in all: those after `version`."""
+
+    namespace: str
+    version: str
+    marks: tuple[Mark, ...]
+    is_inherited: bool  # From another process, so the rule has none of the old objects.
+
+
+@dataclass(slots=True)
+class _Entry:
+    state: ObjectState
+    path: str
+    settled: str  # A version of the cluster at which the rule owed nothing for the object.
+    last: str = ""  # Once it is deleted: a version at which it had its last body.
+    deleted: str = ""  # The version of its deletion, if a watch showed that.
+
+
+class Journal:
+    """That of a rule with neither UPDATE nor DELETE stays empty."""
+
+    def __init__(self, matcher: Matcher, inherited: Checkpoint | None = None) -> None:
+        self.watch = watch_digest(matcher)
+        self.is_kept = matcher.rule.watch.has_changes
+        self._namespaces = watched_namespaces(matcher) if self.is_kept else []
+        self._cursors: dict[str, Cursor] = {}
+        self._inherited: dict[str, tuple[Mark, ...]] = {}  # Until they have been replayed.
+        self._entries: dict[str, _Entry] = {}
+        self._prune_at = _ENTRIES_UNTIL_PRUNING
+        for namespace in self._namespaces:
+            if inherited and (version := inherited.versions.get(namespace)):
+                self._cursors[namespace] = Cursor(version)
+                self._inherited[namespace] = _marks_in(namespace, inherited.objects)
+
+    # Cursors.
+
+    def follow(self, namespace: str, cursor: Cursor) -> None:
+        """A list is complete, so the rule has seen all that its watch has."""
+        if cursor.version:
+            self._cursors |= dict.fromkeys(self._within(namespace), cursor)
+
+    def freeze(self) -> None:
+        """The rule takes no more news, though its watches may go on."""
+        self._cursors = {name: Cursor(each.version) for name, each in self._cursors.items()}
+
+    def rewind(self, namespace: str) -> None:
+        """The cluster was restored from a backup, so no version from before says anything."""
+        for each in self._within(namespace):
+            self._cursors.pop(each, None)
+        entries = self._entries.items()
+        self._entries = {uid: e for uid, e in entries if namespace not in ("", e.state.namespace)}
+
+    def gaps(self, namespace: str) -> list[Gap]:
+        """What a list of this namespace, or of all, would skip if it began now."""
+        marks = self._marks()
+        return [
+            Gap(each, self._cursors[each].version, _marks_in(each, marks), each in self._inherited)
+            for each in self._within(namespace)
+            if each in self._cursors
+        ]
+
+    def replayed(self, gap: Gap) -> None:
+        self._inherited.pop(gap.namespace, None)
+
+    def checkpoint(self) -> Checkpoint | None:
+        versions = {name: cursor.version for name, cursor in self._cursors.items()}
+        return Checkpoint(self.watch, versions, self._marks()) if versions else None
+
+    # Objects. Call these before the state takes the news.
+
+    def note(self, state: ObjectState, news: Version | None = None, settled: str = "") -> None:
+        """`settled`: a version of the cluster up to which the object had no other news."""
+        if not self.is_kept or (known := news or state.last_known) is None:
+            return
+        cursor = self._cursor_of(state)
+        settled = settled or (cursor.version if cursor else known.version)
+        if (entry := self._entries.get(state.uid)) is None:
+            if len(self._entries) >= self._prune_at:
+                self._marks()
+            self._entries[state.uid] = _Entry(state, path_of(known), settled)
+        elif not state.owes_change:
+            entry.settled = settled
+
+    def note_event(self, state: ObjectState, event: Version) -> None:
+        """From a watch. Unless a list is under way, nothing before it was missed."""
+        if self.is_kept:
+            cursor = self._cursor_of(state)
+            is_next = cursor is None or cursor.is_live
+            self.note(state, event, version_before(event.version) if is_next else "")
+
+    def note_deletion(self, state: ObjectState, event: Version | None, last: str = "") -> None:
+        """Without an event or `last`, only a list shows that the object is gone."""
+        if event and not last:
+            self.note_event(state, event)
+        else:
+            self.note(state, event)
+        if (entry := self._entries.get(state.uid)) and not entry.last:
+            entry.deleted = event.version if event and not last else ""
+            entry.last = last or version_before(entry.deleted)
+            entry.last = entry.last or _newest(entry.settled, state.version)
+
+    def _marks(self) -> tuple[Mark, ...]:
+        """Also drops the entries that need no mark."""
+        marks = [mark for inherited in self._inherited.values() for mark in inherited]
+        for uid, entry in list(self._entries.items()):
+            if (cursor := self._cursor_of(entry.state)) is None or self._is_replaying(entry.state):
+                continue
+            if mark := _mark(entry, cursor.version):
+                marks.append(mark)
+            elif not entry.state.owes_change:
+                del self._entries[uid]
+        self._prune_at = 2 * len(self._entries) + _ENTRIES_UNTIL_PRUNING
+        return tuple(marks)
+
+    def _within(self, namespace: str) -> list[str]:
+        return [each for each in self._namespaces if namespace in ("", each)]
+
+    def _cursor_of(self, state: ObjectState) -> Cursor | None:
+        return self._cursors.get("") or self._cursors.get(state.namespace)
+
+    def _is_replaying(self, state: ObjectState) -> bool:
+        return "" in self._inherited or state.namespace in self._inherited
+
+
+def watch_digest(matcher: Matcher) -> str:
+    """Stored data. A checkpoint is for the rule only while this stays the same."""
+    namespaces = None if matcher.namespaces is None else sorted(matcher.namespaces)
+    return digest([str(matcher.resource), namespaces, sorted(matcher.rule.watch.events)])[:8]
+
+
+def path_of(version: Version) -> str:
+    return f"{version.namespace}/{version.name}" if version.namespace else version.name
+
+
+def mark_key(version: Version) -> tuple[str, str]:
+    """The `path` and `uid` that a mark for this object has."""
+    return path_of(version), version.uid[:_UID_LENGTH]
+
+
+def _mark(entry: _Entry, cursor: str) -> Mark | None:
+    state = entry.state
+    if state.may_have_changed:
+        done = _newest(entry.settled, state.old_version)
+        if done == cursor and not entry.last:
+            return None
+    elif state.owes_change:
+        done = entry.last
+    else:
+        done = entry.deleted or state.old_version
+        if not is_older(cursor, done):
+            return None
+    return Mark(entry.path, state.uid[:_UID_LENGTH], done, entry.last if state.owes_change else "")
+
+
+def _marks_in(namespace: str, marks: tuple[Mark, ...]) -> tuple[Mark, ...]:
+    return tuple(mark for mark in marks if namespace in ("", mark.namespace))
+
+
+def _newest(version: str, other: str) -> str:
+    return other if is_older(version, other) else version

@@ -1,0 +1,245 @@
+"""Before a list, gives UPDATE and DELETE rules the changes that the list would skip.
+
+A rule that took over from another process first gets the old objects: the marked ones one by one,
+and then a list at its version. Every rule then gets the changes since. Nothing fires until the list
+that follows has shown what is there now. A replay that is cut short can run again.
+"""
+
+import asyncio
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Iterable
+from contextlib import aclosing
+from dataclasses import replace
+
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.history import PastEvent, ServerHistory, is_forgotten
+from eventrules.cluster.selection import Selection
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.watch import TURN_SECONDS
+from eventrules.engine.checkpoint import Mark
+from eventrules.engine.controller import Controller
+from eventrules.engine.journal import Gap, mark_key
+from eventrules.engine.log import log
+from eventrules.engine.observer import Observer, report_loss
+from eventrules.engine.routing import Holders, Routes
+from eventrules.language.rules.rule import Event
+from eventrules.language.selectors import FieldRequirement, FieldSelector
+from eventrules.planning.objects import is_older, version_before
+
+# The list waits for the replay, and other rules wait for the list.
+_TRIES = 3
+_MARKS_AT_ONCE = 8
+
+
+class Replayer:
+    """Of one shared watch."""
+
+    def __init__(
+        self, selection: Selection, holders: Holders[Controller], observer: Observer
+    ) -> None:
+        self.holders = holders
+        self.observer = observer
+        self._selection = selection
+        self._failures = 0
+
+    async def replay(
+        self, history: ServerHistory, controllers: Iterable[Controller], until: str
+    ) -> None:
+        """Raises ClusterError if another try may get more."""
+        groups: dict[tuple[str, str], dict[Controller, Gap]] = defaultdict(dict)
+        for controller in controllers:
+            for gap in controller.journal.gaps(self._selection.namespace):
+                groups[gap.namespace, gap.version][controller] = gap
+        resource = self._selection.resource
+        replays = (
+            _Replay(self, history, Selection(resource, namespace), gaps).run(since, until)
+            for (namespace, since), gaps in groups.items()
+        )
+        try:
+            await _together(replays)
+        except ClusterError:
+            self._failures += 1
+            raise
+        self._failures = 0
+
+    def gives_up_on(self, error: ClusterError) -> bool:
+        return is_forgotten(error) or self._failures + 1 >= _TRIES
+
+
+class _Replay:
+    """One gap, for all the rules that have it."""
+
+    def __init__(
+        self,
+        replayer: Replayer,
+        history: ServerHistory,
+        selection: Selection,
+        gaps: dict[Controller, Gap],
+    ) -> None:
+        self._replayer = replayer
+        self._history = history
+        self._selection = selection
+        self._gaps = gaps
+        self._marks = {
+            controller: {(mark.path, mark.uid): mark for mark in gap.marks}
+            for controller, gap in gaps.items()
+        }
+        self._heirs = [controller for controller, gap in gaps.items() if gap.is_inherited]
+        self._routes = Routes(gaps, replayer.holders)
+        self._has_old_objects = not self._heirs
+        self._base = next(iter(gaps.values())).version  # That of the old objects.
+        self._changes = 0
+        self._lost: Counter[Controller] = Counter()
+        self._turn_ends = 0.0
+
+    async def run(self, since: str, until: str) -> None:
+        if is_older(until, since):
+            self._report_gap(self._heirs, "the cluster was restored to before the saved version")
+            for controller, gap in self._gaps.items():
+                controller.journal.rewind(gap.namespace)
+        else:
+            await self._recall_marked(since)
+            await self._recall_objects(since)
+            self._report(is_covered=await self._succeeds(self._recall_changes(since, until)))
+        for controller, gap in self._gaps.items():
+            controller.journal.replayed(gap)
+
+    async def _recall_marked(self, since: str) -> None:
+        marks = iter([(each, mark) for each in self._heirs for mark in self._gaps[each].marks])
+
+        async def work() -> None:
+            for controller, mark in marks:
+                if not await self._recall_mark(controller, mark) and is_older(mark.done, since):
+                    self._lost[controller] += 1
+                    self._marks[controller].pop((mark.path, mark.uid), None)
+
+        await _together(work() for _ in range(_MARKS_AT_ONCE))
+
+    async def _recall_mark(self, controller: Controller, mark: Mark) -> bool:
+        """Whether the history had all of it."""
+        if old := await self._object_at(mark, mark.done):
+            controller.recall(old, mark.done)
+        last = await self._object_at(mark, mark.last) if mark.last not in ("", mark.done) else old
+        if last and mark.last:
+            controller.recall(last, mark.done if old else mark.last)
+            controller.recall_deletion(last, last=mark.last)
+        return bool(old and last)
+
+    async def _object_at(self, mark: Mark, version: str) -> Snapshot | None:
+        named = FieldSelector((FieldRequirement("metadata.name", True, mark.name),))
+        selection = replace(self._selection, namespace=mark.namespace, fields=str(named))
+        found: list[Snapshot] = []
+
+        async def fetch() -> None:
+            found.extend([each async for each in self._history.objects_at(selection, version)])
+
+        await self._succeeds(fetch())
+        return next((each for each in found if mark_key(each) == (mark.path, mark.uid)), None)
+
+    async def _recall_objects(self, version: str) -> None:
+        async def recall() -> None:
+            async with aclosing(self._history.objects_at(self._selection, version)) as objects:
+                async for snapshot in objects:
+                    for controller in await self._rules_for(snapshot):
+                        if self._gaps[controller].is_inherited:
+                            self._recall(controller, snapshot)
+
+        if not self._has_old_objects:
+            self._base = version
+            self._has_old_objects = await self._succeeds(recall())
+
+    async def _recall_changes(self, since: str, until: str) -> None:
+        async with aclosing(self._history.changes(self._selection, since, until)) as changes:
+            async for change in changes:
+                if not self._changes:  # The objects were still the same, and this is more recent.
+                    await self._recall_objects(version_before(change.snapshot.version))
+                self._changes += 1
+                for controller in await self._rules_for(change.snapshot):
+                    self._recall_change(controller, change)
+
+    def _recall_change(self, controller: Controller, change: PastEvent) -> None:
+        snapshot = change.snapshot
+        if change.type == "DELETED":
+            mark = self._marks[controller].get(mark_key(snapshot))
+            if not (mark and mark.done == snapshot.version):  # Or the rule has finished with it.
+                controller.recall_deletion(snapshot)
+            return
+        lacks_old = not self._has_old_objects and self._gaps[controller].is_inherited
+        if lacks_old and change.type == "MODIFIED" and _misses_update(controller, snapshot):
+            self._lost[controller] += 1
+        self._recall(controller, snapshot)
+
+    def _recall(self, controller: Controller, snapshot: Snapshot) -> None:
+        mark = self._marks[controller].get(mark_key(snapshot))
+        controller.recall(snapshot, mark.done if mark else self._base)
+
+    async def _rules_for(self, snapshot: Snapshot) -> list[Controller]:
+        """Those that could want this version, and are not past it."""
+        if time.monotonic() >= self._turn_ends:
+            await asyncio.sleep(0)
+            self._turn_ends = time.monotonic() + TURN_SECONDS
+        key, version = mark_key(snapshot), snapshot.version
+        return [
+            controller
+            for controller in self._routes.candidates(snapshot)
+            if not self._is_past(controller, self._marks[controller].get(key), version)
+        ]
+
+    def _is_past(self, controller: Controller, mark: Mark | None, version: str) -> bool:
+        is_ahead = mark is not None and is_older(self._gaps[controller].version, mark.done)
+        return mark is not None and is_ahead and is_older(version, mark.done)
+
+    async def _succeeds(self, reading: Awaitable[None]) -> bool:
+        try:
+            await reading
+        except ClusterError as error:
+            if not self._replayer.gives_up_on(error):
+                raise
+            log(logging.DEBUG, "the history is not available", **self._names, error=str(error))
+            return False
+        return True
+
+    def _report(self, *, is_covered: bool) -> None:
+        for controller, events in self._lost.items():
+            reason = "the API server no longer has the old versions of their objects"
+            report_loss(self._replayer.observer, controller.matcher.rule.name, events, reason)
+        if is_covered:
+            level = logging.INFO if self._heirs or self._changes else logging.DEBUG
+            log(level, "replayed", **self._names, changes=self._changes)
+            return
+        blind = [] if self._has_old_objects else self._heirs
+        self._report_gap(blind, "the gap since the last leader is older than the server's history")
+        if names := [each.matcher.rule.name for each in self._gaps if each not in blind]:
+            log(
+                logging.WARNING,
+                "a gap in the watch is made up from two lists: what came and went in it is missed",
+                **self._names,
+                rules=",".join(names),
+            )
+
+    def _report_gap(self, controllers: Iterable[Controller], reason: str) -> None:
+        for controller in controllers:
+            report_loss(self._replayer.observer, controller.matcher.rule.name, None, reason)
+
+    @property
+    def _names(self) -> dict[str, object]:
+        return {"resource": self._selection.resource, "namespace": self._selection.namespace or "*"}
+
+
+def _misses_update(controller: Controller, snapshot: Snapshot) -> bool:
+    matcher = controller.matcher
+    return (
+        Event.UPDATE in matcher.rule.watch.events
+        and matcher.admits_name(snapshot.namespace, snapshot.name)
+        and matcher.admits_labels(snapshot.labels)
+        and not controller.knows(snapshot.uid)
+    )
+
+
+async def _together(jobs: Iterable[Awaitable[None]]) -> None:
+    """Lets all of them end before it raises the first error."""
+    for result in await asyncio.gather(*jobs, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result

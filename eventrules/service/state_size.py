@@ -1,0 +1,113 @@
+"""Makes the saved state fit its bound, by giving up what matters least first.
+
+Errors go first. Then each limit's buckets merge, which only rounds up further. Then marks go, and
+the rules themselves go last.
+"""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+
+import msgspec
+from msgspec.structs import replace
+
+from eventrules.engine.checkpoint import Checkpoint, Mark
+from eventrules.planning.objects import is_older
+from eventrules.service.saved_state import SavedRule, SavedState
+
+MAX_BYTES = 63 * 1024
+# Less than all, so that a rule with thousands of unfinished events can still say what is wrong.
+MAX_MARK_BYTES = 56 * 1024
+_OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
+_MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
+
+Rules = dict[str, SavedRule]
+
+
+def encode_state(state: SavedState) -> str:
+    room = MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
+    marks = _choose_marks(state.rules, MAX_MARK_BYTES)
+    rules = _with_marks(state.rules, marks)
+    if _size(rules) > room:
+        rules = {name: replace(rule, last_error="") for name, rule in state.rules.items()}
+        if _size(_with_marks(rules, marks)) > room:
+            rules = {name: _with_one_bucket(rule) for name, rule in rules.items()}
+        rules = _rules_that_fit(rules, room)
+        mark_room = min(MAX_MARK_BYTES, room - _size(_with_marks(rules, {})))
+        rules = _with_marks(rules, _choose_marks(rules, mark_room))
+        rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
+    fitted = replace(state, rules=rules, omitted_rules=len(state.rules) - len(rules))
+    return msgspec.json.encode(fitted).decode()
+
+
+def _choose_marks(rules: Rules, room: int) -> dict[str, list[Mark]]:
+    """The rules take turns. Each starts with its newest, which the history keeps longest."""
+    queues = [
+        [(name, mark) for mark in sorted(rule.replay.objects, key=_age)]
+        for name, rule in rules.items()
+        if rule.replay and rule.replay.objects
+    ]
+    chosen: dict[str, list[Mark]] = {}
+    for turn in zip_longest(*queues):
+        for name, mark in filter(None, turn):
+            room -= _size(mark) + 1 + (0 if name in chosen else _MARK_KEYS_BYTES)
+            if room < 0:
+                return chosen
+            chosen.setdefault(name, []).append(mark)
+    return chosen
+
+
+def _with_marks(rules: Rules, marks: dict[str, list[Mark]]) -> Rules:
+    return {
+        name: replace(rule, replay=rule.replay and _keeping(rule.replay, marks.get(name, [])))
+        for name, rule in rules.items()
+    }
+
+
+def _keeping(checkpoint: Checkpoint, kept: list[Mark]) -> Checkpoint:
+    def unfinished(marks: Iterable[Mark]) -> int:
+        version = checkpoint.versions.get
+        return sum(is_older(m.done, version("") or version(m.namespace, "")) for m in marks)
+
+    omitted = checkpoint.omitted + unfinished(checkpoint.objects) - unfinished(kept)
+    return replace(checkpoint, objects=tuple(kept), omitted=omitted)
+
+
+def _with_one_bucket(rule: SavedRule) -> SavedRule:
+    if len(rule.used) < 2:
+        return rule
+    times, counts = zip(*rule.used, strict=True)
+    return replace(rule, used=((max(times), sum(counts)),))
+
+
+def _rules_that_fit(rules: Rules, room: int) -> Rules:
+    """Those that the next leader needs come first, and then those in trouble."""
+    bare = _with_marks(rules, {})
+
+    def dispensability(name: str) -> tuple[bool, bool, bool]:
+        rule = rules[name]
+        return not rule.used, not rule.replay, rule.state == "watching" and not rule.failing
+
+    kept = set()
+    for name in sorted(rules, key=dispensability):
+        room -= _size({name: bare[name]})
+        if room >= 0:
+            kept.add(name)
+    return {name: rule for name, rule in rules.items() if name in kept}
+
+
+def _errors_that_fit(rules: Rules, whole: Rules, room: int) -> Rules:
+    restored = {}
+    for name in sorted(rules, key=lambda name: not rules[name].failing):
+        if error := whole[name].last_error:
+            room -= _size({"lastError": error})
+            if room >= 0:
+                restored[name] = replace(rules[name], last_error=error)
+    return restored
+
+
+def _age(mark: Mark) -> int:
+    return -int(mark.done) if mark.done.isdecimal() else 0
+
+
+def _size(value: object) -> int:
+    return len(msgspec.json.encode(value))
