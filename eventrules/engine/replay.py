@@ -7,7 +7,6 @@ that follows has shown what is there now. A replay that is cut short can run aga
 
 import asyncio
 import logging
-import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Iterable
 from contextlib import aclosing
@@ -22,8 +21,9 @@ from eventrules.engine.checkpoint import Mark
 from eventrules.engine.controller import Controller
 from eventrules.engine.journal import Gap, mark_key
 from eventrules.engine.log import log
-from eventrules.engine.observer import Observer, report_loss
+from eventrules.engine.observer import report_loss
 from eventrules.engine.routing import Holders, Routes
+from eventrules.engine.services import Services
 from eventrules.language.rules.rule import Event
 from eventrules.language.selectors import FieldRequirement, FieldSelector
 from eventrules.planning.objects import is_older, version_before
@@ -37,10 +37,10 @@ class Replayer:
     """Of one shared watch."""
 
     def __init__(
-        self, selection: Selection, holders: Holders[Controller], observer: Observer
+        self, selection: Selection, holders: Holders[Controller], services: Services
     ) -> None:
         self.holders = holders
-        self.observer = observer
+        self.observer, self.clock = services.observer, services.clock
         self._selection = selection
         self._failures = 0
 
@@ -177,9 +177,9 @@ class _Replay:
 
     async def _rules_for(self, snapshot: Snapshot) -> list[Controller]:
         """Those that could want this version, and are not past it."""
-        if time.monotonic() >= self._turn_ends:
+        if self._replayer.clock.monotonic() >= self._turn_ends:
             await asyncio.sleep(0)
-            self._turn_ends = time.monotonic() + TURN_SECONDS
+            self._turn_ends = self._replayer.clock.monotonic() + TURN_SECONDS
         key, version = mark_key(snapshot), snapshot.version
         return [
             controller

@@ -53,7 +53,7 @@ class SharedWatch:
         self._on_change = on_change
         self._has_selector = bool(selection.labels or selection.fields)
         self._cursor = Cursor()
-        self._replayer = Replayer(selection, holders, services.observer)
+        self._replayer = Replayer(selection, holders, services)
         self._count = 0
         self._names = {"resource": selection.resource, "namespace": selection.namespace or "*"}
 

@@ -220,6 +220,7 @@ class World(Observer):
         self.reports = []
         self.losses = []  # Rule, number and reason.
         self.calls = []  # To the endpoint, answered or not.
+        self.delivered = []
         self.answered = Counter()  # By Idempotency-Key.
         self._settings = Settings(concurrency=concurrency, clock=CLOCK)
         self._patches = [
@@ -291,6 +292,7 @@ class World(Observer):
             raise fault
         if fault:
             raise Failure("no answer", transient=True, timed_out=fault == "late")
+        self.delivered.append(call)
         self.answered[call.headers["idempotency-key"]] += 1
 
     async def close(self):
