@@ -20,6 +20,7 @@ from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.connections import ApiRequest, ApiResponse, Connections
 from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.cluster.pool import USER_AGENT
 from eventrules.cluster.server_warnings import OnWarning, ServerWarnings
 from eventrules.cluster.status import api_error
 from eventrules.cluster.stream import Stream
@@ -67,11 +68,14 @@ class Client:
     ) -> Reply:
         """`path` is already percent-encoded. `timeout` starts once the request has a place.
 
-        An `urgent` request does not wait for a place. Requests that may all stall, such as one
-        rule's writes, name the same `sender`. A `sensitive` body holds Secret data.
+        An `urgent` request does not wait for a place. Requests that may all stall name the same
+        `sender`. A write's is its rule's name, which the audit log gets through the User-Agent.
+        A `sensitive` body holds Secret data.
         """
         accept = METADATA_ONLY if metadata_only else accept
         headers = [("Accept", accept), *self.credentials.impersonation]
+        if sender and method != "GET":
+            headers.append(("User-Agent", f"{USER_AGENT} rule/{sender}"))
         data = b""
         if body is not None:
             data = body if isinstance(body, bytes) else msgspec.json.encode(body)

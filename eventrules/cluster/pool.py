@@ -15,6 +15,8 @@ from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.errors import ApiError, CredentialsError
 from eventrules.cluster.transport import as_file, keepalive_socket, tls_context
 
+# A write that names no field manager gets the part before the first slash as its manager.
+USER_AGENT = f"eventrules/{__version__}"
 CONNECT_SECONDS = 10.0
 # A TLS handshake costs more than a patch, so connections stay. The API server drops idle ones
 # after 90 s; leaving first means that no request races with its goodbye.
@@ -96,7 +98,7 @@ def _session(endpoint: Endpoint, tls: ssl.SSLContext) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=connector,
         headers={  # A proxy is sent these too, so no credential belongs here.
-            "User-Agent": f"eventrules/{__version__}",
+            "User-Agent": USER_AGENT,
             "Accept-Encoding": "gzip" if endpoint.compress else "identity",
         },
         middlewares=[_send_once],
