@@ -1,17 +1,21 @@
-"""Loads the rules again when their files change, or on request. All of them, or none."""
+"""Loads the rules again when their files change, or on request. All of them, or none.
+
+A reload that fails can still turn a dry run on, so that a typo never keeps a harmful rule going.
+"""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import anyio
 
 from eventrules.engine.log import log
 from eventrules.language.problems import Position, Problem
-from eventrules.language.rules.loader import load_rules, read_rules
+from eventrules.language.rules.loader import find_dry_runs, load_rules, read_rules
 from eventrules.language.rules.rule import Rule
 from eventrules.planning.triggers import SYNTAX
 from eventrules.service.rule_files import Contents, log_problems, read_contents
@@ -26,8 +30,17 @@ EMPTIED_FILE_POLLS = 10
 _POLLING_SHARE = 0.05
 
 
+class _Loaded(NamedTuple):
+    rules: list[Rule]
+    problems: list[Problem]
+    dry_runs: set[str]  # Looked for only if there are problems.
+
+
 class Reloader:
-    """`rules` is the last good set. Bad rules at the start raise InvalidInput."""
+    """`rules` is the last good set, with the dry runs that failed reloads have turned on since.
+
+    Bad rules at the start raise InvalidInput.
+    """
 
     def __init__(self, paths: Sequence[Path], poll_seconds: float = POLL_SECONDS) -> None:
         self._paths = paths
@@ -49,12 +62,14 @@ class Reloader:
             return
         while True:
             contents = await self._next_change()
-            rules, problems = await _in_thread(self._load)
+            rules, problems, dry_runs = await _in_thread(self._load)
             # Otherwise they may be half of one version and half of the next.
             if await self._look() == contents:
                 self._tried = contents
                 if problems:
                     self._refuse(problems)
+                    if self._force_dry_runs(dry_runs):
+                        use(self.rules)
                 else:
                     self._accept(rules)
                     use(rules)
@@ -80,18 +95,31 @@ class Reloader:
     async def _look(self) -> Contents:
         return await _in_thread(lambda: read_contents(self._paths))
 
-    def _load(self) -> tuple[list[Rule], list[Problem]]:
+    def _load(self) -> _Loaded:
         try:
-            return read_rules(self._paths, SYNTAX)
+            rules, problems = read_rules(self._paths, SYNTAX)
+            return _Loaded(rules, problems, find_dry_runs(self._paths) if problems else set())
         except Exception as error:  # No file may end the work on the rules that are running.
             cause = f"internal error: {type(error).__name__}"
-            return [], [Problem(Position(str(self._paths[0])), cause)]
+            return _Loaded([], [Problem(Position(str(self._paths[0])), cause)], set())
 
     def _refuse(self, problems: Sequence[Problem]) -> None:
         self.failed += 1
         self.is_failing = True
         log_problems(problems)
         log(logging.ERROR, "reload failed; the last good rules keep running", rules=len(self.rules))
+
+    def _force_dry_runs(self, names: set[str]) -> bool:
+        """Returns whether that changed a rule."""
+        forced = {
+            rule.name: replace(rule, dry_run=True, digest="")  # No file holds this version.
+            for rule in self.rules
+            if rule.name in names and not rule.dry_run
+        }
+        self.rules = [forced.get(rule.name, rule) for rule in self.rules]
+        for name in forced:
+            log(logging.WARNING, "dryRun is turned on, though the reload failed", rule=name)
+        return bool(forced)
 
     def _accept(self, rules: list[Rule]) -> None:
         old, new = ({rule.name: rule for rule in each} for each in (self.rules, rules))

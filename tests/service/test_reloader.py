@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -13,6 +14,10 @@ from tests.support.waiting import eventually
 
 def rule(name, text="hello"):
     return f"name: {name}\nwatch: {{resource: pods}}\ntriggers: [log: {text}]\n"
+
+
+def dry(name, text="hello"):
+    return rule(name, text) + "dryRun: true\n"
 
 
 class Watched:
@@ -148,6 +153,67 @@ async def test_bad_rules_are_reported_once_and_the_last_good_ones_stay(watch, fo
         file.write_text(text)
     await watched.look()
     assert (watched.used, reloader.is_failing) == (["abc"], False)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.yaml": "{", "b.yaml": dry("b", "edited") + "---\n" + rule("c", "edited")},
+        {"a.yaml": "{", "b.yaml": "", "moved.yaml": dry("b") + "---\n" + dry("new")},
+        {"b.yaml": dry("b") + "---\n" + rule("c") + "filtre: {}\n"},
+        {"b.yaml": dry("b") + "---\nname: 'c\n"},
+        {"b.yaml": "name: 'c\n--- # The parser has given up by now.\n" + dry("b")},
+        {"b.yaml": dry("b") + "filtre: {}\n"},
+    ],
+    ids=["other file", "moved", "invalid neighbour", "before bad YAML", "after bad YAML", "itself"],
+)
+async def test_a_failed_reload_takes_only_a_dry_run_that_is_turned_on(watch, folder, files):
+    watched = watch(folder)
+    a, b, c = watched.reloader.rules
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    await watched.look(EMPTIED_FILE_POLLS + 2)
+    reloader = watched.reloader
+    assert reloader.rules == [a, replace(b, dry_run=True), c]
+    assert [each.digest for each in reloader.rules] == [a.digest, "", c.digest]
+    assert (watched.used, reloader.is_failing, reloader.done) == (["abc"], True, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rule("a") + "dryRun: false\nfiltre: {}",
+        rule("a") + "dryRun: maybe",
+        dry("a") + "dryRun: false",
+        dry("a") + "filter: {",
+        dry("[a]"),
+        "- dryRun: true",
+    ],
+)
+async def test_what_does_not_clearly_turn_a_dry_run_on_changes_nothing(watch, folder, text):
+    watched = watch(folder)
+    (folder / "a.yaml").write_text(text)
+    await watched.look()
+    assert (watched.used, watched.reloader.failed) == ([], 1)
+
+
+async def test_only_a_good_reload_turns_a_dry_run_off(watch, folder):
+    (folder / "a.yaml").write_text(dry("a"))
+    watched = watch(folder)
+    (folder / "x.yaml").write_text("{")
+    for a, b in [(dry, dry), (rule, rule), (dry, dry)]:
+        (folder / "a.yaml").write_text(a("a"))
+        (folder / "b.yaml").write_text(b("b"))
+        await watched.look()
+        states = [(each.dry_run, bool(each.digest)) for each in watched.reloader.rules]
+        assert states == [(True, True), (True, False), (False, True)]
+    assert watched.used == ["abc"]
+
+    (folder / "x.yaml").unlink()
+    (folder / "b.yaml").write_text(rule("b"))
+    await watched.look()
+    states = [(each.dry_run, bool(each.digest)) for each in watched.reloader.rules]
+    assert states == [(True, True), (False, True)]
 
 
 async def test_a_fault_in_the_loader_counts_as_bad_rules(watch, folder, monkeypatch):

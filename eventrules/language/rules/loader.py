@@ -1,7 +1,8 @@
 """Loads rules from files, finding every problem in one pass."""
 
+import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from eventrules.language.rules.rule_reader import read_rule
 from eventrules.language.rules.trigger_reader import TriggerReader
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import printable
-from eventrules.language.yaml.reader import Document, read_file, salvage_documents
+from eventrules.language.yaml.reader import Document, limited_source, read_file, salvage_documents
 
 _ARGO_KINDS = ("EventSource", "Sensor", "Gateway")
 _A_RULE = "a rule is a map with `name`, `watch` and `triggers`"
+# YAML allows such a line nowhere else, not even inside quotes.
+_DOCUMENT_START = re.compile(r"^(?=---\s)", re.MULTILINE)
 
 
 def load_rules(paths: Sequence[Path], triggers: Mapping[str, TriggerSyntax]) -> list[Rule]:
@@ -40,6 +43,28 @@ def read_rules(
         except InvalidInput as error:
             loader.problems += error.problems
     return loader.finish(position_of(paths))
+
+
+def find_dry_runs(paths: Sequence[Path]) -> set[str]:
+    """The names in sound YAML documents that say `dryRun: true`, be they valid rules or not."""
+    names = set()
+    for file in search_rule_files(paths)[0]:
+        for document in _sound_documents(file):
+            match document.value:
+                case {"name": str(name), "dryRun": True}:
+                    names.add(name)
+    return names
+
+
+def _sound_documents(file: Path) -> Iterator[Document]:
+    """Each is parsed by itself, because the parser stops at the first syntax error."""
+    try:
+        text = limited_source(read_file(file), str(file), excerpts=False).text
+    except InvalidInput:
+        return
+    for part in _DOCUMENT_START.split(text):
+        documents, _ = salvage_documents(part.encode(errors="surrogatepass"), str(file))
+        yield from (document for document in documents if document.sound)
 
 
 def _all_or_nothing(rules: list[Rule], problems: list[Problem]) -> list[Rule]:

@@ -88,6 +88,34 @@ def test_a_mounted_config_map_is_followed_through_good_and_bad_versions(
     assert [metrics.value("matches_total", rule=each) for each in "abc"] == [2, None, 2]
 
 
+def test_dry_run_stops_deletions_while_another_file_has_a_typo(engines, tmp_path, namespace, maps):
+    def mount(keys, other):
+        deleting = f"name: reaper\n{WATCH}\n{keys}\ntriggers: [delete: {{}}]"
+        texts = {"reaper.yaml": deleting, "other.yaml": logging_rule("other", "UPDATE", other)}
+        return project(
+            tmp_path / "mount", {n: t.replace("$NS", namespace) for n, t in texts.items()}
+        )
+
+    engine = engines.start(mount("", ""), *LISTEN)
+    maps.create("before")
+    engine.wait_for_actions(trigger="delete")
+
+    mount("dryRun: true\nfilter: {prefix: not-taken}", "filtre: {}")
+    engine.wait_for_log("dryRun is turned on, though the reload failed rule=reaper")
+    maps.create("spared")
+    engine.wait_for(lambda: "spared" in engine.names("dry-run"))
+    assert Listener(engine).value("reload_failing") == 1
+
+    mount("", "filtre: {}")
+    engine.wait_for_log("reload failed; the last good rules keep running", 2)
+    maps.create("spared-too")
+    engine.wait_for(lambda: "spared-too" in engine.names("dry-run"))
+    assert maps.names() == ["spared", "spared-too"]
+
+    mount("", "")
+    engine.wait_for(lambda: maps.names() == [])
+
+
 def test_a_reload_fires_nothing_again(engines, cluster, create):
     def rules(text):
         return [
