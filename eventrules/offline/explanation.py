@@ -79,7 +79,7 @@ def _explain(matcher: Matcher, scope: Scope, result: Preview) -> Explanation:
         scope.subject.event,
         _verdict(result, scope.subject.event),
         findings,
-        [*_notes(matcher, scope), *losses],
+        [*_notes(matcher, scope, fires=verdict is Verdict.FIRE), *losses],
         result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else [],
     )
 
@@ -123,7 +123,7 @@ def _verdict(result: Preview, event: Event) -> str:
     return fires if result.steps else f"{fires}, but every trigger is skipped"
 
 
-def _notes(matcher: Matcher, scope: Scope) -> Iterator[str]:
+def _notes(matcher: Matcher, scope: Scope, *, fires: bool) -> Iterator[str]:
     rule, event, watched = scope.rule, scope.subject.event, scope.subject.watched
     if event is Event.UPDATE:
         yield "There is no earlier version here, so oldObject is taken to equal object."
@@ -143,3 +143,8 @@ def _notes(matcher: Matcher, scope: Scope) -> Iterator[str]:
         yield f"The label {matcher.label_key} records that it was handled."
     elif matcher.label_key in watched.labels:
         yield f"The label {matcher.label_key} came from another object, and does not count."
+    if fires and rule.label:
+        yield "A running engine remembers what it has fired. Renaming the rule fires it again."
+        yield "Removing the label does not, until the engine restarts."
+    elif fires:
+        yield "Renaming the rule fires it again."

@@ -84,6 +84,23 @@ def test_verdicts(tmp_path, rules, metadata, verdict, detail):
     assert detail in stdout
 
 
+@pytest.mark.parametrize(
+    ("rules", "labels", "remembers", "renaming"),
+    [
+        (rule(), {}, True, True),
+        (rule(), {label_key("r"): label_for("u2")}, True, True),
+        (rule("label: false,"), {}, False, True),
+        (rule(), {label_key("r"): label_for("u1")}, False, False),
+        (rule("filter: {prefix: b},"), {}, False, False),
+        (rule(events="SYNC"), {}, False, False),
+    ],
+)
+def test_an_add_that_fires_may_be_remembered_as_done(tmp_path, rules, labels, remembers, renaming):
+    stdout = explain(tmp_path, rules, [stored_pod(labels=labels)]).stdout
+    assert ("A running engine remembers" in stdout) == remembers
+    assert ("Renaming the rule" in stdout) == renaming
+
+
 def test_values_are_cut_and_stay_text(tmp_path):
     rules = rule("filter: {when: object.metadata.annotations.a},")
     objects = [stored_pod(annotations={"a": "\x1b[2J\x9b\u202e" + "z" * 9000})]
