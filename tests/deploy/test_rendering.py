@@ -73,7 +73,7 @@ def test_rules_meant_for_other_namespaces_never_reach_the_pod_that_is_replaced()
 
 
 def test_a_map_left_blank_is_an_empty_one():
-    blank = "{rules: , podLabels: , serviceMonitor: {enabled: true, labels: }}"
+    blank = "{rules: , podLabels: , extraVolumes: , serviceMonitor: {enabled: true, labels: }}"
     assert chart(values=blank) == chart(values="serviceMonitor: {enabled: true}")
 
 
@@ -109,6 +109,8 @@ def test_printed_values_carry_every_recipe_and_its_roles(narrowed):
         ("extraArgs: [--listen, ':9090']", "--listen is the chart's to set"),
         ("extraArgs: [--once]", "--once would end the pod"),
         ("image: {repository: 'registry.example.com/eventrules:1.0'}", "use image.tag"),
+        ("extraVolumes: [{name: rules, emptyDir: {}}]", "the name rules is the chart's"),
+        ("extraVolumeMounts: {name: a}", "/extraVolumeMounts"),
         ("image: {digest: abc}", "/image/digest"),
         ("image: {repository: null}", "'repository'"),
         ("image: null", "'image'"),

@@ -68,22 +68,25 @@ def running_pod(cluster, deployment, folder):
     The mounts move into `folder`, and the port to a free one on loopback. Nothing else differs.
     """
     namespace, spec = deployment["metadata"]["namespace"], deployment["spec"]["template"]["spec"]
-    [container], [volume] = spec["containers"], spec["volumes"]
-    [mount], [port] = container["volumeMounts"], container["ports"]
-    assert mount["name"] == volume["name"]
+    [container] = spec["containers"]
+    [port] = container["ports"]
     api = f"/api/v1/namespaces/{namespace}"
-    rules = cluster.expect("GET", f"{api}/configmaps/{volume['configMap']['name']}")["data"]
+    sources = {each["name"]: each["configMap"]["name"] for each in spec["volumes"]}
+    moved = {}
+    for mount in container["volumeMounts"]:
+        files = cluster.expect("GET", f"{api}/configmaps/{sources[mount['name']]}")["data"]
+        place = folder / mount["name"]
+        _mount(place, files)
+        moved[mount["mountPath"]] = str(place)
+        moved |= {f"{mount['mountPath']}/{name}": str(place / name) for name in files}
     account = f"{api}/serviceaccounts/{spec['serviceAccountName']}"
     token = cluster.expect("POST", f"{account}/token", {"spec": {}})["status"]["token"]
     authority = cluster.control_plane.ca_file.read_text()
-    _mount(folder / "rules", rules)
     _mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
     reservation, address = reserve_address()
-    moved = {
-        mount["mountPath"]: folder / "rules",
-        f"--listen=:{port['containerPort']}": f"--listen={address}",
-    }
-    assert moved.keys() <= set(container["args"])
+    listen = f"--listen=:{port['containerPort']}"
+    assert listen in container["args"]
+    moved[listen] = f"--listen={address}"
     server = urlsplit(cluster.control_plane.server)
     environment = {
         "EVENTRULES_SERVICE_ACCOUNT_DIR": str(folder / "account"),
@@ -91,6 +94,8 @@ def running_pod(cluster, deployment, folder):
         "KUBERNETES_SERVICE_PORT": str(server.port),
         "KUBECONFIG": "",
     }
+    for variable in container.get("env", []):
+        environment[variable["name"]] = moved.get(variable["value"], variable["value"])
 
     def fetch(path):
         try:

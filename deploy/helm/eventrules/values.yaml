@@ -28,6 +28,10 @@ extraArgs: []
 env: [] # [{name: HOOK_URL, valueFrom: {secretKeyRef: {name: hooks, key: url}}}]
 envFrom: [] # [{secretRef: {name: hooks}}]
 
+# For example, for a private CA that http triggers trust. See docs/install.md.
+extraVolumes: [] # [{name: private-ca, configMap: {name: private-ca}}]
+extraVolumeMounts: [] # [{name: private-ca, mountPath: /etc/private-ca}]
+
 serviceMonitor:
   enabled: false # Needs the Prometheus operator. Adds a Service too.
   interval: 30s

@@ -6,8 +6,10 @@ import re
 import pytest
 import yaml
 
-from tests.support.cluster import node, pod
+from eventrules.sandbox.certificates import Authority
+from tests.support.cluster import config_map, node, pod
 from tests.support.deploy import BASE, CHART, ROOT, printed_rbac, running_pod, tool
+from tests.support.endpoint import Endpoint
 from tests.support.waiting import wait_for
 
 TAINT = {"key": "livy-only", "value": "true", "effect": "NoSchedule"}
@@ -104,4 +106,29 @@ def test_the_manuals_first_command_can_be_repeated_once_the_namespace_exists(clu
     cluster.new_namespace("livy")
     tool(*command)
     assert role_places(cluster) == {"livy", "eventrules"}
+    helm(cluster, "uninstall", "eventrules")
+
+
+def test_the_manuals_values_make_http_trust_a_private_ca(cluster, namespace, tmp_path, monkeypatch):
+    page = (ROOT / "docs/install.md").read_text()
+    command = re.search(r"^kubectl (create configmap .*)", page, re.M)[1]
+    values = re.search(r"```yaml\n# ca-values.yaml\n(.*?)```", page, re.S)[1]
+    authority = Authority(tmp_path, "private")
+    monkeypatch.chdir(tmp_path)
+    authority.certificate.rename("ca.crt")
+    cluster.new_namespace("eventrules", {"pod-security.kubernetes.io/enforce": "restricted"})
+    cluster.kubectl(*command.split())
+    cluster.create(config_map("a", namespace))
+
+    with Endpoint(certificate=authority.issue_for_server()) as endpoint:
+        watch = {"resource": "configmaps", "namespaces": [namespace]}
+        rule = {"name": "hook", "watch": watch, "triggers": [{"http": {"url": endpoint.url}}]}
+        (tmp_path / "hook.yaml").write_text(yaml.safe_dump(rule))
+        values += printed_rbac("hook.yaml", "--helm-values")
+        helm(cluster, "install", "eventrules", CHART, "-f-", values=values)
+        deployment = cluster.expect("GET", DEPLOYMENT)
+        assert admission_of(cluster, deployment["spec"]["template"]["spec"]) == 201
+        with running_pod(cluster, deployment, tmp_path) as (engine, _, _):
+            engine.wait_for(lambda: endpoint.requests or "not trusted" in engine.stderr)
+    assert len(endpoint.requests) == 1
     helm(cluster, "uninstall", "eventrules")

@@ -2,8 +2,10 @@
 
 import asyncio
 import base64
+import hashlib
 
 import pytest
+from cryptography import x509
 
 from eventrules.sandbox.certificates import Authority
 from tests.support.cluster import config_map
@@ -40,6 +42,23 @@ async def test_ssl_cert_file_can_hold_an_intermediate(call, tmp_path):
         assert "certificate is not trusted" in refused["message"]
         trusted = await call(endpoint.url, SSL_CERT_FILE=str(issuer.certificate))
     assert (trusted["outcome"], len(endpoint.requests)) == ("done", 1)
+
+
+def rehash(certificate):
+    """As `openssl rehash` does, for a short subject that is already in lower case."""
+    subject = x509.load_pem_x509_certificate(certificate.read_bytes()).subject.public_bytes()
+    number = int.from_bytes(hashlib.sha1(subject[2:]).digest()[:4], "little")
+    certificate.with_name(f"{number:08x}.0").symlink_to(certificate)
+
+
+async def test_ssl_cert_file_adds_to_the_folder_of_public_authorities(call, tmp_path):
+    (folder := tmp_path / "certs").mkdir()
+    public, private = Authority(folder, "public"), Authority(tmp_path, "private")
+    trust = {"SSL_CERT_FILE": str(private.certificate), "SSL_CERT_DIR": str(folder)}
+    with Endpoint(certificate=public.issue_for_server()) as endpoint:
+        assert "certificate is not trusted" in (await call(endpoint.url, **trust))["message"]
+        rehash(public.certificate)
+        assert (await call(endpoint.url, **trust))["outcome"] == "done"
 
 
 async def test_a_proxy_needs_no_scheme(call):

@@ -15,3 +15,8 @@
     {{- fail (printf "extraArgs: %s would end the pod, again and again" $flag) }}
   {{- end }}
 {{- end }}
+{{- range .Values.extraVolumes }}
+  {{- if eq (toString .name) "rules" }}
+    {{- fail "extraVolumes: the name rules is the chart's own: choose another" }}
+  {{- end }}
+{{- end }}

@@ -76,10 +76,16 @@ spec:
             - name: rules
               mountPath: /etc/eventrules
               readOnly: true
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: rules
           configMap:
             name: {{ include "eventrules.rulesName" . | quote }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       {{- range $key, $value := pick .Values "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" "topologySpreadConstraints" }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}
