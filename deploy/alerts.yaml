@@ -24,24 +24,40 @@ groups:
         annotations:
           summary: No replica holds the Lease, so no rule runs.
       - alert: EventrulesRuleIsNotWatching
-        expr: eventrules_watch_state{state!="watching"} == 1
+        expr: eventrules_watch_state{state!="watching", state!="paused"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: The watch of {{ $labels.rule }} is {{ $labels.state }}.
+      - alert: EventrulesRuleIsPaused
+        expr: eventrules_rule_paused == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.rule }} is still paused. `eventrules resume` starts it again."
+      - alert: EventrulesEventsWereLost
+        # A new leader often counts its losses before its first scrape, which `increase` misses.
+        # The second line covers a new pod, and the third a restart that reaches the same count.
+        expr: >-
+          increase(eventrules_lost_events_total[15m]) > 0
+          or eventrules_lost_events_total > 0 unless last_over_time(eventrules_lost_events_total[1h] offset 15m)
+          or eventrules_lost_events_total > 0 and ignoring (rule) time() - eventrules_process_start_time_seconds < 900
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.rule }} has lost UPDATE or DELETE events. See `eventrules status`."
       - alert: EventrulesActionsFail
         expr: increase(eventrules_actions_total{outcome="failed"}[15m]) > 0
         labels: {severity: warning}
         annotations:
           summary: An action of {{ $labels.rule }} has failed. See the Warning Events.
       - alert: EventrulesObjectsAreStuck
-        expr: eventrules_failing_objects > 0
+        expr: eventrules_failing_objects > 0 unless eventrules_rule_paused == 1
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.rule }} keeps failing or refusing on {{ $value }} objects."
       - alert: EventrulesBacklog
-        expr: eventrules_queue_depth > 100
+        expr: eventrules_queue_depth > 100 unless eventrules_rule_paused == 1
         for: 15m
         labels: {severity: warning}
         annotations:

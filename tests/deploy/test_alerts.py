@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,6 +13,7 @@ from tests.support.deploy import ROOT, install_tools, reserve_address
 from tests.support.waiting import wait_for
 
 ALERTS = ROOT / "deploy/alerts.yaml"
+LOST = 'lost_events_total{rule="a"}'
 HEALTHY = {
     "leader": 1,
     'watch_state{rule="a",state="watching"}': 1,
@@ -22,6 +24,9 @@ HEALTHY = {
     'queue_depth{rule="a"}': 5,
     'slowdowns_total{rule="a"}': 1,
     "reload_failing": 0,
+    'rule_paused{rule="a"}': 0,
+    LOST: 0,
+    "process_start_time_seconds": 0,
 }
 TROUBLES = {
     "EventrulesHasNoLeader": {"leader": 0},
@@ -31,6 +36,14 @@ TROUBLES = {
     "EventrulesBacklog": {'queue_depth{rule="a"}': 101},
     "EventrulesRuleIsSlowed": {'slowdowns_total{rule="a"}': 2},
     "EventrulesRulesAreBad": {"reload_failing": 1},
+    "EventrulesRuleIsPaused": {
+        'rule_paused{rule="a"}': 1,
+        'watch_state{rule="a",state="watching"}': 0,
+        'watch_state{rule="a",state="paused"}': 1,
+        'failing_objects{rule="a"}': 1,
+        'queue_depth{rule="a"}': 101,
+    },
+    "EventrulesEventsWereLost": {LOST: 1},
 }
 
 
@@ -53,13 +66,13 @@ def serving(pages):
 
 
 @contextmanager
-def prometheus(folder, target, pages):
+def prometheus(folder, target, pages, alerts=ALERTS):
     """Gives a function for queries. A page's name is its job, or that and `/REPLICA`."""
     labels = [{"__metrics_path__": f"/{p}", "job": p.split("/")[0], "pod": p} for p in pages]
     targets = [{"targets": [target], "labels": each} for each in labels]
     settings = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": [str(ALERTS)],
+        "rule_files": [str(alerts)],
         "scrape_configs": [{"job_name": "all", "static_configs": targets}],
     }
     (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
@@ -103,3 +116,24 @@ def test_each_alert_is_raised_by_its_own_trouble_in_one_of_several_installations
         pages.clear()
         wait_for(lambda: ("EventrulesIsMissing", None) in raised())
     assert {each["alert"] for each in group["rules"]} == {*dict(expected), "EventrulesIsMissing"}
+
+
+def test_a_loss_is_raised_even_if_no_scrape_saw_the_count_rise(tmp_path):
+    (hurried := tmp_path / "alerts.yaml").write_text(ALERTS.read_text().replace("15m", "5s"))
+    pages = {"new": None} | dict.fromkeys(["old", "more", "restarted"], HEALTHY | {LOST: 1})
+    with serving(pages) as target, prometheus(tmp_path, target, pages, hurried) as query:
+
+        def raised():
+            return {each["job"] for each in query('ALERTS{alertname="EventrulesEventsWereLost"}')}
+
+        def wait_for_alerts(*jobs):
+            seen = set()  # They are brief, and need not overlap.
+            wait_for(lambda: seen.update(raised()) or seen == set(jobs))
+
+        wait_for_alerts("old", "more", "restarted")
+        wait_for(lambda: not raised())
+
+        pages["new"] = HEALTHY | {LOST: 1}
+        pages["more"] = HEALTHY | {LOST: 2}
+        pages["restarted"] = HEALTHY | {LOST: 1, "process_start_time_seconds": time.time()}
+        wait_for_alerts("new", "more", "restarted")

@@ -76,8 +76,9 @@ def test_the_installed_deployment_does_the_livy_job(install, cluster, tmp_path):
 def assert_alerts_name_real_series(metrics):
     [group] = yaml.safe_load((ROOT / "deploy/alerts.yaml").read_text())["groups"]
     for alert in group["rules"]:
-        name, label = re.search(r"(eventrules_\w+)(?:\{(.*?)\})?", alert["expr"]).groups("")
-        assert re.search(rf"^{name}\b.*{label.replace('!=', '=')}", metrics, re.M), alert
+        for name, labels in re.findall(r"(eventrules_\w+)(?:\{(.*?)\})?", alert["expr"]):
+            for label in labels.replace("!=", "=").split(", "):
+                assert re.search(rf"^{name}\b.*{label}", metrics, re.M), alert
 
 
 def test_helm_upgrades_to_other_rules_and_uninstalls(cluster, tmp_path):
