@@ -1,6 +1,13 @@
 """What one engine leaves to the next. These classes are part of the saved state's format."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+# Bounded, so that a damaged state fails when it is read and not when it is used.
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+UnixTime = Annotated[int, Meta(ge=0, le=2**35)]
+ClusterVersion = Annotated[str, Meta(max_length=100)]
 
 
 class Mark(Struct, frozen=True, array_like=True):
@@ -8,8 +15,8 @@ class Mark(Struct, frozen=True, array_like=True):
 
     path: str  # NAMESPACE/NAME, or NAME.
     uid: str  # Its start, which is enough to tell objects of one name apart.
-    done: str  # The rule has dealt with the object as it was at this version of the cluster.
-    last: str = ""  # It was deleted just after this version, and the rule has yet to finish that.
+    done: ClusterVersion  # The rule has dealt with the object as it was at this version.
+    last: ClusterVersion = ""  # It was deleted just after this, and that event is unfinished.
 
     @property
     def namespace(self) -> str:
@@ -24,13 +31,13 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """How far an UPDATE or DELETE rule has got."""
 
     watch: str  # A digest of what the rule watches.
-    versions: dict[str, str]  # By namespace, or "" for all. It has seen every change up to there.
+    versions: dict[str, ClusterVersion]  # By namespace, or "" for all. It has seen all up to there.
     objects: tuple[Mark, ...] = ()
-    omitted: int = 0  # Unfinished events for which `objects` had no room.
+    omitted: Count = 0  # Unfinished events for which `objects` had no room.
 
 
-# The time of the last of some uses of a limit, in seconds since 1970, and their number.
-Bucket = tuple[int, int]
+# The time of the last of some uses of a limit, and their number.
+Bucket = tuple[UnixTime, Count]
 
 
 class Handover(Struct, frozen=True):

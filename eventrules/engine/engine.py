@@ -59,6 +59,10 @@ class Engine:
     def rules(self) -> Mapping[str, Rule]:
         return self._roster.rules
 
+    @property
+    def digests(self) -> Mapping[str, str]:
+        return self._roster.digests
+
     def set_rules(self, rules: Sequence[Rule]) -> None:
         """A rule that keeps its name keeps its memory, so nothing fires again."""
         if not self._watching.cancel_called:

@@ -6,6 +6,7 @@ marks hold no bodies: `replay.py` gets those from the API server's history.
 """
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from eventrules.engine.checkpoint import Checkpoint, Mark
@@ -55,6 +56,7 @@ class Journal:
         self._namespaces = watched_namespaces(matcher) if self.is_kept else []
         self._cursors: dict[str, Cursor] = {}
         self._inherited: dict[str, tuple[Mark, ...]] = {}  # Until they have been replayed.
+        self._passed_on: list[Mark] = []  # Replayed, but kept for as long as they are ahead.
         self._entries: dict[str, _Entry] = {}
         self._prune_at = _ENTRIES_UNTIL_PRUNING
         for namespace in self._namespaces:
@@ -90,7 +92,8 @@ class Journal:
         ]
 
     def replayed(self, gap: Gap) -> None:
-        self._inherited.pop(gap.namespace, None)
+        marks = self._inherited.pop(gap.namespace, ())
+        self._passed_on += [mark for mark in marks if not mark.last]
 
     def checkpoint(self) -> Checkpoint | None:
         versions = {name: cursor.version for name, cursor in self._cursors.items()}
@@ -124,29 +127,35 @@ class Journal:
             self.note_event(state, event)
         else:
             self.note(state, event)
-        if (entry := self._entries.get(state.uid)) and not entry.last:
-            entry.deleted = event.version if event and not last else ""
-            entry.last = last or version_before(entry.deleted)
+        if entry := self._entries.get(state.uid):
+            entry.deleted = event.version if event and not last else entry.deleted
+            entry.last = entry.last or last or version_before(entry.deleted)
             entry.last = entry.last or _newest(entry.settled, state.version)
 
     def _marks(self) -> tuple[Mark, ...]:
         """Also drops the entries that need no mark."""
-        marks = [mark for inherited in self._inherited.values() for mark in inherited]
+        self._passed_on = [mark for mark in self._passed_on if self._is_ahead(mark)]
+        known = chain(self._passed_on, *self._inherited.values())
+        marks = {(mark.path, mark.uid): mark for mark in known}
         for uid, entry in list(self._entries.items()):
             if (cursor := self._cursor_of(entry.state)) is None or self._is_replaying(entry.state):
                 continue
             if mark := _mark(entry, cursor.version):
-                marks.append(mark)
+                marks[mark.path, mark.uid] = mark
             elif not entry.state.owes_change:
                 del self._entries[uid]
         self._prune_at = 2 * len(self._entries) + _ENTRIES_UNTIL_PRUNING
-        return tuple(marks)
+        return tuple(marks.values())
 
     def _within(self, namespace: str) -> list[str]:
         return [each for each in self._namespaces if namespace in ("", each)]
 
-    def _cursor_of(self, state: ObjectState) -> Cursor | None:
-        return self._cursors.get("") or self._cursors.get(state.namespace)
+    def _cursor_of(self, about: ObjectState | Mark) -> Cursor | None:
+        return self._cursors.get("") or self._cursors.get(about.namespace)
+
+    def _is_ahead(self, mark: Mark) -> bool:
+        cursor = self._cursor_of(mark)
+        return cursor is not None and is_older(cursor.version, mark.done)
 
     def _is_replaying(self, state: ObjectState) -> bool:
         return "" in self._inherited or state.namespace in self._inherited

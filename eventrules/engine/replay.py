@@ -8,9 +8,12 @@ that follows has shown what is there now. A replay that is cut short can run aga
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
+
+import anyio
 
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.history import PastEvent, ServerHistory, is_forgotten
@@ -54,7 +57,7 @@ class Replayer:
                 groups[gap.namespace, gap.version][controller] = gap
         resource = self._selection.resource
         replays = (
-            _Replay(self, history, Selection(resource, namespace), gaps).run(since, until)
+            partial(_Replay(self, history, Selection(resource, namespace), gaps).run, since, until)
             for (namespace, since), gaps in groups.items()
         )
         try:
@@ -102,7 +105,11 @@ class _Replay:
         else:
             await self._recall_marked(since)
             await self._recall_objects(since)
-            self._report(is_covered=await self._succeeds(self._recall_changes(since, until)))
+            is_covered = await self._succeeds(self._recall_changes(since, until))
+            blind = [] if is_covered or self._has_old_objects else self._heirs
+            # The live watch may overtake the list, and an UPDATE then needs an older version.
+            await self._recall_objects(until)
+            self._report(blind, is_covered=is_covered)
         for controller, gap in self._gaps.items():
             controller.journal.replayed(gap)
 
@@ -115,7 +122,7 @@ class _Replay:
                     self._lost[controller] += 1
                     self._marks[controller].pop((mark.path, mark.uid), None)
 
-        await _together(work() for _ in range(_MARKS_AT_ONCE))
+        await _together([work] * _MARKS_AT_ONCE)
 
     async def _recall_mark(self, controller: Controller, mark: Mark) -> bool:
         """Whether the history had all of it."""
@@ -201,7 +208,8 @@ class _Replay:
             return False
         return True
 
-    def _report(self, *, is_covered: bool) -> None:
+    def _report(self, blind: list[Controller], *, is_covered: bool) -> None:
+        """`blind`: the rules that got neither the old objects nor the changes."""
         for controller, events in self._lost.items():
             reason = "the API server no longer has the old versions of their objects"
             report_loss(self._replayer.observer, controller.matcher.rule.name, events, reason)
@@ -209,7 +217,6 @@ class _Replay:
             level = logging.INFO if self._heirs or self._changes else logging.DEBUG
             log(level, "replayed", **self._names, changes=self._changes)
             return
-        blind = [] if self._has_old_objects else self._heirs
         self._report_gap(blind, "the gap since the last leader is older than the server's history")
         if names := [each.matcher.rule.name for each in self._gaps if each not in blind]:
             log(
@@ -238,8 +245,11 @@ def _misses_update(controller: Controller, snapshot: Snapshot) -> bool:
     )
 
 
-async def _together(jobs: Iterable[Awaitable[None]]) -> None:
-    """Lets all of them end before it raises the first error."""
-    for result in await asyncio.gather(*jobs, return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
+async def _together(jobs: Iterable[Callable[[], Coroutine[None, None, None]]]) -> None:
+    """The first error ends them all, and is raised alone."""
+    try:
+        async with anyio.create_task_group() as tasks:
+            for job in jobs:
+                tasks.start_soon(job)
+    except ExceptionGroup as group:
+        raise min(group.exceptions, key=lambda error: isinstance(error, ClusterError)) from None

@@ -23,6 +23,7 @@ class Roster:
         inherited: Mapping[str, Handover],
     ) -> None:
         self.rules: dict[str, Rule] = {}
+        self.digests: dict[str, str] = {}  # Equal rules may have been written in different ways.
         self.controllers: dict[str, Controller] = {}
         self.waiting: dict[str, str] = {}  # By rule, why it has no watch.
         self.paused: frozenset[str] = frozenset()
@@ -77,6 +78,7 @@ class Roster:
         """From this moment, no task begins under a rule that was removed or edited."""
         old = self.rules
         self.rules = {r.name: old[r.name] if old.get(r.name) == r else r for r in rules}
+        self.digests = {rule.name: rule.digest for rule in rules}
         for name, before in old.items():
             rule, controller = self.rules.get(name), self.controllers.get(name)
             if rule is None:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from eventrules.cluster.leases import Lease
-from eventrules.engine.checkpoint import Bucket, Checkpoint
+from eventrules.engine.checkpoint import Bucket, Checkpoint, Count, UnixTime
 from eventrules.errors import EventrulesError
 
 STATE = "eventrules.io/state"
@@ -18,8 +18,8 @@ FORMAT = 1
 
 
 class Loss(Struct, frozen=True):
-    events: int  # A gap of unknown size counts as one.
-    at: int  # The time of the latest, in seconds since 1970.
+    events: Count  # A gap of unknown size counts as one.
+    at: UnixTime  # Of the latest.
     reason: str
 
 

@@ -35,7 +35,8 @@ def encode_state(state: SavedState) -> str:
         mark_room = min(MAX_MARK_BYTES, room - _size(_with_marks(rules, {})))
         rules = _with_marks(rules, _choose_marks(rules, mark_room))
         rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
-    fitted = replace(state, rules=rules, omitted_rules=len(state.rules) - len(rules))
+    omitted = state.omitted_rules + len(state.rules) - len(rules)
+    fitted = replace(state, rules=rules, omitted_rules=omitted)
     return msgspec.json.encode(fitted).decode()
 
 

@@ -50,7 +50,7 @@ class Succession:
         for status in engine.status():
             rule, activity = engine.rules[status.rule], activities[status.rule]
             rules[rule.name] = SavedRule(
-                digest=rule.digest,
+                digest=engine.digests[rule.name],
                 state=status.state.value,
                 dry_run=rule.dry_run,
                 matches=activity.matches,

@@ -36,8 +36,8 @@ UPSETS = [
     ["sigterm"],
     ["regain"],
     ["crash"],
-    ["sigterm", "regain", "cut", "edit"],
-    ["sigterm", "regain", "cut", "edit", "crash"],
+    ["sigterm", "regain", "cut_watches", "edit"],
+    ["sigterm", "regain", "cut_watches", "edit", "crash"],
     ["sigterm", "regain", "restart"],
     ["sigterm", "crash", "compact"],
     ["sigterm", "compact", "restart"],
@@ -62,6 +62,7 @@ class Handovers:
         async with self.world as world:
             await asyncio.sleep(1)
             self.saved = world.engine.handover()
+            self.server.list_seconds = self.random.choice([0, 1])
             for _ in range(STEPS):
                 if self.random.random() < 0.35:
                     await self._upset(self.random.choice(self.upsets))
@@ -75,7 +76,7 @@ class Handovers:
             self.status, self.saved = world.engine.status(), world.engine.handover()
 
     def _fault(self, method):
-        # A write whose reply is lost is in doubt, and a new process cannot know that it is its own.
+        """Loses no reply, since a new process could not know such a write for its own."""
         return "refused" if self.random.random() < self.fault_rate else None
 
     async def _upset(self, upset):
@@ -92,9 +93,7 @@ class Handovers:
         elif upset == "edit":
             world.edit([replace(each, description=str(self.n)) for each in world.rules])
         else:
-            {"cut": self.server.cut_watches, "restart": self.server.restart}.get(
-                upset, self.server.compact
-            )()
+            getattr(self.server, upset)()
 
     def _meanwhile(self):
         for _ in range(self.random.choice([0, 1, 4])):

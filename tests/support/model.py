@@ -11,7 +11,7 @@ from contextlib import suppress
 from unittest.mock import patch
 
 from eventrules.cluster.client import Reply
-from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.cluster.history import PastEvent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
@@ -53,6 +53,7 @@ class Server:
         self.events = []  # Time and reason.
         self.conflicts = 0
         self.list_bytes = 0  # What each lookup claims to have read.
+        self.list_seconds = 0
         self.history = []  # Old body, new body and version.
         self.listable_from = self.watchable_from = 0
         self._version = 0
@@ -126,27 +127,38 @@ class Server:
         def is_selected(body):
             return body is not None and selector.matches(body["metadata"].get("labels", {}))
 
+        async def deliver(old, new, version):
+            await asyncio.sleep(self.delay())
+            if is_selected(new):
+                sink.seen(Snapshot.of_body(new, MAPS), True)
+            elif is_selected(old):
+                last = merged(old, {"metadata": {"resourceVersion": version}})
+                sink.deleted(Snapshot.of_body(last, MAPS))
+            sink.reached(version)
+
         while True:
             self._watches.append(queue := asyncio.Queue())
             try:
-                listed = list(filter(is_selected, self.objects.values()))
+                listed = {name: body for name, body in self.objects.items() if is_selected(body)}
                 version = str(self._version)
                 await asyncio.sleep(self.delay())
-                await sink.catch_up(self, version)
+                try:
+                    await sink.catch_up(self, version)
+                except ClusterError:
+                    continue
                 sink.list_started(False)
                 sink.reached(version)
-                for body in listed:
+                event, listed_at = True, monotonic() + self.list_seconds
+                while event and monotonic() < listed_at:  # The watch runs beside a slow list.
+                    await asyncio.sleep(0.01)
+                    if not queue.empty() and (event := queue.get_nowait()):
+                        await deliver(*event)
+                        listed.pop((event[0] or event[1])["metadata"]["name"], None)
+                for body in listed.values():
                     sink.seen(Snapshot.of_body(body, MAPS), False)
                 sink.list_finished()
-                while event := await queue.get():
-                    await asyncio.sleep(self.delay())
-                    old, new, version = event
-                    if is_selected(new):
-                        sink.seen(Snapshot.of_body(new, MAPS), True)
-                    elif is_selected(old):
-                        last = merged(old, {"metadata": {"resourceVersion": version}})
-                        sink.deleted(Snapshot.of_body(last, MAPS))
-                    sink.reached(version)
+                while event and (event := await queue.get()):
+                    await deliver(*event)
             finally:
                 self._watches.remove(queue)
 

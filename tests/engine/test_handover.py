@@ -1,0 +1,208 @@
+"""Replay, patient retries, inherited limits and pauses, on virtual time."""
+
+import asyncio
+
+import pytest
+
+from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.engine.observer import State
+from tests.support.engine_rules import STAMP, rule
+from tests.support.model import Server, World, parse
+from tests.support.virtual_time import monotonic, on_virtual_time
+
+CALL = {"http": {"url": "http://model"}}
+STEP = {"log": "{{ oldObject.data.value }}{{ object.data.value }}"}
+NAME = {"log": "{{ object.metadata.name }}"}
+COPY = {"patch": {"data": {"copy": "{{ object.data.value }}"}}}
+
+
+def world_with(*rules, names="a"):
+    server = Server(fault=lambda method: server.failing)
+    server.failing = None
+    for name in names:
+        server.create(name, value="0")
+    return World(server, parse("".join(rules)))
+
+
+def set_values(world, values):
+    for value in values:
+        world.server.change("a", {"data": {"value": value}})
+
+
+def state_of(world):
+    [status] = world.engine.status()
+    return status.state
+
+
+@pytest.mark.parametrize("gap", ["hand_over", "regain"])
+@pytest.mark.parametrize(
+    ("values", "steps"),
+    [("10", "01 10"), ("123456789abc", "01 12 23 34 45 56 67 78 89 9c")],
+    ids=["there-and-back", "more-than-ten"],
+)
+@on_virtual_time
+async def test_a_message_goes_out_for_each_change_in_the_gap(gap, values, steps):
+    async with world_with(rule(STEP, events="UPDATE")) as world:
+        await asyncio.sleep(1)
+        await getattr(world, gap)(meanwhile=lambda: set_values(world, values))
+        await asyncio.sleep(1)
+        assert world.logged("r") == steps.split()
+
+
+@on_virtual_time
+async def test_a_rule_that_writes_gets_the_changes_of_a_gap_as_one():
+    async with world_with(rule(STEP, COPY, events="UPDATE")) as world:
+        await asyncio.sleep(1)
+        await world.hand_over(meanwhile=lambda: set_values(world, "123"))
+        await asyncio.sleep(1)
+        assert (world.logged("r"), len(world.server.writes)) == (["03"], 1)
+
+
+@on_virtual_time
+async def test_a_replayed_change_fires_though_the_labels_have_stopped_matching():
+    def pass_through_a_match():
+        world.server.change("a", {"metadata": {"labels": {"on": "yes"}}, "data": {"value": "1"}})
+        world.server.change("a", {"metadata": {"labels": {"on": None}}, "data": {"value": "2"}})
+
+    async with world_with(rule(STEP, events="UPDATE", filter={"labels": "on"})) as world:
+        await asyncio.sleep(1)
+        await world.hand_over(meanwhile=pass_through_a_match)
+        await asyncio.sleep(1)
+        assert world.logged("r") == ["01"]
+
+
+@pytest.mark.parametrize("gap", ["hand_over", "regain"])
+@on_virtual_time
+async def test_the_add_of_a_replaying_rule_sees_no_old_version(gap):
+    told = {"log": "{{ event }} {{ object.metadata.name }}"}
+    only_1 = {"when": "object.data.value == '1'"}
+
+    def match_for_a_moment():
+        set_values(world, "12")
+        world.server.create("b", value="1")
+        world.server.delete("b")
+
+    async with world_with(rule(told, events=["ADD", "DELETE"], filter=only_1)) as world:
+        await asyncio.sleep(1)
+        await getattr(world, gap)(meanwhile=match_for_a_moment)
+        await asyncio.sleep(1)
+        assert world.logged("r") == ["DELETE b"]
+
+
+@pytest.mark.parametrize("error", [ApiError(500), Unreachable("cut")])
+@on_virtual_time
+async def test_a_history_that_keeps_failing_does_not_hold_up_the_list_for_good(error):
+    async def fail(*_):
+        tries.append(monotonic())
+        raise error
+        yield
+
+    tries = []
+    async with world_with(rule(NAME, events="DELETE")) as world:
+        await asyncio.sleep(1)
+        world.server.objects_at = world.server.changes = fail
+        await world.hand_over(meanwhile=lambda: world.server.delete("a"))
+        await asyncio.sleep(60)
+        assert (state_of(world), len(world.losses), len(tries)) == (State.WATCHING, 1, 5)
+
+
+@on_virtual_time
+async def test_an_object_whose_old_version_is_gone_is_counted_and_the_rest_replayed():
+    def change_and_compact():
+        set_values(world, "12")
+        world.server.delete("b")
+        world.server.compact()
+
+    rules = rule(STEP, events="UPDATE") + rule(NAME, name="gone", events="DELETE")
+    async with world_with(rules, names="ab") as world:
+        await asyncio.sleep(1)
+        await world.hand_over(meanwhile=change_and_compact)
+        await asyncio.sleep(1)
+        assert (world.logged("r"), world.logged("gone")) == (["12"], ["b"])
+        assert [loss[:2] for loss in world.losses] == [("r", 1)]
+
+
+@pytest.mark.parametrize("event", ["UPDATE", "DELETE"])
+@pytest.mark.parametrize(("retry", "seconds"), [({}, 3600), ({"attempts": 5}, 3)])
+@on_virtual_time
+async def test_a_change_is_tried_for_an_hour_unless_the_rule_sets_attempts(event, retry, seconds):
+    async with world_with(rule(CALL, events=event, retry=retry)) as world:
+        await asyncio.sleep(1)
+        world.server.failing = "refused"
+        set_values(world, "1")
+        world.server.delete("a")
+        await asyncio.sleep(7200)
+        assert seconds <= world.calls[-1][0] - world.calls[0][0] < seconds + 31
+        assert (len(world.failures()), world.engine.status()[0].queued) == (1, 0)
+
+
+@on_virtual_time
+async def test_handovers_neither_free_a_limit_nor_prolong_it():
+    limited = rule(STAMP, limit={"count": 2, "per": "100s"})
+    async with world_with(limited, names="abcd") as world:
+        for _ in range(20):
+            await asyncio.sleep(4.9)
+            await world.hand_over()
+        assert len(world.server.writes) == 2
+        await asyncio.sleep(3.5)
+        assert len(world.server.writes) == 4
+
+
+@on_virtual_time
+async def test_a_pause_keeps_what_the_limit_has_used_across_handovers():
+    async with world_with(rule(STAMP, limit={"count": 1, "per": "1h"}), names="ab") as world:
+        for _ in range(2):
+            await asyncio.sleep(1)
+            world.engine.set_paused(frozenset("r"))
+            await world.hand_over()
+            world.engine.set_paused(frozenset("r"))
+        await asyncio.sleep(1)
+        world.engine.set_paused(frozenset())
+        await asyncio.sleep(60)
+        assert (state_of(world), len(world.server.writes)) == (State.WATCHING, 1)
+
+
+@on_virtual_time
+async def test_a_pause_stops_a_firing_at_its_next_action_and_a_resume_goes_on_from_there():
+    each = {**CALL, "forEach": "`[1, 2, 3, 4]`"}
+    async with world_with(rule(each)) as world:
+        world.server.delay = lambda: 1
+        while len(world.calls) < 2:
+            await asyncio.sleep(0.1)
+        world.engine.set_paused(frozenset("r"))
+        assert state_of(world) is State.WATCHING
+        await asyncio.sleep(60)
+        assert (state_of(world), len(world.calls), len(world.answered)) == (State.PAUSED, 2, 2)
+        world.engine.set_paused(frozenset())
+        await asyncio.sleep(60)
+        assert list(world.answered.values()) == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("paused_for", [1, 60])
+@on_virtual_time
+async def test_a_pause_does_not_wait_for_a_call_that_hangs(paused_for):
+    async with world_with(rule({"http": {"url": "http://model", "timeout": "1m"}})) as world:
+        world.server.failing = "late"
+        await asyncio.sleep(1)
+        world.server.failing = None
+        world.engine.set_paused(frozenset("r"))
+        await asyncio.sleep(min(paused_for, 3.1))
+        assert (state_of(world) is State.PAUSED) == (paused_for > 3)
+        world.engine.set_paused(frozenset())
+        await asyncio.sleep(10)
+        assert (len(world.calls), len(world.answered)) == (2, 1)
+
+
+@on_virtual_time
+async def test_a_paused_rule_replays_nothing():
+    async with world_with(rule(NAME, events="DELETE"), names="abc") as world:
+        await asyncio.sleep(1)
+        await world.hand_over(meanwhile=lambda: world.server.delete("a"))
+        world.engine.set_paused(frozenset("r"))
+        await asyncio.sleep(1)
+        world.server.delete("b")
+        world.engine.set_paused(frozenset())
+        await asyncio.sleep(1)
+        world.server.delete("c")
+        await asyncio.sleep(1)
+        assert (world.logged("r"), world.losses) == (["c"], [])

@@ -1,0 +1,96 @@
+import json
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eventrules.cluster.leases import Lease, Record
+from eventrules.engine.checkpoint import Checkpoint, Mark
+from eventrules.service.saved_state import STATE, SavedRule, SavedState, VoidState, read_state
+from eventrules.service.state_size import encode_state
+
+USED = tuple((1_800_000_000 + hour * 3600, 2) for hour in range(9))
+
+
+def saved_rule(marks=0, error="", used=()):
+    objects = tuple(
+        Mark(f"namespace/pod-{n:030}", "0123abcd", str(10**8 + n)) for n in range(marks)
+    )
+    replay = Checkpoint("0123abcd", {"": str(2 * 10**8)}, objects)
+    return SavedRule("0123456789ab", "watching", False, 10**6, marks, error, None, used, replay)
+
+
+def fitted(rules):
+    text = encode_state(SavedState(1, 0, "leader", "1.0", rules))
+    assert len(text.encode()) < 64 * 1024
+    return msgspec.json.decode(text, type=SavedState)
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from([1, 200, 1000]),
+    st.sampled_from([0, 3000]),
+    st.sampled_from(["", "e" * 300, '"\u20ac' * 150]),
+    st.sampled_from([(), USED]),
+)
+def test_what_does_not_fit_is_counted_and_no_limit_gains(count, marks, error, used):
+    rules = {f"{n:063}": saved_rule(marks // count, error, used) for n in range(count)}
+    state = fitted(rules)
+    assert len(state.rules) + state.omitted_rules == count
+    assert count > 200 or not state.omitted_rules
+    for rule in state.rules.values():
+        assert len(rule.replay.objects) + rule.replay.omitted == marks // count
+        assert rule.used in (used, ((USED[-1][0], 18),))
+
+
+def test_errors_go_before_anything_else():
+    rules = {f"rule-{n}": saved_rule(1, "e" * 300, USED[:2]) for n in range(200)}
+    kept = fitted(rules).rules.values()
+    assert {(len(rule.replay.objects), rule.used) for rule in kept} == {(1, USED[:2])}
+    assert {rule.last_error for rule in kept} == {"", "e" * 300}
+
+
+def test_a_rule_with_many_failures_keeps_its_error_and_crowds_out_no_other():
+    state = fitted({"many": saved_rule(10_000, "down"), "few": saved_rule(50)})
+    many, few = state.rules.values()
+    assert (many.last_error, few.replay.omitted) == ("down", 0)
+    assert many.replay.objects[0].name.endswith("9999")
+
+
+def lease_with(text, holder="", transitions=3):
+    return Lease({"annotations": {STATE: text}}, Record(holder, transitions=transitions))
+
+
+SOUND = {"format": 1, "term": 3, "leader": "one", "version": "1.0", "rules": {}}
+
+
+def with_rule(**keys):
+    return json.dumps({**SOUND, "rules": {"r": {"digest": "", "state": "watching", **keys}}})
+
+
+@pytest.mark.parametrize(
+    ("lease", "reason"),
+    [
+        (lease_with(json.dumps(SOUND), transitions=4), "out of date"),
+        (lease_with(json.dumps(SOUND), holder="two"), "out of date"),
+        (lease_with('{"format": 2}'), "has format 2"),
+        (lease_with(""), "cannot be read"),
+        (lease_with("[" * 100_000), "cannot be read"),
+        (lease_with(json.dumps({**SOUND, "rules": []})), "cannot be read"),
+        (lease_with(with_rule(used=[[10**400, 1]])), "cannot be read"),
+        (lease_with(with_rule(used=[[1, -1]])), "cannot be read"),
+        (lease_with(with_rule(lost={"events": 1, "at": 10**400, "reason": ""})), "cannot be read"),
+        (lease_with(with_rule(replay={"watch": "", "versions": {"": "9" * 5000}})), "cannot be"),
+        (lease_with(with_rule(replay={"watch": "", "versions": {}, "omitted": -1})), "cannot be"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_state_that_is_damaged_or_passed_over_is_void(lease, reason):
+    with pytest.raises(VoidState, match=reason):
+        read_state(lease)
+
+
+@pytest.mark.parametrize("holder", ["", "one"])
+def test_a_state_may_have_keys_from_a_later_version(holder):
+    assert read_state(lease_with(with_rule(later=1), holder)).rules["r"].state == "watching"

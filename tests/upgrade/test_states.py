@@ -1,0 +1,58 @@
+"""Each format of the saved state stays readable, and keeps its meaning."""
+
+import asyncio
+import json
+import re
+from pathlib import Path
+
+from eventrules.cluster.leases import Lease, Record
+from eventrules.service.activity import Activity
+from eventrules.service.saved_state import FORMAT, STATE, read_state
+from eventrules.service.state_size import encode_state
+from eventrules.service.succession import Succession
+from tests.support.engine_rules import rule
+from tests.support.model import Server, World, parse
+from tests.support.virtual_time import on_virtual_time
+
+STATES = Path(__file__).parent / "states"
+PAGE = Path(__file__).parents[2] / "docs" / "saved-state.md"
+
+
+def read(text):
+    return read_state(Lease({"annotations": {STATE: text}}, Record(transitions=7)))
+
+
+def keys_of(value):
+    return {*value, *value["rules"]["tell"], *value["rules"]["trial"]}.union(
+        *(value["rules"]["tell"][key] for key in ("lost", "replay"))
+    )
+
+
+def test_the_example_of_the_present_format_is_written_as_it_was_read():
+    text = (STATES / f"{FORMAT}.json").read_text()
+    assert json.loads(encode_state(read(text))) == json.loads(text)
+
+
+def test_the_page_describes_each_key():
+    example = json.loads((STATES / f"{FORMAT}.json").read_text())
+    rows = re.findall(r"^\| (`.*?) \|", PAGE.read_text(), re.M)
+    assert {key for row in rows for key in re.findall(r"(\w+)`", row)} == keys_of(example)
+
+
+@on_virtual_time
+async def test_format_1_is_replayed():
+    server = Server()
+    for name in "abc":
+        server.create(name, value="0")
+    server.change("c", {"data": {"value": "seen"}})
+    server.delete("b")  # At version 8, and unfinished.
+    server.change("a", {"data": {"value": "own"}})
+    server.change("a", {"data": {"value": "missed"}})
+    told = {"log": "{{ event }} {{ object.metadata.name }} {{ oldObject.data.value || '-' }}"}
+    rules = parse(rule(told, name="tell", events=["UPDATE", "DELETE"]))
+    state = read((STATES / "1.json").read_text())
+    async with World(server, rules) as world:
+        await world.take_over(Succession(state, Activity()).inherited)
+        await asyncio.sleep(1)
+    assert sorted(world.logged("tell")) == ["DELETE b -", "UPDATE a own"]
+    assert world.losses == [("tell", 1, "the saved state had no room for them")]
