@@ -9,10 +9,12 @@ from eventrules import __version__
 from eventrules.cli.check import check
 from eventrules.cli.explain import explain
 from eventrules.cli.import_argo import import_app
+from eventrules.cli.pause import pause, resume
 from eventrules.cli.rbac import rbac
 from eventrules.cli.run import run
 from eventrules.cli.sandbox import sandbox
 from eventrules.cli.schema import schema
+from eventrules.cli.status import status
 from eventrules.cli.terminal import write_any_text
 from eventrules.cli.test import test
 from eventrules.errors import EventrulesError
@@ -53,7 +55,7 @@ def _root(
     """
 
 
-for command in (run, check, explain, test, rbac, schema, sandbox):
+for command in (run, check, explain, test, status, pause, resume, rbac, schema, sandbox):
     app.command()(command)
 app.add_typer(import_app, name="import")
 

@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from eventrules.errors import EventrulesError
+from eventrules.errors import EventrulesError, UsageError
+
+
+def checked_lease(name: str) -> str:
+    from eventrules.language.selectors import is_dns_label
+
+    if len(name) > 253 or not all(map(is_dns_label, name.split("."))):
+        raise UsageError(
+            f"--lease {name!r} is no name for a Lease: use lower-case letters, digits, '-' and '.'"
+        )
+    return name
 
 
 def _seconds(text: str) -> float:
@@ -44,6 +54,15 @@ Namespaces = Annotated[
         metavar="NAME",
         callback=_checked_namespaces,
         help="Narrow the rules to this namespace. Repeatable. It never widens them.",
+    ),
+]
+LeaseName = Annotated[
+    str, typer.Option("--lease", metavar="NAME", help="The engine's Lease, as given to `run`.")
+]
+LeaseNamespace = Annotated[
+    str | None,
+    typer.Option(
+        "--namespace", "-n", metavar="NAME", help="The Lease's namespace. Default: the context's."
     ),
 ]
 SavedFiles = Annotated[

@@ -6,7 +6,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from eventrules.cli.options import Context, Kubeconfig, Namespaces, RulePaths, SavedFiles, Timeout
+from eventrules.cli.options import (
+    Context,
+    Kubeconfig,
+    Namespaces,
+    RulePaths,
+    SavedFiles,
+    Timeout,
+    checked_lease,
+)
 from eventrules.errors import EventrulesError, UsageError
 
 DEFAULT_TIMEOUT = 300.0
@@ -116,17 +124,11 @@ def run(
 
 
 def chosen_lease(leader_elect: bool, name: str | None) -> str | None:
-    from eventrules.language.selectors import is_dns_label
-
     if name is None:
         return DEFAULT_LEASE if leader_elect else None
     if not leader_elect:
         raise UsageError("--lease is for --leader-elect: add that, or leave it out")
-    if len(name) > 253 or not all(map(is_dns_label, name.split("."))):
-        raise UsageError(
-            f"--lease {name!r} is no name for a Lease: use lower-case letters, digits, '-' and '.'"
-        )
-    return name
+    return checked_lease(name)
 
 
 @contextmanager

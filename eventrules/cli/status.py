@@ -1,0 +1,69 @@
+"""`eventrules status`: how a running engine's rules are doing."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from eventrules.cli.options import Context, Kubeconfig, LeaseName, LeaseNamespace
+from eventrules.cli.run import DEFAULT_LEASE
+
+
+def status(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[RULES]...", help="Rule files or folders to compare with."),
+    ] = None,
+    output: Annotated[
+        Literal["text", "json"], typer.Option("--output", "-o", help="json: one object.")
+    ] = "text",
+    lease: LeaseName = DEFAULT_LEASE,
+    namespace: LeaseNamespace = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+) -> None:
+    """Show how the rules of a running engine are doing.
+
+    It only reads the Lease of an engine that runs with --leader-elect. It exits with 1 if nobody
+    leads, or if a rule is failing, is waiting or differs from RULES.
+
+    Examples:
+
+    \b
+      eventrules status -n eventrules
+      eventrules status rules/ -n eventrules -o json
+    """
+    from shutil import get_terminal_size
+
+    import anyio
+
+    from eventrules.cli.engine_lease import NoStatus, open_lease
+    from eventrules.cli.overview import Overview, overview_of
+    from eventrules.cli.overview_json import json_without_state, overview_json
+    from eventrules.cli.overview_text import overview_text
+    from eventrules.cli.terminal import Console, wants_colour
+    from eventrules.language.rules.loader import load_rules
+    from eventrules.planning.triggers import SYNTAX
+    from eventrules.service.saved_state import paused_rules
+
+    digests = {rule.name: rule.digest for rule in load_rules(paths, SYNTAX)} if paths else None
+
+    async def read() -> Overview:
+        async with open_lease(lease, namespace, kubeconfig, context) as engine:
+            latest, state = await engine.leaders_state(await engine.read())
+        return overview_of(state, paused_rules(latest.annotations), digests)
+
+    console = Console()
+    try:
+        overview = anyio.run(read)
+    except NoStatus as error:
+        if output == "json":
+            console.out(json_without_state(error.leader))
+        raise
+    if output == "json":
+        console.out(overview_json(overview))
+    else:
+        width = get_terminal_size().columns
+        console.out(overview_text(overview, width, colour=wants_colour(sys.stdout)))
+    raise typer.Exit(0 if overview.is_well else 1)
