@@ -79,8 +79,8 @@ class EngineLease:
         except VoidState as error:
             cause = f"saves no usable state ({short_line(str(error), 200)})"
         raise NoStatus(
-            f"the leader {short_line(leader, 100)} {cause}; run the same version of eventrules "
-            "there and here, since 0.1.0 reports nothing and obeys no pause",
+            f"the leader {short_line(leader, 100)} {cause}; check its log, and that it runs "
+            "this version of eventrules: 0.1.0 reports nothing and obeys no pause",
             leader,
         )
 

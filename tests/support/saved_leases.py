@@ -50,7 +50,7 @@ class WrittenLease:
             annotations[STATE] = state if isinstance(state, str) else json.dumps(state)
         spec = {
             "holderIdentity": holder or None,
-            "leaseDurationSeconds": 15,
+            "leaseDurationSeconds": 900,  # So that it looks fresh however slow the test is.
             "leaseTransitions": 3,
             "renewTime": self._now(),
         }

@@ -66,7 +66,7 @@ def test_with_nobody_leading_it_sets_the_pause_and_nothing_else(written, operate
 
 
 def test_a_dead_leader_obeys_nothing(written, operate, impatient):
-    written.write(three_rules(), age=60)
+    written.write(three_rules(), age=1000)
     message = only_error(operate("pause --all"))
     assert "stopped renewing" in message and "alpha, beta, gamma stays set" in message
 

@@ -182,7 +182,7 @@ def test_a_missing_lease(operate, namespace):
     ("record", "cause"),
     [
         ({"holder": ""}, "has no holder"),
-        ({"age": 20}, f"is held by {LEADER}, which stopped renewing it at 20"),
+        ({"age": 1000}, f"is held by {LEADER}, which stopped renewing it at 20"),
         ({"age": -3600}, f"is held by {LEADER}, which stopped renewing it at 20"),
     ],
 )
@@ -219,7 +219,7 @@ def test_reads_that_fail_are_not_taken_for_a_dead_leader(written, operate, impat
 def test_a_leader_without_a_usable_state(written, operate, state, cause):
     written.write(state).keep_renewing()
     finished = operate("status -o json")
-    assert re.match(f"the leader {LEADER} .*{cause}.*; run the same version", only_error(finished))
+    assert re.match(f"the leader {LEADER} .*{cause}.*; check its log", only_error(finished))
     assert finished.actions == [NOBODY | {"leader": LEADER}]
 
 
