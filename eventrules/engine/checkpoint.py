@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 # Bounded, so that a damaged state fails when it is read and not when it is used.
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 UnixTime = Annotated[int, Meta(ge=0, le=2**35)]
-ClusterVersion = Annotated[str, Meta(max_length=100)]
+ClusterVersion = Annotated[str, Meta(pattern="^[0-9]{1,20}$")]
+VersionOrNone = Annotated[str, Meta(pattern="^[0-9]{0,20}$")]
 
 
 class Mark(Struct, frozen=True, array_like=True):
@@ -16,7 +17,7 @@ class Mark(Struct, frozen=True, array_like=True):
     path: str  # NAMESPACE/NAME, or NAME.
     uid: str  # Its start, which is enough to tell objects of one name apart.
     done: ClusterVersion  # The rule has dealt with the object as it was at this version.
-    last: ClusterVersion = ""  # It was deleted just after this, and that event is unfinished.
+    last: VersionOrNone = ""  # It was deleted just after this, and that event is unfinished.
 
     @property
     def namespace(self) -> str:

@@ -43,7 +43,7 @@ def encode_state(state: SavedState) -> str:
 def _choose_marks(rules: Rules, room: int) -> dict[str, list[Mark]]:
     """The rules take turns. Each starts with its newest, which the history keeps longest."""
     queues = [
-        [(name, mark) for mark in sorted(rule.replay.objects, key=_age)]
+        [(name, mark) for mark in sorted(rule.replay.objects, key=lambda m: -int(m.done))]
         for name, rule in rules.items()
         if rule.replay and rule.replay.objects
     ]
@@ -104,10 +104,6 @@ def _errors_that_fit(rules: Rules, whole: Rules, room: int) -> Rules:
             if room >= 0:
                 restored[name] = replace(rules[name], last_error=error)
     return restored
-
-
-def _age(mark: Mark) -> int:
-    return -int(mark.done) if mark.done.isdecimal() else 0
 
 
 def _size(value: object) -> int:

@@ -82,6 +82,7 @@ def with_rule(**keys):
         (lease_with(with_rule(used=[[1, -1]])), "cannot be read"),
         (lease_with(with_rule(lost={"events": 1, "at": 10**400, "reason": ""})), "cannot be read"),
         (lease_with(with_rule(replay={"watch": "", "versions": {"": "9" * 5000}})), "cannot be"),
+        (lease_with(with_rule(replay={"watch": "", "versions": {"": "nonsense"}})), "cannot be"),
         (lease_with(with_rule(replay={"watch": "", "versions": {}, "omitted": -1})), "cannot be"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

@@ -56,7 +56,7 @@ class Server:
         self.list_seconds = 0
         self.history = []  # Old body, new body and version.
         self.listable_from = self.watchable_from = 0
-        self._version = 0
+        self._version, self._listed_version = 0, ""
         self._watches = []
 
     def create(self, name, labels=None, **data):
@@ -90,7 +90,7 @@ class Server:
 
     async def objects_at(self, selection, version):
         await asyncio.sleep(self.delay())
-        if int(version) < self.listable_from:
+        if int(version) < self.listable_from and version != self._listed_version:  # Too recent.
             raise ApiError(410)
         then = {
             (old or new)["metadata"]["name"]: new
@@ -140,7 +140,7 @@ class Server:
             self._watches.append(queue := asyncio.Queue())
             try:
                 listed = {name: body for name, body in self.objects.items() if is_selected(body)}
-                version = str(self._version)
+                version = self._listed_version = str(self._version)
                 await asyncio.sleep(self.delay())
                 try:
                     await sink.catch_up(self, version)
