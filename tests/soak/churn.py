@@ -1,17 +1,14 @@
-"""Creates and deletes pods, straight at the API server and through its restarts."""
+"""Creates and deletes the pods for the ADD rules."""
 
 import itertools
 import time
 
-import urllib3
-
+from tests.soak.counters import COUNTER
+from tests.soak.direct import NAMESPACE, PODS, insist
 from tests.support.cleanup import AT_ONCE
 from tests.support.cluster import pod
-from tests.support.waiting import wait_for
 
-NAMESPACE = "livy"
 PODS_PER_SECOND = 10
-PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 MATCHING = ("livy-session-", "append-", "steady-")
 FLEETING = "livy-session-fleeting-"
 UNMATCHED = "other-"
@@ -41,21 +38,21 @@ class Churn:
 
     def sweep(self):
         """Notes the state of each pod, and deletes those that were handled long enough ago."""
-        items = self._insist("GET", PODS, None, 200)["items"]
+        items = insist(self._cluster, "GET", PODS, None, 200)["items"]
         now = time.monotonic()
         for item in items:
             name = item["metadata"]["name"]
             self._ledger.note(item)
             if name in self._created and self._ledger.copies[name]:
                 self.longest_wait = max(self.longest_wait, now - self._created.pop(name))
-            if name in self._created:
+            if name in self._created or name.startswith(COUNTER):
                 continue
             if now - self._handled.setdefault(name, now) > _KEPT_SECONDS:
                 self._delete(name)
 
     def _create(self, prefix, name):
         own = [{"key": "its-own", "operator": "Exists"}]
-        self._insist("POST", PODS, pod(name, NAMESPACE, tolerations=own), 201, 409)
+        insist(self._cluster, "POST", PODS, pod(name, NAMESPACE, tolerations=own), 201, 409)
         if prefix in MATCHING:
             self._ledger.matches.add(name)
             self._created[name] = time.monotonic()
@@ -64,16 +61,6 @@ class Churn:
             self._delete(name)
 
     def _delete(self, name):
-        last = self._insist("DELETE", f"{PODS}/{name}", AT_ONCE, 200, 404)
+        last = insist(self._cluster, "DELETE", f"{PODS}/{name}", AT_ONCE, 200, 404)
         if last["kind"] == "Pod":
             self._ledger.note(last)
-
-    def _insist(self, method, path, body, *fine):
-        def attempt():
-            try:
-                status, reply = self._cluster.request(method, path, body)
-            except urllib3.exceptions.HTTPError:
-                return None
-            return reply if status in fine else None
-
-        return wait_for(attempt, timeout=300)

@@ -1,12 +1,15 @@
 """The engines: two replicas that get killed, and a steady one that lives through it all."""
 
+import json
 import re
 import time
 from pathlib import Path
 
-from tests.soak.churn import NAMESPACE
+from eventrules.service.saved_state import STATE
+from tests.soak.counters import APART, TOGETHER
+from tests.soak.direct import NAMESPACE
 from tests.soak.ledger import TOLERATION
-from tests.support.operations import LISTEN, holder_of
+from tests.support.operations import LISTEN, holder_of, lease
 from tests.support.waiting import wait_for
 
 RECIPE = Path(__file__).parents[2] / "rules" / "livy-tolerations.yaml"
@@ -20,18 +23,43 @@ triggers:
   - jsonPatch:
       - {{op: add, path: /spec/tolerations/-, value: {{key: {TOLERATION}, operator: Exists}}}}
 """
+REPORTING = """
+name: %(name)s
+watch: {resource: pods, namespaces: [$NS], events: [%(events)s]}
+filter:
+  prefix: %(prefix)s
+  when: object.metadata.annotations.count != oldObject.metadata.annotations.count
+triggers:
+  - http:
+      url: %(url)s
+      body:
+        event: "{{ event }}"
+        pod: "{{ object.metadata.name }}"
+        version: "{{ object.metadata.resourceVersion }}"
+        count: "{{ to_number(object.metadata.annotations.count) }}"
+        old_count: "{{? to_number(oldObject.metadata.annotations.count) }}"
+"""
+REPORTERS = [
+    {"name": "updates", "events": "UPDATE", "prefix": APART},
+    {"name": "deletions", "events": "DELETE", "prefix": APART},
+    {"name": "changes", "events": "UPDATE, DELETE", "prefix": TOGETHER},
+]
 
 
 class Fleet:
-    def __init__(self, engines, cluster):
+    def __init__(self, engines, cluster, url, steady_kubeconfig):
         self._engines, self._cluster = engines, cluster
-        self._rules = engines.write(
-            f"{RECIPE.read_text()}---{APPENDING.replace('NAME', 'append')}", "replicas.yaml"
+        rules = [RECIPE.read_text(), APPENDING.replace("NAME", "append")]
+        rules += [REPORTING % {**each, "url": url} for each in REPORTERS]
+        self._rules = engines.write("---".join(rules), "replicas.yaml")
+        self._all_replicas = []
+        self.steady = engines.spawn(
+            APPENDING.replace("NAME", "steady"), *LISTEN, kubeconfig=steady_kubeconfig
         )
-        self.steady = engines.spawn(APPENDING.replace("NAME", "steady"), *LISTEN)
         self.replicas = [self._replica(), self._replica()]
         self.steady.wait_for_log(" listed ")
         self.leader().wait_for_log(" listed ")
+        wait_for(self._has_saved)  # Until then the rules are new, and a new rule replays nothing.
 
     def leader(self):
         def find():
@@ -69,8 +97,20 @@ class Fleet:
         """Resident MiB: of the steady engine, and of the larger replica."""
         return _resident(self.steady), max(map(_resident, self.replicas))
 
+    def logged(self, text):
+        """The lines with this text, of every replica that there has been."""
+        logs = (each.stderr.splitlines() for each in self._all_replicas)
+        return sorted(line for lines in logs for line in lines if text in line)
+
+    def _has_saved(self):
+        annotations = self._cluster.get(lease(LEASE))["metadata"]["annotations"]
+        rules = json.loads(annotations[STATE])["rules"]
+        return all(rules.get(each["name"], {}).get("replay") for each in REPORTERS)
+
     def _replica(self):
-        return self._engines.spawn(self._rules, "--leader-elect", "--lease", LEASE, *LISTEN)
+        replica = self._engines.spawn(self._rules, "--leader-elect", "--lease", LEASE, *LISTEN)
+        self._all_replicas.append(replica)
+        return replica
 
 
 def _leads_as(process, holder):

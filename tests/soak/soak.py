@@ -1,54 +1,34 @@
-"""Churns pods under faults, and counts lost and repeated writes. `make soak` runs it."""
+"""Churns pods under faults, and counts lost and repeated writes and events. `make soak` runs it."""
 
 import argparse
 import contextlib
+import copy
 import io
 import sys
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
 from eventrules.sandbox import ControlPlane
 from tests.soak.chaos import Chaos
-from tests.soak.churn import NAMESPACE, Churn
+from tests.soak.churn import Churn
+from tests.soak.counters import Counters
+from tests.soak.direct import NAMESPACE
+from tests.soak.event_ledger import balance_deletions, balance_updates
 from tests.soak.fleet import Fleet
-from tests.soak.ledger import Balance, Ledger
+from tests.soak.gaps import WitnessingProxy
+from tests.soak.ledger import Ledger
+from tests.soak.receiver import Receiver
+from tests.soak.result import Events, Result
 from tests.support.cluster import Cluster
 from tests.support.engine import Engines
-from tests.support.proxy import Proxy
 
 # After the last fault, with no restart to help. Twice a request's timeout plus the longest backoff.
 GRACE_SECONDS = 120
 MEMORY_STEPS = 10
-
-
-@dataclass
-class Result:
-    balance: Balance
-    audited: int
-    longest_wait: float
-    chaos: Chaos
-    memory: list
-
-    def __str__(self):
-        balance = self.balance
-        lines = [f"matches   {balance.matches}"]
-        for kind in ("lost", "repeated", "stray"):
-            names = getattr(balance, kind)
-            lines.append(f"{kind:<9} {len(names)} {' '.join(names[:10])}".rstrip())
-        lines.append(f"writes in the audit log: {self.audited}")
-        lines.append(f"longest wait for a write: {self.longest_wait:.0f} s")
-        lines.append("faults: " + ", ".join(f"{k} x{n}" for k, n in self.chaos.struck.items()))
-        for signal, times in self.chaos.takeovers.items():
-            each = ", ".join(f"{leads:.1f} ({listed:.1f})" for leads, listed in times)
-            lines.append(f"seconds from {signal} until the other leads (and has listed): {each}")
-        lines.append("resident memory, MiB:\n  second  steady engine  larger replica")
-        lines += [f"  {at:6.0f}  {one:13.1f}  {other:14.1f}" for at, one, other in self.memory]
-        return "\n".join(lines)
 
 
 def engine_identity(cluster):
@@ -64,21 +44,32 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
     user = engine_identity(cluster)
     ledger = Ledger(cluster.control_plane.audit_log, user.name)
     churn = Churn(cluster, ledger, Random(seed))
-    with Engines(folder, proxy.kubeconfig_for(user), NAMESPACE) as engines:
-        fleet = Fleet(engines, cluster)
+    counters = Counters(cluster, Random(seed))
+    with (
+        Receiver(Random(seed)) as receiver,
+        Engines(folder, proxy.kubeconfig_for(user), NAMESPACE) as engines,
+    ):
+        steady_kubeconfig = proxy.kubeconfig_for(_with_new_token(cluster, user))
+        fleet = Fleet(engines, cluster, receiver.url, steady_kubeconfig)
         chaos = Chaos(cluster.control_plane, proxy, fleet, Random(seed), seconds)
+
+        def events():
+            return _balance_events(counters.lives, receiver, proxy.gaps_of(user), fleet)
+
         stopped = threading.Event()
         with ThreadPoolExecutor() as threads:
             churning = threads.submit(churn.run, stopped)
+            counting = threads.submit(counters.run, stopped)
             memory = threads.submit(_sample_memory, fleet, stopped)
             try:
                 chaos.run(announce)
             finally:
                 stopped.set()
                 churning.result()
+                counting.result()
         deadline = time.monotonic() + GRACE_SECONDS
         churn.sweep()
-        while ledger.unhandled() and time.monotonic() < deadline:
+        while (ledger.unhandled() or events().are_owed) and time.monotonic() < deadline:
             time.sleep(1)
             churn.sweep()
         fleet.check()
@@ -86,7 +77,26 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
             assert engine.stop().status == 0
         churn.sweep()
     audited = ledger.audited_writes().total()
-    return Result(ledger.balance(), audited, churn.longest_wait, chaos, memory.result())
+    return Result(ledger.balance(), events(), audited, churn.longest_wait, chaos, memory.result())
+
+
+def _with_new_token(cluster, user):
+    """The same user to the audit log, but the proxy can tell their watches apart."""
+    twin, path = copy.copy(user), f"{cluster.path(user.service_account)}/token"
+    twin.token = cluster.expect("POST", path, {"spec": {}})["status"]["token"]
+    assert twin.token != user.token
+    return twin
+
+
+def _balance_events(lives, receiver, gaps, fleet):
+    deliveries = receiver.deliveries()
+    return Events(
+        updates=balance_updates(lives, deliveries, gaps),
+        deletions=balance_deletions(lives, deliveries, gaps),
+        gaps=len(gaps),
+        gap_warnings=fleet.logged("what came and went in it is missed"),
+        loss_warnings=fleet.logged("events were lost"),
+    )
 
 
 def _sample_memory(fleet, stopped):
@@ -113,19 +123,19 @@ def main():
         with (
             tempfile.TemporaryDirectory() as folder,
             ControlPlane(audit_log=Path(folder, "audit.log")) as control_plane,
-            Proxy(control_plane) as proxy,
+            WitnessingProxy(control_plane) as proxy,
             contextlib.redirect_stdout(output),
         ):
             # No clean-up: the plane is thrown away, and emptying it after a long soak can fail.
             cluster = Cluster(control_plane)
             result = soak(cluster, proxy, Path(folder), options.seconds, options.seed, announce)
     finally:
-        if not (result and result.balance.is_clean):
+        if not (result and result.is_clean):
             with tempfile.NamedTemporaryFile("w", prefix="soak-", delete=False) as file:
                 file.write(output.getvalue())
             print(f"The engines' output is in {file.name}", file=sys.stderr)
     print(result)
-    return 0 if result.balance.is_clean else 1
+    return 0 if result.is_clean else 1
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-from tests.soak.churn import NAMESPACE
+from tests.soak.direct import NAMESPACE
+from tests.soak.gaps import WitnessingProxy
 from tests.soak.ledger import TOLERATION, Balance, Ledger
 from tests.soak.soak import engine_identity, soak
 from tests.support.cluster import PATCH_TYPES, pod
-from tests.support.proxy import Proxy
 from tests.support.waiting import wait_for
 
 
@@ -32,8 +32,8 @@ def test_the_ledger_finds_lost_repeated_and_stray_writes(cluster, control_plane)
     assert not ledger.balance().is_clean
 
 
-def test_a_short_soak_loses_nothing_and_repeats_nothing(cluster, control_plane, tmp_path):
-    with Proxy(control_plane) as proxy:
+def test_a_short_soak_loses_nothing_and_repeats_no_write(cluster, control_plane, tmp_path):
+    with WitnessingProxy(control_plane) as proxy:
         result = soak(cluster, proxy, tmp_path, seconds=30, seed=1)
-    assert result.balance.is_clean, str(result)
+    assert result.is_clean, str(result)
     assert result.audited > result.balance.matches / 2  # Or the audit log was no witness.

@@ -1,0 +1,71 @@
+"""What a soak found: whether it passes, and how it is shown."""
+
+from dataclasses import dataclass
+
+from tests.soak.chaos import Chaos
+from tests.soak.event_ledger import EventBalance
+from tests.soak.ledger import Balance
+
+
+@dataclass
+class Events:
+    updates: EventBalance
+    deletions: EventBalance
+    gaps: int
+    gap_warnings: list  # These two hold lines of the engines' logs.
+    loss_warnings: list
+
+    @property
+    def are_owed(self):
+        return bool(self.updates.lost or self.deletions.lost)
+
+    @property
+    def is_clean(self):
+        missed_in_silence = (self.updates.missed or self.deletions.missed) and not self.gap_warnings
+        is_balanced = self.updates.is_clean and self.deletions.is_clean
+        return is_balanced and not (missed_in_silence or self.loss_warnings)
+
+    def lines(self):
+        for event, balance in (("UPDATE", self.updates), ("DELETE", self.deletions)):
+            yield f"{event} events: {balance.made}"
+            yield _row("lost", balance.lost)
+            yield _row("repeated", balance.repeated, shown=0)
+            yield _row("repeated with another key", balance.rekeyed)
+            yield _row("stray", balance.stray)
+            yield _row("came and went in a gap", balance.missed, shown=0)
+        yield f"gaps that no watch could cover: {self.gaps}"
+        yield f"warnings of such a gap: {len(self.gap_warnings)}"
+        yield f"warnings that events were lost: {len(self.loss_warnings)}"
+        yield from (f"  {line}" for line in self.loss_warnings[:10])
+
+
+@dataclass
+class Result:
+    balance: Balance
+    events: Events
+    audited: int
+    longest_wait: float
+    chaos: Chaos
+    memory: list
+
+    @property
+    def is_clean(self):
+        return self.balance.is_clean and self.events.is_clean
+
+    def __str__(self):
+        lines = [f"ADD matches: {self.balance.matches}"]
+        lines += [_row(kind, getattr(self.balance, kind)) for kind in ("lost", "repeated", "stray")]
+        lines += self.events.lines()
+        lines.append(f"writes in the audit log: {self.audited}")
+        lines.append(f"longest wait for a write: {self.longest_wait:.0f} s")
+        lines.append("faults: " + ", ".join(f"{k} x{n}" for k, n in self.chaos.struck.items()))
+        for signal, times in self.chaos.takeovers.items():
+            each = ", ".join(f"{leads:.1f} ({listed:.1f})" for leads, listed in times)
+            lines.append(f"seconds from {signal} until the other leads (and has listed): {each}")
+        lines.append("resident memory, MiB:\n  second  steady engine  larger replica")
+        lines += [f"  {at:6.0f}  {one:13.1f}  {other:14.1f}" for at, one, other in self.memory]
+        return "\n".join(lines)
+
+
+def _row(label, names, shown=10):
+    return f"  {label:<26} {len(names)} {' '.join(names[:shown])}".rstrip()
