@@ -64,9 +64,9 @@ class Counters:
         return self._note(reply if reply["kind"] == "Pod" else self._insist("GET", name, None, 200))
 
     def _delete(self, name):
-        """If a restart took the reply, only the earliest version that it can have had is known."""
+        """Some replies name no version, or a restart takes them. Then: the earliest possible."""
         reply = self._insist("DELETE", name, AT_ONCE, 200, 404)
-        return self._note(reply) if reply["kind"] == "Pod" else self._newest + 1
+        return self._note(reply) if "resourceVersion" in reply["metadata"] else self._newest + 1
 
     def _note(self, reply):
         self._newest = version_of(reply)
