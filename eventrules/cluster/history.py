@@ -19,8 +19,9 @@ from eventrules.cluster.status import api_error
 from eventrules.cluster.watch_policy import WatchPolicy
 from eventrules.planning.objects import is_older
 
-# A watch does not say that it has caught up. One that stays silent for this long has.
-_SILENT_SECONDS = 1
+# A watch does not say that it has caught up. One that ends after such a silence has.
+_WATCH_SECONDS = 1
+_SILENT_SECONDS = 0.8
 
 
 class PastEvent(NamedTuple):
@@ -45,39 +46,42 @@ class ServerHistory:
         self, selection: Selection, since: str, until: str
     ) -> AsyncGenerator[PastEvent]:
         """In order: those after `since`, up to and including `until`."""
-        start = None
-        while since != start and is_older(since, until):
+        while is_older(since, until):
             start = since
-            async with aclosing(self._watch_briefly(selection, since)) as changes:
-                async for change in changes:
-                    since = change.snapshot.version
-                    if change.type != "BOOKMARK" and not is_older(until, since):
-                        yield change
+            async with aclosing(self._watch_briefly(selection, since)) as events:
+                async for event in events:
+                    since = event.snapshot.version if event else until
+                    if event and event.type != "BOOKMARK" and not is_older(until, since):
+                        yield event
                     if not is_older(since, until):
                         return
+            if since == start:
+                raise Unreachable("the watch for past changes broke off")
 
-    async def _watch_briefly(self, selection: Selection, since: str) -> AsyncGenerator[PastEvent]:
+    async def _watch_briefly(
+        self, selection: Selection, since: str
+    ) -> AsyncGenerator[PastEvent | None]:
+        """Ends with None if there are no more."""
         params = {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": since,
-            "timeoutSeconds": str(_SILENT_SECONDS),
+            "timeoutSeconds": str(_WATCH_SECONDS),
         }
-        patience = _SILENT_SECONDS + self._policy.header_timeout
-        reader, began, is_silent = EventReader(), time.monotonic(), True
+        patience = _WATCH_SECONDS + self._policy.header_timeout
+        reader, silent_since = EventReader(), time.monotonic()
         opening = self._client.stream(selection.path, selection.params(params), patience)
         async with opening as stream:
             while chunk := await stream.read(patience):
                 for event in reader.feed(chunk):
                     if event.type == "ERROR":
                         raise api_error(bytes(event.object))
-                    is_silent = False
                     yield PastEvent(event.type, Snapshot(event.object, selection.resource))
-        was_cut = time.monotonic() - began < _SILENT_SECONDS * 0.9
-        if chunk is None or (is_silent and was_cut):
-            raise Unreachable("the watch for past changes broke off")
+                silent_since = time.monotonic()
+        if chunk is not None and time.monotonic() - silent_since >= _SILENT_SECONDS:
+            yield None
 
 
-def is_forgotten(error: ClusterError) -> bool:
-    """Whether the version is too old for the server, or the server keeps no history at all."""
-    return isinstance(error, ApiError) and error.status in (400, 405, 410, 422)
+def is_final(error: ClusterError) -> bool:
+    """Whether the version is too old, the server keeps no history, or we may not read it."""
+    return isinstance(error, ApiError) and error.status in (400, 403, 405, 410, 422)

@@ -47,7 +47,6 @@ class Basis:
                 subject = replace(subject, watched=located(newest))
             decision = self._task.matcher.decide(self._task.scope(subject), state.last_label)
             if decision.verdict is not Verdict.FIRE or decision.label != firing.progress.label:
-                state.overtaken()
                 raise Overtaken
             if newest and subject is not firing.subject:
                 has_changed = self._move_to(subject, newest)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine
 from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.checkpoint import Handover
-from eventrules.engine.journal import Cursor, Journal, watch_digest
+from eventrules.engine.journal import Cursor, Gap, Journal, watch_digest
 from eventrules.engine.log import log
 from eventrules.engine.observer import report_loss
 from eventrules.engine.queue import Lane, WorkQueue
@@ -141,6 +141,10 @@ class Controller:
             self.journal.note_deletion(state, snapshot, last)
             state.left_watch(snapshot.retain(), has_selector=False)
             self._hold(state)
+
+    def replayed(self, gap: Gap) -> None:
+        if not self._queue.is_closed:  # Or it has dropped some of the replay.
+            self.journal.replayed(gap)
 
     def knows(self, uid: str) -> bool:
         return uid in self._states

@@ -117,9 +117,8 @@ class Execution:
                     if step is not checked and await self._has_landed(checked := step):
                         return
                     # 2. After a wait or a conflict, the rule must still fire. An `http` or `log`
-                    # step skips this check, unless its failure has been reported.
-                    goes_out = step.kind.outbound and step.key not in task.problems
-                    if not (basis.is_confirmed or goes_out):
+                    # step may skip this check.
+                    if not (basis.is_confirmed or self._goes_out_anyway(step)):
                         if await basis.confirm():
                             self._given_up.clear()
                             self._sender.forget_plans()
@@ -146,6 +145,11 @@ class Execution:
                 # 5. Send it.
                 await self._send(step, planned, turn, attempt)
                 return
+
+    def _goes_out_anyway(self, step: Step) -> bool:
+        """A change stays a fact. Other messages need a match once their failure is reported."""
+        is_change = self._due.event is Event.UPDATE
+        return step.kind.outbound and (is_change or step.key not in self._task.problems)
 
     async def _has_landed(self, step: Step) -> bool:
         landed = await self._sender.find_landed(step)

@@ -49,6 +49,7 @@ async def reconcile(task: ObjectTask) -> Result:
     """Returns for done and for later. For retry and for failed, the task sleeps in here."""
     state = task.state
     try:
+        await task.begin()
         while stuck := await _try_with_retries(task):
             if not stuck.endless:  # Given up.
                 state.ended(stuck.due, stuck.version, task.clock.now())

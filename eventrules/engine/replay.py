@@ -16,7 +16,7 @@ from functools import partial
 import anyio
 
 from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.history import PastEvent, ServerHistory, is_forgotten
+from eventrules.cluster.history import PastEvent, ServerHistory, is_final
 from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.cluster.watch import TURN_SECONDS
@@ -31,8 +31,8 @@ from eventrules.language.rules.rule import Event
 from eventrules.language.selectors import FieldRequirement, FieldSelector
 from eventrules.planning.objects import is_older, version_before
 
-# The list waits for the replay, and other rules wait for the list.
-_TRIES = 3
+# With the watch's backoff, over a minute. The list waits for the replay, and other rules for it.
+_TRIES = 8
 _MARKS_AT_ONCE = 8
 
 
@@ -45,7 +45,7 @@ class Replayer:
         self.holders = holders
         self.observer, self.clock = services.observer, services.clock
         self._selection = selection
-        self._failures = 0
+        self._failures = 0  # Since the history last answered, so a broken one delays only one list.
 
     async def replay(
         self, history: ServerHistory, controllers: Iterable[Controller], until: str
@@ -65,10 +65,12 @@ class Replayer:
         except ClusterError:
             self._failures += 1
             raise
+
+    def note_working_watch(self) -> None:
         self._failures = 0
 
     def gives_up_on(self, error: ClusterError) -> bool:
-        return is_forgotten(error) or self._failures + 1 >= _TRIES
+        return is_final(error) or self._failures + 1 >= _TRIES
 
 
 class _Replay:
@@ -106,12 +108,14 @@ class _Replay:
             await self._recall_marked(since)
             await self._recall_objects(since)
             is_covered = await self._succeeds(self._recall_changes(since, until))
+            if is_covered:
+                self._replayer.note_working_watch()
             blind = [] if is_covered or self._has_old_objects else self._heirs
             # The live watch may overtake the list, and an UPDATE then needs an older version.
             await self._recall_objects(until)
             self._report(blind, is_covered=is_covered)
         for controller, gap in self._gaps.items():
-            controller.journal.replayed(gap)
+            controller.replayed(gap)
 
     async def _recall_marked(self, since: str) -> None:
         marks = iter([(each, mark) for each in self._heirs for mark in self._gaps[each].marks])

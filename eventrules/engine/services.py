@@ -10,6 +10,7 @@ from eventrules.engine.lookups import Lookups
 from eventrules.engine.loop_guard import LoopGuard
 from eventrules.engine.observer import Observer
 from eventrules.engine.outbound import Outbound
+from eventrules.engine.pacer import Pacer
 from eventrules.engine.reporter import Reporter
 from eventrules.engine.turns import Turns
 from eventrules.engine.writer import Writer
@@ -39,6 +40,7 @@ class Services:
         self._client, self._discovery = client, discovery
         self.lookups = Lookups(client, discovery, self.clock)
         self.writer = Writer(client, discovery, self.clock)
+        self.pacer = Pacer()
         self.turns = Turns(self.clock)
         self.outbound = Outbound()
         self.reporter = Reporter(self.writer, self.clock)

@@ -138,6 +138,13 @@ class ObjectTask:
 
     # Sleeping.
 
+    async def begin(self) -> None:
+        """Raises Interrupted if the rule is edited or stopped before the task has its turn."""
+        was_interrupted = self.is_interrupted
+        await self.services.pacer.admit()
+        if self.is_interrupted and not was_interrupted:
+            raise Interrupted
+
     async def sleep_before_retry(self, seconds: float, retryable: Retryable) -> None:
         """A change may mend an ADD or a SYNC, so it brings the retry forward."""
         state = self.state
@@ -175,5 +182,6 @@ class ObjectTask:
             await self._queue.sleep(
                 self.state.uid, min(wake_at, self.problems.renew_at) - now, lane
             )
+            await self.services.pacer.admit()
             has_slept = True
         raise Interrupted

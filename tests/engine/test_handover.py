@@ -1,13 +1,15 @@
 """Replay, patient retries, inherited limits and pauses, on virtual time."""
 
 import asyncio
+from itertools import pairwise
 
 import pytest
 
 from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.observer import State
 from tests.support.engine_rules import STAMP, rule
-from tests.support.model import Server, World, parse
+from tests.support.model import MAPS, Server, World, parse
 from tests.support.virtual_time import monotonic, on_virtual_time
 
 CALL = {"http": {"url": "http://model"}}
@@ -103,7 +105,7 @@ async def test_a_history_that_keeps_failing_does_not_hold_up_the_list_for_good(e
         world.server.objects_at = world.server.changes = fail
         await world.hand_over(meanwhile=lambda: world.server.delete("a"))
         await asyncio.sleep(60)
-        assert (state_of(world), len(world.losses), len(tries)) == (State.WATCHING, 1, 5)
+        assert (state_of(world), len(world.losses), len(tries)) == (State.WATCHING, 1, 10)
 
 
 @on_virtual_time
@@ -206,3 +208,61 @@ async def test_a_paused_rule_replays_nothing():
         world.server.delete("c")
         await asyncio.sleep(1)
         assert (world.logged("r"), world.losses) == (["c"], [])
+
+
+@on_virtual_time
+async def test_a_history_that_is_busy_for_a_while_loses_nothing():
+    async def refuse_at_first(*arguments):
+        if next(refusals, None):
+            raise ApiError(429)
+        async for event in changes(*arguments):
+            yield event
+
+    async with world_with(rule(STEP, events="UPDATE")) as world:
+        await asyncio.sleep(1)
+        changes, refusals = world.server.changes, iter([True] * 6)
+        world.server.changes = refuse_at_first
+        await world.hand_over(meanwhile=lambda: set_values(world, "10"))
+        await asyncio.sleep(1)
+        assert world.logged("r") == ["01", "10"]
+
+
+@on_virtual_time
+async def test_an_event_that_arrives_as_the_engine_stops_is_left_to_the_next():
+    async with world_with(rule(NAME, events="DELETE")) as world:
+        await asyncio.sleep(1)
+        world.engine.stop()
+        world.server.delete("a")
+        body, _, version = world.server.history[-1]
+        world.server.sink.deleted(Snapshot.of_body(body, MAPS))
+        world.server.sink.reached(version)
+        await world.hand_over()
+        await asyncio.sleep(1)
+        assert world.logged("r") == ["a"]
+
+
+@on_virtual_time
+async def test_a_message_that_keeps_failing_is_not_overtaken_by_the_next_change():
+    only_1 = {"when": "object.data.value == '1'"}
+    async with world_with(rule(CALL, events="UPDATE", filter=only_1)) as world:
+        await asyncio.sleep(1)
+        world.server.failing = "refused"
+        for value in "10":
+            set_values(world, value)
+            await asyncio.sleep(60)
+        world.server.failing = None
+        await asyncio.sleep(60)
+        assert len(world.delivered) == 1
+
+
+@on_virtual_time
+async def test_a_burst_over_many_rules_leaves_the_event_loop_to_others():
+    rules = [rule(NAME, name=f"r{n}", events="DELETE") for n in range(200)]
+    async with world_with(*rules) as world:
+        await asyncio.sleep(1)
+        world.server.delete("a")
+        counts = [0]
+        while counts[-1] < 200:
+            await asyncio.sleep(0)
+            counts.append(len(world.reports))
+        assert max(later - earlier for earlier, later in pairwise(counts)) <= 64

@@ -122,7 +122,7 @@ class Server:
         return found
 
     async def follow(self, client, selection, sink, policy):
-        selector = LabelSelector.parse(selection.labels)
+        selector, self.sink = LabelSelector.parse(selection.labels), sink
 
         def is_selected(body):
             return body is not None and selector.matches(body["metadata"].get("labels", {}))

@@ -296,11 +296,6 @@ class ObjectState:
         if self._update and due.event is Event.ADD:
             self._update.add_resumes(due.version)
 
-    def overtaken(self) -> None:
-        """A firing that waited does not fire on the latest version, so that one is next."""
-        if self._update and self.latest:
-            self._update.merge(self.latest)
-
     def removed(self, removal: Removal) -> None:
         """The marks that the rule's own delete or eviction leaves are no change."""
         self._removal = removal

@@ -16,7 +16,7 @@ def relist(proxy, meanwhile=lambda: None):
     outage = proxy.inject(Respond(429), watch=True, times=None)
     proxy.cut_watches()
     meanwhile()
-    proxy.inject(Expire(), watch=True)
+    proxy.inject(Expire(), watch=True, times=2)  # The second is for the replay.
     watch_after_list = proxy.inject(Before(lambda: None), watch=True)
     outage.remove()
     wait_for(lambda: watch_after_list.hits)
