@@ -52,9 +52,9 @@ def test_errors_go_before_anything_else():
 
 
 def test_a_rule_with_many_failures_keeps_its_error_and_crowds_out_no_other():
-    state = fitted({"many": saved_rule(10_000, "down"), "few": saved_rule(50)})
+    state = fitted({"many": saved_rule(10_000, "down" * 75), "few": saved_rule(50)})
     many, few = state.rules.values()
-    assert (many.last_error, few.replay.omitted) == ("down", 0)
+    assert (many.last_error, few.replay.omitted) == ("down" * 75, 0)
     assert many.replay.objects[0].name.endswith("9999")
 
 
