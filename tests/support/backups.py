@@ -29,6 +29,10 @@ class RestorableControlPlane(ControlPlane):
             revision = json.loads(reply)["header"]["revision"]
         self._etcdctl("compact", str(revision))
 
+    def compact(self):
+        """Drops every version there has been so far. The API server's caches keep theirs."""
+        self.bump_revision(past=0)
+
     def _etcd_flags(self, peer_url):
         self._peer_url = peer_url
         return super()._etcd_flags(peer_url)

@@ -16,6 +16,7 @@ class Call:
     path: str
     headers: Message  # Looked up in any letter case.
     body: bytes
+    status: int | None = None  # None until it is answered.
 
     @property
     def json(self):
@@ -28,6 +29,7 @@ class Endpoint:
     def __init__(self, host="127.0.0.1", certificate=None):
         self.requests = []
         self._statuses = deque()
+        self._is_refused = None
         self._released = threading.Event()
         self._released.set()
         self._closed = False
@@ -60,6 +62,10 @@ class Endpoint:
         """Answer the next requests with these statuses, in order."""
         self._statuses.extend(statuses)
 
+    def refuse(self, is_refused):
+        """Answer 503 to each call for which this holds. None ends that."""
+        self._is_refused = is_refused
+
     def hang(self):
         """Answer nothing until `release`."""
         self._released.clear()
@@ -76,21 +82,24 @@ class Endpoint:
 
     def answer(self, handler):
         body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
-        self.requests.append(Call(handler.command, handler.path, handler.headers, body))
+        self.requests.append(call := Call(handler.command, handler.path, handler.headers, body))
         self._released.wait()
         if self._redirect:
-            status, url = self._redirect
-            handler.send_response(status)
+            call.status, url = self._redirect
+            handler.send_response(call.status)
             handler.send_header("Location", url)
         else:
-            handler.send_response(self._next_status())
+            call.status = self._next_status(call)
+            handler.send_response(call.status)
         if not self._flooding:
             handler.send_header("Content-Length", "0")
         handler.end_headers()
         while self._flooding and not self._closed:
             handler.wfile.write(b"x" * 65536)
 
-    def _next_status(self):
+    def _next_status(self, call):
+        if (is_refused := self._is_refused) and is_refused(call):
+            return 503
         try:
             return self._statuses.popleft()
         except IndexError:
