@@ -1,23 +1,25 @@
 """What one engine leaves to the next. These classes are part of the saved state's format."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 # Bounded, so that a damaged state fails when it is read and not when it is used.
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 UnixTime = Annotated[int, Meta(ge=0, le=2**35)]
-ClusterVersion = Annotated[str, Meta(pattern="^[0-9]{1,20}$")]
-VersionOrNone = Annotated[str, Meta(pattern="^[0-9]{0,20}$")]
+ClusterVersion = Annotated[str, Meta(pattern=r"^[0-9]{1,20}\Z")]
+ObjectPath = Annotated[str, Meta(pattern=r"^([a-z0-9][a-z0-9-]*/)?[^/]+\Z")]
 
 
 class Mark(Struct, frozen=True, array_like=True):
     """An object with which the rule is behind its checkpoint's version, or ahead of it."""
 
-    path: str  # NAMESPACE/NAME, or NAME.
+    path: ObjectPath  # NAMESPACE/NAME, or NAME.
     uid: str  # Its start, which is enough to tell objects of one name apart.
-    done: ClusterVersion  # The rule has dealt with the object as it was at this version.
-    last: VersionOrNone = ""  # It was deleted just after this, and that event is unfinished.
+    done: ClusterVersion  # The rule has dealt with the object up to here.
+    later: tuple[ClusterVersion, ...] = ()  # Changes that are each owed an UPDATE.
+    # "due": it was deleted after the last of these versions. "done": that is finished too.
+    deletion: Literal["", "due", "done"] = ""
 
     @property
     def namespace(self) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine
 from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.checkpoint import Handover
-from eventrules.engine.journal import Cursor, Gap, Journal, watch_digest
+from eventrules.engine.journal import Cursor, Gap, Journal
 from eventrules.engine.log import log
 from eventrules.engine.observer import report_loss
 from eventrules.engine.queue import Lane, WorkQueue
@@ -25,6 +25,7 @@ from eventrules.language.rules.rule import Event
 from eventrules.planning.events.state import ObjectState, Presence
 from eventrules.planning.events.versions import identified
 from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import is_older
 
 # How long a request of a paused rule may stay in flight.
 HALT_SECONDS = 3.0
@@ -73,7 +74,7 @@ class Controller:
         could_match = is_admitted and state.fires_on_match and sighting.passes(self.matcher)
         if could_match:
             state.note_possible_match()
-        has_changed = state.may_have_changed and (is_admitted or state.has_missed)
+        has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
         if could_match or has_changed or self._is_busy(state.uid):
             snapshot.retain()
             self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
@@ -107,7 +108,7 @@ class Controller:
         try:
             result = await reconcile(task)
         finally:
-            task.lookups.close()
+            task.close()
             self._tasks.pop(uid, None)
             self.journal.note(state)  # Its own write may have put it ahead of the watch.
         if task.is_interrupted:
@@ -129,10 +130,10 @@ class Controller:
     # Replay, and lists. What a replay brings is queued by the list that follows.
 
     def recall(self, snapshot: Snapshot, settled: str) -> None:
-        """`settled`: a version of the cluster at which the rule owed nothing for the object."""
+        """`settled`: the rule has dealt with the object up to this version of the cluster."""
         if state := self._state_of(snapshot):
             self.journal.note(state, snapshot, settled)
-            state.recall(snapshot.retain())
+            state.recall(snapshot.retain(), is_change=is_older(settled, snapshot.version))
             self._hold(state)
 
     def recall_deletion(self, snapshot: Snapshot, last: str = "") -> None:
@@ -188,18 +189,20 @@ class Controller:
     def inherit(self, handover: Handover) -> None:
         """Before its first list."""
         self._limit.inherit(handover.used, self._services.clock.now().timestamp())
-        if (checkpoint := handover.checkpoint) and checkpoint.watch == self.journal.watch:
-            self.journal = Journal(self.matcher, checkpoint)
+        checkpoint, name = handover.checkpoint, self.matcher.rule.name
+        if checkpoint and checkpoint.watch != self.journal.watch:
+            log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
+        elif checkpoint:
+            self.journal.inherit(checkpoint)
             if checkpoint.omitted:
-                name, why = self.matcher.rule.name, "the saved state had no room for them"
+                why = "the saved state had no room for them"
                 report_loss(self._services.observer, name, checkpoint.omitted, why)
 
     def replace(self, matcher: Matcher) -> None:
         """Tasks that are awake go on under the old rule. All that waits is planned anew."""
         old, self.matcher = self.matcher, matcher
         self._limit.set_limit(matcher.rule.limit)
-        if watch_digest(matcher) != self.journal.watch:
-            self.journal = Journal(matcher)
+        self.journal.adapt(matcher)
         if is_edited := not old.rule.acts_like(matcher.rule):
             self._limit.forfeit_removals()
         if is_edited or old.resource != matcher.resource:

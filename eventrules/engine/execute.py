@@ -192,6 +192,8 @@ class Execution:
             self._basis.wrote(written)
         elif step.kind.removes and planned.target.uid == state.uid:
             state.removed(Removal(self._basis.version.body(), evicted=firing.evicted_watched))
+            if sent.removed:
+                self._basis.wrote(sent.removed)
         self._task.problems.remove(step.key)
         self._task.report(step.trigger.kind, shown.target, sent.outcome, shown.note, shown.loss)
 

@@ -6,6 +6,7 @@ marks hold no bodies: `replay.py` gets those from the API server's history.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -50,19 +51,39 @@ class _Entry:
 class Journal:
     """That of a rule with neither UPDATE nor DELETE stays empty."""
 
-    def __init__(self, matcher: Matcher, inherited: Checkpoint | None = None) -> None:
-        self.watch = watch_digest(matcher)
-        self.is_kept = matcher.rule.watch.has_changes
-        self._namespaces = watched_namespaces(matcher) if self.is_kept else []
+    def __init__(self, matcher: Matcher) -> None:
         self._cursors: dict[str, Cursor] = {}
         self._inherited: dict[str, tuple[Mark, ...]] = {}  # Until they have been replayed.
         self._passed_on: list[Mark] = []  # Replayed, but kept for as long as they are ahead.
         self._entries: dict[str, _Entry] = {}
         self._prune_at = _ENTRIES_UNTIL_PRUNING
+        self.watch = ""
+        self.adapt(matcher)
+
+    def inherit(self, inherited: Checkpoint) -> None:
         for namespace in self._namespaces:
-            if inherited and (version := inherited.versions.get(namespace)):
+            if version := inherited.versions.get(namespace) or inherited.versions.get(""):
                 self._cursors[namespace] = Cursor(version)
                 self._inherited[namespace] = _marks_in(namespace, inherited.objects)
+
+    def adapt(self, matcher: Matcher) -> None:
+        """To an edit of the rule. It keeps its memory, so what it owes stays owed."""
+        before, self.watch = self.watch, watch_digest(matcher)
+        if self.watch == before:
+            return
+        self.is_kept = matcher.rule.watch.has_changes
+        self._namespaces = watched_namespaces(matcher) if self.is_kept else []
+        self._cursors = {
+            name: cursor
+            for name, cursor in self._cursors.items()
+            if name in self._namespaces and name not in self._inherited
+        }
+        self._inherited = {}
+        self._entries = {
+            uid: entry
+            for uid, entry in self._entries.items()
+            if self.is_kept and matcher.admits_namespace(entry.state.namespace)
+        }
 
     # Cursors.
 
@@ -93,10 +114,12 @@ class Journal:
 
     def replayed(self, gap: Gap) -> None:
         marks = self._inherited.pop(gap.namespace, ())
-        self._passed_on += [mark for mark in marks if not mark.last]
+        self._passed_on += [mark for mark in marks if mark.deletion != "due"]
 
     def checkpoint(self) -> Checkpoint | None:
         versions = {name: cursor.version for name, cursor in self._cursors.items()}
+        if len(versions) == len(self._namespaces) > 1 and len(set(versions.values())) == 1:
+            versions = {"": versions[self._namespaces[0]]}
         return Checkpoint(self.watch, versions, self._marks()) if versions else None
 
     # Objects. Call these before the state takes the news.
@@ -107,7 +130,8 @@ class Journal:
             return
         cursor = self._cursor_of(state)
         settled = settled or (cursor.version if cursor else known.version)
-        if (entry := self._entries.get(state.uid)) is None:
+        entry = self._entries.get(state.uid)
+        if entry is None or entry.state is not state:  # The rule may have forgotten it meanwhile.
             if len(self._entries) >= self._prune_at:
                 self._marks()
             self._entries[state.uid] = _Entry(state, path_of(known), settled)
@@ -177,18 +201,18 @@ def mark_key(version: Version) -> tuple[str, str]:
 
 
 def _mark(entry: _Entry, cursor: str) -> Mark | None:
-    state = entry.state
-    if state.may_have_changed:
-        done = _newest(entry.settled, state.old_version)
-        if done == cursor and not entry.last:
-            return None
-    elif state.owes_change:
-        done = entry.last
-    else:
+    state, mark = entry.state, partial(Mark, entry.path, entry.state.uid[:_UID_LENGTH])
+    if not state.owes_change:
         done = entry.deleted or state.old_version
-        if not is_older(cursor, done):
-            return None
-    return Mark(entry.path, state.uid[:_UID_LENGTH], done, entry.last if state.owes_change else "")
+        return mark(done, (), "done" if entry.deleted else "") if is_older(cursor, done) else None
+    if not state.may_have_changed:
+        return mark(entry.last or entry.settled, (), "due")
+    done = _newest(entry.settled, state.old_version)
+    # The newest version needs no mention, nor does any after the cursor: a replay brings those.
+    later = [v for v in state.missed_versions if v != state.version and not is_older(cursor, v)]
+    if entry.last:
+        return mark(done, (*later, entry.last), "due")
+    return None if done == cursor else mark(done, tuple(later))
 
 
 def _marks_in(namespace: str, marks: tuple[Mark, ...]) -> tuple[Mark, ...]:

@@ -52,6 +52,7 @@ async def reconcile(task: ObjectTask) -> Result:
         await task.begin()
         while stuck := await _try_with_retries(task):
             if not stuck.endless:  # Given up.
+                task.report_if_lost()
                 state.ended(stuck.due, stuck.version, task.clock.now())
                 break
             state.failed(stuck.due, task.clock.now())
@@ -128,7 +129,7 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
     progress = state.progress(task.rule, due, decision.label)
     record_only = verdict is Verdict.RECORD
     firing = await task.lookups.complete(lambda: Firing(scope, progress, record_only=record_only))
-    state.matched(due)
+    state.fires(due)
     if not record_only:
         task.announce(due.event)
     if task.dry_run:

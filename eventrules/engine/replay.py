@@ -130,13 +130,13 @@ class _Replay:
 
     async def _recall_mark(self, controller: Controller, mark: Mark) -> bool:
         """Whether the history had all of it."""
-        if old := await self._object_at(mark, mark.done):
-            controller.recall(old, mark.done)
-        last = await self._object_at(mark, mark.last) if mark.last not in ("", mark.done) else old
-        if last and mark.last:
-            controller.recall(last, mark.done if old else mark.last)
-            controller.recall_deletion(last, last=mark.last)
-        return bool(old and last)
+        versions = (mark.done, *mark.later)
+        found = [await self._object_at(mark, version) for version in versions]
+        for snapshot in filter(None, found):
+            controller.recall(snapshot, mark.done)
+        if mark.deletion == "due" and found[-1]:
+            controller.recall_deletion(found[-1], last=versions[-1])
+        return all(found)
 
     async def _object_at(self, mark: Mark, version: str) -> Snapshot | None:
         named = FieldSelector((FieldRequirement("metadata.name", True, mark.name),))
@@ -173,9 +173,7 @@ class _Replay:
     def _recall_change(self, controller: Controller, change: PastEvent) -> None:
         snapshot = change.snapshot
         if change.type == "DELETED":
-            mark = self._marks[controller].get(mark_key(snapshot))
-            if not (mark and mark.done == snapshot.version):  # Or the rule has finished with it.
-                controller.recall_deletion(snapshot)
+            controller.recall_deletion(snapshot)
             return
         lacks_old = not self._has_old_objects and self._gaps[controller].is_inherited
         if lacks_old and change.type == "MODIFIED" and _misses_update(controller, snapshot):
@@ -187,20 +185,13 @@ class _Replay:
         controller.recall(snapshot, mark.done if mark else self._base)
 
     async def _rules_for(self, snapshot: Snapshot) -> list[Controller]:
-        """Those that could want this version, and are not past it."""
+        """Those that could want this version, and have not finished with its object."""
         if self._replayer.clock.monotonic() >= self._turn_ends:
             await asyncio.sleep(0)
             self._turn_ends = self._replayer.clock.monotonic() + TURN_SECONDS
-        key, version = mark_key(snapshot), snapshot.version
-        return [
-            controller
-            for controller in self._routes.candidates(snapshot)
-            if not self._is_past(controller, self._marks[controller].get(key), version)
-        ]
-
-    def _is_past(self, controller: Controller, mark: Mark | None, version: str) -> bool:
-        is_ahead = mark is not None and is_older(self._gaps[controller].version, mark.done)
-        return mark is not None and is_ahead and is_older(version, mark.done)
+        key, candidates = mark_key(snapshot), self._routes.candidates(snapshot)
+        marked = ((controller, self._marks[controller].get(key)) for controller in candidates)
+        return [each for each, mark in marked if not (mark and mark.deletion == "done")]
 
     async def _succeeds(self, reading: Awaitable[None]) -> bool:
         try:

@@ -63,13 +63,14 @@ class Roster:
         """From this moment these rules, and no others, are paused."""
         before, self.paused = self.paused, names
         for name in sorted(names - before):
+            waiting, _ = self.controllers[name].count() if name in self.controllers else (0, 0)
             for controller in self._all_of(name):
                 controller.halt()
             self._rest(name)
             self.waiting.pop(name, None)
             self._complaints.clear(name)
             if name in self.rules:
-                log(logging.WARNING, "rule paused", rule=name)
+                log(logging.WARNING, "rule paused", rule=name, unfinished=waiting)
         for name in sorted((before - names) & self.rules.keys()):
             log(logging.INFO, "rule resumed", rule=name)
         self._void_inherited()

@@ -1,11 +1,14 @@
 """Sends a firing's planned actions within the rule's limit, and follows up on lost replies."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
+from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.failures import Conflict, Failure, Vanished
 from eventrules.engine.outcomes import Interrupted, OverLimit
 from eventrules.engine.task import ObjectTask
+from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
 from eventrules.planning.changes import shows_change
 from eventrules.planning.firing import Firing, Planned, Step, StepKey
@@ -18,6 +21,7 @@ from eventrules.planning.triggers.interface import Reach
 class Sent(NamedTuple):
     outcome: Outcome
     written: Snapshot | None = None  # The target afterwards, if it was patched.
+    removed: Snapshot | None = None  # The target afterwards, if it was deleted and may linger.
 
 
 class Sender:
@@ -124,7 +128,7 @@ class Sender:
         if reply is None:
             return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
         if not is_patch:
-            return Sent(Outcome.DONE)
+            return Sent(Outcome.DONE, removed=self._lingering(effect, reply.body))
         if is_last:
             after = Snapshot.of(reply.body, effect.resource)
             task.state.skip_to(after.version)
@@ -140,6 +144,14 @@ class Sender:
             Outcome.DONE if changed else Outcome.UNCHANGED,
             after if effect.tied_to and not is_last else None,
         )
+
+    def _lingering(self, write: ApiWrite, reply: bytes) -> Snapshot | None:
+        """Only an UPDATE needs it: the next leader must not take that version for a change."""
+        if write.method == "DELETE" and Event.UPDATE in self._task.rule.watch.events:
+            with suppress(ClusterError):
+                snapshot = Snapshot.of(reply, write.resource)
+                return snapshot if snapshot.uid == self._task.state.uid else None
+        return None
 
     def _hand_on(self, write: ApiWrite, reply: bytes) -> Snapshot:
         """The version that a patch left, which the next writer starts from."""

@@ -41,6 +41,7 @@ class Services:
         self.lookups = Lookups(client, discovery, self.clock)
         self.writer = Writer(client, discovery, self.clock)
         self.pacer = Pacer()
+        self.patient_deleted: set[object] = set()  # The tasks that retry for a deleted object.
         self.turns = Turns(self.clock)
         self.outbound = Outbound()
         self.reporter = Reporter(self.writer, self.clock)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from eventrules.engine.failures import Failure, InternalError, reportable
+from eventrules.engine.observer import report_loss
 from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.rate_limit import RateLimit
@@ -24,6 +25,8 @@ from eventrules.planning.scope import Scope, Subject
 _TIMEOUTS_UNTIL_REPORT = 2
 # However busy an object is, its changes bring no more than one early retry in this time.
 _EARLY_RETRY_SECONDS = 1.0
+# Over all rules. Each holds about 50 kB, and nothing else bounds the number of deleted objects.
+MOST_PATIENT_DELETED = 5000
 
 
 class ObjectTask:
@@ -56,6 +59,11 @@ class ObjectTask:
         self._is_announced = limit.has_waited(state.uid)
         self._timeouts = 0
         self._failing_since: float | None = None
+        self._why_lost = ""
+
+    def close(self) -> None:
+        self.lookups.close()
+        self.services.patient_deleted.discard(self)
 
     def scope(self, subject: Subject, now: datetime | None = None) -> Scope:
         return Scope(self.rule, subject, self.lookups.facts, now or self.clock.now())
@@ -131,10 +139,26 @@ class ObjectTask:
         retryable.retry_after = max(each.retry_after for each in failures.values())
         retryable.is_reported = all(key in self.problems for key in failures)
         if due.event in (Event.UPDATE, Event.DELETE) and not self.services.once:
-            now = self.clock.monotonic()
-            self._failing_since = self._failing_since or now
-            retryable.is_patient = now - self._failing_since < self.rule.retry.patience
+            retryable.is_patient = bool(self.rule.retry.patience) and self._keeps_patience()
         return retryable
+
+    def _keeps_patience(self) -> bool:
+        now, patient = self.clock.monotonic(), self.services.patient_deleted
+        self._failing_since = self._failing_since or now
+        if self.state.is_gone and len(patient) < MOST_PATIENT_DELETED:
+            patient.add(self)
+        if now - self._failing_since >= self.rule.retry.patience:
+            self._why_lost = "it kept failing for an hour"
+        elif self.state.is_gone and self not in patient:
+            self._why_lost = f"it failed while {MOST_PATIENT_DELETED:,} others waited for a retry"
+        else:
+            self._why_lost = ""
+        return not self._why_lost
+
+    def report_if_lost(self) -> None:
+        """The event is given up. A permanent failure, or the rule's own `attempts`, is no loss."""
+        if self._why_lost:
+            report_loss(self.services.observer, self.rule.name, 1, self._why_lost)
 
     # Sleeping.
 

@@ -40,6 +40,7 @@ class Keeper:
         self._tenant = tenant
         self._pauses: dict[str, str] = {}
         self._has_state = False  # The Lease had one when we last saw it whole.
+        self._rival_had_state = False  # Since we last held it.
         self._complaints = Complaints()
 
     async def read(self) -> Lease | None:
@@ -61,7 +62,7 @@ class Keeper:
             written = await self._requests.write(record, over, annotations)
             self._complain(str(error))
         if written:
-            self._has_state = STATE in written.annotations
+            self._has_state, self._rival_had_state = STATE in written.annotations, False
             if self._has_state and self._complaints.clear(self):
                 log(logging.INFO, "the state is saved again", lease=self._requests)
         return written
@@ -74,6 +75,7 @@ class Keeper:
         self._pauses = self._pauses | pauses if is_wiped else pauses
         self._has_state |= STATE in annotations
         if lease and lease.spec.holder not in ("", self._identity):
+            self._rival_had_state |= STATE in annotations
             self._tenant.succeed(None)  # What it leaves is read when it has gone.
 
     def _look_for_predecessor(self, lease: Lease | None) -> None:
@@ -85,6 +87,8 @@ class Keeper:
             found = read_state(lease) if lease else None
         except VoidState as void:
             found = void
+        if found is None and self._rival_had_state:
+            found = VoidState("the saved state was deleted")
         is_own = isinstance(found, SavedState) and found.leader == self._identity
         if not is_own and (found or record.acquired):
             self._tenant.succeed(found)

@@ -1,6 +1,7 @@
 """Replay, patient retries, inherited limits and pauses, on virtual time."""
 
 import asyncio
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -136,6 +137,7 @@ async def test_a_change_is_tried_for_an_hour_unless_the_rule_sets_attempts(event
         await asyncio.sleep(7200)
         assert seconds <= world.calls[-1][0] - world.calls[0][0] < seconds + 31
         assert (len(world.failures()), world.engine.status()[0].queued) == (1, 0)
+        assert len(world.losses) == (0 if retry else 1)
 
 
 @on_virtual_time
@@ -266,3 +268,95 @@ async def test_a_burst_over_many_rules_leaves_the_event_loop_to_others():
             await asyncio.sleep(0)
             counts.append(len(world.reports))
         assert max(later - earlier for earlier, later in pairwise(counts)) <= 64
+
+
+ONLY_1 = {"when": "object.data.value == '1'"}
+
+
+async def edit_retry(world):
+    [old] = world.rules
+    world.edit([replace(old, retry=replace(old.retry, delay=0.1))])
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+@pytest.mark.parametrize("upset", [World.hand_over, World.regain, edit_retry])
+@on_virtual_time
+async def test_an_unfinished_message_outlasts_later_changes(upset, is_deleted):
+    async with world_with(rule(CALL, events="UPDATE", filter=ONLY_1)) as world:
+        await asyncio.sleep(1)
+        world.server.failing = "refused"
+        for value in "120":
+            set_values(world, value)
+            await asyncio.sleep(1)
+        if is_deleted:
+            world.server.delete("a")
+        for _ in range(2):
+            await asyncio.sleep(1)
+            await upset(world)
+        world.server.failing = None
+        await asyncio.sleep(60)
+        assert (len(world.delivered), world.losses) == (1, [])
+
+
+@on_virtual_time
+async def test_a_second_handover_keeps_the_replayed_changes_that_still_wait():
+    limited = rule(STEP, events="UPDATE", limit={"count": 1, "per": "10s"})
+    async with world_with(limited) as world:
+        await asyncio.sleep(1)
+        await world.hand_over(meanwhile=lambda: set_values(world, "1010"))
+        await asyncio.sleep(1)
+        await world.hand_over()
+        await asyncio.sleep(60)
+        assert world.logged("r") == ["01", "10", "01", "10"]
+
+
+@on_virtual_time
+async def test_an_object_that_was_forgotten_for_a_moment_keeps_its_deletion():
+    async with world_with(rule(CALL, events="DELETE", filter={"labels": "on"})) as world:
+        await asyncio.sleep(1)
+        world.server.failing = "refused"
+        for label in ("yes", None, "yes"):
+            world.server.change("a", {"metadata": {"labels": {"on": label}}})
+        world.server.delete("a")
+        await asyncio.sleep(1)
+        world.engine.handover()
+        await world.hand_over()
+        world.server.failing = None
+        await asyncio.sleep(60)
+        assert (len(world.delivered), world.losses) == (1, [])
+
+
+@pytest.mark.parametrize("event", ["UPDATE", "DELETE"])
+@on_virtual_time
+async def test_an_edit_of_the_watch_leaves_unfinished_events_to_the_next_leader(event):
+    async with world_with(rule(CALL, events=event, filter=ONLY_1)) as world:
+        await asyncio.sleep(1)
+        world.server.failing = "refused"
+        set_values(world, "1")
+        await asyncio.sleep(1)
+        if event == "UPDATE":
+            set_values(world, "2")
+        else:
+            world.server.delete("a")
+        await asyncio.sleep(1)
+        world.edit(parse(rule(CALL, events=["UPDATE", "DELETE"], filter=ONLY_1)))
+        await asyncio.sleep(30)
+        await world.hand_over()
+        world.server.failing = None
+        await asyncio.sleep(60)
+        assert (len(world.delivered), world.losses) == (1, [])
+
+
+@on_virtual_time
+async def test_only_so_many_deleted_objects_are_kept_for_an_hour(monkeypatch):
+    monkeypatch.setattr("eventrules.engine.task.MOST_PATIENT_DELETED", 2)
+    async with world_with(rule(CALL, events="DELETE"), names="abcde") as world:
+        for names in ("abc", "de"):
+            await asyncio.sleep(1)
+            world.server.failing = "refused"
+            for name in names:
+                world.server.delete(name)
+            await asyncio.sleep(60)
+            world.server.failing = None
+            await asyncio.sleep(60)
+        assert (len(world.delivered), [loss[:2] for loss in world.losses]) == (4, [("r", 1)])

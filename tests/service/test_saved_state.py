@@ -69,6 +69,10 @@ def with_rule(**keys):
     return json.dumps({**SOUND, "rules": {"r": {"digest": "", "state": "watching", **keys}}})
 
 
+def with_mark(*mark):
+    return with_rule(replay={"watch": "", "versions": {"": "2"}, "objects": [mark]})
+
+
 @pytest.mark.parametrize(
     ("lease", "reason"),
     [
@@ -83,6 +87,9 @@ def with_rule(**keys):
         (lease_with(with_rule(lost={"events": 1, "at": 10**400, "reason": ""})), "cannot be read"),
         (lease_with(with_rule(replay={"watch": "", "versions": {"": "9" * 5000}})), "cannot be"),
         (lease_with(with_rule(replay={"watch": "", "versions": {"": "nonsense"}})), "cannot be"),
+        (lease_with(with_mark("a/b/c", "", "1")), "cannot be read"),
+        (lease_with(with_mark("../b", "", "1")), "cannot be read"),
+        (lease_with(with_mark("a/b", "", "1\n")), "cannot be read"),
         (lease_with(with_rule(replay={"watch": "", "versions": {}, "omitted": -1})), "cannot be"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

@@ -44,7 +44,7 @@ async def test_format_1_is_replayed():
     server = Server()
     for name in "abc":
         server.create(name, value="0")
-    server.change("c", {"data": {"value": "seen"}})
+    server.change("c", {"data": {"value": "unfinished"}})
     server.delete("b")  # At version 8, and unfinished.
     server.change("a", {"data": {"value": "own"}})
     server.change("a", {"data": {"value": "missed"}})
@@ -54,5 +54,5 @@ async def test_format_1_is_replayed():
     async with World(server, rules) as world:
         await world.take_over(Succession(state, Activity()).inherited)
         await asyncio.sleep(1)
-    assert sorted(world.logged("tell")) == ["DELETE b -", "UPDATE a own"]
+    assert sorted(world.logged("tell")) == ["DELETE b -", "UPDATE a own", "UPDATE c 0"]
     assert world.losses == [("tell", 1, "the saved state had no room for them")]

@@ -92,13 +92,15 @@ class ObjectState:
             self._delete.saw(version)
         return True
 
-    def recall(self, version: Version) -> None:
+    def recall(self, version: Version, *, is_change: bool) -> None:
         """Takes a version from the server's history, which is for UPDATE and DELETE alone."""
         if self.version and not is_older(self.version, version.version):
             return
         if self._update:
             for each in filter(None, (self._newest, version)):
                 self._update.recall(each)
+            if not is_change:
+                self._update.overlook(version)
         if self._delete:
             self._delete.saw(version)
         self.version = version.version
@@ -193,9 +195,9 @@ class ObjectState:
         return bool(self._update and self._update.may_be_due(self._newest) and self._can_fire)
 
     @property
-    def has_missed(self) -> bool:
-        """Whether a replay has brought changes, which may match though the latest does not."""
-        return bool(self._update and self._update.has_missed)
+    def missed_versions(self) -> list[str]:
+        """Changes that each get an UPDATE. They may match though the latest version does not."""
+        return [each.version for each in self._update.missed] if self._update else []
 
     @property
     def owes_change(self) -> bool:
@@ -295,6 +297,12 @@ class ObjectState:
         self._memory(due.event).matched(due)
         if self._update and due.event is Event.ADD:
             self._update.add_resumes(due.version)
+
+    def fires(self, due: Due) -> None:
+        """A message about a change goes out whatever the next change is."""
+        self.matched(due)
+        if self._update and due.event is Event.UPDATE and self._matcher.only_sends_out:
+            self._update.keep(due.version)
 
     def removed(self, removal: Removal) -> None:
         """The marks that the rule's own delete or eviction leaves are no change."""

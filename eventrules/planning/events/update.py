@@ -18,7 +18,7 @@ class UpdateMemory(EventMemory):
     def __init__(self) -> None:
         super().__init__()
         self._old: Version | None = None
-        self._missed: tuple[Version, ...] = ()  # Replayed versions that came after `_old`.
+        self._missed: tuple[Version, ...] = ()  # After `_old`, and each owed its own firing.
         self._is_pinned = False  # `_old` is what the first triggers of an unfinished ADD saw.
 
     def due(self, latest: Version | None, now: datetime) -> list[Due]:
@@ -32,8 +32,8 @@ class UpdateMemory(EventMemory):
         return self._old
 
     @property
-    def has_missed(self) -> bool:
-        return bool(self._missed)
+    def missed(self) -> tuple[Version, ...]:
+        return self._missed
 
     @property
     def is_empty(self) -> bool:
@@ -41,7 +41,7 @@ class UpdateMemory(EventMemory):
 
     def may_be_due(self, latest: Version | None) -> bool:
         """Like `due`, without decoding anything."""
-        return self.has_missed or bool(self._old and latest and not is_same(self._old, latest))
+        return bool(self._missed or (self._old and latest and not is_same(self._old, latest)))
 
     def saw(self, version: Version) -> None:
         self._old = self._old or version
@@ -52,6 +52,10 @@ class UpdateMemory(EventMemory):
             self._old = version
         elif is_older((self._old, *self._missed)[-1].version, version.version):
             self._missed = (*self._missed[: _MOST_MISSED - 1], version)
+
+    def keep(self, version: Version) -> None:
+        if not any(is_same(each, version) for each in self._missed):
+            self.recall(version)
 
     def merge(self, version: Version | None = None) -> None:
         """The missed changes up to this version, or all of them, get no firing of their own."""
