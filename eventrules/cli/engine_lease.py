@@ -46,8 +46,8 @@ class EngineLease:
             lease = await self._requests.read()
         if lease is None:
             raise NoStatus(
-                f"there is no Lease {self} in the context {self._context}; name the engine's "
-                "with -n and --lease, and check that it runs with --leader-elect"
+                f"there is no Lease {self} in the context {self._context}; choose another "
+                "with -n and --lease, or check that the engine runs with --leader-elect"
             )
         return lease
 

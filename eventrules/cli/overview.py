@@ -51,11 +51,8 @@ def overview_of(state: SavedState, pauses: Set[str], digests: Mapping[str, str] 
     )
 
 
-def time_of(loss: Loss) -> str | None:
-    try:
-        return format_timestamp(datetime.fromtimestamp(loss.at, UTC))
-    except (OverflowError, OSError, ValueError):
-        return None
+def time_of(loss: Loss) -> str:
+    return format_timestamp(datetime.fromtimestamp(loss.at, UTC))
 
 
 def _running(

@@ -72,7 +72,8 @@ def _notes(overview: Overview) -> Iterator[str]:
     for name in overview.only_in_files:
         yield f"{name}: is in your files, but does not run{unless}."
     for name in map(_name, overview.unmatched_pauses):
-        yield f"{name}: has a pause, but does not run{unless}. `eventrules resume` removes it."
+        fix = f"`eventrules resume {name}` removes it."
+        yield f"{name}: has a pause, but does not run{unless}. {fix}"
     if overview.has_files and not (
         overview.only_in_files or state.omitted_rules or any(r.differs for r in overview.rules)
     ):
@@ -81,9 +82,10 @@ def _notes(overview: Overview) -> Iterator[str]:
 
 def _notes_on(rule: RunningRule) -> Iterator[str]:
     if lost := rule.saved.lost:
-        events = f"{lost.events:,} UPDATE or DELETE event{'' if lost.events == 1 else 's'}"
-        when = time_of(lost) or "an unknown time"
-        yield f"lost at least {events}, the latest at {when}: {lost.reason}"
+        count = (
+            f"lost events or gaps: {lost.events:,}"  # A gap may have held any number, even none.
+        )
+        yield f"{count}, the latest at {time_of(lost)}: {lost.reason}"
     if rule.differs == "changed":
         yield "differs from the rule in your files."
     elif rule.differs:

@@ -47,8 +47,9 @@ def resume(
 ) -> None:
     """Let paused rules act again.
 
-    ADD and SYNC catch up. Updates and deletions during the pause are not replayed. The command
-    returns once the leader has obeyed, and fails if it has not within 10 s.
+    ADD and SYNC catch up. UPDATE and DELETE start afresh, without the events that were unfinished
+    or came during the pause. The command returns once the leader has obeyed, and fails if it has
+    not within 10 s.
 
     Examples:
 

@@ -37,12 +37,10 @@ class PauseChange:
         try:
             lease, state = await self._wait_for_leader(lease, names)
         except EventrulesError as error:
-            stays = "set" if self._paused else "removed"
-            if isinstance(error, NoStatus) and error.leader is None:
-                stays += ", for the next leader to obey"
-            raise EventrulesError(
-                f"{error}. The pause of {_listed(names)} stays {stays}."
-            ) from None
+            outcome = "stays set" if self._paused else "was removed"
+            if self._paused and isinstance(error, NoStatus) and error.leader is None:
+                outcome += ", for the next leader to obey"
+            raise EventrulesError(f"{error}. The pause of {_listed(names)} {outcome}.") from None
         if undone := self._undone(lease, names):
             raise EventrulesError(
                 f"someone else has just {'resumed' if self._paused else 'paused'} "

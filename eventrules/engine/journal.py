@@ -112,6 +112,11 @@ class Journal:
             if each in self._cursors
         ]
 
+    def is_over(self, version: Version) -> bool:
+        """Whether the rule has finished with the object's deletion, which lies after the cursor."""
+        entry = self._entries.get(version.uid)
+        return bool(entry and entry.deleted and not entry.state.owes_change)
+
     def replayed(self, gap: Gap) -> None:
         marks = self._inherited.pop(gap.namespace, ())
         self._passed_on += [mark for mark in marks if mark.deletion != "due"]

@@ -189,9 +189,11 @@ class _Replay:
         if self._replayer.clock.monotonic() >= self._turn_ends:
             await asyncio.sleep(0)
             self._turn_ends = self._replayer.clock.monotonic() + TURN_SECONDS
-        key, candidates = mark_key(snapshot), self._routes.candidates(snapshot)
-        marked = ((controller, self._marks[controller].get(key)) for controller in candidates)
-        return [each for each, mark in marked if not (mark and mark.deletion == "done")]
+        return [each for each in self._routes.candidates(snapshot) if self._wants(each, snapshot)]
+
+    def _wants(self, controller: Controller, snapshot: Snapshot) -> bool:
+        mark = self._marks[controller].get(mark_key(snapshot))
+        return not ((mark and mark.deletion == "done") or controller.journal.is_over(snapshot))
 
     async def _succeeds(self, reading: Awaitable[None]) -> bool:
         try:

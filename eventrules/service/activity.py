@@ -4,9 +4,11 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from eventrules.engine.observer import Observer
 from eventrules.language.rules.rule import Event
+from eventrules.language.times import format_timestamp
 from eventrules.planning.actions import Outcome, Report
 from eventrules.service.saved_state import Loss
 
@@ -33,7 +35,9 @@ class Activity(Observer):
 
     def reported(self, report: Report, seconds: float) -> None:
         if report.outcome in (Outcome.FAILED, Outcome.REFUSED):
-            text = f"{report.target}: {report.trigger} {report.outcome}: {report.message}"
+            # It stays after the trouble has passed, so it says when that was.
+            where = f"{format_timestamp(datetime.now(UTC))} {report.target}"
+            text = f"{where}: {report.trigger} {report.outcome}: {report.message}"
             self._by_rule[report.rule].last_error = text
 
     def lost(self, rule: str, events: int, reason: str) -> None:

@@ -97,7 +97,7 @@ def _of_work(tallies: dict[str, _Tally]) -> Iterator[Metric]:
     )
     yield _family(
         "lost_events_total",
-        "UPDATE and DELETE events that a new leader could not replay. A whole gap counts as 1.",
+        "UPDATE and DELETE events that will never fire. A whole gap counts as 1.",
         ["rule"],
         (([r], t.lost) for r, t in rules),
     )

@@ -182,6 +182,10 @@ def play(seed):
     return history.happened + Counter(loss=len(history.world.losses))
 
 
+def test_a_deletion_that_is_finished_during_a_replay_is_not_replayed():
+    assert play(3621)["cut_watches"]
+
+
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_no_change_is_lost_or_repeated(batch):
     seeds = range(batch * SEEDS_PER_BATCH, (batch + 1) * SEEDS_PER_BATCH)

@@ -61,7 +61,7 @@ def test_with_nobody_leading_it_sets_the_pause_and_nothing_else(written, operate
     for key in ("annotations", "labels"):
         assert after["metadata"][key] == before["metadata"][key]
 
-    assert "stays removed" in only_error(operate("resume beta"))
+    assert "was removed" in only_error(operate("resume beta"))
     assert written.pauses == []
 
 
@@ -97,7 +97,7 @@ def test_resume_waits_until_the_rule_has_left_its_pause(written, operate, monkey
     monkeypatch.setattr(pausing, "OBEY_SECONDS", 2)
     written.write(saved_state({"a": saved_rule("paused")}), ["a"]).keep_renewing()
     for _ in range(2):
-        assert only_error(operate("resume --all")).endswith("The pause of a stays removed.")
+        assert only_error(operate("resume --all")).endswith("The pause of a was removed.")
 
 
 def test_a_state_from_before_the_pause_proves_nothing(written, operate, monkeypatch):

@@ -126,11 +126,10 @@ def test_what_has_no_column_gets_a_line_and_a_documented_key(written, operate):
         "Rules left out, because the Lease has no room for them: 2.",
         "c: was asked to resume, and the leader has not yet obeyed.",
         "c: is a dry run, and writes nothing.",
-        "a: lost at least 7 UPDATE or DELETE events, the latest at 2026-03-02T09:14:07Z: "
-        "the history was compacted",
+        "a: lost events or gaps: 7, the latest at 2026-03-02T09:14:07Z: the history was compacted",
         "b: was asked to pause, and the leader has not yet obeyed.",
         "gone: has a pause, but does not run, unless it is one of those left out. "
-        "`eventrules resume` removes it.",
+        "`eventrules resume gone` removes it.",
     ]
     [found] = operate("status -o json").actions
     c, a, b = found.pop("rules")
@@ -162,7 +161,7 @@ def test_long_names_and_errors_fit_and_stay_whole(written, cluster, namespace, w
 
 def test_text_from_the_lease_stays_text(written, operate):
     odd = "\x1b[2J\r\n\x9b\u202e[red]"
-    lost = {"events": 1, "at": 10**18, "reason": odd}
+    lost = {"events": 1, "at": 2**35, "reason": odd}
     rules = {odd: saved_rule(odd, lastError=odd, lost=lost)}
     written.write(saved_state(rules, leader=odd, version=odd, void=odd), holder=odd)
     text, as_json = operate("status"), operate("status -o json")
@@ -174,7 +173,7 @@ def test_text_from_the_lease_stays_text(written, operate):
 def test_a_missing_lease(operate, namespace):
     message = only_error(operate("status"))
     assert message.startswith(f"there is no Lease {namespace}/eventrules in the context ")
-    assert "with -n and --lease" in message and "--leader-elect" in message
+    assert "choose another with -n and --lease" in message and "--leader-elect" in message
     assert operate("status -o json").actions == [NOBODY]
 
 

@@ -14,6 +14,7 @@ from tests.support.handover import (
     on_delete,
     reporting,
     stop,
+    wait_until_watching,
     warnings_of,
 )
 from tests.support.operations import LEASES, Listener
@@ -143,3 +144,12 @@ def test_the_state_holds_no_body_and_no_secret_data(site, cluster, endpoint):
     assert site.saved("invalid")["lastError"]
     hidden = ["hunter2", "body-of", *(b64encode(each.encode()).decode()[:16] for each in values)]
     assert [each for each in hidden if each in json.dumps(site.lease())] == []
+
+
+def test_a_lease_that_is_deleted_with_its_leader_is_reported(site, cluster):
+    leader = site.lead(BOTH)
+    standby = site.stand_by(BOTH)
+    leader.kill()
+    cluster.delete(LEASE)
+    assert lost_events(wait_until_watching(standby)) == {"updated": 1, "deleted": 1}
+    assert warnings_of(standby, "the saved state was deleted")

@@ -3,16 +3,21 @@
 import signal
 from collections import Counter
 
+import pytest
+
 from tests.support.cluster import pod
+from tests.support.engine_rules import logged, rule, wait_for_line
 from tests.support.handover import (
     BOTH,
     LOSS,
     deleting_pods,
     on_delete,
     stop,
+    wait_until_idle,
     wait_until_watching,
 )
 from tests.support.operations import Listener
+from tests.support.proxy import Hold
 
 DEFAULT_ATTEMPTS = 5
 
@@ -120,3 +125,30 @@ def test_a_call_that_a_second_signal_cuts_short_is_made_again(site, endpoint):
     site.finish(heir)
     assert (heir.names(rule="updated")[0], heir.names(rule="deleted")[0]) == ("a", "a")
     assert (site.values("updated"), site.values("deleted")) == (["a 0>1"] * 2, ["a 0"] * 2)
+
+
+@pytest.mark.parametrize("finalizers", [["example.com/hold"], []], ids=["lingers", "goes"])
+def test_a_rules_own_deletion_is_no_update_for_the_next_leader(site, cluster, proxy, finalizers):
+    site.grant("finished-pods")
+    body = pod("a", "deleted", schedulerName="none")
+    body["metadata"]["finalizers"] = finalizers
+    cluster.create(body)
+    watch = {"resource": "pods", "namespaces": ["deleted"]}
+    both = {"events": ["UPDATE", "DELETE"], "watch": watch, "limit": {"count": 9, "per": "1h"}}
+    remove = {"delete": {}, "when": "event == 'UPDATE'"}
+    rules = rule({"log": "{{ event }}"}, remove, **both)
+    leader = site.lead(rules)
+    proxy.inject(hold := Hold(), "DELETE", "/pods/")
+    cluster.patch(body, {"metadata": {"labels": {"changed": "yes"}}})
+    leader.wait_for(lambda: hold.arrived)
+    leader.signal(signal.SIGTERM)
+    leader.wait_for_log("stopping")
+    hold.release()
+    assert (logged(leader.wait()), leader.names(trigger="delete")) == (["UPDATE"], ["a"])
+
+    heir = site.lead(rules)
+    wait_until_idle(heir, ["r"])
+    if finalizers:
+        cluster.patch(body, {"metadata": {"finalizers": None}})
+    wait_for_line(heir, "DELETE")
+    assert logged(stop(heir)) == ["DELETE"]
