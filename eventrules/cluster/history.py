@@ -62,15 +62,10 @@ class ServerHistory:
         self, selection: Selection, since: str
     ) -> AsyncGenerator[PastEvent | None]:
         """Ends with None if there are no more."""
-        params = {
-            "watch": "true",
-            "allowWatchBookmarks": "true",
-            "resourceVersion": since,
-            "timeoutSeconds": str(_WATCH_SECONDS),
-        }
+        params = selection.watch_params(since, _WATCH_SECONDS)
         patience = _WATCH_SECONDS + self._policy.header_timeout
         reader, silent_since = EventReader(), time.monotonic()
-        opening = self._client.stream(selection.path, selection.params(params), patience)
+        opening = self._client.stream(selection.path, params, patience)
         async with opening as stream:
             while chunk := await stream.read(patience):
                 for event in reader.feed(chunk):

@@ -189,17 +189,11 @@ class _Follower:
     async def _watch_once(self) -> ClusterError | None:
         policy, start = self._policy, self._cursor
         seconds = policy.watch_seconds(trial=not self._watch_works)
-        params = {
-            "watch": "true",
-            "allowWatchBookmarks": "true",
-            "resourceVersion": start,
-            "timeoutSeconds": str(seconds),
-        }
         asked_at = time.monotonic()
         async with AsyncExitStack() as stack:
             opening = self._client.stream(
                 self._selection.path,
-                self._selection.params(params),
+                self._selection.watch_params(start, seconds),
                 seconds + policy.header_timeout,
             )
             try:

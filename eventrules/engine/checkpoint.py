@@ -22,6 +22,10 @@ class Mark(Struct, frozen=True, array_like=True):
     deletion: Literal["", "due", "done"] = ""
 
     @property
+    def key(self) -> tuple[str, str]:
+        return self.path, self.uid
+
+    @property
     def namespace(self) -> str:
         return self.path.rpartition("/")[0]
 
@@ -37,6 +41,9 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     versions: dict[str, ClusterVersion]  # By namespace, or "" for all. It has seen all up to there.
     objects: tuple[Mark, ...] = ()
     omitted: Count = 0  # Unfinished events for which `objects` had no room.
+
+    def version_in(self, namespace: str) -> str:
+        return self.versions.get(namespace) or self.versions.get("", "")
 
 
 # The time of the last of some uses of a limit, and their number.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Coroutine
 
 from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.checkpoint import Handover
+from eventrules.engine.checkpoint import Bucket, Handover
 from eventrules.engine.journal import Cursor, Gap, Journal
 from eventrules.engine.log import log
 from eventrules.engine.observer import report_loss
@@ -183,8 +183,10 @@ class Controller:
         return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
 
     def handover(self) -> Handover:
-        now = self._services.clock.now().timestamp()
-        return Handover(self.journal.checkpoint(), self._limit.used(now))
+        return Handover(self.journal.checkpoint(), self.limit_used())
+
+    def limit_used(self) -> tuple[Bucket, ...]:
+        return self._limit.used(self._services.clock.now().timestamp())
 
     def inherit(self, handover: Handover) -> None:
         """Before its first list."""
@@ -254,7 +256,7 @@ class Controller:
         while self._tasks:
             uid, (_, running) = self._tasks.popitem()
             running.cancel()
-            self._queue.abandon(uid)
+            self._queue.done(uid)
         self._on_idle()
 
     def _plan_anew(self) -> None:

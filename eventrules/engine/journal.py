@@ -62,7 +62,7 @@ class Journal:
 
     def inherit(self, inherited: Checkpoint) -> None:
         for namespace in self._namespaces:
-            if version := inherited.versions.get(namespace) or inherited.versions.get(""):
+            if version := inherited.version_in(namespace):
                 self._cursors[namespace] = Cursor(version)
                 self._inherited[namespace] = _marks_in(namespace, inherited.objects)
 
@@ -165,12 +165,12 @@ class Journal:
         """Also drops the entries that need no mark."""
         self._passed_on = [mark for mark in self._passed_on if self._is_ahead(mark)]
         known = chain(self._passed_on, *self._inherited.values())
-        marks = {(mark.path, mark.uid): mark for mark in known}
+        marks = {mark.key: mark for mark in known}
         for uid, entry in list(self._entries.items()):
             if (cursor := self._cursor_of(entry.state)) is None or self._is_replaying(entry.state):
                 continue
             if mark := _mark(entry, cursor.version):
-                marks[mark.path, mark.uid] = mark
+                marks[mark.key] = mark
             elif not entry.state.owes_change:
                 del self._entries[uid]
         self._prune_at = 2 * len(self._entries) + _ENTRIES_UNTIL_PRUNING
@@ -201,7 +201,7 @@ def path_of(version: Version) -> str:
 
 
 def mark_key(version: Version) -> tuple[str, str]:
-    """The `path` and `uid` that a mark for this object has."""
+    """The `key` that a mark for this object has."""
     return path_of(version), version.uid[:_UID_LENGTH]
 
 

@@ -7,9 +7,9 @@ from http import HTTPStatus
 import aiohttp
 from yarl import URL
 
-from eventrules import __version__
 from eventrules.cluster.backoff import retry_after
 from eventrules.cluster.errors import CredentialsError
+from eventrules.cluster.pool import USER_AGENT
 from eventrules.cluster.proxies import proxy_from_environment
 from eventrules.cluster.transport import connect_failure, proxy_failure, trusting
 from eventrules.engine.failures import Failure
@@ -64,7 +64,7 @@ class Outbound:
                 # No shared bound, or one rule's slow endpoint would use up another's connections.
                 connector=aiohttp.TCPConnector(limit=0, ssl=tls),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                headers={"User-Agent": f"eventrules/{__version__}"},
+                headers={"User-Agent": USER_AGENT},
                 timeout=aiohttp.ClientTimeout(),
                 auto_decompress=False,
             )

@@ -60,7 +60,7 @@ class WorkQueue:
 
     def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
         """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
-        self._awake.discard(key)
+        self._awake.discard(key)  # A cancelled task has lost its worker already.
         if self.is_closed:
             return
         if again_in is not None and again_in <= 0:
@@ -79,10 +79,6 @@ class WorkQueue:
 
     def reopen(self) -> None:
         self.is_closed = False
-
-    def abandon(self, key: str) -> None:
-        """Frees the worker of a task that was cancelled."""
-        self._awake.discard(key)
 
     def close(self) -> None:
         """Drops what waits, and takes no more. Every sleeping task wakes, so that it can end."""

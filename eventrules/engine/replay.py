@@ -88,8 +88,7 @@ class _Replay:
         self._selection = selection
         self._gaps = gaps
         self._marks = {
-            controller: {(mark.path, mark.uid): mark for mark in gap.marks}
-            for controller, gap in gaps.items()
+            controller: {mark.key: mark for mark in gap.marks} for controller, gap in gaps.items()
         }
         self._heirs = [controller for controller, gap in gaps.items() if gap.is_inherited]
         self._routes = Routes(gaps, replayer.holders)
@@ -124,7 +123,7 @@ class _Replay:
             for controller, mark in marks:
                 if not await self._recall_mark(controller, mark) and is_older(mark.done, since):
                     self._lost[controller] += 1
-                    self._marks[controller].pop((mark.path, mark.uid), None)
+                    self._marks[controller].pop(mark.key, None)
 
         await _together([work] * _MARKS_AT_ONCE)
 
@@ -147,7 +146,7 @@ class _Replay:
             found.extend([each async for each in self._history.objects_at(selection, version)])
 
         await self._succeeds(fetch())
-        return next((each for each in found if mark_key(each) == (mark.path, mark.uid)), None)
+        return next((each for each in found if mark_key(each) == mark.key), None)
 
     async def _recall_objects(self, version: str) -> None:
         async def recall() -> None:

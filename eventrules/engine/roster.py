@@ -53,7 +53,7 @@ class Roster:
         if (controller := self.controllers.get(name)) and not controller.matcher.rule.dry_run:
             return controller.handover()
         resting = self._resting.get(name)
-        return Handover(used=resting.handover().used if resting else ())
+        return Handover(used=resting.limit_used() if resting else ())
 
     def lose_resource(self, name: str, why: str) -> None:
         if name in self.rules and name not in self.paused:

@@ -88,9 +88,9 @@ class SharedWatch:
 
     def list_finished(self) -> None:
         self._services.observer.list_finished()
+        namespace = self.selection.namespace
         for controller in self.controllers:
-            namespace, has_selector = self.selection.namespace, self._has_selector
-            controller.list_finished(namespace, self._cursor, has_selector=has_selector)
+            controller.list_finished(namespace, self._cursor, has_selector=self._has_selector)
         level = logging.DEBUG if self.has_listed else logging.INFO
         log(level, "listed", **self._names, objects=self._count)
         self.has_listed = True

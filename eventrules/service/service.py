@@ -40,7 +40,6 @@ class Service:
         self._succession = Succession(None, self._activity)
         self._engine: Engine | None = None
         self._has_run = False  # This engine.
-        self._paused: frozenset[str] = frozenset()
         self._has_started = False
         self._stopping = False
 
@@ -88,7 +87,6 @@ class Service:
             self._engine, self._has_run = None, False
 
     def obey(self, paused: frozenset[str]) -> None:
-        self._paused = paused
         self._current_engine().set_paused(paused)
 
     def save(self, leader: str, term: int) -> SavedState:
@@ -112,8 +110,7 @@ class Service:
             engine.reopen()
             engine.set_rules(self.reloader.rules)
         elif self.election:
-            running = [rule for rule in self.reloader.rules if rule.name not in self._paused]
-            self._succession.report(running, self._observer)
+            self._succession.report(engine, self._observer)
         self.is_leading = self._has_run = True
         try:
             await engine.run()

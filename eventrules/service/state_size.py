@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eventrules.engine.checkpoint import Checkpoint, Mark
+from eventrules.engine.observer import State
 from eventrules.planning.objects import is_older
 from eventrules.service.saved_state import SavedRule, SavedState
 
@@ -66,8 +67,7 @@ def _with_marks(rules: Rules, marks: dict[str, list[Mark]]) -> Rules:
 
 def _keeping(checkpoint: Checkpoint, kept: list[Mark]) -> Checkpoint:
     def unfinished(marks: Iterable[Mark]) -> int:
-        version = checkpoint.versions.get
-        return sum(is_older(m.done, version("") or version(m.namespace, "")) for m in marks)
+        return sum(is_older(mark.done, checkpoint.version_in(mark.namespace)) for mark in marks)
 
     omitted = checkpoint.omitted + unfinished(checkpoint.objects) - unfinished(kept)
     return replace(checkpoint, objects=tuple(kept), omitted=omitted)
@@ -86,7 +86,7 @@ def _rules_that_fit(rules: Rules, room: int) -> Rules:
 
     def dispensability(name: str) -> tuple[bool, bool, bool]:
         rule = rules[name]
-        return not rule.used, not rule.replay, rule.state == "watching" and not rule.failing
+        return not rule.used, not rule.replay, rule.state == State.WATCHING and not rule.failing
 
     kept = set()
     for name in sorted(rules, key=dispensability):

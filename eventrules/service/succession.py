@@ -1,15 +1,13 @@
 """Turns an engine into a saved state, and a saved state into the start of the next engine."""
 
 import logging
-from collections.abc import Sequence
 
 from eventrules import __version__
 from eventrules.cluster.errors import short_line
 from eventrules.engine.checkpoint import Handover
 from eventrules.engine.engine import Engine
 from eventrules.engine.log import log
-from eventrules.engine.observer import Observer, report_loss
-from eventrules.language.rules.rule import Rule
+from eventrules.engine.observer import Observer, State, report_loss
 from eventrules.service.activity import Activity
 from eventrules.service.saved_state import FORMAT, SavedRule, SavedState, VoidState
 
@@ -31,8 +29,9 @@ class Succession:
     def inherited(self) -> dict[str, Handover]:
         return {name: Handover(rule.replay, rule.used) for name, rule in self._rules.items()}
 
-    def report(self, running: Sequence[Rule], observer: Observer) -> None:
+    def report(self, engine: Engine, observer: Observer) -> None:
         """Says what cannot be replayed, as the engine starts."""
+        running = (engine.rules[s.rule] for s in engine.status() if s.state is not State.PAUSED)
         names = [rule.name for rule in running if rule.watch.has_changes and not rule.dry_run]
         if self._void:
             log(logging.WARNING, "the saved state is void", reason=self._void)

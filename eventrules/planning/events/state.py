@@ -302,7 +302,7 @@ class ObjectState:
         """A message about a change goes out whatever the next change is."""
         self.matched(due)
         if self._update and due.event is Event.UPDATE and self._matcher.only_sends_out:
-            self._update.keep(due.version)
+            self._update.recall(due.version)
 
     def removed(self, removal: Removal) -> None:
         """The marks that the rule's own delete or eviction leaves are no change."""

@@ -47,15 +47,11 @@ class UpdateMemory(EventMemory):
         self._old = self._old or version
 
     def recall(self, version: Version) -> None:
-        """A version from the past. The first is the old object, and each later one a change."""
+        """The first version is the old object, and each newer one is owed its own firing."""
         if self._old is None:
             self._old = version
         elif is_older((self._old, *self._missed)[-1].version, version.version):
             self._missed = (*self._missed[: _MOST_MISSED - 1], version)
-
-    def keep(self, version: Version) -> None:
-        if not any(is_same(each, version) for each in self._missed):
-            self.recall(version)
 
     def merge(self, version: Version | None = None) -> None:
         """The missed changes up to this version, or all of them, get no firing of their own."""
