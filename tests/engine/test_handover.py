@@ -16,6 +16,7 @@ from tests.support.virtual_time import monotonic, on_virtual_time
 CALL = {"http": {"url": "http://model"}}
 STEP = {"log": "{{ oldObject.data.value }}{{ object.data.value }}"}
 NAME = {"log": "{{ object.metadata.name }}"}
+ONLY_1 = {"when": "object.data.value == '1'"}
 COPY = {"patch": {"data": {"copy": "{{ object.data.value }}"}}}
 
 
@@ -78,14 +79,13 @@ async def test_a_replayed_change_fires_though_the_labels_have_stopped_matching()
 @on_virtual_time
 async def test_the_add_of_a_replaying_rule_sees_no_old_version(gap):
     told = {"log": "{{ event }} {{ object.metadata.name }}"}
-    only_1 = {"when": "object.data.value == '1'"}
 
     def match_for_a_moment():
         set_values(world, "12")
         world.server.create("b", value="1")
         world.server.delete("b")
 
-    async with world_with(rule(told, events=["ADD", "DELETE"], filter=only_1)) as world:
+    async with world_with(rule(told, events=["ADD", "DELETE"], filter=ONLY_1)) as world:
         await asyncio.sleep(1)
         await getattr(world, gap)(meanwhile=match_for_a_moment)
         await asyncio.sleep(1)
@@ -245,8 +245,7 @@ async def test_an_event_that_arrives_as_the_engine_stops_is_left_to_the_next():
 
 @on_virtual_time
 async def test_a_message_that_keeps_failing_is_not_overtaken_by_the_next_change():
-    only_1 = {"when": "object.data.value == '1'"}
-    async with world_with(rule(CALL, events="UPDATE", filter=only_1)) as world:
+    async with world_with(rule(CALL, events="UPDATE", filter=ONLY_1)) as world:
         await asyncio.sleep(1)
         world.server.failing = "refused"
         for value in "10":
@@ -268,9 +267,6 @@ async def test_a_burst_over_many_rules_leaves_the_event_loop_to_others():
             await asyncio.sleep(0)
             counts.append(len(world.reports))
         assert max(later - earlier for earlier, later in pairwise(counts)) <= 64
-
-
-ONLY_1 = {"when": "object.data.value == '1'"}
 
 
 async def edit_retry(world):

@@ -10,19 +10,12 @@ _REFUSED_SHARE = 0.1
 class Receiver(Endpoint):
     def __init__(self, random):
         super().__init__()
-        self._random = random
-
-    def answer(self, handler):
-        if self._random.random() >= _REFUSED_SHARE:
-            super().answer(handler)
-            return
-        handler.rfile.read(int(handler.headers["Content-Length"]))
-        handler.send_error(503)
+        self.refuse(lambda call: random.random() < _REFUSED_SHARE)
 
     def deliveries(self):
         """The calls that it accepted, less any that a kill cut short."""
         return [
             Delivery(**call.json, key=call.headers["Idempotency-Key"])
             for call in list(self.requests)
-            if len(call.body) == int(call.headers["Content-Length"])
+            if call.status == 200 and len(call.body) == int(call.headers["Content-Length"])
         ]

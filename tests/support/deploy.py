@@ -85,7 +85,8 @@ def running_pod(cluster, deployment, folder):
     _mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
     reservation, address = reserve_address()
     listen = f"--listen=:{port['containerPort']}"
-    assert listen in container["args"]
+    [rules] = (each["mountPath"] for each in container["volumeMounts"] if each["name"] == "rules")
+    assert {rules, listen} <= set(container["args"])
     moved[listen] = f"--listen={address}"
     server = urlsplit(cluster.control_plane.server)
     environment = {
