@@ -10,8 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "eventrules"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-# anyio imports it, because `run` asks for it by name.
-CHOSEN_BY_NAME = {"uvloop"}
+# anyio imports uvloop, because `run` asks for it by name, and zoneinfo imports tzdata.
+CHOSEN_BY_NAME = {"uvloop", "tzdata"}
 
 
 def names(requirements):

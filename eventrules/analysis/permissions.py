@@ -7,11 +7,18 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.places import (
+    ALL,
+    ANY,
+    homes,
+    is_text,
+    literal,
+    lookup_places,
+    manifest_places,
+)
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
-from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
-from eventrules.language.selectors import is_dns_label
 from eventrules.language.trees import KeyPath
 from eventrules.planning.facts import FindResource
 from eventrules.planning.matching import Matcher
@@ -23,8 +30,6 @@ from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
 RBAC_GROUP = "rbac.authorization.k8s.io"
-ANY = ""  # As a namespace or a name.
-_ALL = frozenset({ANY})
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -52,11 +57,11 @@ class Permissions:
 class _Objects(NamedTuple):
     resource: Resource
     namespaces: frozenset[str]
-    names: frozenset[str] = _ALL
+    names: frozenset[str] = ALL
 
     def needs(self, *verbs: str, subresource: str = "") -> Iterator[Need]:
         plural = "/".join(filter(None, (self.resource.plural, subresource)))
-        places = self.namespaces if self.resource.namespaced else _ALL
+        places = self.namespaces if self.resource.namespaced else ALL
         for namespace, verb, name in product(sorted(places), verbs, sorted(self.names)):
             yield Need(namespace, self.resource.group, plural, verb, name)
 
@@ -85,7 +90,7 @@ def permissions_for(
         # Rules on one resource share a watch, which has a name only if they all have that one.
         names = selected[matcher.resource]
         needs = _RuleNeeds(matcher, resources, permissions)
-        needs.add_reads(frozenset(names) if len(names) == 1 else _ALL)
+        needs.add_reads(frozenset(names) if len(names) == 1 else ALL)
         if dry_run or matcher.rule.dry_run:
             needs.add_preview_reads()
         else:
@@ -115,9 +120,9 @@ class _RuleNeeds:
         self, matcher: Matcher, resources: Mapping[Reference, Resource], into: Permissions
     ) -> None:
         self._rule, self._resources, self._into = matcher.rule, resources, into
-        self._homes = matcher.namespaces or _ALL
+        self._matcher, self._homes = matcher, homes(matcher)
         names = frozenset({_only_name(self._rule)})
-        if is_namespace(matcher.resource) and names == _ALL:
+        if is_namespace(matcher.resource) and names == ALL:
             names = self._homes
         self._watched = _Objects(matcher.resource, self._homes, names)
         self._lookups = used_lookups(self._rule)
@@ -172,12 +177,12 @@ class _RuleNeeds:
     def _reads_of_made(self, trigger: Trigger) -> list[Need]:
         """The engine does without these if it must, so they are not worth every Secret."""
         made = self._made(trigger)
-        return [] if is_secret(made.resource) and made.names == _ALL else list(made.needs("get"))
+        return [] if is_secret(made.resource) and made.names == ALL else list(made.needs("get"))
 
     def _add_manifest(self, trigger: Trigger, path: KeyPath) -> None:
         made, verbs = self._made(trigger), KINDS[trigger.kind].verbs
         # The server authorizes a POST before it has read the name. A PATCH has it in the URL.
-        self._add(path, (made if "patch" in verbs else made._replace(names=_ALL)).needs(*verbs))
+        self._add(path, (made if "patch" in verbs else made._replace(names=ALL)).needs(*verbs))
         if "patch" not in verbs:  # To see whether it exists.
             spare = [each for each in self._reads_of_made(trigger) if each not in self._into.needs]
             self._add(path, spare)
@@ -190,46 +195,17 @@ class _RuleNeeds:
             cause = f"the server checks what this {made.resource.kind} grants, which is not literal"
             fix = "grant `bind` or `escalate` yourself, on no more than the roles concerned"
             self._into.gaps.append(Problem(self._rule.position(*path), cause, fix, "warning"))
-        places = made.namespaces if made.resource.namespaced else _ALL
+        places = made.namespaces if made.resource.namespaced else ALL
         self._add(path, (each._replace(namespace=at) for each in grants or () for at in places))
 
     def _made(self, trigger: Trigger) -> _Objects:
-        name, namespace = (trigger.body.part("metadata", key) for key in ("name", "namespace"))
-        places = self._places(namespace)
-        if namespace is None and not isinstance(trigger.body.source["metadata"], dict):
-            places = self._allowed_places()
-        return _Objects(self._resources[manifest_kind(trigger)], places, _literal(name))
+        name = literal(trigger.body.part("metadata", "name"))
+        places = manifest_places(self._matcher, trigger)
+        return _Objects(self._resources[manifest_kind(trigger)], places, frozenset({name}))
 
     def _looked_up(self, lookup: Lookup) -> _Objects:
-        resource = self._resources[FindResource(lookup.resource)]
-        everywhere = lookup.namespace is not None and lookup.namespace.source == "*"
-        places = _ALL if everywhere else self._places(lookup.namespace)
-        return _Objects(resource, places, _literal(lookup.name))
-
-    def _places(self, namespace: Template | None) -> frozenset[str]:
-        if namespace is None:
-            return self._homes
-        if not isinstance(namespace.source, str) or namespace.is_literal:
-            return frozenset(filter(is_dns_label, _literal(namespace)))
-        own = "name" if is_namespace(self._watched.resource) else "namespace"
-        is_own = str(namespace.expressions[0]) == f"object.metadata.{own}"
-        return (
-            self._homes if is_own and is_placeholder(namespace.source) else self._allowed_places()
-        )
-
-    def _allowed_places(self) -> frozenset[str]:
-        allowed = self._rule.allow_namespaces
-        if "*" in allowed or not self._watched.resource.namespaced:
-            return _ALL
-        return self._homes.union(allowed)
-
-
-def _literal(template: Template | None) -> frozenset[str]:
-    return frozenset({template.source}) if template and _is_text(template.source) else _ALL
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and not has_placeholder(value)
+        resource, name = self._resources[FindResource(lookup.resource)], literal(lookup.name)
+        return _Objects(resource, lookup_places(self._matcher, lookup), frozenset({name}))
 
 
 def _only_name(rule: Rule) -> str:
@@ -246,9 +222,7 @@ def _granted_by(manifest: dict[str, Any]) -> list[Need] | None:
     """What it takes to create this role or binding. None: that cannot be told, or is everything."""
     role = manifest.get("roleRef")
     if role is not None:
-        if not (
-            isinstance(role, dict) and _is_text(role.get("kind")) and _is_text(role.get("name"))
-        ):
+        if not (isinstance(role, dict) and is_text(role.get("kind")) and is_text(role.get("name"))):
             return None
         return [Need(ANY, RBAC_GROUP, f"{role['kind'].lower()}s", "bind", role["name"])]
     entries, needs = manifest.get("rules") or [], []
@@ -258,7 +232,7 @@ def _granted_by(manifest: dict[str, Any]) -> list[Need] | None:
         fields = entry if isinstance(entry, dict) else {}
         lists: list[Any] = [fields.get(key) for key in ("apiGroups", "resources", "verbs")]
         lists.append(fields.get("resourceNames") or [ANY])
-        if not all(isinstance(each, list) and all(map(_is_text, each)) for each in lists):
+        if not all(isinstance(each, list) and all(map(is_text, each)) for each in lists):
             return None
         needs += [Need(ANY, *parts) for parts in product(*lists)]
     return needs

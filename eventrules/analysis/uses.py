@@ -8,7 +8,7 @@ from eventrules.language.expressions.tokens import Tokens
 from eventrules.language.expressions.tree import SyntaxNode, parse
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
-from eventrules.planning.facts import FindKind, FindResource
+from eventrules.planning.facts import NAMESPACES, FindKind, FindResource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
@@ -23,8 +23,13 @@ def tree_of(expression: Expression) -> SyntaxNode:
 def expressions_in(rule: Rule) -> Placed:
     for index, when in enumerate(rule.filter.when):
         yield ("filter", "when", index), when
-    if rule.filter.older_than and rule.filter.older_than.since:
-        yield ("filter", "olderThan", "since"), rule.filter.older_than.since
+    if age := rule.filter.older_than:
+        if isinstance(age.age, Template):
+            yield from _in_template(age.age, ("filter", "olderThan", "age"))
+        if age.since:
+            yield ("filter", "olderThan", "since"), age.since
+    if rule.limit and rule.limit.by:
+        yield ("limit", "by"), rule.limit.by
     if rule.once_per:
         yield ("oncePer",), rule.once_per
     for name, entry in rule.context.items():
@@ -65,7 +70,10 @@ def used_lookups(rule: Rule) -> dict[str, Lookup]:
 
 
 def references_in(rule: Rule) -> Iterator[tuple[KeyPath, Reference]]:
-    yield ("watch", "resource"), FindResource(rule.watch.resource)
+    for index, resource in enumerate(rule.watch.resources):
+        yield ("watch", "resource", index), FindResource(resource)
+    if rule.watch.namespace_selector:
+        yield ("watch", "namespaceSelector"), NAMESPACES
     for name, lookup in used_lookups(rule).items():
         yield (*lookup_path(name, lookup), "resource"), FindResource(lookup.resource)
     for index, trigger in enumerate(rule.triggers):

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from eventrules.analysis.permissions import ANY, Need
+from eventrules.analysis.permissions import Need
+from eventrules.analysis.places import ANY
 from eventrules.analysis.roles import policy_rules
 from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule

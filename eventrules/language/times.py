@@ -7,7 +7,8 @@ from decimal import Decimal
 from eventrules.language.errors import LanguageError
 
 _UNIT_MILLISECONDS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
-_DURATION_PART = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)(ms|[dhms])")
+_UNITS_READ = {"w": 7 * _UNIT_MILLISECONDS["d"], **_UNIT_MILLISECONDS}  # Weeks print as days.
+_DURATION_PART = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)(ms|[wdhms])")
 _DURATION = re.compile(rf"(?:{_DURATION_PART.pattern}){{1,8}}")
 # Keeps "timestamp plus duration" far inside what datetime can hold.
 _LONGEST_DAYS = 36_500
@@ -25,7 +26,7 @@ def parse_duration(text: str) -> float:
         fix = f"add a unit: {text}s" if unit_missing else "write it like 500ms, 30s, 1h30m or 7d"
         raise LanguageError(f"{text[:60]!r} is not a duration", fix)
     parts = _DURATION_PART.findall(text)
-    milliseconds = sum(Decimal(number) * _UNIT_MILLISECONDS[unit] for number, unit in parts)
+    milliseconds = sum(Decimal(number) * _UNITS_READ[unit] for number, unit in parts)
     if milliseconds > _LONGEST_DAYS * _UNIT_MILLISECONDS["d"]:
         raise LanguageError(f"the duration {text} is too long", f"use at most {_LONGEST_DAYS}d")
     return float(milliseconds / 1000)

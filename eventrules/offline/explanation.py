@@ -13,7 +13,6 @@ from eventrules.language.times import format_timestamp
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview, preview
-from eventrules.planning import conditions
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.conditions import Condition
 from eventrules.planning.facts import Facts, FindKind, FindResource, GetObject
@@ -86,15 +85,9 @@ def _explain(matcher: Matcher, scope: Scope, result: Preview) -> Explanation:
 
 def _conditions(matcher: Matcher, scope: Scope) -> Iterator[Condition]:
     """All of them, though a run stops at the first that fails."""
-    rule = scope.rule
-    yield from conditions.on_name_and_labels(rule.filter, matcher.namespaces)
-    for condition in conditions.on_body(rule.filter, scope.now):
+    for condition in matcher.conditions:
         if condition.key != "filter.terminating" or not condition.holds(scope):
             yield condition  # No one wrote that one, so it is only worth showing when it fails.
-    if rule.filter.older_than:
-        yield conditions.on_age(rule.filter.older_than)
-    yield from conditions.on_context_and_time(rule.filter)
-    yield from (conditions.on_expression("checks", check.that) for check in rule.checks)
 
 
 def _try(condition: Condition, scope: Scope) -> Finding:

@@ -86,6 +86,7 @@ class Outcome(StrEnum):
     DONE = "done"
     DRY_RUN = "dry-run"
     UNCHANGED = "unchanged"
+    DROPPED = "dropped"  # The rule's limit had no room, and it has `overflow: drop`.
     REFUSED = "refused"
     FAILED = "failed"
 

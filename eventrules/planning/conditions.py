@@ -8,10 +8,21 @@ from typing import Any
 
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression, truthy
-from eventrules.language.rules.rule import Event, Filter, OlderThan
-from eventrules.language.times import format_duration, format_timestamp, parse_timestamp
+from eventrules.language.expressions.templates import Template
+from eventrules.language.rules.rule import Filter, OlderThan, Rule, Schedule, Watch
+from eventrules.language.selectors import LabelSelector
+from eventrules.language.times import (
+    format_duration,
+    format_timestamp,
+    parse_duration,
+    parse_timestamp,
+)
+from eventrules.language.windows import Hours
 from eventrules.planning.changes import value_at
 from eventrules.planning.errors import PlanError
+from eventrules.planning.facts import HOME_SOURCE, NAMESPACES, GetObject
+from eventrules.planning.namespaces import is_among
+from eventrules.planning.objects import Located, is_namespace
 from eventrules.planning.scope import Scope
 from eventrules.planning.secrets import is_secret, masked
 
@@ -36,16 +47,9 @@ def on_expression(key: str, expression: Expression) -> Condition:
     )
 
 
-def on_name_and_labels(
-    rule_filter: Filter, namespaces: frozenset[str] | None
-) -> Iterator[Condition]:
-    if namespaces is not None:
-        yield Condition(
-            "watch.namespaces",
-            ", ".join(sorted(namespaces)) or "none",
-            lambda scope: scope.subject.watched.home in namespaces,
-            lambda scope: {"namespace": scope.subject.watched.home},
-        )
+def on_name_and_labels(rule: Rule, namespaces: frozenset[str] | None) -> Iterator[Condition]:
+    rule_filter = rule.filter
+    yield from _on_namespace_name(rule.watch, namespaces)
     if prefixes := rule_filter.prefixes:
         yield Condition(
             "filter.prefix",
@@ -65,6 +69,69 @@ def on_name_and_labels(
         )
 
 
+def _on_namespace_name(watch: Watch, namespaces: frozenset[str] | None) -> Iterator[Condition]:
+    def saw(scope: Scope) -> dict[str, Any]:
+        return {"namespace": scope.subject.watched.home}
+
+    if excluded := watch.exclude_namespaces:
+        yield Condition(
+            "watch.excludeNamespaces",
+            ", ".join(excluded),
+            lambda scope: not is_among(scope.subject.watched.home, excluded),
+            saw,
+        )
+    if namespaces is not None or watch.namespaces:
+        chosen = watch.namespaces if namespaces is None else tuple(sorted(namespaces))
+        yield Condition(
+            "watch.namespaces",
+            ", ".join(chosen) or "none",
+            lambda scope: is_among(scope.subject.watched.home, chosen),
+            saw,
+        )
+
+
+def on_namespace_labels(selector: LabelSelector) -> Condition:
+    """An unknown namespace matches no selector, not even one that asks for a label's absence."""
+
+    def holds(scope: Scope) -> bool:
+        home = _home(scope)
+        return home is not None and selector.matches(home.labels)
+
+    def saw(scope: Scope) -> dict[str, Any]:
+        if (home := _home(scope)) is None:
+            return {f"the Namespace {scope.subject.watched.home}": None}
+        return {need.key: home.labels.get(need.key) for need in selector.requirements}
+
+    return Condition("watch.namespaceSelector", str(selector), holds, saw)
+
+
+def on_schedule(schedule: Schedule) -> Condition:
+    def holds(scope: Scope) -> bool:
+        tick, is_stored = scope.subject.tick, "creationTimestamp" in scope.subject.watched.metadata
+        if tick is None or tick < schedule.ticks(scope.now).latest:
+            return False
+        return not is_stored or _created(scope) <= tick
+
+    def saw(scope: Scope) -> dict[str, Any]:
+        latest = format_timestamp(schedule.ticks(scope.now).latest)
+        times = {"the latest tick": latest, "deadline": format_duration(schedule.deadline)}
+        return times | _metadata("creationTimestamp")(scope)
+
+    return Condition("watch.schedule", f"{schedule.cron.text} {schedule.zone}", holds, saw)
+
+
+def on_hours(hours: Hours) -> Iterator[Condition]:
+    def saw(scope: Scope) -> dict[str, Any]:
+        return {"the time": format_timestamp(scope.now)}
+
+    if hours.during:
+        during, text = Hours(during=hours.during), "; ".join(each.text for each in hours.during)
+        yield Condition("filter.during", text, lambda scope: during.are_open(scope.now), saw)
+    if hours.outside:
+        outside, text = Hours(outside=hours.outside), "; ".join(each.text for each in hours.outside)
+        yield Condition("filter.outside", text, lambda scope: outside.are_open(scope.now), saw)
+
+
 def on_body(rule_filter: Filter, started: datetime) -> Iterator[Condition]:
     """The conditions that only a change to the object can turn."""
     if not rule_filter.terminating:
@@ -72,7 +139,7 @@ def on_body(rule_filter: Filter, started: datetime) -> Iterator[Condition]:
             "filter.terminating",
             "not being deleted",
             lambda scope: (
-                scope.subject.event in (Event.UPDATE, Event.DELETE)
+                scope.subject.event.is_change
                 or not scope.subject.watched.metadata.get("deletionTimestamp")
             ),
             _metadata("deletionTimestamp"),
@@ -114,15 +181,15 @@ def on_age(older_than: OlderThan) -> Condition:
         due = comes_of_age(older_than, scope)
         return due is not None and due <= scope.now
 
-    since = older_than.since
-    return Condition(
-        "filter.olderThan",
-        format_duration(older_than.age),
-        holds,
-        (lambda scope: {since.source: scope.show(since)})
-        if since
-        else _metadata("creationTimestamp"),
-    )
+    age, since = older_than.age, older_than.since
+
+    def saw(scope: Scope) -> dict[str, Any]:
+        read = [*(age.expressions if isinstance(age, Template) else ()), *filter(None, [since])]
+        shown = {expression.source: scope.show(expression) for expression in read}
+        return shown if since else shown | _metadata("creationTimestamp")(scope)
+
+    text = age.source if isinstance(age, Template) else format_duration(age)
+    return Condition("filter.olderThan", text, holds, saw)
 
 
 def on_context_and_time(rule_filter: Filter) -> Iterator[Condition]:
@@ -131,6 +198,8 @@ def on_context_and_time(rule_filter: Filter) -> Iterator[Condition]:
 
 
 def comes_of_age(older_than: OlderThan, scope: Scope) -> datetime | None:
+    if (seconds := _seconds(older_than.age, scope)) is None:
+        return None
     if older_than.since is None:
         since = _created(scope)
     elif (value := scope.evaluate(older_than.since)) is None:
@@ -138,9 +207,31 @@ def comes_of_age(older_than: OlderThan, scope: Scope) -> datetime | None:
     else:
         since = _timestamp(value, older_than.since.source)
     try:
-        return since + timedelta(seconds=older_than.age)
+        return since + timedelta(seconds=seconds)
     except OverflowError:
         return None
+
+
+def _seconds(age: float | Template, scope: Scope) -> float | None:
+    if not isinstance(age, Template):
+        return age
+    if any(scope.evaluate(expression) is None for expression in age.expressions):
+        return None
+    text = age.render(scope.evaluate)
+    try:
+        return parse_duration(text.strip() if isinstance(text, str) else "")
+    except LanguageError:
+        cause = f"filter.olderThan: {age.source} is not a duration"
+        raise PlanError(f"{cause} such as 30m, 12h, 7d or 2w") from None
+
+
+def _home(scope: Scope) -> Located | None:
+    watched = scope.subject.watched
+    if is_namespace(watched.resource):
+        return watched
+    resource = scope.facts.ask(NAMESPACES)
+    body = scope.facts.ask(GetObject(resource, "", watched.home, source=HOME_SOURCE))
+    return Located(resource, body) if body else None
 
 
 def _leading_static(rule_filter: Filter) -> list[Expression]:

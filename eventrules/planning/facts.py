@@ -5,7 +5,7 @@ adds it to the `Facts` and plans again.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from eventrules.planning.objects import Located
@@ -43,6 +43,7 @@ class GetObject:
     namespace: str
     name: str
     optional: bool = False  # Only improves a preview, so a refusal is answered by None too.
+    source: str = ""  # Names the watch that answers it, among those of the rule.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +54,18 @@ class ListObjects:
     namespace: str
     labels: str = ""
     fields: str = ""
+    source: str = ""
 
 
 Query = FindResource | FindKind | FindSchema | GetObject | ListObjects
+
+NAMESPACES = FindResource("namespaces")
+# A context entry's source is its name. These cannot be such names.
+HOME_SOURCE = "watch.namespaceSelector"
+
+
+def apply_source(trigger: int) -> str:
+    return f"triggers.{trigger}"
 
 
 class Missing(Exception):
@@ -81,7 +91,10 @@ class Facts:
             isinstance(each, ListObjects) and each.resource == resource for each in self._answers
         ):
             return False
-        self._answers[GetObject(resource, newer.ref.namespace, newer.ref.name)] = newer.object
+        plain = GetObject(resource, newer.ref.namespace, newer.ref.name)
+        asked = (each for each in self._answers if isinstance(each, GetObject))
+        for query in [plain, *(each for each in asked if replace(each, source="") == plain)]:
+            self._answers[query] = newer.object
         return True
 
     @property

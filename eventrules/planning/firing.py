@@ -141,6 +141,7 @@ class Firing:
         labels = self._riding_labels(step, target)
         call = Call(
             step.trigger,
+            step.index,
             scope,
             scope.evaluate,
             target,
@@ -192,6 +193,11 @@ class Firing:
         self.skip(step)
         if step.item is not None and step.item.objects:
             self._dropped.add(step.item.key)
+
+    def drop_all(self) -> None:
+        """It does nothing, and counts as done."""
+        self.record_only = True
+        self._set_steps(())
 
     def distrust(self, uid: str) -> None:
         """Someone else has written to the object since this firing did."""

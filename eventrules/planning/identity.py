@@ -1,10 +1,12 @@
 """The idempotency label, and what counts as a change to an object.
 
 The label is stored data. Its value is `u<12 hex digits>` from the object's uid, followed for a
-rule with `oncePer` by `-<16 hex digits>` from the uid and that value. Changing either would fire
-every rule again after an upgrade.
+rule with `oncePer` by `-<16 hex digits>` from the uid and that value, and for one with a schedule
+by `-t<the tick in Unix time>`. Changing any of them would fire every rule again after an upgrade.
 """
 
+import re
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +14,9 @@ from eventrules.language.text import digest
 from eventrules.planning.objects import Object
 
 LABEL_PREFIX = "done.eventrules.io/"
+_TICK = re.compile(r"-t([0-9]{1,12})\Z")
+# A tick further ahead came from a clock that was wrong, and must not silence the rule until then.
+_MOST_CLOCK_SKEW = timedelta(hours=1)
 _BOOKKEEPING = ("resourceVersion", "managedFields", "labels")
 
 
@@ -26,6 +31,17 @@ def label_for(uid: str) -> str:
 
 def label_for_value(uid: str, once_per: Any) -> str:
     return f"{label_for(uid)}-{digest([uid, once_per])[:16]}"
+
+
+def label_for_tick(uid: str, tick: datetime) -> str:
+    return f"{label_for(uid)}-t{int(tick.timestamp())}"
+
+
+def covers_tick(label: str, tick: datetime, now: datetime) -> bool:
+    """Whether it records this tick, or a later one that a leader with a faster clock fired."""
+    found = _TICK.search(label)
+    latest = now + _MOST_CLOCK_SKEW
+    return found is not None and tick.timestamp() <= int(found[1]) <= latest.timestamp()
 
 
 def is_label_of(uid: str, label: object) -> bool:

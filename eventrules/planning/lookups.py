@@ -41,7 +41,7 @@ def narrowed(query: GetObject | ListObjects, ref: Ref) -> GetObject | ListObject
     if not isinstance(query, ListObjects):
         return query
     fields = ",".join(filter(None, [query.fields, f"metadata.name={escape_field_value(ref.name)}"]))
-    return ListObjects(query.resource, ref.namespace, query.labels, fields)
+    return ListObjects(query.resource, ref.namespace, query.labels, fields, query.source)
 
 
 def checked_name(name: Any) -> str:

@@ -6,19 +6,24 @@ from datetime import datetime
 from enum import Enum, auto
 
 from eventrules.errors import EventrulesError
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.rule import Lookup, Rule
+from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
 from eventrules.planning.conditions import Condition
+from eventrules.planning.coverage import Coverage
 from eventrules.planning.errors import PlanError, refusing_deep_nesting
 from eventrules.planning.facts import Facts
 from eventrules.planning.identity import (
+    covers_tick,
     has_value,
     is_label_of,
     label_for,
+    label_for_tick,
     label_for_value,
     label_key,
 )
+from eventrules.planning.namespaces import chooses, namespaces_to_watch
 from eventrules.planning.objects import is_namespace
 from eventrules.planning.resources import Resource
 from eventrules.planning.scope import Scope, Subject
@@ -28,7 +33,7 @@ from eventrules.planning.triggers.log import as_text
 
 class Verdict(Enum):
     NO_MATCH = auto()
-    TOO_YOUNG = auto()  # It may match at `until`.
+    TOO_EARLY = auto()  # It may match at `until`.
     ALREADY_DONE = auto()
     RECORD = auto()  # Write the label without firing.
     REFUSED = auto()
@@ -39,7 +44,7 @@ class Verdict(Enum):
 class Decision:
     verdict: Verdict
     reason: str = ""
-    label: str | None = None  # For an ADD, the idempotency label's value.
+    label: str | None = None  # For an ADD or SCHEDULE, the idempotency label's value.
     until: datetime | None = None
 
 
@@ -56,13 +61,19 @@ class Matcher:
         self.rule = rule
         self.resource = resource
         self.label_key = label_key(rule.name)
-        self.namespaces = _namespaces(rule, resource, only_namespaces)  # None: all.
+        self.namespaces = namespaces_to_watch(rule.watch, resource, only_namespaces)  # None: all.
         self.sends_out = any(KINDS[trigger.kind].outbound for trigger in rule.triggers)
         self.only_sends_out = all(KINDS[trigger.kind].outbound for trigger in rule.triggers)
         self.removes = any(KINDS[trigger.kind].removes for trigger in rule.triggers)
         # With a selector on the watch, ceasing to match looks like a deletion. No harm to these.
-        self.server_may_filter = (
-            rule.watch.events <= {Event.ADD, Event.SYNC} and rule.label and not self.sends_out
+        self.server_may_filter = not rule.watch.has_changes and rule.label and not self.sends_out
+        selector = rule.watch.namespace_selector
+        self.asks_for_home = selector is not None and not is_namespace(resource)
+        # Whether a change to another object can bring it back to one of its own.
+        self.follows = (
+            self.asks_for_home
+            or any(isinstance(each, Lookup) and each.watch for each in rule.context.values())
+            or any(trigger.options.get("watch") for trigger in rule.triggers)
         )
         self.looks_into_body = any(
             (rule.filter.fields, rule.filter.when, rule.filter.created_after)
@@ -70,19 +81,49 @@ class Matcher:
         self.keys_read = frozenset(conditions.keys_read_on_body(rule.filter))  # By `admits_body`.
         self._started = started
         self._watches_namespaces = is_namespace(resource)
-        self._on_head = tuple(conditions.on_name_and_labels(rule.filter, self.namespaces))
+        self._has_patterns = rule.watch.has_patterns or bool(rule.watch.exclude_namespaces)
+        self._on_head = tuple(conditions.on_name_and_labels(rule, self.namespaces))
+        self._on_home = [conditions.on_namespace_labels(selector)] if selector else []
+        self._on_tick = [conditions.on_schedule(when)] if (when := rule.watch.schedule) else []
+        self._on_hours = tuple(conditions.on_hours(hours)) if (hours := rule.filter.hours) else ()
         self._on_body = tuple(conditions.on_body(rule.filter, started))
         self._on_age = [conditions.on_age(age)] if (age := rule.filter.older_than) else []
         self._on_context = tuple(conditions.on_context_and_time(rule.filter))
         self._checks = [(conditions.on_expression("checks", c.that), c) for c in rule.checks]
 
+    @property
+    def conditions(self) -> list[Condition]:
+        """All of them, in the order in which they are tried."""
+        on_object = [*self._on_head, *self._on_home, *self._on_body]
+        on_time = [*self._on_tick, *self._on_age, *self._on_hours]
+        return [*on_object, *on_time, *self._on_context, *(each for each, _ in self._checks)]
+
+    @property
+    def coverages(self) -> list[Coverage]:
+        """What it needs watched, by namespace."""
+        if self.namespaces is None or (self.namespaces and not self.resource.namespaced):
+            places = [""]
+        else:
+            places = sorted(self.namespaces)
+        labels, fields = self.rule.filter.labels, self.rule.filter.fields
+        if not self.server_may_filter:
+            labels = fields = None
+        selectors = labels or LabelSelector(), fields or FieldSelector()
+        return [Coverage(self.resource, place, *selectors) for place in places]
+
     def admits_namespace(self, namespace: str) -> bool:
-        return not namespace or self.namespaces is None or namespace in self.namespaces
+        if not namespace:
+            return True
+        if self.namespaces is not None:
+            return namespace in self.namespaces
+        return not self._has_patterns or chooses(self.rule.watch, namespace)
 
     def admits_name(self, namespace: str, name: str) -> bool:
         """False for an object that can never match."""
         home = name if self._watches_namespaces else namespace
         if self.namespaces is not None and home not in self.namespaces:
+            return False
+        if self._has_patterns and not chooses(self.rule.watch, home):
             return False
         return not self.rule.filter.prefixes or name.startswith(self.rule.filter.prefixes)
 
@@ -109,16 +150,18 @@ class Matcher:
         done: str | None = None,
     ) -> Decision:
         """`done`: the label of the last ADD, where more is known than the object shows."""
-        watched = scope.subject.watched
-        is_add = scope.subject.event is Event.ADD
+        watched, tick = scope.subject.watched, scope.subject.tick
+        is_recorded = scope.subject.event.is_recorded
         if failed := _first_failed(self._on_head, scope):
             return _no_match(failed)
-        done = (done or self.recorded(watched.uid, watched.labels)) if is_add else None
-        if done and self.rule.once_per is None:
+        done = (done or self.recorded(watched.uid, watched.labels)) if is_recorded else None
+        if done and tick and covers_tick(done, tick, scope.now):
+            return Decision(Verdict.ALREADY_DONE, "already done for this tick", done)
+        if done and self.rule.once_per is None and not self._on_tick:
             return Decision(Verdict.ALREADY_DONE, "already done", done)
         if unmatched := self._unmatched(scope):
             return unmatched
-        label = self._label(scope) if is_add else None
+        label = self._label(scope) if is_recorded else None
         if label and self.rule.once_per is not None:
             if label == done:
                 return Decision(Verdict.ALREADY_DONE, "already done for this oncePer value", label)
@@ -133,20 +176,28 @@ class Matcher:
         return Decision(Verdict.FIRE, label=label)
 
     def _unmatched(self, scope: Scope) -> Decision | None:
-        if failed := _first_failed(self._on_body, scope):
+        if failed := _first_failed(self._on_home, scope) or _first_failed(self._on_body, scope):
             return _no_match(failed)
-        # Age goes before the context, so that lookups are made when the timer fires.
+        if (schedule := self.rule.watch.schedule) and _first_failed(self._on_tick, scope):
+            tick = schedule.ticks(scope.now).next
+            return Decision(Verdict.TOO_EARLY, "waiting for the next tick", until=tick)
+        # Time goes before the context, so that lookups are made when the timer fires.
         if (age := self.rule.filter.older_than) and _first_failed(self._on_age, scope):
             until = conditions.comes_of_age(age, scope)
             if until is None:
                 return Decision(Verdict.NO_MATCH, "filter.olderThan has not begun to count")
-            return Decision(Verdict.TOO_YOUNG, "not old enough yet", until=until)
+            return Decision(Verdict.TOO_EARLY, "not old enough yet", until=until)
+        if (hours := self.rule.filter.hours) and (failed := _first_failed(self._on_hours, scope)):
+            opening = hours.next_opening(scope.now)
+            return Decision(Verdict.TOO_EARLY, _no_match(failed).reason, until=opening)
         if failed := _first_failed(self._on_context, scope):
             return _no_match(failed)
         return None
 
     def _label(self, scope: Scope) -> str:
         uid = scope.subject.watched.uid
+        if scope.subject.tick:
+            return label_for_tick(uid, scope.subject.tick)
         if self.rule.once_per is None:
             return label_for(uid)
         value = scope.evaluate(self.rule.once_per)
@@ -166,14 +217,3 @@ def _first_failed(tried: Sequence[Condition], scope: Scope) -> Condition | None:
 
 def _no_match(failed: Condition) -> Decision:
     return Decision(Verdict.NO_MATCH, f"{failed.key} does not hold: {failed.text}")
-
-
-def _namespaces(rule: Rule, resource: Resource, only: Collection[str]) -> frozenset[str] | None:
-    chosen = frozenset(rule.watch.namespaces)
-    if not resource.namespaced and not is_namespace(resource):
-        if chosen:
-            raise PlanError(f"{resource} are in no namespace: remove watch.namespaces")
-        return None
-    if chosen and only:
-        return chosen & frozenset(only)
-    return chosen or frozenset(only) or None

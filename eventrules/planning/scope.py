@@ -1,7 +1,7 @@
 """The names that a rule's expressions see. Context entries are worked out on first use."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,6 +9,8 @@ from eventrules.errors import EventrulesError
 from eventrules.language.errors import EvaluationError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.rules.rule import Event, Lookup, Rule
+from eventrules.language.rules.scopes import TICK
+from eventrules.language.times import format_timestamp
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.items import Item, keyed_items
@@ -24,6 +26,14 @@ class Subject:
     event: Event
     watched: Located
     old_object: Object | None = None
+    tick: datetime | None = None  # Of a SCHEDULE. None: the last one's deadline has passed.
+
+    @classmethod
+    def as_it_is(cls, rule: Rule, watched: Located, now: datetime) -> "Subject":
+        """For the rule's ADD, SYNC or SCHEDULE."""
+        if schedule := rule.watch.schedule:
+            return cls(Event.SCHEDULE, watched, tick=schedule.open_tick(now))
+        return cls(Event.SYNC if Event.SYNC in rule.watch.events else Event.ADD, watched)
 
 
 class Scope:
@@ -38,6 +48,8 @@ class Scope:
             "oldObject": subject.old_object,
             "event": subject.event.value,
         }
+        if rule.watch.schedule:
+            self._values[TICK] = subject.tick and format_timestamp(subject.tick)
         self._queries: dict[str, GetObject | ListObjects] = {}
         self._by_uid: dict[str, dict[str, Object]] = {}  # For each lookup, once it is needed.
         self._items: dict[Expression, dict[str, Item]] = {}
@@ -70,6 +82,9 @@ class Scope:
             or any(is_secret(query.resource) for query in self._queries.values())
             or (self.item is not None and self.item.shown != self.item.value)
         )
+
+    def at(self, now: datetime) -> "Scope":
+        return self if now == self.now else Scope(self.rule, self.subject, self.facts, now)
 
     def with_item(self, item: Item | None) -> "Scope":
         scope = copy(self)
@@ -121,9 +136,9 @@ class Scope:
     def _look_up(self, name: str, lookup: Lookup) -> Any:
         resource = self.facts.ask(FindResource(lookup.resource))
         query = query_for(lookup, resource, self.rule, self.subject.watched, self.evaluate)
-        only = self._only.get(name)
+        only, asked = self._only.get(name), replace(query, source=name) if lookup.watch else query
         try:
-            answer = self.facts.ask(narrowed(query, only) if only else query)
+            answer = self.facts.ask(narrowed(asked, only) if only else asked)
         except Missing as missing:
             missing.sensitive = self.holds_secrets
             raise

@@ -33,6 +33,13 @@ class Step:
     def kind(self) -> TriggerKind:
         return KINDS[self.trigger.kind]
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether no object that the engine reads shows if it has been done."""
+        if self.trigger.kind == "apply":
+            return not self.trigger.options.get("watch")
+        return self.kind.reach not in _WRITING
+
 
 def steps_of(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
     if trigger.for_each is None:

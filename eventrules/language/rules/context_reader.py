@@ -9,29 +9,31 @@ from eventrules.language.expressions.placeholders import split_placeholders
 from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Lookup
-from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, VisibleNames
+from eventrules.language.rules.scopes import ITEM, VisibleNames
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.source_text import show_key
 
 MAX_CONTEXT_ENTRIES = 500  # Each has a scope of its own, so their cost grows with the square.
 
-_RESERVED = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
+_RESERVED = (ITEM, "true", "false", "null")
 
 
-def read_context(node: Node) -> tuple[dict[str, Lookup | Template], VisibleNames]:
+def read_context(
+    node: Node, built_in: tuple[str, ...]
+) -> tuple[dict[str, Lookup | Template], VisibleNames]:
     """The entries, and the scope that follows them."""
     names = node.keys()
     if len(names) > MAX_CONTEXT_ENTRIES:
         cause = f"`context` has more than {MAX_CONTEXT_ENTRIES} entries"
         node.fail(cause, "put a table of values in one entry, as a map")
-        return {}, VisibleNames(frozenset((*BUILT_IN_NAMES, *names)), {})
-    scope = VisibleNames(frozenset(BUILT_IN_NAMES), dict.fromkeys(names))
-    context = {}
+        return {}, VisibleNames(frozenset((*built_in, *names)), {})
+    scope = VisibleNames(frozenset(built_in), dict.fromkeys(names))
+    context, reserved = {}, (*built_in, *_RESERVED)
     for name in names:
-        _check_name(name, node[name])
+        _check_name(name, node[name], reserved)
         if (entry := _read_entry(node[name], scope)) is not None:
             context[name] = entry
-        if name not in _RESERVED:
+        if name not in reserved:
             scope = scope.plus(name)
     return context, scope
 
@@ -52,8 +54,8 @@ def _not_blank(selector: str) -> str:
     return selector
 
 
-def _check_name(name: str, entry: Node) -> None:
-    if name in _RESERVED:
+def _check_name(name: str, entry: Node, reserved: tuple[str, ...]) -> None:
+    if name in reserved:
         entry.fail(f"the context name `{name}` would hide a built-in one", "choose another name")
     elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         fix = "use letters, digits and underscores, and start with a letter"
@@ -61,16 +63,19 @@ def _check_name(name: str, entry: Node) -> None:
 
 
 def _read_entry(entry: Node, scope: VisibleNames) -> Lookup | Template | None:
-    kinds = entry.keys()
+    kinds = [key for key in entry.keys() if key != "watch"]  # noqa: SIM118
+    if entry["watch"].given and kinds in ([], ["value"]):
+        entry["watch"].fail("`watch` needs a `get` or a `list` beside it", "add one, or remove it")
     if len(kinds) > 1:
         cause = f"a context entry has both `{kinds[0]}` and `{kinds[1]}`"
         entry[kinds[1]].fail(cause, "give each an entry of its own")
     if entry["value"].given:
         return scope.template(entry["value"])
-    return _read_lookup(entry["get"] if entry["get"].given else entry["list"], scope)
+    node = entry["get"] if entry["get"].given else entry["list"]
+    return _read_lookup(node, scope, watch=entry["watch"].get(False))
 
 
-def _read_lookup(node: Node, scope: VisibleNames) -> Lookup:
+def _read_lookup(node: Node, scope: VisibleNames, *, watch: bool) -> Lookup:
     node["name"].parse(_check_literal_name)
     node["labels"].parse(_check_literal_labels)
     node["fields"].parse(_check_literal_fields)
@@ -80,6 +85,7 @@ def _read_lookup(node: Node, scope: VisibleNames) -> Lookup:
         namespace=scope.template(node["namespace"]),
         labels=scope.template(node["labels"]),
         fields=scope.template(node["fields"]),
+        watch=watch,
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.rules.guessed_keys import ON_NAMESPACES
 from eventrules.language.selectors import is_dns_label
 from eventrules.language.times import parse_duration
 
@@ -39,21 +38,22 @@ def _check_namespace_or_all(text: str) -> None:
         _check_namespace(text)
 
 
-def _check_watched_namespace(text: str) -> None:
-    if text == "*":
-        raise LanguageError('"*" is not a namespace', "to watch them all, leave `namespaces` out")
+def _check_namespace_pattern(text: str) -> None:
     names = re.split(r"\s*,\s*", text[:200])
-    if all(name.startswith("!") and is_dns_label(name[1:]) for name in names):
-        fields = ",".join(f"metadata.namespace!={name[1:]}" for name in names)
-        fix = f'remove this entry, and write `filter: {{fields: "{fields}"}}`; {ON_NAMESPACES}'
-        raise LanguageError("`namespaces` lists those to watch, and cannot leave one out", fix)
-    if re.search(r"[*?^$|]", text):
-        example = "`filter: {when: \"regex_match('^team-', object.metadata.namespace)\"}`"
-        fix = f"leave `namespaces` out, and match them as in {example}; {ON_NAMESPACES}"
-        raise LanguageError("`namespaces` takes names, not patterns", fix)
-    if len(names) > 1 and all(map(is_dns_label, filter(None, names))):
+    if all(name.startswith("!") and _is_pattern(name[1:]) for name in names):
+        fix = f"write `excludeNamespaces: [{', '.join(name[1:] for name in names)}]`"
+        raise LanguageError("a namespace cannot be left out with !", fix)
+    if len(names) > 1 and all(map(_is_pattern, filter(None, names))):
         raise LanguageError("a namespace has no commas", f"write a list: [{text[:200]}]")
-    _check_namespace(text)
+    if not re.search(r"[*?^$|\[]", text):
+        _check_namespace(text)
+    elif not _is_pattern(text):
+        fix = "use lower-case letters, digits, hyphens and * for any text, such as team-*"
+        raise LanguageError(f"{text[:70]!r} is not a pattern of namespaces", fix)
+
+
+def _is_pattern(text: str) -> bool:
+    return is_dns_label(text.replace("*", "0"))
 
 
 def _check_resource(text: str) -> None:
@@ -63,9 +63,9 @@ def _check_resource(text: str) -> None:
 
 
 FORMATS = {
-    "duration": Format(parse_duration, r"0|([0-9]+(\.[0-9]+)?(ms|[dhms]))+"),
+    "duration": Format(parse_duration, r"0|([0-9]+(\.[0-9]+)?(ms|[wdhms]))+"),
     "dns-label": Format(_check_dns_label, _DNS_LABEL),
-    "namespace": Format(_check_watched_namespace, _DNS_LABEL),
+    "namespace": Format(_check_namespace_pattern, _DNS_LABEL.replace("9", "9*")),
     "one-namespace": Format(_check_namespace, _DNS_LABEL),
     "namespace-or-all": Format(_check_namespace_or_all, rf"\*|{_DNS_LABEL}"),
     "resource": Format(_check_resource, _RESOURCE),

@@ -4,8 +4,6 @@ from typing import Any
 
 NAME_PATTERN = "`filter: {when: \"regex_match('-driver$', object.metadata.name)\"}`"
 
-ON_NAMESPACES = "in a rule on namespaces themselves, use metadata.name instead"
-
 
 def _guesses(
     aliases: dict[str, str] | None = None, advice: dict[str, str] | None = None
@@ -20,17 +18,7 @@ def _guesses(
 
 # These are tried at the top level, in `watch` and in `filter` alike.
 _CHOOSING = {
-    "excludeNamespaces excludedNamespaces ignoreNamespaces ignoredNamespaces skipNamespaces"
-    " exceptNamespaces notNamespaces denyNamespaces": (
-        "to leave a namespace out, write `filter: {fields: metadata.namespace!=kube-system}`;"
-        f" {ON_NAMESPACES}"
-    ),
     "allNamespaces": "remove it; a rule with no `namespaces` watches them all",
-    "namespaceSelector namespaceLabels": (
-        "look the namespace up, with"
-        ' `context: {home: {get: {resource: namespaces, name: "{{ object.metadata.namespace }}"}}}`'
-        " and `filter: {when: home.metadata.labels.team == 'a'}`"
-    ),
     "excludeLabels ignoreLabels": 'to leave out a label, write `filter: {labels: "!keep"}`',
     "annotations": "test one with `filter: {when: object.metadata.annotations.team == 'a'}`",
     "suffix regex pattern": f"to match names by a pattern, write {NAME_PATTERN}",
@@ -65,7 +53,11 @@ WATCH = _guesses(
         "kind resources": "resource",
         "on eventTypes operations": "events",
         "includeNamespaces": "namespaces",
+        "excludedNamespaces ignoreNamespaces ignoredNamespaces skipNamespaces exceptNamespaces"
+        " notNamespaces denyNamespaces": "excludeNamespaces",
+        "namespaceLabels": "namespaceSelector",
         "resyncPeriod": "resync",
+        "cron": "schedule",
     },
     _CHOOSING
     | _BY_NAME
@@ -74,6 +66,9 @@ WATCH = _guesses(
         "allowNamespaces": "to watch only these, write `namespaces`; to let templates name them,"
         " move it to the top level",
     },
+)
+SCHEDULE = _guesses(
+    {"schedule expression": "cron", "tz zone": "timeZone", "startingDeadlineSeconds": "deadline"}
 )
 EVENT = _guesses({"CREATE CREATED ADDED": "ADD", "MODIFY MODIFIED": "UPDATE", "RESYNC": "SYNC"})
 FILTER = _guesses(
@@ -94,7 +89,7 @@ GET = _guesses({"kind": "resource"})
 LIST = _guesses({"kind": "resource"} | _SELECTORS)
 CHECK = _guesses({"condition expression assert": "that"}, _COMMENT)
 RETRY = _guesses({"count limit maxAttempts steps": "attempts"})
-LIMIT = _guesses({"period interval": "per"})
+LIMIT = _guesses({"period interval": "per", "key groupBy": "by"})
 TRIGGER = _guesses(
     {"if condition where": "when", "mergePatch": "patch"},
     _COMMENT

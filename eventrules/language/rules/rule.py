@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
+from eventrules.language.cron import Cron, Ticks
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
 from eventrules.language.problems import Position
 from eventrules.language.selectors import FieldSelector, LabelSelector
+from eventrules.language.windows import Hours
+
+_RESOURCE = ("watch", "resource")
 
 
 class Event(StrEnum):
@@ -17,14 +22,63 @@ class Event(StrEnum):
     UPDATE = "UPDATE"
     DELETE = "DELETE"
     SYNC = "SYNC"
+    SCHEDULE = "SCHEDULE"
+
+    @property
+    def is_change(self) -> bool:
+        """Whether it is about something that happened, and not about how an object is now."""
+        return self is Event.UPDATE or self is Event.DELETE
+
+    @property
+    def is_recorded(self) -> bool:
+        """In the idempotency label."""
+        return self is Event.ADD or self is Event.SCHEDULE
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    cron: Cron
+    zone: ZoneInfo
+    deadline: float
+
+    def ticks(self, now: datetime) -> Ticks:
+        return self.cron.around(now, self.zone)
+
+    def open_tick(self, now: datetime) -> datetime | None:
+        """The latest tick, unless its deadline has passed."""
+        tick = self.ticks(now).latest
+        return tick if now - tick <= timedelta(seconds=self.deadline) else None
 
 
 @dataclass(frozen=True, slots=True)
 class Watch:
-    resource: str
-    namespaces: tuple[str, ...] = ()  # Empty: all.
+    resources: tuple[str, ...]
+    namespaces: tuple[str, ...] = ()  # Names and patterns. Empty: all.
     events: frozenset[Event] = frozenset({Event.ADD})
     resync: float | None = None
+    exclude_namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    schedule: Schedule | None = None
+
+    @property
+    def resource(self) -> str:
+        """Of a rule that `Rule.per_resource` gave."""
+        [only] = self.resources
+        return only
+
+    @property
+    def has_patterns(self) -> bool:
+        return any("*" in each for each in self.namespaces)
+
+    @property
+    def namespace_key(self) -> str:
+        """The first key that chooses namespaces, if there is one."""
+        keys = {
+            "namespaces": self.namespaces,
+            "excludeNamespaces": self.exclude_namespaces,
+            "namespaceSelector": self.namespace_selector,
+        }
+        return next((key for key, value in keys.items() if value), "")
 
     @property
     def has_changes(self) -> bool:
@@ -34,7 +88,7 @@ class Watch:
 
 @dataclass(frozen=True, slots=True)
 class OlderThan:
-    age: float
+    age: float | Template
     since: Expression | None = None  # None: since creation.
 
 
@@ -47,6 +101,7 @@ class Filter:
     older_than: OlderThan | None = None
     created_after: datetime | Literal["start"] | None = None
     terminating: bool = False
+    hours: Hours | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +113,7 @@ class Lookup:
     namespace: Template | None = None  # None: the object's.
     labels: Template | None = None  # A selector string or a map.
     fields: Template | None = None
+    watch: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +146,8 @@ class Retry:
 class Limit:
     count: int
     per: float
+    by: Expression | None = None
+    drops: bool = False  # `overflow: drop`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +168,7 @@ class Rule:
     checks: tuple[Check, ...] = ()
     retry: Retry = Retry()
     limit: Limit | None = None
+    debounce: float | None = None
     # Of the data that the rule was read from. Comments, layout and the order of keys do not count.
     digest: str = field(default="", compare=False)
     # By key path, such as ("triggers", 0, "patch"). The empty path is the rule itself.
@@ -117,6 +176,19 @@ class Rule:
 
     def acts_like(self, other: "Rule") -> bool:
         return replace(self, description=other.description) == other
+
+    def per_resource(self) -> list["Rule"]:
+        """The rule as it applies to each of its resources."""
+        if len(self.watch.resources) == 1:
+            return [self]
+        return [
+            replace(
+                self,
+                watch=replace(self.watch, resources=(resource,)),
+                positions={**self.positions, _RESOURCE: self.position(*_RESOURCE, index)},
+            )
+            for index, resource in enumerate(self.watch.resources)
+        ]
 
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""

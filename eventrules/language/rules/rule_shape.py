@@ -55,27 +55,47 @@ _LABELS = {
 }
 _FIELDS = _text("A field selector.", "status.phase=Pending")
 
+_NAMESPACE = _text("A namespace, or a pattern with *.", "default", "namespace")
+_CRON = _LITERAL | _text("A cron line, as a CronJob takes it.", '"0 3 * * *"')
+_SCHEDULE = map_shape(
+    "A cron line with its options.",
+    {
+        "cron": _CRON,
+        "timeZone": _text("An IANA time zone.", "Europe/Berlin") | {"default": "UTC"},
+        "deadline": _duration("How long after a tick it may still fire.") | {"default": "10m"},
+    },
+    "cron",
+)
+
 _WATCH = map_shape(
     "Which objects to watch, and for which events.",
     {
-        "resource": _RESOURCE,
-        "namespaces": _list(
-            "The namespaces to watch. Default: all.",
-            _text("A namespace.", "default", "namespace"),
-            minimum=1,
-        ),
+        "resource": _list("The rule applies to each.", _RESOURCE, minimum=1)
+        | {"examples": ["pods"]},
+        "namespaces": _list("The namespaces to watch. Default: all.", _NAMESPACE, minimum=1),
+        "excludeNamespaces": _list("Namespaces to leave out, whatever chose them.", _NAMESPACE),
+        "namespaceSelector": _LABELS | {"description": "Labels of the object's namespace."},
         "events": _list(
             "Any of ADD (the default), UPDATE and DELETE; or SYNC alone.",
-            {"type": "string", "enum": [event.value for event in Event], "x-any-case": True}
+            {
+                "type": "string",
+                "enum": [event.value for event in Event if event is not Event.SCHEDULE],
+                "x-any-case": True,
+            }
             | guessed.EVENT,
             minimum=1,
         ),
         "resync": _duration("For SYNC: also look again this often."),
+        "schedule": {
+            "description": "In place of events: fire SCHEDULE for each object at these times.",
+            "anyOf": [_CRON, _SCHEDULE | guessed.SCHEDULE],
+        },
     },
     "resource",
 ) | {**_SECTION, **guessed.WATCH}
 
-_AGE = _duration("The age at which the rule fires.")
+_AGE = _TEMPLATED | _duration("The age at which the rule fires; from a placeholder, null is never.")
+_WINDOW = _LITERAL | _text("Days, times and a time zone.", "Mon-Fri 07:00-19:00 Europe/Berlin")
 _SINCE = _text(
     "An expression for the timestamp to count from; null means not yet. Default: creation.",
     "object.status.startTime",
@@ -102,6 +122,8 @@ _FILTER = map_shape(
             "Ignore objects created before this timestamp. `start` means this process's start.",
             "2025-01-31T09:00:00Z",
         ),
+        "during": _list("Match only within one of these windows.", _WINDOW, minimum=1),
+        "outside": _list("Match only outside all of these windows.", _WINDOW, minimum=1),
         "terminating": _flag("Let ADD and SYNC also fire for objects that are being deleted."),
     },
 ) | {**_SECTION, **guessed.FILTER}
@@ -134,8 +156,15 @@ _CONTEXT_ENTRY = map_shape(
         "get": _GET | _LITERAL | guessed.GET,
         "list": _LIST | _LITERAL | guessed.LIST,
         "value": {"description": "Any value; it may hold placeholders."},
+        "watch": {**_LITERAL, **_flag("Answer from a watch, and look again when it changes.")},
     },
-) | {"minProperties": 1, "maxProperties": 1, "examples": ["{value: ...}"], **_TEMPLATED, **_LITERAL}
+) | {
+    "minProperties": 1,
+    "oneOf": [{"required": [key]} for key in ("get", "list", "value")],
+    "examples": ["{value: ...}"],
+    **_TEMPLATED,
+    **_LITERAL,
+}
 
 _CHECK = map_shape(
     "A condition, and what to say when it fails.",
@@ -152,8 +181,18 @@ _RETRY = map_shape(
     },
 )
 _LIMIT = map_shape(
-    "The most targets to act on in a period, in this process. Work over the limit waits.",
-    {"count": _count("How many targets."), "per": _duration("The period.")},
+    "The most targets to act on in a period.",
+    {
+        "count": _count("How many targets."),
+        "per": _duration("The period."),
+        "by": _text("An expression. Each value has its own limit.", "object.metadata.namespace"),
+        "overflow": {
+            "type": "string",
+            "description": "What becomes of a firing that is over the limit.",
+            "enum": ["wait", "drop"],
+            "default": "wait",
+        },
+    },
     "count",
     "per",
 )
@@ -207,6 +246,7 @@ def rule_shape(trigger: Shape) -> Shape:
         "triggers": _list("What to do, in order.", trigger, minimum=1),
         "retry": _RETRY | guessed.RETRY,
         "limit": _LIMIT | guessed.LIMIT,
+        "debounce": _duration("Wait until what the rule would do has stayed the same so long."),
     }
     rule = map_shape(
         "Watch objects, filter them, fire triggers.", properties, "name", "watch", "triggers"

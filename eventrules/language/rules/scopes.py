@@ -13,11 +13,18 @@ from eventrules.language.rules.shapes import INVALID
 
 BUILT_IN_NAMES = ("object", "oldObject", "event")
 ITEM = "item"
+TICK = "tick"  # Built in only in a rule with a schedule.
 
-_NO_ITEM = (
-    "`item` has a value only in the action, `when` and `target` of a trigger with `forEach`",
-    "add `forEach` beside the action, or use `object`",
-)
+_ELSEWHERE = {
+    ITEM: (
+        "`item` has a value only in the action, `when` and `target` of a trigger with `forEach`",
+        "add `forEach` beside the action, or use `object`",
+    ),
+    TICK: (
+        "`tick` has a value only in a rule with a schedule",
+        "add `watch.schedule`, or use `time_now_utc()`",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +68,14 @@ class VisibleNames:
         unseen = [
             word
             for word in words
-            if word not in self.names and (word == ITEM or word in self.context_names)
+            if word not in self.names and (word in _ELSEWHERE or word in self.context_names)
         ]
         if not unseen or template_errors(texts, self.names.union(unseen)):
             return error
         for name in unseen:
             if template_errors(texts, self.names.union(unseen) - {name}):
-                return LanguageError(*(_NO_ITEM if name == ITEM else _too_early(name)), error.path)
+                why = _too_early(name) if name in self.context_names else _ELSEWHERE[name]
+                return LanguageError(*why, error.path)
         return error
 
 

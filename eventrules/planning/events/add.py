@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from eventrules.language.rules.rule import Event, Rule
-from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.memory import EventMemory, earliest, next_look
 from eventrules.planning.events.versions import Due, Version, is_same
 from eventrules.planning.firing import Firing
 from eventrules.planning.objects import is_older
@@ -31,7 +31,7 @@ class AddMemory(EventMemory):
         versions = [] if is_same(self._examined, latest) else [latest]
         if self._match and not is_same(self._match, latest):
             versions.append(self._match)
-        return [Due(Event.ADD, version) for version in versions]
+        return [Due(self.event, version) for version in versions]
 
     @property
     def is_empty(self) -> bool:
@@ -69,7 +69,8 @@ class AddMemory(EventMemory):
         if is_same(self._match, due.version):
             self._match = None
         if not (self._examined and is_older(due.version.version, self._examined.version)):
-            self._examined, self.wake_at = due.version, until
+            self._examined, self.debounce = due.version, None
+            self.wake_at = earliest(until, next_look(rule, now))
 
     def set_aside(self, firing: Firing, version: Version) -> None:
         if firing.progress.label == self.done:
@@ -92,13 +93,14 @@ class AddMemory(EventMemory):
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
         self.matched(due)
+        self.wake_at, self.debounce = next_look(rule, now), None
 
     def ended(self, version: Version, rule: Rule, now: datetime) -> None:
-        self.matched(Due(Event.ADD, version))
-        self._examined = version
+        self.matched(Due(self.event, version))
+        self._examined, self.wake_at, self.debounce = version, next_look(rule, now), None
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
-        self._examined = self._match = None
+        self._examined = self._match = self.debounce = None
         if latest is None or not could_match:
             self.wake_at = None
 

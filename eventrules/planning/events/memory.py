@@ -1,9 +1,10 @@
 """What the memories of all events have in common."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.events.debounce import Debounce
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing, Progress
 
@@ -17,11 +18,12 @@ class _Unfinished(NamedTuple):
 class EventMemory:
     """One rule's memory of one object for one event. An event overrides what concerns it."""
 
-    __slots__ = ("_unfinished", "wake_at")
+    __slots__ = ("_unfinished", "debounce", "wake_at")
     event: ClassVar[Event]
 
     def __init__(self) -> None:
         self.wake_at: datetime | None = None  # When time alone makes the event due.
+        self.debounce: Debounce | None = None  # The wait that is under way.
         self._unfinished: _Unfinished | None = None
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
@@ -45,8 +47,14 @@ class EventMemory:
     def matched(self, due: Due) -> None:
         """The rule fires on it, or a check refuses it."""
 
+    def fires(self, due: Due) -> None:
+        """After `matched`."""
+
+    def waits(self, debounce: Debounce) -> None:
+        self.debounce = debounce
+
     def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
-        """It came to nothing. With `until`, the object is too young until then."""
+        """It came to nothing. With `until`, it is too early until then."""
         self.ended(due.version, rule, now)
 
     def set_aside(self, firing: Firing, version: Version) -> None:
@@ -56,13 +64,27 @@ class EventMemory:
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
         """A failure has been reported, and the rule goes on trying."""
+        self.debounce = None
 
     def ended(self, version: Version, rule: Rule, now: datetime) -> None:
         """Nothing more is to be done about this version."""
-        self._unfinished = None
+        self._unfinished = self.debounce = None
 
     def overlook(self, version: Version) -> None:
         """Takes this version for no change."""
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         """Nothing is due. Lets go of what no later event needs."""
+
+
+def next_look(rule: Rule, now: datetime) -> datetime | None:
+    """The rule's next resync, tick or opening of its hours."""
+    watch, hours = rule.watch, rule.filter.hours
+    if watch.schedule:
+        return watch.schedule.ticks(now).next
+    resync = now + timedelta(seconds=watch.resync) if watch.resync else None
+    return earliest(resync, hours.next_opening(now)) if hours else resync
+
+
+def earliest(one: datetime | None, other: datetime | None) -> datetime | None:
+    return min(one, other) if one and other else one or other

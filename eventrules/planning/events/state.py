@@ -9,12 +9,15 @@ from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.deletion import Removal
 from eventrules.planning.events.add import AddMemory
+from eventrules.planning.events.debounce import Debounce
 from eventrules.planning.events.delete import DeleteMemory
 from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.schedule import ScheduleMemory
 from eventrules.planning.events.sync import SyncMemory
 from eventrules.planning.events.update import UpdateMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
 from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.intent import Intent
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import is_older
 
@@ -42,6 +45,7 @@ class ObjectState:
         "_sync",
         "_update",
         "_watched",
+        "has_lookup_news",
         "latest",
         "namespace",
         "presence",
@@ -56,7 +60,8 @@ class ObjectState:
         self.latest: Version | None = None  # Kept only while there is work, or a timer.
         self.version = ""  # The newest that is known.
         self._watched = ""  # The last that a list or a watch gave.
-        self._add: AddMemory | None = None
+        self.has_lookup_news = False  # A watched lookup has changed since the last attempt.
+        self._add: AddMemory | None = None  # Or that of SCHEDULE.
         self._sync: SyncMemory | None = None
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
@@ -86,7 +91,8 @@ class ObjectState:
             self._add.saw_label(self._matcher.recorded(self.uid, version.labels))
         if self._update:
             self._update.saw(version)
-            if not self._matcher.only_sends_out:  # A write is always planned on the newest version.
+            # A write is always planned on the newest version.
+            if not self._matcher.only_sends_out or self._matcher.rule.debounce:
                 self._update.merge()
         if self._delete:
             self._delete.saw(version)
@@ -112,8 +118,16 @@ class ObjectState:
 
     def note_possible_match(self) -> None:
         """The latest version passes all that the rule can tell without a lookup."""
-        if self._add and self.latest and self._matcher.sends_out:
+        if (
+            self._add
+            and self.latest
+            and self._matcher.sends_out
+            and not self._matcher.rule.debounce
+        ):
             self._add.keep_match(self.latest)
+
+    def lookup_changed(self) -> None:
+        self.has_lookup_news = True
 
     def left_watch(self, last: Version | None, *, has_selector: bool) -> None:
         """`has_selector`: the watch has a selector, so the object may merely have left that."""
@@ -140,7 +154,8 @@ class ObjectState:
         if self._update:
             self._update.merge()
         if self._add and self._matcher.rule.label:
-            self._add = AddMemory()
+            self._add = None
+            self._bind(self._matcher)
 
     def rule_changed(self, matcher: Matcher) -> None:
         """The rule was edited. ADD stays done, and SYNC looks at the object again."""
@@ -177,7 +192,7 @@ class ObjectState:
                 return
 
     def is_due(self, now: datetime) -> bool:
-        return next(self.due(now), None) is not None
+        return self.has_lookup_news or next(self.due(now), None) is not None
 
     def is_outdated(self, due: Due) -> bool:
         """Whether the object has another version by now, or has gone."""
@@ -248,6 +263,14 @@ class ObjectState:
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         return self._memory(due.event).progress(rule, due, label)
 
+    def debounce(self, event: Event) -> Debounce | None:
+        return self._memory(event).debounce
+
+    @property
+    def last_intent(self) -> Intent | None:
+        """Of a SYNC that still matches."""
+        return self._sync.intent if self._sync else None
+
     def has_reported(self, text: str) -> bool:
         return self._reports is not None and text in self._reports
 
@@ -276,6 +299,9 @@ class ObjectState:
         """Call before `due`. ADD is due again, and the marks of an own removal are no change."""
         if self._add and self.is_present:
             self._add.look_again()
+        if self._sync and self.has_lookup_news:
+            self._sync.recheck()
+        self.has_lookup_news = False
         if self._removal is None:
             return
         if not (self.latest and self._shows_own_removal()):
@@ -287,7 +313,7 @@ class ObjectState:
             self._removal = None
 
     def dismissed(self, due: Due, now: datetime, until: datetime | None = None) -> None:
-        """It came to nothing. With `until`, the object is too young until then."""
+        """It came to nothing. With `until`, it is too early until then."""
         self._dismissed = due
         self._memory(due.event).dismissed(due, self._matcher.rule, now, until)
         if due.event is not Event.ADD or self._update is None:
@@ -295,12 +321,21 @@ class ObjectState:
 
     def matched(self, due: Due) -> None:
         self._memory(due.event).matched(due)
-        if self._update and due.event is Event.ADD:
+        if self._update and due.event.is_recorded:
             self._update.add_resumes(due.version)
+
+    def waits(self, due: Due, debounce: Debounce) -> None:
+        self._memory(due.event).waits(debounce)
+
+    def intends(self, intent: Intent) -> None:
+        """A SYNC fires, or a recheck finds that it need not."""
+        if self._sync:
+            self._sync.intends(intent)
 
     def fires(self, due: Due) -> None:
         """A message about a change goes out whatever the next change is."""
         self.matched(due)
+        self._memory(due.event).fires(due)
         if self._update and due.event is Event.UPDATE and self._matcher.only_sends_out:
             self._update.recall(due.version)
 
@@ -314,21 +349,24 @@ class ObjectState:
     def set_aside(self, firing: Firing, version: Version) -> None:
         """A firing stopped midway. The next one for the same thing goes on from there."""
         self._memory(firing.subject.event).set_aside(firing, version)
-        if self._update and firing.subject.event is Event.ADD and firing.progress.done:
+        if self._update and firing.subject.event.is_recorded and firing.progress.done:
             self._update.add_stopped(version)
         self._note_deletion(firing)
 
     def triggers_ran(self, firing: Firing) -> None:
-        if self._add and firing.subject.event is Event.ADD:
+        if self._add and firing.subject.event.is_recorded:
             self._add.triggers_ran(firing)
 
     def finished(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
         """`version` is the one that the firing dealt with in full, its own writes included."""
         self.triggers_ran(firing)
+        if self._sync:
+            self._sync.finished()
         self._note_deletion(firing)
-        if self._add and due.event is Event.ADD:
+        if self._add and due.event.is_recorded:
             self._add.label_ended(written=firing.label_written)
-            if not firing.progress.done:  # An ADD that ran no trigger leaves the change to UPDATE.
+            # An ADD that ran no trigger leaves the change to UPDATE.
+            if not firing.progress.done:
                 self.dismissed(due, now)
                 return
         self.ended(due, version, now)
@@ -340,7 +378,7 @@ class ObjectState:
     def ended(self, due: Due, version: Version, now: datetime) -> None:
         """Nothing more is to be done about this version, whether that went well or not."""
         self._memory(due.event).ended(version, self._matcher.rule, now)
-        if self._update and due.event is Event.ADD:
+        if self._update and due.event.is_recorded:
             self._update.overlook(version)
 
     def reported(self, text: str) -> None:
@@ -353,8 +391,8 @@ class ObjectState:
         """Whatever was wrong has passed, and is news if it comes again."""
         self._reports = None
 
-    def release_bodies(self, *, could_match: bool = True) -> None:
-        """Nothing is due. Lets go of every body that no later event will need."""
+    def release_bodies(self, *, could_match: bool = True, is_following: bool = False) -> None:
+        """Nothing is due. Lets go of every body that no later event, timer or lookup will need."""
         latest = self.latest if self.is_present else None
         update = None if self._awaits_list else self._update
         for memory in filter(None, (self._add, self._sync, update)):
@@ -364,13 +402,17 @@ class ObjectState:
         if latest is None or not could_match:
             self._reports = self._removal = None
         self._dismissed = None
-        if self.wake_at is None:
+        self.has_lookup_news = False
+        if self.wake_at is None and not is_following:
             self.latest = None
 
     def _bind(self, matcher: Matcher) -> None:
         self._matcher, events = matcher, matcher.rule.watch.events
-        if Event.ADD in events:
-            self._add = self._add or AddMemory()
+        if schedule := matcher.rule.watch.schedule:
+            self._add = self._add if isinstance(self._add, ScheduleMemory) else ScheduleMemory()
+            self._add.follow(schedule)
+        elif Event.ADD in events and not (self._add and self._add.event is Event.ADD):
+            self._add = AddMemory()
         self._sync = (self._sync or SyncMemory()) if Event.SYNC in events else None
         self._update = (self._update or UpdateMemory()) if Event.UPDATE in events else None
         self._delete = (self._delete or DeleteMemory()) if Event.DELETE in events else None
@@ -393,8 +435,8 @@ class ObjectState:
 
     @property
     def _is_add_open(self) -> bool:
-        rule = self._matcher.rule
-        return self._add is not None and Event.ADD in rule.watch.events and self._add.is_open(rule)
+        rule, add = self._matcher.rule, self._add
+        return add is not None and add.event in rule.watch.events and add.is_open(rule)
 
     def _memory(self, event: Event) -> EventMemory:
         """Returns an empty memory if an edit removed this event during the firing."""

@@ -1,29 +1,35 @@
-"""SYNC: due when the object differs from the version last dealt with, and at each resync."""
+"""SYNC: due when the object differs from the version last dealt with, and at each resync.
 
-from datetime import datetime, timedelta
+When only a watched lookup has changed, it is due for a recheck, which may find nothing to do.
+"""
+
+from datetime import datetime
 
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.actions import Action
-from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.memory import EventMemory, next_look
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing, Progress, StepKey
+from eventrules.planning.intent import Intent
 
 
 class SyncMemory(EventMemory):
-    __slots__ = ("_synced", "_unrecorded")
+    __slots__ = ("_needs_recheck", "_synced", "_unrecorded", "intent")
     event = Event.SYNC
 
     def __init__(self) -> None:
         super().__init__()
         self._synced: str | None = None  # The fingerprint of the version last dealt with.
         self._unrecorded: dict[StepKey, Action] | None = None
+        self._needs_recheck = False
+        self.intent: Intent | None = None  # Of the last firing, if the rule has a use for it.
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
         if self.wake_at is not None and self.wake_at <= now:
             return [Due(Event.SYNC, latest, is_resync=True)]
         if self._synced is None or self._synced != fingerprint_of(latest):
             return [Due(Event.SYNC, latest)]
-        return []
+        return [Due(Event.SYNC, latest, is_recheck=True)] if self._needs_recheck else []
 
     @property
     def is_empty(self) -> bool:
@@ -34,6 +40,19 @@ class SyncMemory(EventMemory):
         progress.repeats = self._unrecorded or {}
         return progress
 
+    def recheck(self) -> None:
+        """An unfinished firing starts again from its first trigger, but repeats no message."""
+        self._needs_recheck = True
+        if self._unfinished:
+            self._unrecorded = {**(self._unrecorded or {}), **self._unfinished.progress.messages}
+            self._unfinished = None
+
+    def intends(self, intent: Intent | None) -> None:
+        self.intent = intent
+
+    def finished(self) -> None:
+        self._unrecorded = None
+
     def met_deletion(self, firing: Firing) -> None:
         """No patch could record its messages, so the object's next version would repeat them."""
         self._unrecorded = firing.progress.messages
@@ -43,27 +62,25 @@ class SyncMemory(EventMemory):
 
     def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         self.ended(due.version, rule, now)
-        self.wake_at, self._unrecorded = until or self.wake_at, None
+        self.wake_at, self._unrecorded, self.intent = until or self.wake_at, None, None
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
-        self._synced, self.wake_at = None, _next_resync(rule, now)
+        super().failed(due, rule, now)
+        self._synced, self.wake_at = None, next_look(rule, now)
 
     def ended(self, version: Version, rule: Rule, now: datetime) -> None:
         super().ended(version, rule, now)
-        self._synced, self.wake_at = fingerprint_of(version), _next_resync(rule, now)
+        self._synced, self.wake_at = fingerprint_of(version), next_look(rule, now)
+        self._needs_recheck = False
 
     def overlook(self, version: Version) -> None:
         self._synced = self._synced and fingerprint_of(version)
 
     def start_afresh(self) -> None:
-        self._synced = self.wake_at = None
+        self._synced = self.wake_at = self.intent = None
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         if latest is None or not could_match:
-            self._synced = self.wake_at = self._unfinished = None
+            self._synced = self.wake_at = self._unfinished = self.intent = self.debounce = None
         if not could_match:
             self._unrecorded = None
-
-
-def _next_resync(rule: Rule, now: datetime) -> datetime | None:
-    return now + timedelta(seconds=rule.watch.resync) if rule.watch.resync else None

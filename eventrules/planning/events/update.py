@@ -79,4 +79,5 @@ class UpdateMemory(EventMemory):
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         self._old, self._unfinished, self._is_pinned = latest, None, False
+        self.debounce = None
         self.merge()

@@ -1,6 +1,7 @@
 """The versions of an object that events are about."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from eventrules.errors import EventrulesError
@@ -33,6 +34,13 @@ class Due(NamedTuple):
     version: Version
     previous: Version | None = None  # The `oldObject` of an UPDATE.
     is_resync: bool = False
+    is_recheck: bool = False  # Of a SYNC: only what it has looked up has changed.
+    tick: datetime | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the clock brought it, so that it is no sign of a loop."""
+        return self.is_resync or self.event is Event.SCHEDULE
 
     @property
     def ref(self) -> Ref:
@@ -40,7 +48,7 @@ class Due(NamedTuple):
 
     def subject(self) -> Subject:
         old_object = self.previous.body() if self.previous else None
-        return Subject(self.event, located(self.version), old_object)
+        return Subject(self.event, located(self.version), old_object, self.tick)
 
 
 def located(version: Version) -> Located:

@@ -3,8 +3,9 @@
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import APPLY_PATCH, Action, ApiWrite
 from eventrules.planning.errors import PlanError
+from eventrules.planning.facts import GetObject, apply_source
 from eventrules.planning.merge import apply_conflicts, preview_apply
-from eventrules.planning.objects import Located, Object
+from eventrules.planning.objects import Located, Object, uid_of
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.manifests import (
     check_manifest,
@@ -26,9 +27,11 @@ def plan(call: Call) -> Action:
     # On the watched object it is a patch like any other, and must not undo an unseen deletion.
     is_watched = ref == call.watched.ref and call.watched.uid not in call.deleted
     tied_to = call.watched if is_watched else None
-    live = tied_to.object if tied_to else existing(call, manifest)
-    after = _predict(call, manifest, live, manager) if call.previewing or tied_to else None
-    if call.previewing and after == live:
+    is_followed = bool(call.trigger.options.get("watch"))
+    live = tied_to.object if tied_to else (_followed if is_followed else existing)(call, manifest)
+    compares = call.previewing or is_followed
+    after = _predict(call, manifest, live, manager) if compares or tied_to else None
+    if compares and after == live:
         return Action(ref, None, live, live)
     if tied_to:
         body = {**body, "metadata": {**manifest.metadata, **preconditions(tied_to)}}
@@ -36,6 +39,13 @@ def plan(call: Call) -> Action:
         "PATCH", manifest.resource, ref.namespace, ref.name, body, APPLY_PATCH, "", params, tied_to
     )
     return Action(ref, write, live, after)
+
+
+def _followed(call: Call, manifest: Located) -> Object | None:
+    ref = manifest.ref
+    query = GetObject(manifest.resource, ref.namespace, ref.name, source=apply_source(call.index))
+    found: Object | None = call.scope.facts.ask(query)
+    return None if found is None or uid_of(found) in call.deleted else found
 
 
 def _predict(call: Call, manifest: Located, live: Object | None, manager: str) -> Object:
@@ -59,6 +69,10 @@ KIND = TriggerKind(
                 "description": "The owner of the applied fields. Default: eventrules-<rule>.",
             },
             "force": {"type": "boolean", "description": "Take fields over from other managers."},
+            "watch": {
+                "type": "boolean",
+                "description": "For SYNC: fire again when the object is deleted or changed.",
+            },
         },
         takes_target=False,
         takes_owned=True,

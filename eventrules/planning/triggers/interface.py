@@ -19,6 +19,7 @@ class Call:
     """One use of a trigger, for one item."""
 
     trigger: Trigger
+    index: int  # The trigger's.
     scope: Scope
     # Fills in templates. For text that people will read, use `scope.show`.
     evaluate: Callable[[Expression], Any]

@@ -34,7 +34,7 @@ def test_every_key_is_read():
     rule = parse(EVERY_KEY)
     assert (rule.name, rule.description, rule.dry_run) == ("everything", "Uses each key.", True)
     assert rule.allow_namespaces == ("shared", "*")
-    assert rule.watch == Watch("deployments.apps", ("a", "b"), frozenset({"ADD", "UPDATE"}))
+    assert rule.watch == Watch(("deployments.apps",), ("a", "b"), frozenset({"ADD", "UPDATE"}))
     chosen = rule.filter
     assert (chosen.prefixes, chosen.terminating) == (("web-", "api-"), True)
     assert chosen.labels.matches({"tier": "front"})
@@ -63,7 +63,7 @@ def test_every_key_is_read():
 
 def test_the_defaults():
     rule = parse(rule_with())
-    assert (rule.watch, rule.filter, rule.retry) == (Watch("pods"), Filter(), Retry())
+    assert (rule.watch, rule.filter, rule.retry) == (Watch(("pods",)), Filter(), Retry())
     assert (rule.label, rule.dry_run, rule.limit) == (True, False, None)
 
 
@@ -75,7 +75,7 @@ def test_short_forms():
             "triggers:\n- delete:\n- jsonPatch: {op: add}"
         )
     )
-    assert rule.watch == Watch("po", ("a",), frozenset({Event.SYNC}), 300)
+    assert rule.watch == Watch(("po",), ("a",), frozenset({Event.SYNC}), 300)
     assert (rule.filter.older_than.age, rule.filter.created_after) == (600, "start")
     assert rule.filter.prefixes == ("a-",)
     assert [trigger.body.source for trigger in rule.triggers] == [{}, [{"op": "add"}]]

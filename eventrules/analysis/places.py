@@ -1,0 +1,53 @@
+"""The namespaces and names that a rule's lookups and manifests can reach."""
+
+from typing import Any
+
+from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
+from eventrules.language.rules.rule import Lookup, Trigger
+from eventrules.language.selectors import is_dns_label
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import is_namespace
+
+ANY = ""  # As a namespace or a name.
+ALL = frozenset({ANY})
+
+
+def homes(matcher: Matcher) -> frozenset[str]:
+    return matcher.namespaces or ALL
+
+
+def lookup_places(matcher: Matcher, lookup: Lookup) -> frozenset[str]:
+    everywhere = lookup.namespace is not None and lookup.namespace.source == "*"
+    return ALL if everywhere else _places(matcher, lookup.namespace)
+
+
+def manifest_places(matcher: Matcher, trigger: Trigger) -> frozenset[str]:
+    if not isinstance(trigger.body.source["metadata"], dict):
+        return _allowed_places(matcher)
+    return _places(matcher, trigger.body.part("metadata", "namespace"))
+
+
+def literal(template: Template | None) -> str:
+    return template.source if template and is_text(template.source) else ANY
+
+
+def is_text(value: Any) -> bool:
+    return isinstance(value, str) and not has_placeholder(value)
+
+
+def _places(matcher: Matcher, namespace: Template | None) -> frozenset[str]:
+    if namespace is None:
+        return homes(matcher)
+    if not isinstance(namespace.source, str) or namespace.is_literal:
+        return frozenset(filter(is_dns_label, [literal(namespace)]))
+    own = "name" if is_namespace(matcher.resource) else "namespace"
+    is_own = str(namespace.expressions[0]) == f"object.metadata.{own}"
+    is_home = is_own and is_placeholder(namespace.source)
+    return homes(matcher) if is_home else _allowed_places(matcher)
+
+
+def _allowed_places(matcher: Matcher) -> frozenset[str]:
+    allowed = matcher.rule.allow_namespaces
+    if "*" in allowed or not matcher.resource.namespaced:
+        return ALL
+    return homes(matcher).union(allowed)

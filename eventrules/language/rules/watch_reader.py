@@ -1,0 +1,80 @@
+"""Reads a rule's `watch`, and checks the keys that go only with some events."""
+
+from eventrules.language.cron import parse_cron
+from eventrules.language.rules.context_reader import parse_labels
+from eventrules.language.rules.nodes import Node, is_whole
+from eventrules.language.rules.rule import Event, Schedule, Watch
+from eventrules.language.times import parse_duration
+from eventrules.language.trees import show_path
+from eventrules.language.zones import UTC_ZONE, parse_zone
+
+_DEFAULT_DEADLINE = 600.0
+
+
+def read_watch(node: Node) -> Watch:
+    events = [Event.SCHEDULE] if node["schedule"].given else node["events"].texts() or ["ADD"]
+    return Watch(
+        resources=node["resource"].texts(),
+        namespaces=node["namespaces"].texts(),
+        events=frozenset(map(Event, events)),
+        resync=read_period(node["resync"]),
+        exclude_namespaces=node["excludeNamespaces"].texts(),
+        namespace_selector=node["namespaceSelector"].parse(parse_labels),
+        schedule=_read_schedule(node["schedule"]),
+    )
+
+
+def read_period(node: Node) -> float | None:
+    seconds = node.parse(parse_duration)
+    if seconds == 0:
+        node.fail(f"{show_path(node.path)} must be longer than zero", "write it like 30s")
+    return seconds
+
+
+def check_events(rule: Node, watch: Watch) -> None:
+    listed, events = rule["watch"]["events"], watch.events
+    if listed.given and not is_whole(listed.value):
+        return
+    if Event.SCHEDULE in events:
+        _check_schedule(rule)
+    elif rule["oncePer"].usable and Event.ADD not in events:
+        rule["oncePer"].fail(
+            "`oncePer` works only with ADD", "set `events: ADD`, or remove `oncePer`"
+        )
+    if Event.SYNC in events and len(events) > 1:
+        fix = "keep SYNC alone, since it fires on every match; for DELETE, write a second rule"
+        listed.fail("SYNC cannot be combined with other events", fix)
+    if (resync := rule["watch"]["resync"]).usable and Event.SYNC not in events:
+        resync.fail("`resync` works only with SYNC", "set `events: SYNC`, or remove `resync`")
+    for key in ("during", "outside"):
+        if rule["filter"][key].usable and watch.has_changes:
+            fix = "for UPDATE and DELETE, test `time_now_utc()` in `filter.when`"
+            rule["filter"][key].fail(f"`{key}` works only with ADD, SYNC and a schedule", fix)
+    if rule["debounce"].usable and events <= {Event.DELETE, Event.SCHEDULE}:
+        rule["debounce"].fail("`debounce` works only with ADD, UPDATE and SYNC", "remove it")
+    for trigger in rule["triggers"].entries():
+        is_followed = trigger["apply"].given and trigger["watch"].value is True
+        if is_followed and Event.SYNC not in events:
+            fix = "set `events: SYNC`, or remove `watch`"
+            trigger["watch"].fail("`watch` beside `apply` works only with SYNC", fix)
+
+
+def _read_schedule(node: Node) -> Schedule | None:
+    cron = (node if isinstance(node.value, str) else node["cron"]).parse(parse_cron)
+    zone = node["timeZone"].parse(parse_zone)
+    deadline = read_period(node["deadline"]) or _DEFAULT_DEADLINE
+    if cron and cron.every and zone:
+        fix = "remove `timeZone`, or write a cron line"
+        node["timeZone"].fail("`@every` counts from 1970 in UTC, whatever the zone", fix)
+    return Schedule(cron, zone or parse_zone(UTC_ZONE), deadline) if cron else None
+
+
+def _check_schedule(rule: Node) -> None:
+    if (events := rule["watch"]["events"]).given:
+        fix = "remove one of them; for both, write two rules"
+        events.fail("`schedule` stands in place of `events`", fix)
+    if rule["oncePer"].usable:
+        rule["oncePer"].fail("a schedule fires once per tick already", "remove `oncePer`")
+    if rule["label"].value is False:
+        fix = "remove `label: false`"
+        rule["label"].fail("a schedule needs the label, which records the last tick", fix)

@@ -1,0 +1,39 @@
+"""SCHEDULE: like an ADD that is due again at each tick."""
+
+from datetime import datetime
+
+from eventrules.language.rules.rule import Event, Rule, Schedule
+from eventrules.planning.events.add import AddMemory
+from eventrules.planning.events.versions import Due, Version
+
+
+class ScheduleMemory(AddMemory):
+    __slots__ = ("_begun", "_schedule")
+    event = Event.SCHEDULE
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._schedule: Schedule  # Set by `follow`.
+        self._begun: datetime | None = None  # This tick matched in time, so it has no deadline.
+
+    def follow(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+
+    def is_open(self, rule: Rule) -> bool:
+        return True
+
+    def due(self, latest: Version, now: datetime) -> list[Due]:
+        tick = self._schedule.ticks(now).latest
+        open_tick = tick if tick == self._begun else self._schedule.open_tick(now)
+        return [due._replace(tick=open_tick) for due in super().due(latest, now)]
+
+    def fires(self, due: Due) -> None:
+        self._begun = due.tick
+
+    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+        super().dismissed(due, rule, now, until)
+        self._begun = None
+
+    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
+        super().failed(due, rule, now)
+        self._begun = None
