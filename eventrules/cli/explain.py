@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eventrules.cli.options import Context, Kubeconfig, RulePaths, SavedFiles
+from eventrules.cli.options import Context, Kubeconfig, Now, RulePaths, SavedFiles
 from eventrules.errors import EventrulesError, UsageError
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def explain(
         ),
     ] = None,
     saved: SavedFiles = None,
+    now: Now = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
@@ -58,24 +60,29 @@ def explain(
     if saved and (kubeconfig or context):
         raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")
     rules = load_rules(paths, SYNTAX)
+    now = now or datetime.now(UTC)
     if saved:
-        ref, explanations = _explain_saved(rules, saved, resource, namespace, name)
+        ref, explanations = _explain_saved(rules, saved, resource, namespace, name, now)
         place = ", ".join("standard input" if file == "-" else file for file in saved)
     else:
         from eventrules.cli.explain_live import explain_live
         from eventrules.cluster.auth.credentials import load_credentials
 
         credentials = load_credentials(kubeconfig, context)
-        ref, explanations = explain_live(rules, credentials, resource, namespace, name)
+        ref, explanations = explain_live(rules, credentials, resource, namespace, name, now)
         place = f"{credentials.context} ({credentials.server})"
     blocks = [describe_explanation(one, colour=wants_colour(sys.stdout)) for one in explanations]
     Console().out("\n\n".join([printable(f"{ref} in {place}"), *blocks]))
 
 
 def _explain_saved(
-    rules: Sequence["Rule"], files: Sequence[str], resource: str, namespace: str | None, name: str
+    rules: Sequence["Rule"],
+    files: Sequence[str],
+    resource: str,
+    namespace: str | None,
+    name: str,
+    now: datetime,
 ) -> tuple["Ref", list["Explanation"]]:
-    from datetime import UTC, datetime
     from difflib import get_close_matches
 
     from eventrules.cli.saved_files import load_saved
@@ -96,6 +103,6 @@ def _explain_saved(
         raise EventrulesError(f"the files hold no {resource}/{name}{elsewhere}")
     if len(found) > 1:
         raise UsageError(f"{resource}/{name} is in {homes}: choose one with -n")
-    ref, now = found[0].ref, datetime.now(UTC)
+    ref = found[0].ref
     about = GetObject(found[0].resource, ref.namespace, name)
     return ref, [one for rule in rules for one in explain_rule(rule, about, saved.facts, now)]

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -24,14 +24,24 @@ T = TypeVar("T")
 
 
 def explain_live(
-    rules: Sequence[Rule], credentials: Credentials, resource: str, namespace: str | None, name: str
+    rules: Sequence[Rule],
+    credentials: Credentials,
+    resource: str,
+    namespace: str | None,
+    name: str,
+    now: datetime,
 ) -> tuple[Ref, list[Explanation]]:
     namespace = namespace or credentials.namespace or "default"
-    return asyncio.run(_explain(rules, credentials, resource, namespace, name))
+    return asyncio.run(_explain(rules, credentials, resource, namespace, name, now))
 
 
 async def _explain(
-    rules: Sequence[Rule], credentials: Credentials, resource_name: str, namespace: str, name: str
+    rules: Sequence[Rule],
+    credentials: Credentials,
+    resource_name: str,
+    namespace: str,
+    name: str,
+    now: datetime,
 ) -> tuple[Ref, list[Explanation]]:
     async with connect(credentials) as client:
         with closing(Lookups(client, Discovery(client), Clock())) as lookups:
@@ -44,7 +54,7 @@ async def _explain(
                 raise EventrulesError(
                     f"there is no {resource_name}/{name}{where if resource.namespaced else ''}"
                 )
-            explanations, now = [], datetime.now(UTC)
+            explanations = []
             for rule in rules:
                 explanations += await facts.complete(partial(explain_rule, rule, about, facts, now))
     return ref_to(resource, body), explanations

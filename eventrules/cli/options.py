@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,15 @@ def _seconds(text: str) -> float:
 
     try:
         return parse_duration(text)
+    except EventrulesError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def _clock(text: str) -> datetime:
+    from eventrules.language.times import parse_clock
+
+    try:
+        return parse_clock(text)
     except EventrulesError as error:
         raise typer.BadParameter(str(error)) from None
 
@@ -71,6 +81,12 @@ SavedFiles = Annotated[
         "--from",
         metavar="FILE",
         help="Use saved manifests instead of a cluster. Repeatable; - is standard input.",
+    ),
+]
+Now = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=_clock, metavar="TIME", help="Preview at this time, like 2030-01-31T09:00:00Z."
     ),
 ]
 Timeout = Annotated[

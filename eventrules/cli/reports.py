@@ -14,7 +14,12 @@ from eventrules.language.text import printable
 from eventrules.planning.actions import LABEL, Outcome, Report
 
 _LEVELS = {Outcome.FAILED: logging.ERROR, Outcome.REFUSED: logging.WARNING}
-_HEADING_STYLES = {Outcome.FAILED: "red", Outcome.REFUSED: "yellow", Outcome.UNCHANGED: "dim"}
+_HEADING_STYLES = {
+    Outcome.FAILED: "red",
+    Outcome.REFUSED: "yellow",
+    Outcome.UNCHANGED: "dim",
+    Outcome.DROPPED: "dim",
+}
 
 
 class Output(StrEnum):
@@ -122,7 +127,8 @@ def json_line(report: Report) -> str:
 
 
 def _log(report: Report) -> None:
-    is_routine = report.outcome is Outcome.UNCHANGED or report.trigger == LABEL
+    # A rule drops firings when they come in floods, so a line for each would flood the log.
+    is_routine = report.outcome in (Outcome.UNCHANGED, Outcome.DROPPED) or report.trigger == LABEL
     shows_diff = report.after is not None and report.outcome is Outcome.DRY_RUN
     is_quiet = is_routine and not shows_diff
     log(

@@ -10,6 +10,7 @@ from eventrules.cli.options import (
     Context,
     Kubeconfig,
     Namespaces,
+    Now,
     RulePaths,
     SavedFiles,
     Timeout,
@@ -31,6 +32,7 @@ def run(
     ] = False,
     timeout: Timeout = None,
     saved: SavedFiles = None,
+    now: Now = None,
     output: Annotated[
         Literal["text", "json"],
         typer.Option("--output", "-o", help="json: one line per action on standard output."),
@@ -58,7 +60,8 @@ def run(
         Literal["text", "json"], typer.Option(help="The format of log lines, on standard error.")
     ] = "text",
     verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="Also log retries, and what changed nothing.")
+        bool,
+        typer.Option("--verbose", "-v", help="Also log retries, drops and what changed nothing."),
     ] = False,
 ) -> None:
     """Watch the cluster, and act on the objects that match the rules.
@@ -90,6 +93,8 @@ def run(
             raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")
         if timeout is not None and not ends:
             raise UsageError("--timeout is for --once: add that, or leave it out")
+        if now and not (saved or (dry_run and once)):
+            raise UsageError("--now is for a preview: add --dry-run and --once, or --from")
         if ends and (leader_elect or listen is not None):
             raise UsageError(
                 "--leader-elect and --listen are for a run that keeps going: "
@@ -100,7 +105,7 @@ def run(
         if saved:
             from eventrules.cli.run_saved import run_saved
 
-            run_saved(load_rules(paths, SYNTAX), saved, namespaces or (), printer)
+            run_saved(load_rules(paths, SYNTAX), saved, namespaces or (), now, printer)
             printer.print_summary()
             raise typer.Exit(1 if printer.has_failures else 0)
 
@@ -109,13 +114,14 @@ def run(
         if not once:
             guard_start_up()
 
-        from eventrules.cli.run_live import LiveRun
+        from eventrules.cli.run_live import LiveRun, set_to
         from eventrules.cluster.auth.credentials import load_credentials
         from eventrules.engine.services import Settings
         from eventrules.service.reload import Reloader
 
         reloader = Reloader(paths)
         settings = Settings(dry_run, tuple(namespaces or ()), concurrency)
+        settings = set_to(now, settings) if now else settings
         live = LiveRun(load_credentials(kubeconfig, context), settings, printer)
         if not once:
             live.until_stopped(reloader, lease, address)

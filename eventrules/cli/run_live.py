@@ -5,6 +5,8 @@ import logging
 import sys
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TypeVar
 
 import anyio
@@ -13,6 +15,7 @@ from eventrules.cli.reports import Printer
 from eventrules.cli.signals import on_signals
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
+from eventrules.engine.clock import Clock
 from eventrules.engine.engine import Engine
 from eventrules.engine.log import log
 from eventrules.engine.observer import Observers
@@ -20,12 +23,19 @@ from eventrules.engine.services import Settings
 from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
+from eventrules.offline.timers import closed_until
 from eventrules.service.address import Address
 from eventrules.service.leader import Election
 from eventrules.service.reload import Reloader
 from eventrules.service.service import Service
 
 T = TypeVar("T")
+
+
+def set_to(now: datetime, settings: Settings) -> Settings:
+    """The clock runs on from there, or a wait for a limit would never end."""
+    shift = now - datetime.now(UTC)
+    return replace(settings, started=now, clock=Clock(now=lambda: datetime.now(UTC) + shift))
 
 
 class LiveRun:
@@ -57,7 +67,16 @@ class LiveRun:
                 return await engine.run_once(timeout)
             return False
 
+        began = self._settings.clock.now()
         complete = self._run(rules, work)
+        for rule in rules if self._settings.dry_run else ():
+            if detail := closed_until(rule, began):
+                log(
+                    logging.WARNING,
+                    "rule does not fire at this time",
+                    rule=rule.name,
+                    detail=detail,
+                )
         if complete or self._printer.has_reports:
             self._printer.print_summary()
         return complete and not self._printer.has_failures

@@ -13,10 +13,14 @@ from eventrules.offline.saved_preview import Caveat, preview_saved
 
 
 def run_saved(
-    rules: Sequence[Rule], files: Sequence[str], namespaces: Sequence[str], printer: Printer
+    rules: Sequence[Rule],
+    files: Sequence[str],
+    namespaces: Sequence[str],
+    now: datetime | None,
+    printer: Printer,
 ) -> None:
     saved = load_saved(files, rules, namespaces, _log_warning)
-    now = datetime.now(UTC)
+    now = now or datetime.now(UTC)
     for rule in rules:
         for found in preview_saved(rule, saved, namespaces, now):
             if isinstance(found, Caveat):

@@ -12,6 +12,8 @@ _DURATION_PART = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)(ms|[wdhms])")
 _DURATION = re.compile(rf"(?:{_DURATION_PART.pattern}){{1,8}}")
 # Keeps "timestamp plus duration" far inside what datetime can hold.
 _LONGEST_DAYS = 36_500
+# What a clock may be set to. Ticks and windows around it then fit in a datetime and in a label.
+CLOCK_YEARS = range(1980, 9000)
 _TIMESTAMP = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:[0-5]\d))?", re.ASCII
 )
@@ -58,6 +60,15 @@ def parse_timestamp(text: str) -> datetime:
         f"{text[:60]!r} is not a timestamp",
         "write it like 2025-01-31T09:00:00Z, with a time zone, or like 2025-01-31",
     )
+
+
+def parse_clock(text: str) -> datetime:
+    """A timestamp that is to stand in for the time."""
+    moment = parse_timestamp(text)
+    if moment.year not in CLOCK_YEARS:
+        fix = f"use one from {CLOCK_YEARS[0]} to {CLOCK_YEARS[-1]}"
+        raise LanguageError(f"the clock cannot be set to the year {moment.year}", fix)
+    return moment
 
 
 def format_timestamp(moment: datetime) -> str:

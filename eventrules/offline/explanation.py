@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.text import canonical_json
-from eventrules.language.times import format_timestamp
+from eventrules.language.times import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.offline.history import History
+from eventrules.offline.homes import lacks_home
 from eventrules.offline.preview import Preview, preview
+from eventrules.offline.timers import Wait, advice, wait_of
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.conditions import Condition
 from eventrules.planning.facts import Facts, FindKind, FindResource, GetObject
 from eventrules.planning.matching import Matcher, Verdict
 from eventrules.planning.objects import Located
+from eventrules.planning.resources import Resource
 from eventrules.planning.scope import Scope, Subject
 
 
@@ -44,9 +47,15 @@ class Explanation:
 def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> list[Explanation]:
     """One for each event that the rule watches. Raises `Missing` for what `facts` lacks."""
     try:
-        resource = facts.ask(FindResource(rule.watch.resource))
-        if (resource.group, resource.kind) != (about.resource.group, about.resource.kind):
-            return [Explanation(rule.name, None, f"does not apply: it watches {resource}")]
+        watched_by, errors = _resources_of(rule, facts)
+        kind = about.resource.group, about.resource.kind
+        resource = next((one for one in watched_by if (one.group, one.kind) == kind), None)
+        if resource is None and errors:
+            raise errors[0]  # That may be the one that was meant.
+        if resource is None:
+            names = ", ".join(dict.fromkeys(map(str, watched_by)))
+            return [Explanation(rule.name, None, f"does not apply: it watches {names}")]
+        rule = watched_by[resource]
         matcher = Matcher(rule, resource, now)
         # In the version that the rule watches, where there is a server to convert it.
         body = facts.ask(GetObject(resource, about.namespace, about.name))
@@ -60,7 +69,9 @@ def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> l
     due = history.play(rule.watch.events)
     explanations = []
     for event in (each for each in Event if each in rule.watch.events):
-        subject = Subject(event, watched, body if event is Event.UPDATE else None)
+        subject = Subject.as_it_is(rule, watched, now)
+        if event.is_change:
+            subject = Subject(event, watched, body if event is Event.UPDATE else None)
         scope = Scope(rule, subject, facts, now)
         explanation = _explain(matcher, scope, due.get(event) or preview(matcher, scope))
         if event is Event.UPDATE and (add := due.get(Event.ADD)) and (add.steps or add.is_blocked):
@@ -69,16 +80,31 @@ def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> l
     return explanations
 
 
+def _resources_of(rule: Rule, facts: Facts) -> tuple[dict[Resource, Rule], list[EventrulesError]]:
+    """One that is unknown does not keep the rule from the others."""
+    resources: dict[Resource, Rule] = {}
+    errors = []
+    for each in rule.per_resource():
+        try:
+            resources.setdefault(facts.ask(FindResource(each.watch.resource)), each)
+        except EventrulesError as error:
+            errors.append(error)
+    return resources, errors
+
+
 def _explain(matcher: Matcher, scope: Scope, result: Preview) -> Explanation:
     findings = [_try(condition, scope) for condition in _conditions(matcher, scope)]
     verdict = result.decision.verdict if result.decision else None
     losses = [f"The patch drops entries: {each.loss}." for each in result.reports if each.loss]
+    wait = wait_of(matcher, scope, result.decision)
+    has_timer = not scope.subject.event.is_change
+    next_time = [_sentence(advice(matcher, wait))] if wait and has_timer else []
     return Explanation(
         scope.rule.name,
         scope.subject.event,
-        _verdict(result, scope.subject.event),
+        _verdict(result, scope.subject.event, wait),
         findings,
-        [*_notes(matcher, scope, fires=verdict is Verdict.FIRE), *losses],
+        [*_notes(matcher, scope, fires=verdict is Verdict.FIRE), *losses, *next_time],
         result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else [],
     )
 
@@ -100,17 +126,18 @@ def _try(condition: Condition, scope: Scope) -> Finding:
         return Finding(condition.key, condition.text, None, saw, str(error))
 
 
-def _verdict(result: Preview, event: Event) -> str:
+def _verdict(result: Preview, event: Event, wait: Wait | None) -> str:
     decision = result.decision
     if decision is None:
         return f"fails: {result.reports[0].message}"
     if decision.verdict is Verdict.REFUSED:
         return f"is refused: {decision.reason}"
-    if decision.until:
-        return f"does not fire: not old enough until {format_timestamp(decision.until)}"
+    if wait:
+        done = f"{decision.reason}; " if decision.verdict is Verdict.ALREADY_DONE else ""
+        return f"does not fire: {done}{wait.reason}"
     if decision.verdict is not Verdict.FIRE:
         return f"does not fire: {decision.reason}"
-    fires = "would fire" if event in (Event.UPDATE, Event.DELETE) else "fires"
+    fires = "would fire" if event.is_change else "fires"
     if any(report.outcome is Outcome.FAILED for report in result.reports):
         return f"{fires}, and fails"
     return fires if result.steps else f"{fires}, but every trigger is skipped"
@@ -124,6 +151,12 @@ def _notes(matcher: Matcher, scope: Scope, *, fires: bool) -> Iterator[str]:
         yield "The process is taken to start now."
     if rule.dry_run:
         yield "It has dryRun: true, so it only reports."
+    with suppress(EventrulesError):  # The finding shows it.
+        if lacks_home(matcher, watched, scope.facts):
+            yield f"The Namespace {watched.home} is missing, so no selector matches it."
+    yield from _delays(scope)
+    if fires and (tick := scope.subject.tick):
+        yield f"The tick is {format_timestamp(tick)}."
     if event is not Event.ADD:
         return
     if rule.once_per is not None:
@@ -141,3 +174,23 @@ def _notes(matcher: Matcher, scope: Scope, *, fires: bool) -> Iterator[str]:
         yield "Removing the label does not, until the engine restarts."
     elif fires:
         yield "Renaming the rule fires it again."
+
+
+def _delays(scope: Scope) -> Iterator[str]:
+    rule = scope.rule
+    if rule.debounce and scope.subject.event is not Event.DELETE:
+        quiet = format_duration(rule.debounce)
+        yield f"A run first waits until what it would do has stayed the same for {quiet}."
+    if limit := rule.limit:
+        each = f" for each {limit.by.source}" if limit.by else ""
+        rest = "drops the rest" if limit.drops else "has the rest wait"
+        yield f"A run keeps to {limit.count} per {format_duration(limit.per)}{each}, and {rest}."
+    if limit and limit.by:
+        with suppress(EventrulesError, UnusableValue):
+            check_size(scope.evaluate(limit.by))
+            yield f"limit.by is {canonical_json(scope.show(limit.by)).decode()}."
+
+
+def _sentence(text: str) -> str:
+    """With no full stop, which would be copied along with the time."""
+    return text[0].upper() + text[1:]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
 from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report
+from eventrules.planning.errors import PlanError
 from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
 from eventrules.planning.matching import Decision, Matcher, Verdict
 from eventrules.planning.objects import Object
@@ -55,10 +56,13 @@ class Rehearsal:
         self._scope = scope
         self.reports: list[Report] = []
         self._failed: set[StepKey] = set()
+        self._is_limit_unreadable = False
 
     def advance(self) -> bool:
         """Takes one step, and returns whether there may be another. After `Missing`, call again."""
         firing = self._firing
+        if self._is_limit_unreadable:
+            return False
         if step := firing.next_step(self._failed):
             self._take(step)
             return True
@@ -71,6 +75,8 @@ class Rehearsal:
         planned = None
         try:
             planned = firing.plan(step, self._scope, previewing=True)
+            if planned and not self.steps:
+                self._read_limit_key()
             doubt = foresee_refusal(planned) if planned else ""
         except EventrulesError as error:
             target = planned.shown.target if planned else firing.watched.ref
@@ -84,6 +90,15 @@ class Rehearsal:
         self.steps.append((step, planned))
         report = _report(name, kind, planned)
         self.reports.append(replace(report, message=doubt) if doubt else report)
+
+    def _read_limit_key(self) -> None:
+        """Nothing waits for the limit here, but a real firing cannot begin without its key."""
+        if (limit := self._firing.rule.limit) and limit.by:
+            try:
+                self._scope.evaluate(limit.by)
+            except EventrulesError as error:
+                self._is_limit_unreadable = True
+                raise PlanError(f"limit.by: {error}") from None
 
 
 def _report(rule: str, trigger: str, planned: Planned) -> Report:

@@ -10,6 +10,7 @@ from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.offline.saved_catalog import SavedCatalog
 from eventrules.planning.facts import (
+    HOME_SOURCE,
     Facts,
     FindKind,
     FindResource,
@@ -21,6 +22,7 @@ from eventrules.planning.facts import (
 from eventrules.planning.objects import Located, Object
 from eventrules.planning.resources import Resource
 from eventrules.planning.secrets import is_secret
+from eventrules.planning.triggers.writes import with_labels
 
 DEFAULT_NAMESPACE = "default"
 
@@ -72,6 +74,8 @@ class SavedObjects:
             return query.resource.schema
         if isinstance(query, GetObject):
             found = self._objects[_kind(query.resource)].get((query.namespace, query.name))
+            if found and query.source == HOME_SOURCE:
+                return _with_name_label(found)
             return found.object if found else None
         return self._list(query)
 
@@ -124,6 +128,11 @@ def _label(key: str, located: Located) -> str | None:
 
 def _in_body(read: Callable[[Object], str], located: Located) -> str:
     return read(located.object)
+
+
+def _with_name_label(namespace: Located) -> Object:
+    """The server gives every Namespace this label, and selectors often use it."""
+    return with_labels(namespace.object, {"kubernetes.io/metadata.name": namespace.ref.name})
 
 
 def _with_data(secret: Object) -> Object:

@@ -50,9 +50,11 @@ class SavedCatalog:
                 raise
         return Resource("", "", "", name, namespaced=False)
 
-    def watches(self, rule: Rule, resource: Resource) -> bool:
-        watched = self.resolve(rule.watch.resource)
-        return (watched.group, watched.kind) == (resource.group, resource.kind)
+    def watching(self, rule: Rule, resource: Resource) -> Rule | None:
+        """The rule as it applies to this resource, if it does."""
+        watched = [(self.resolve(each.watch.resource), each) for each in rule.per_resource()]
+        kind = resource.group, resource.kind
+        return next((each for one, each in watched if (one.group, one.kind) == kind), None)
 
     def lookalikes(self, resource: Resource) -> Iterator[Resource]:
         """Kinds in the files that seem slips for it, and cannot be custom resources."""
@@ -68,7 +70,10 @@ class SavedCatalog:
         for reference, resource in of_rules.resources.items():
             if resource in of_rules.guessed and resource.namespaced:
                 yield reference
-        watched = (FindResource(rule.watch.resource) for rule in rules if rule.watch.namespaces)
+        names = (
+            name for rule in rules if rule.watch.namespace_key for name in rule.watch.resources
+        )
+        watched = map(FindResource, names)
         yield from (reference for reference in watched if reference in of_rules.ungrouped)
 
 

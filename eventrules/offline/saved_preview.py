@@ -1,24 +1,28 @@
 """Previews rules on saved manifests, and says where that falls short of a cluster."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.rule import Rule
 from eventrules.language.times import format_timestamp
+from eventrules.offline.homes import lacks_home
 from eventrules.offline.preview import preview
 from eventrules.offline.saved import SavedObjects
+from eventrules.offline.timers import AGE, TICK, Wait, advice, wait_of
 from eventrules.planning.actions import FILTER, Outcome, Report
 from eventrules.planning.catalog import UnknownResource
 from eventrules.planning.errors import PlanError
 from eventrules.planning.facts import Facts, FindResource, FindSchema, Query
 from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located
+from eventrules.planning.objects import Located, Ref
 from eventrules.planning.resources import Resource
 from eventrules.planning.scope import Scope, Subject
 
 _NOT_PREVIEWED = "rule was not previewed"
 _INCOMPLETE = "preview may be incomplete"
+_WAITING = {AGE: "too young for olderThan", TICK: "waiting for the next tick"}
 _SET_BY_THE_SERVER = ("uid", "creationTimestamp", "resourceVersion")
 
 
@@ -32,78 +36,103 @@ def preview_saved(
     rule: Rule, saved: SavedObjects, only_namespaces: Sequence[str], now: datetime
 ) -> Iterator[Report | Caveat]:
     events = rule.watch.events
-    event = next((each for each in (Event.ADD, Event.SYNC) if each in events), None)
-    if unseen := " and ".join(sorted(events - {Event.ADD, Event.SYNC})):
+    changes = {each for each in events if each.is_change}
+    if unseen := " and ".join(sorted(changes)):
         detail = f"saved manifests hold no {unseen}: use eventrules test or eventrules explain"
-        yield Caveat(rule.name, _INCOMPLETE if event else _NOT_PREVIEWED, detail)
-    if event is None:
+        yield Caveat(rule.name, _NOT_PREVIEWED if changes == events else _INCOMPLETE, detail)
+    if changes == events:
         return
-    try:
-        resource = saved.catalog.resolve(rule.watch.resource)
-    except UnknownResource as error:
-        yield Caveat(rule.name, _NOT_PREVIEWED, str(error))
-        return
-    objects = saved.of(resource)
-    for lookalike in saved.catalog.lookalikes(resource):
-        meant = f"{resource.kind} in {resource.api_version}"
-        detail = f"the files hold the kind {lookalike.kind} in {lookalike.api_version}"
-        yield Caveat(rule.name, _INCOMPLETE, f"{detail}; did you mean {meant}?")
-    if not objects:
-        yield Caveat(rule.name, _NOT_PREVIEWED, f"the files hold no {resource}")
-        return
-    try:
-        matcher = Matcher(rule, resource, now, only_namespaces)
-    except PlanError as error:
-        yield Report(rule.name, FILTER, objects[0].ref, Outcome.FAILED, str(error))
-        return
-    if matcher.namespaces is not None and not matcher.namespaces:
+    watched, unknown = _watched(rule, saved)
+    present = {resource: each for resource, each in watched.items() if saved.of(resource)}
+    for detail in unknown:
+        yield Caveat(rule.name, _INCOMPLETE if present else _NOT_PREVIEWED, detail)
+    for resource in watched:
+        for lookalike in saved.catalog.lookalikes(resource):
+            meant = f"{resource.kind} in {resource.api_version}"
+            detail = f"the files hold the kind {lookalike.kind} in {lookalike.api_version}"
+            yield Caveat(rule.name, _INCOMPLETE, f"{detail}; did you mean {meant}?")
+    if watched and not present:
+        detail = f"the files hold no {' or '.join(map(str, watched))}"
+        yield Caveat(rule.name, _NOT_PREVIEWED, detail)
+    matchers = []
+    for resource, each in present.items():
+        try:
+            matchers.append(Matcher(each, resource, now, only_namespaces))
+        except PlanError as error:
+            yield Report(rule.name, FILTER, saved.of(resource)[0].ref, Outcome.FAILED, str(error))
+    if in_reach := [each for each in matchers if each.namespaces != frozenset()]:
+        yield from _previews(rule.name, in_reach, saved, now)
+    elif matchers:
         yield Caveat(rule.name, _NOT_PREVIEWED, "-n leaves none of its namespaces")
-        return
-    sweep = _Sweep(matcher, event, saved, now)
-    fired = False
-    for watched in objects:
-        for report in sweep.reports(watched):
-            fired = True
-            yield report
+
+
+def _watched(rule: Rule, saved: SavedObjects) -> tuple[dict[Resource, Rule], list[str]]:
+    """The rule for each of its resources, however often that is listed; and why some are not."""
+    watched: dict[Resource, Rule] = {}
+    unknown = []
+    for each in rule.per_resource():
+        try:
+            resource = saved.catalog.resolve(each.watch.resource)
+        except UnknownResource as error:
+            unknown.append(str(error))
+            continue
+        if all((one.group, one.plural) != (resource.group, resource.plural) for one in watched):
+            watched[resource] = each
+    return watched, unknown
+
+
+def _previews(
+    name: str, matchers: list[Matcher], saved: SavedObjects, now: datetime
+) -> Iterator[Report | Caveat]:
+    sweep, fired = _Sweep(saved, now), False
+    for matcher in matchers:
+        for watched in saved.of(matcher.resource):
+            for report in sweep.reports(matcher, watched):
+                fired = True
+                yield report
     shortcomings = list(sweep.shortcomings())
-    yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in shortcomings)
+    yield from (Caveat(name, _INCOMPLETE, detail) for detail in shortcomings)
     if not fired and not shortcomings:
-        detail = f"{resource} in the files: {len(objects)}; eventrules explain says why"
-        yield Caveat(rule.name, "rule fires for no object", detail)
+        counts = (f"{m.resource} in the files: {len(saved.of(m.resource))}" for m in matchers)
+        detail = f"{', '.join(counts)}; eventrules explain says why"
+        yield Caveat(name, "rule fires for no object", detail)
 
 
 class _Sweep:
-    """One rule over the objects of its resource."""
+    """One rule over the objects of its resources."""
 
-    def __init__(self, matcher: Matcher, event: Event, saved: SavedObjects, now: datetime) -> None:
-        self._matcher = matcher
-        self._event = event
+    def __init__(self, saved: SavedObjects, now: datetime) -> None:
         self._saved = saved
         self._now = now
-        self._misplaced: list[Located] = []
-        self._due: list[datetime] = []
-        self._other_versions: set[str] = set()
+        self._misplaced: list[tuple[Ref, str]] = []  # Each with a namespace that would do.
+        self._missing_homes: set[str] = set()
+        self._waiting: Counter[str] = Counter()  # These two are by `Wait.key`.
+        self._shortest: dict[str, tuple[Matcher, Wait]] = {}
+        self._other_versions: dict[str, set[str]] = defaultdict(set)  # By the version watched.
         self._lacked: set[str] = set()
         self._looked_up: dict[str, Resource] = {}
         self._undefined: set[str] = set()
         self._drops_entries = False
         self._facts = Facts(self._answer)
 
-    def reports(self, watched: Located) -> list[Report]:
-        matcher, ref = self._matcher, watched.ref
+    def reports(self, matcher: Matcher, watched: Located) -> list[Report]:
+        rule, ref = matcher.rule, watched.ref
         if not matcher.admits_labels(watched.labels):
             return []
         if not matcher.admits_name(ref.namespace, ref.name):
-            chosen = next(iter(matcher.namespaces or ()), "")
+            chosen = _a_namespace_of(matcher)
             if watched.uid in self._saved.placed and matcher.admits_name(chosen, ref.name):
-                self._misplaced.append(watched)
+                self._misplaced.append((ref, chosen))
+            return []
+        if lacks_home(matcher, watched, self._saved.facts):
+            self._missing_homes.add(watched.home)
             return []
         if watched.resource.version != matcher.resource.version:
-            self._other_versions.add(ref.api_version)
-        subject = Subject(self._event, watched)
-        result = preview(matcher, Scope(matcher.rule, subject, self._facts, self._now))
-        if result.decision and result.decision.until:
-            self._due.append(result.decision.until)
+            self._other_versions[matcher.resource.api_version].add(ref.api_version)
+        scope = Scope(rule, Subject.as_it_is(rule, watched, self._now), self._facts, self._now)
+        result = preview(matcher, scope)
+        if wait := wait_of(matcher, scope, result.decision):
+            self._note_wait(matcher, wait)
         for report in result.reports:
             self._drops_entries |= bool(report.loss)
             if report.outcome is Outcome.FAILED:
@@ -112,20 +141,26 @@ class _Sweep:
         return result.reports
 
     def shortcomings(self) -> Iterator[str]:
-        matcher, saved = self._matcher, self._saved
+        saved = self._saved
         if self._misplaced:
-            first = self._misplaced[0].ref
+            first, chosen = self._misplaced[0]
             more = f" and {len(self._misplaced) - 1} more" if self._misplaced[1:] else ""
             yield (
                 f"no namespace is given for {first.kind} {first.name}{more}, and the rule does not"
-                f" watch {saved.namespace}: add -n {min(matcher.namespaces or ())}"
+                f" watch {saved.namespace}: add -n {chosen}"
             )
-        if self._due:
-            first_due = format_timestamp(min(self._due))
-            yield f"too young for olderThan: {len(self._due)}, the first until {first_due}"
-        if self._other_versions:
-            versions = ", ".join(sorted(self._other_versions))
-            yield f"the files hold {versions}, but a run would see {matcher.resource.api_version}"
+        if homes := sorted(self._missing_homes):
+            more = f" and {len(homes) - 1} more" if homes[1:] else ""
+            yield (
+                f"the files lack the Namespace {homes[0]}{more}, so watch.namespaceSelector matches"
+                " nothing there: add what `kubectl get namespaces -o yaml` prints"
+            )
+        for key, (matcher, wait) in self._shortest.items():
+            until = f", the first until {format_timestamp(wait.until)}" if wait.until else ""
+            waiting = _WAITING.get(key, f"held back by {key}")
+            yield f"{waiting}: {self._waiting[key]}{until}; {advice(matcher, wait)}"
+        for version, others in self._other_versions.items():
+            yield f"the files hold {', '.join(sorted(others))}, but a run would see {version}"
         for key in sorted(self._lacked):
             yield f"it failed for want of metadata.{key}, which every object in a cluster has"
         for name in sorted(self._undefined) if self._drops_entries else ():
@@ -134,6 +169,12 @@ class _Sweep:
             if not saved.of(resource):
                 yield f"it looks up {name}, and the files hold none"
 
+    def _note_wait(self, matcher: Matcher, wait: Wait) -> None:
+        self._waiting[wait.key] += 1
+        _, shortest = self._shortest.setdefault(wait.key, (matcher, wait))
+        if wait.until and shortest.until and wait.until < shortest.until:
+            self._shortest[wait.key] = matcher, wait
+
     def _answer(self, query: Query) -> Any:
         answer = self._saved.facts.ask(query)
         if isinstance(query, FindResource):
@@ -141,3 +182,9 @@ class _Sweep:
         elif isinstance(query, FindSchema) and answer is None:
             self._undefined.add(str(query.resource))
         return answer
+
+
+def _a_namespace_of(matcher: Matcher) -> str:
+    """For a pattern, a name that fits it."""
+    patterns = matcher.rule.watch.namespaces or ("*",)
+    return min(matcher.namespaces or (each.replace("*", "example") for each in patterns))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from eventrules.language.problems import Position
 from eventrules.language.rules.rule import Event
@@ -16,18 +16,23 @@ TRIED_EVENTS = {
     Event.UPDATE: (Event.ADD, Event.SYNC, Event.UPDATE),
     Event.SYNC: (Event.SYNC,),
     Event.DELETE: (Event.DELETE,),
+    Event.SCHEDULE: (Event.SCHEDULE,),
 }
+
+
+class Trial(NamedTuple):
+    matcher: Matcher
+    now: datetime  # Where the case gives none, each schedule has its own.
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
     name: str
     position: Position
-    matchers: list[Matcher]  # Of the rules that watch the object's resource.
+    trials: list[Trial]  # Of the rules that watch the object's resource.
     event: Event
     watched: Located
     old_object: Object | None
     cluster: SavedObjects
-    now: datetime
     expected: list[dict[str, Any]]  # As written. Empty: nothing fires.
     involves_secrets: bool

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import printable
-from eventrules.offline.cases.case import TRIED_EVENTS, Case
+from eventrules.language.times import format_timestamp
+from eventrules.offline.cases.case import TRIED_EVENTS, Case, Trial
 from eventrules.offline.cases.comparison import differences
 from eventrules.offline.cases.happenings import Happening, happenings
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview
-from eventrules.planning.matching import Matcher
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,20 +22,21 @@ class CaseResult:
 def play(case: Case) -> CaseResult:
     actual: list[Happening] = []
     silences: list[str] = []
-    for matcher in case.matchers:
-        history = _lead_up_to(case, matcher)
+    for trial in case.trials:
+        history = _lead_up_to(case, trial)
         previews = list(history.play(TRIED_EVENTS[case.event]).values())
         done = [each for one in previews for each in happenings(one, case.watched.ref)]
         actual += done
         if not done:
-            reason = _why_not(case, matcher, history, previews)
-            silences.append(printable(f"{matcher.rule.name}: {reason}"))
+            reason = _why_not(case, trial, history, previews)
+            silences.append(printable(f"{trial.matcher.rule.name}: {reason}"))
     diff = differences(case.expected, actual, involves_secrets=case.involves_secrets)
     return CaseResult(case, diff, silences)
 
 
-def _lead_up_to(case: Case, matcher: Matcher) -> History:
-    history = History(matcher, case.watched, case.cluster.facts, case.now)
+def _lead_up_to(case: Case, trial: Trial) -> History:
+    matcher, now = trial
+    history = History(matcher, case.watched, case.cluster.facts, now)
     # A SYNC rule is tried whatever came before, as at a resync.
     if case.old_object is not None and Event.SYNC not in matcher.rule.watch.events:
         history.change_to(case.old_object)
@@ -46,9 +47,11 @@ def _lead_up_to(case: Case, matcher: Matcher) -> History:
     return history
 
 
-def _why_not(case: Case, matcher: Matcher, history: History, previews: list[Preview]) -> str:
-    events = matcher.rule.watch.events
+def _why_not(case: Case, trial: Trial, history: History, previews: list[Preview]) -> str:
+    events = trial.matcher.rule.watch.events
     if previews and (decision := previews[-1].decision):
+        if decision.until:
+            return f"{decision.reason} (until {format_timestamp(decision.until)})"
         return decision.reason or "every trigger was skipped"
     if history.state.last_label and Event.ADD in TRIED_EVENTS[case.event]:
         return "already done"

@@ -14,11 +14,12 @@ from eventrules.language.rules.nodes import Node, is_whole
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.rules.shapes import conform
 from eventrules.language.text import digest, printable
-from eventrules.language.times import parse_timestamp
+from eventrules.language.times import parse_clock, parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
-from eventrules.offline.cases.case import TRIED_EVENTS, Case
+from eventrules.offline.cases.case import TRIED_EVENTS, Case, Trial
 from eventrules.offline.cases.shape import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
+from eventrules.offline.homes import lacks_home
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
 from eventrules.planning.matching import Matcher
 from eventrules.planning.merge.fields import field_faults, misspelt_fields
@@ -71,19 +72,20 @@ class _CaseReader:
         watched = cluster.place(body)
         if event is Event.DELETE:
             cluster.remove(watched)
-        matchers = self._matchers(rules, cluster, watched, now)
+        trials = self._trials(rules, cluster, watched, now)
+        matchers = [each.matcher for each in trials]
+        self._require_home(matchers, event, cluster, watched)
         if matchers and not expected and not self._given("event").given:
             self._require_a_trial(matchers, event)
         self._check_spelling(rules, cluster, watched)
         return Case(
             name=self._case["name"].value,
             position=document.position(*self._case.path),
-            matchers=matchers,
+            trials=trials,
             event=event,
             watched=watched,
             old_object=cluster.place(old).object if old else None,
             cluster=cluster,
-            now=now,
             expected=expected,
             involves_secrets=any(each["kind"] == "Secret" for each in objects)
             or any(is_secret(each) for rule in rules for each in _resources_of(rule, cluster))
@@ -96,8 +98,17 @@ class _CaseReader:
         if events.isdisjoint(TRIED_EVENTS[event]):
             watched = ", ".join(sorted(events))
             cause = f"no rule is tried: the event is {event}, and the rules watch {watched}"
-            add = "an `oldObject`" if Event.UPDATE in events else "`event: DELETE`"
+            add = "an `oldObject`" if Event.UPDATE in events else f"`event: {min(events)}`"
             self._case.fail(cause, f"add {add}; or `event: {event}`, if that is what you test")
+
+    def _require_home(
+        self, matchers: list[Matcher], event: Event, cluster: SavedObjects, watched: Located
+    ) -> None:
+        """Otherwise `nothing` would hold, whatever the selector says."""
+        tried = (m for m in matchers if not m.rule.watch.events.isdisjoint(TRIED_EVENTS[event]))
+        if any(lacks_home(each, watched, cluster.facts) for each in tried):
+            cause = "the object's Namespace is missing, so watch.namespaceSelector matches nothing"
+            self._case.fail(cause, "add the Namespace, with its labels, to `lookups`")
 
     def _check_spelling(
         self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located
@@ -118,8 +129,9 @@ class _CaseReader:
         own, default = self._case[key], self._defaults[key]
         return default if default.given and not own.given else own
 
-    def _now(self) -> datetime:
-        return self._given("now").parse(parse_timestamp) or parse_timestamp(DEFAULT_NOW)
+    def _now(self) -> datetime | None:
+        uses_calendar = any(rule.watch.schedule or rule.filter.hours for rule in self._rules)
+        return self._given("now").parse(parse_clock if uses_calendar else parse_timestamp)
 
     def _event(self) -> Event:
         has_old = self._given("oldObject").given
@@ -180,24 +192,35 @@ class _CaseReader:
                 entry[outcomes[1]].fail(cause, "start each with a dash of its own")
         return [entry.value for entry in entries]
 
-    def _matchers(
-        self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located, now: datetime
-    ) -> list[Matcher]:
-        matchers = []
+    def _trials(
+        self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located, given: datetime | None
+    ) -> list[Trial]:
+        trials = []
         for rule in rules:
+            now = given or _default_now(rule)
             try:
-                if cluster.catalog.watches(rule, watched.resource):
+                if own := cluster.catalog.watching(rule, watched.resource):
                     # What a rule with `label: false` would remember, a case keeps in the label.
-                    matchers.append(Matcher(replace(rule, label=True), watched.resource, now))
+                    matcher = Matcher(replace(own, label=True), watched.resource, now)
+                    trials.append(Trial(matcher, now))
             except EventrulesError as error:
                 problem = Problem(rule.position("watch"), str(error))
                 raise InvalidInput([problem]) from None
-        if not matchers:  # It would pass as `nothing`, and show nothing.
-            resources = ", ".join(dict.fromkeys(rule.watch.resource for rule in rules))
+        if not trials:  # It would pass as `nothing`, and show nothing.
+            resources = ", ".join(dict.fromkeys(n for rule in rules for n in rule.watch.resources))
             cause = f"no rule watches the kind {watched.ref.kind} in {watched.ref.api_version}"
             fix = f"give an object of {resources}; a custom short name needs its CRD in `lookups`"
             self._given("object")["kind"].fail(cause, fix)
-        return matchers
+        return trials
+
+
+def _default_now(rule: Rule) -> datetime:
+    """For a schedule, its first tick from then on. At most other times it would do nothing."""
+    now = parse_timestamp(DEFAULT_NOW)
+    if rule.watch.schedule is None:
+        return now
+    ticks = rule.watch.schedule.ticks(now)
+    return now if ticks.latest == now else ticks.next
 
 
 def _overlaid(base: Any, overlay: Any) -> Any:

@@ -67,7 +67,8 @@ _GIVEN: dict[str, Shape] = {
         "items": _object("An object."),
         "description": "The other objects in the cluster.",
     },
-    "now": _text("The time.") | {"default": DEFAULT_NOW, "examples": [DEFAULT_NOW]},
+    "now": _text("The time. For a schedule, the default is moved on to its first tick.")
+    | {"default": DEFAULT_NOW, "examples": [DEFAULT_NOW]},
     "rule": _text("Run only the rule of this name. Default: all in the rule file."),
 }
 _ALIASES = {"objects": "lookups", "cluster": "lookups", "time": "now", "old": "oldObject"}

@@ -1,0 +1,15 @@
+"""The Namespace that `watch.namespaceSelector` reads, which files often lack."""
+
+from eventrules.planning.facts import HOME_SOURCE, NAMESPACES, Facts, GetObject
+from eventrules.planning.matching import Matcher
+from eventrules.planning.objects import Located
+
+
+def lacks_home(matcher: Matcher, watched: Located, facts: Facts) -> bool:
+    """Whether the rule gets as far as the object's Namespace, and finds none."""
+    ref = watched.ref
+    is_admitted = matcher.admits_name(ref.namespace, ref.name)
+    if not (matcher.asks_for_home and is_admitted and matcher.admits_labels(watched.labels)):
+        return False
+    query = GetObject(facts.ask(NAMESPACES), "", watched.home, source=HOME_SOURCE)
+    return facts.ask(query) is None
