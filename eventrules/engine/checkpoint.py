@@ -35,7 +35,7 @@ class Mark(Struct, frozen=True, array_like=True):
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
-    """How far an UPDATE or DELETE rule has got."""
+    """How far an UPDATE or DELETE rule has got with one resource."""
 
     watch: str  # A digest of what the rule watches.
     versions: dict[str, ClusterVersion]  # By namespace, or "" for all. It has seen all up to there.
@@ -53,5 +53,5 @@ Bucket = tuple[UnixTime, Count]
 class Handover(Struct, frozen=True):
     """Of one rule."""
 
-    checkpoint: Checkpoint | None = None
+    checkpoints: tuple[Checkpoint, ...] = ()  # One for each resource.
     used: tuple[Bucket, ...] = ()

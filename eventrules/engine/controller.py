@@ -1,4 +1,4 @@
-"""One rule: the state of its objects, its queue, and a task for each object that it works on.
+"""One rule on one resource: the state of its objects, its queue, and a task for each at work.
 
 The watch calls `seen` and `deleted`. They note the news in the object's state and queue its uid.
 When the queue has a worker for it, `_start` makes a task that runs `reconcile`. An `ObjectTask` is
@@ -11,7 +11,9 @@ from collections.abc import Callable, Coroutine
 
 from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.checkpoint import Bucket, Handover
+from eventrules.engine.budget import RuleBudget
+from eventrules.engine.checkpoint import Checkpoint
+from eventrules.engine.following import Following
 from eventrules.engine.journal import Cursor, Gap, Journal
 from eventrules.engine.log import log
 from eventrules.engine.observer import report_loss
@@ -20,8 +22,9 @@ from eventrules.engine.rate_limit import RateLimit
 from eventrules.engine.reconcile import reconcile
 from eventrules.engine.routing import Holders, Sighting
 from eventrules.engine.services import Services
-from eventrules.engine.task import ObjectTask
+from eventrules.engine.task import ObjectTask, Workplace
 from eventrules.language.rules.rule import Event
+from eventrules.planning.coverage import Coverage
 from eventrules.planning.events.state import ObjectState, Presence
 from eventrules.planning.events.versions import identified
 from eventrules.planning.matching import Matcher
@@ -35,6 +38,7 @@ class Controller:
     def __init__(
         self,
         matcher: Matcher,
+        budget: RuleBudget,
         services: Services,
         holders: Holders["Controller"],
         spawn: Callable[[Coroutine[None, None, None]], asyncio.Task[None]],
@@ -42,6 +46,8 @@ class Controller:
     ) -> None:
         self.matcher = matcher
         self.journal = Journal(matcher)
+        self.following = Following(self._lookup_changed)
+        self.following.adapt(matcher)
         self._services = services
         self._holders = holders
         self._spawn = spawn
@@ -51,9 +57,9 @@ class Controller:
         self._departed: Recent[str, ObjectState] = Recent()
         self._unlisted: set[str] = set()  # Held, but not yet shown by the list that is under way.
         self._seen_at: dict[str, float] = {}  # When a change arrived that no task has taken up.
-        self._queue = WorkQueue(services.settings.workers_per_rule, self._start)
-        self._limit = RateLimit(self._queue.add, services.clock.monotonic)
-        self._limit.set_limit(matcher.rule.limit)
+        workers = services.settings.workers_per_rule
+        self._queue = WorkQueue(workers, self._start, self.following.is_ready)
+        self._limit = RateLimit(self._queue.add, budget)
         self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
         self._halting: asyncio.TimerHandle | None = None
 
@@ -80,7 +86,7 @@ class Controller:
             self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
             return
         # Nothing is due, so keep only what a later event needs.
-        state.release_bodies(could_match=False)
+        self._release(state, could_match=False)
         if self._keep_or_forget(state) and state.keeps_body:
             snapshot.retain()
 
@@ -89,6 +95,11 @@ class Controller:
         if snapshot.uid in self._states or Event.DELETE in self.matcher.rule.watch.events:
             self._lose(self._state_of(snapshot), snapshot.retain(), has_selector)
 
+    def _lookup_changed(self, uid: str) -> None:
+        if state := self._states.get(uid):
+            state.lookup_changed()
+            self._enqueue(state, Lane.BACKLOG)
+
     def _enqueue(self, state: ObjectState, lane: Lane) -> None:
         self._hold(state)
         self._seen_at[state.uid] = self._services.clock.monotonic()
@@ -96,10 +107,8 @@ class Controller:
 
     def _start(self, uid: str) -> None:
         seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
-        state = self._states[uid]
-        task = ObjectTask(
-            self._services, self.matcher, state, self._queue, self._limit, self._holders, seen_at
-        )
+        place = Workplace(self.matcher, self._queue, self._limit, self.following, self._holders)
+        task = ObjectTask(self._services, place, self._states[uid], seen_at)
         running = self._spawn(self._run(task))
         self._tasks[uid] = task, running
 
@@ -122,7 +131,7 @@ class Controller:
         else:  # Done, though a timer may bring it back.
             self._limit.leave(uid)
             self._seen_at.pop(uid, None)
-            state.release_bodies()
+            self._release(state)
             is_kept = self._keep_or_forget(state)
             self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
         self._on_idle()
@@ -171,7 +180,13 @@ class Controller:
 
     @property
     def is_idle(self) -> bool:
-        return self._queue.is_empty and not self._limit.has_line
+        """Whether it has no work that it could do."""
+        is_done = self._queue.is_empty and not self._limit.has_line
+        return is_done or not self.following.is_ready()
+
+    @property
+    def coverages(self) -> list[Coverage]:
+        return self.matcher.coverages
 
     @property
     def has_tasks(self) -> bool:
@@ -182,38 +197,31 @@ class Controller:
         queued = len((self._queue.active() | self._limit.waited()) & self._states.keys())
         return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
 
-    def handover(self) -> Handover:
-        return Handover(self.journal.checkpoint(), self.limit_used())
-
-    def limit_used(self) -> tuple[Bucket, ...]:
-        return self._limit.used(self._services.clock.now().timestamp())
-
-    def inherit(self, handover: Handover) -> None:
+    def inherit(self, checkpoint: Checkpoint) -> None:
         """Before its first list."""
-        self._limit.inherit(handover.used, self._services.clock.now().timestamp())
-        checkpoint, name = handover.checkpoint, self.matcher.rule.name
-        if checkpoint and checkpoint.watch != self.journal.watch:
-            log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
-        elif checkpoint:
-            self.journal.inherit(checkpoint)
-            if checkpoint.omitted:
-                why = "the saved state had no room for them"
-                report_loss(self._services.observer, name, checkpoint.omitted, why)
+        self.journal.inherit(checkpoint)
+        if checkpoint.omitted:
+            why = "the saved state had no room for them"
+            report_loss(self._services.observer, self.matcher.rule.name, checkpoint.omitted, why)
+
+    def go_on(self) -> None:
+        """Its watched lookups may have become ready."""
+        self._queue.dispatch()
 
     def replace(self, matcher: Matcher) -> None:
         """Tasks that are awake go on under the old rule. All that waits is planned anew."""
         old, self.matcher = self.matcher, matcher
-        self._limit.set_limit(matcher.rule.limit)
+        self.following.adapt(matcher)
         self.journal.adapt(matcher)
         if is_edited := not old.rule.acts_like(matcher.rule):
-            self._limit.forfeit_removals()
+            self._limit.budget.forfeit_removals()
         if is_edited or old.resource != matcher.resource:
             self._plan_anew()
 
     def stop(self) -> None:
         """Tasks that are awake go on until they end or would sleep. No other begins."""
         for task, _ in self._tasks.values():
-            task.is_interrupted = True
+            task.interrupt()
         self._queue.close()
         self._limit.clear()
         self.journal.freeze()
@@ -232,7 +240,7 @@ class Controller:
             self.cancel()
         self._queue.reopen()
         self._limit.clear()
-        self._limit.forfeit_removals()
+        self._limit.budget.forfeit_removals()
 
     def resume(self, matcher: Matcher) -> None:
         """Like `reopen`, but the changes meanwhile are not replayed."""
@@ -261,7 +269,7 @@ class Controller:
 
     def _plan_anew(self) -> None:
         for task, _ in self._tasks.values():
-            task.is_interrupted = True
+            task.interrupt()
         for state in list(self._states.values()):
             state.rule_changed(self.matcher)
             if not self.matcher.admits_namespace(state.namespace):
@@ -311,7 +319,7 @@ class Controller:
         if self._is_busy(state.uid) or state.is_due(self._services.clock.now()):
             self._enqueue(state, Lane.FRESH)
         else:
-            state.release_bodies()
+            self._release(state)
             self._keep_or_forget(state)
 
     def _admits(self, snapshot: Snapshot) -> bool:
@@ -321,6 +329,11 @@ class Controller:
 
     def _is_busy(self, uid: str) -> bool:
         return uid in self._queue or self._limit.has_waited(uid)
+
+    def _release(self, state: ObjectState, *, could_match: bool = True) -> None:
+        if not (could_match and state.is_present and state.fires_on_match):
+            self.following.unsubscribe(state.uid)
+        state.release_bodies(could_match=could_match, is_following=state.uid in self.following)
 
     def _keep_or_forget(self, state: ObjectState) -> bool:
         """For an object with no work left. Returns whether it is kept."""
@@ -340,5 +353,6 @@ class Controller:
     def _forget(self, state: ObjectState) -> None:
         if self._states.pop(state.uid, None):
             self._holders.remove(state.uid, self)
+            self.following.unsubscribe(state.uid)
             self._seen_at.pop(state.uid, None)
             self._unlisted.discard(state.uid)

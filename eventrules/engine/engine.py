@@ -7,11 +7,14 @@ from contextlib import asynccontextmanager
 
 import anyio
 
+from eventrules.analysis.uses import Reference
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.watch import DEFAULT_POLICY, WatchPolicy
+from eventrules.engine.budget import RuleBudget
 from eventrules.engine.checkpoint import Handover
 from eventrules.engine.controller import Controller
+from eventrules.engine.live_rule import LiveRule
 from eventrules.engine.log import Complaints, log
 from eventrules.engine.observer import Observer, RuleStatus, State
 from eventrules.engine.retry import patiently
@@ -20,6 +23,7 @@ from eventrules.engine.services import Services, Settings
 from eventrules.engine.watches import Watches
 from eventrules.language.rules.rule import Rule
 from eventrules.planning.catalog import UnknownResource
+from eventrules.planning.facts import FindResource
 from eventrules.planning.matching import Matcher
 from eventrules.planning.resources import Resource
 
@@ -50,14 +54,14 @@ class Engine:
         self._went_idle = asyncio.Event()
         self._watching = anyio.CancelScope()
         complaints = Complaints()
-        self._watches = Watches(self._services, complaints, self._changed.set)
-        self._roster = Roster(self._services, complaints, self._new_controller, inherited or {})
-        self._roster.replace(rules)
+        self._watches = Watches(self._services, complaints, self._note_watch_change)
+        self._roster = Roster(self._services, complaints, self._new_controller)
+        self._roster.replace(rules, inherited or {})
         self._tasks: asyncio.TaskGroup  # Set while it runs, which is when rules get controllers.
 
     @property
     def rules(self) -> Mapping[str, Rule]:
-        return self._roster.rules
+        return {name: running.rule for name, running in self._roster.running.items()}
 
     @property
     def digests(self) -> Mapping[str, str]:
@@ -66,7 +70,7 @@ class Engine:
     def set_rules(self, rules: Sequence[Rule]) -> None:
         """A rule that keeps its name keeps its memory, so nothing fires again."""
         if not self._watching.cancel_called:
-            self._roster.replace(rules)
+            self._roster.replace(rules, {})
         self._changed.set()
 
     def set_paused(self, names: frozenset[str]) -> None:
@@ -86,11 +90,11 @@ class Engine:
         self._roster.stop()
 
     def status(self) -> list[RuleStatus]:
-        return [self._status(name) for name in self._roster.rules]
+        return [self._status(each) for each in self._roster.running.values()]
 
     def handover(self) -> dict[str, Handover]:
         """Right at any moment, and complete once the run has ended."""
-        return {name: self._roster.handover(name) for name in self._roster.rules}
+        return {name: running.handover() for name, running in self._roster.running.items()}
 
     async def run(self) -> None:
         """Watches and acts until stopped. No trouble with the cluster ends it."""
@@ -103,7 +107,7 @@ class Engine:
                         await self._roster.bind_all(self._resolve)
                         for watch in self._watches.arrange(self._roster.bound()):
                             watches.start_soon(watch.follow, self._client, self._policy)
-                        patience = DISCOVERY_SECONDS if self._roster.waiting else None
+                        patience = DISCOVERY_SECONDS if self._roster.is_waiting else None
                         with anyio.move_on_after(patience):
                             await self._changed.wait()
 
@@ -117,7 +121,7 @@ class Engine:
                     async with anyio.create_task_group() as lists:
                         for watch in watches:
                             lists.start_soon(watch.list_once, self._client)
-                while not all(each.is_idle for each in self._roster.controllers.values()):
+                while not all(each.is_idle for each in self._roster.controllers()):
                     await self._next_idle()
                 return all(status.state is State.WATCHING for status in self.status())
             if deadline.cancelled_caught:
@@ -148,9 +152,14 @@ class Engine:
         self._went_idle.clear()
         await self._went_idle.wait()
 
-    def _new_controller(self, matcher: Matcher) -> Controller:
+    def _note_watch_change(self) -> None:
+        self._changed.set()
+        for controller in self._roster.controllers():
+            controller.go_on()
+
+    def _new_controller(self, matcher: Matcher, budget: RuleBudget) -> Controller:
         holders, on_idle = self._watches.holders, self._went_idle.set
-        controller = Controller(matcher, self._services, holders, self._spawn, on_idle)
+        controller = Controller(matcher, budget, self._services, holders, self._spawn, on_idle)
         if self._watching.cancel_called:
             controller.stop()
         return controller
@@ -158,39 +167,52 @@ class Engine:
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         return self._tasks.create_task(work)
 
-    async def _resolve(self, name: str) -> Resource:
+    async def _resolve(self, reference: Reference) -> Resource:
         if self._services.once:
-            resource: Resource = await patiently()(self._discovery.resolve, name)
+            resource: Resource = await patiently()(self._discover, reference)
             return resource
-        resource = await self._discovery.resolve(name)
+        resource = await self._discover(reference)
+        # Or a gateway's 404 would have us list as fast as we can.
         until, error = self._unserved.get(resource, (0.0, ""))
-        if (
-            self._services.clock.monotonic() < until
-        ):  # Or a gateway's 404 would have us list as fast as we can.
+        if self._services.clock.monotonic() < until:
             raise UnknownResource(error)
         return resource
+
+    async def _discover(self, reference: Reference) -> Resource:
+        if isinstance(reference, FindResource):
+            return await self._discovery.resolve(reference.name)
+        return await self._discovery.by_kind(reference.api_version, reference.kind)
 
     def _notice_unserved(self) -> None:
         for watch in self._watches.drop_unserved():
             self._discovery.forget()
             until = self._services.clock.monotonic() + DISCOVERY_SECONDS / 2
             self._unserved[watch.selection.resource] = until, str(watch.error)
-            for matcher in watch.matchers:
-                self._roster.lose_resource(matcher.rule.name, str(watch.error))
+            for running in self._roster.running.values():
+                running.lose_resource(watch.selection.resource, str(watch.error))
 
-    def _status(self, name: str) -> RuleStatus:
-        controller = self._roster.controllers.get(name)
-        counts = controller.count() if controller else (0, 0)
+    def _status(self, running: LiveRule) -> RuleStatus:
+        """Of a rule's resources, the one that is worst off speaks for it."""
+        name, controllers = running.rule.name, running.bound()
+        watches = [watch for each in controllers for watch in self._watches.of(each)]
+        state, error = State.WATCHING, ""
         if name in self._roster.paused:
             state = State.PAUSED if self._roster.is_halted(name) else State.WATCHING
-            return RuleStatus(name, state, "", *counts)
-        if name in self._roster.waiting:
-            return RuleStatus(name, State.WAITING, self._roster.waiting[name], *counts)
-        if controller is None:
-            return RuleStatus(name, State.STARTING, "", *counts)
+        elif failure := next((watch.error for watch in watches if watch.error), None):
+            state, error = State.FAILING, str(failure)
+        elif not all(self._has_started(each) or each in running.waiting for each in controllers):
+            state = State.STARTING
+        elif running.waiting:
+            state, error = State.WAITING, "; ".join(dict.fromkeys(running.waiting.values()))
+        elif running.unresolved:
+            state = State.STARTING
+        return RuleStatus(name, state, error, *running.count())
+
+    def _has_started(self, controller: Controller) -> bool:
         watches = self._watches.of(controller)
-        if error := next((watch.error for watch in watches if watch.error), None):
-            return RuleStatus(name, State.FAILING, str(error), *counts)
-        idle = controller.matcher.namespaces == frozenset()
-        listed = idle or (watches and all(watch.has_listed for watch in watches))
-        return RuleStatus(name, State.WATCHING if listed else State.STARTING, "", *counts)
+        listed = {each for watch in watches if watch.has_listed for each in watch.watchers}
+        is_bound = not controller.following.unbound and listed.issuperset(
+            controller.following.mirrors
+        )
+        is_listed = controller in listed and all(watch.has_listed for watch in watches)
+        return is_bound and (is_listed or not controller.coverages)

@@ -33,14 +33,18 @@ _LISTED_PER_REMOVAL = 100
 
 
 class Execution:
-    def __init__(self, task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
+    def __init__(
+        self, task: ObjectTask, due: Due, firing: Firing, scope: Scope, share: str
+    ) -> None:
+        """`share`: the part of the rule's `limit` that it draws on."""
+        self._share = share
         self._task = task
         self._state = task.state
         self._due = due
         self._firing = firing
         # The version and the lookups that the plans use. `confirm` evaluates the rule again.
         self._basis = Basis(task, due, firing, scope)
-        self._sender = Sender(task, firing, is_resync=due.is_resync)
+        self._sender = Sender(task, firing, share, is_timed=due.is_timed)
         self._given_up: set[StepKey] = set()  # Steps that failed for good on this version.
         self._is_failing = False
         self._target = firing.watched.ref  # Of the step in hand, should it fail.
@@ -81,9 +85,13 @@ class Execution:
             try:
                 await retry_conflicts(take_step, task.rule.retry, self._sleep)
             except OverLimit:
-                if attempt == 1 and not (failed or firing.progress.has_begun):
-                    raise  # It has not begun, so the task ends and the object waits in the queue.
-                await self._wait_for_limit(firing.next_step(failed))
+                is_untouched = not (failed or firing.progress.has_begun)
+                if is_untouched and task.limit.budget.drops(self._share):
+                    self._drop()
+                elif is_untouched and attempt == 1:
+                    raise  # The task ends, and the object waits in the queue.
+                else:
+                    await self._wait_for_limit(firing.next_step(failed))
             except Unfinished:
                 raise
             except Exception as error:
@@ -135,6 +143,10 @@ class Execution:
                     turn.close()
                     await task.lookups.fetch(missing)
                     continue
+                # A watched lookup may lag, so a firing that removes decides again without them.
+                if task.watched_lookups.has_answered and planned.action.effect and firing.removes:
+                    task.watched_lookups.bypass()
+                    raise Overtaken
                 # 4. Wait for other rules that write to the target, and start from what they left.
                 if target := planned.action.tied_to:
                     await turn.take(target.uid)
@@ -183,6 +195,14 @@ class Execution:
         else:
             self._complete(step, planned, sent)
 
+    def _drop(self) -> None:
+        task, steps = self._task, self._firing.next_steps()
+        task.limit.leave(self._state.uid)
+        task.report(steps[0].trigger.kind, self._target, Outcome.DROPPED, "over the rule's limit")
+        for step in steps:
+            task.problems.remove(step.key)
+        self._firing.drop_all()
+
     def _complete(self, step: Step, planned: Planned, sent: Sent) -> None:
         firing, state, written, shown = self._firing, self._state, sent.written, planned.shown
         # Nothing follows a write that carries the label, so its reply need not be decoded.
@@ -216,7 +236,7 @@ class Execution:
         task, state = self._task, self._state
         if state.latest is None:
             return False
-        scope = task.scope(Subject(Event.ADD, located(state.latest)))
+        scope = task.scope(Subject.as_it_is(task.rule, located(state.latest), task.clock.now()))
         decision = await task.lookups.complete(lambda: task.matcher.decide(scope, state.last_label))
         return decision.verdict is Verdict.FIRE
 
@@ -255,7 +275,7 @@ class Execution:
         if self._is_failing and self._due.event is Event.SYNC:
             # The triggers before the one that keeps failing must still be kept true.
             is_resync_due = state.wake_at is not None and state.wake_at <= task.clock.now()
-            if is_resync_due or (state.is_present and state.differs_from(self._basis.version)):
+            if is_resync_due or (state.is_present and state.has_news_since(self._basis.version)):
                 raise Overtaken
 
     async def _wait_for_limit(self, step: Step | None) -> None:
@@ -263,7 +283,7 @@ class Execution:
         task, uid = self._task, self._state.uid
         batch = min(task.lookups.facts.longest_list // _LISTED_PER_REMOVAL, self._firing.steps_left)
         self._basis.distrust()
-        if step and not step.own_list and (seconds := task.limit.seconds_to_save(batch)):
+        if step and not step.own_list and (seconds := task.limit.budget.seconds_to_save(batch)):
             task.limit.leave(uid)
             await task.sleep(seconds)
         else:

@@ -11,7 +11,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from eventrules.engine.checkpoint import Checkpoint, Mark
-from eventrules.engine.sharing import watched_namespaces
 from eventrules.language.text import digest
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Version
@@ -28,6 +27,7 @@ class Cursor:
 
     version: str = ""
     is_live: bool = False
+    is_failing: bool = False  # It stands still until the watch works again.
 
 
 class Gap(NamedTuple):
@@ -72,7 +72,7 @@ class Journal:
         if self.watch == before:
             return
         self.is_kept = matcher.rule.watch.has_changes
-        self._namespaces = watched_namespaces(matcher) if self.is_kept else []
+        self._namespaces = [each.namespace for each in matcher.coverages] if self.is_kept else []
         self._cursors = {
             name: cursor
             for name, cursor in self._cursors.items()
@@ -193,7 +193,12 @@ class Journal:
 def watch_digest(matcher: Matcher) -> str:
     """Stored data. A checkpoint is for the rule only while this stays the same."""
     namespaces = None if matcher.namespaces is None else sorted(matcher.namespaces)
-    return digest([str(matcher.resource), namespaces, sorted(matcher.rule.watch.events)])[:8]
+    watch = matcher.rule.watch
+    parts = [str(matcher.resource), namespaces, sorted(watch.events)]
+    if watch.has_patterns or watch.exclude_namespaces or watch.namespace_selector:
+        names = map(sorted, (watch.namespaces, watch.exclude_namespaces))
+        parts += [*names, str(watch.namespace_selector or "")]
+    return digest(parts)[:8]
 
 
 def path_of(version: Version) -> str:

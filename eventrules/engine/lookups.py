@@ -19,7 +19,10 @@ from eventrules.cluster.reads import get_object, list_objects
 from eventrules.cluster.schemas import Schemas
 from eventrules.engine.clock import Clock
 from eventrules.engine.failures import failure_of
+from eventrules.engine.following import WatchedLookups
+from eventrules.language.selectors import FieldSelector
 from eventrules.planning.catalog import UnknownResource
+from eventrules.planning.coverage import selectable
 from eventrules.planning.facts import (
     Facts,
     FindKind,
@@ -30,6 +33,7 @@ from eventrules.planning.facts import (
     Missing,
     Query,
 )
+from eventrules.planning.objects import Object
 
 SPACING_SECONDS = 0.1
 KEEP_SECONDS = 1.0
@@ -44,11 +48,18 @@ T = TypeVar("T")
 class LookupSession:
     """The facts that one attempt works with, read at monotonic time `since` or later."""
 
-    __slots__ = ("_lookups", "facts", "hurry", "rule", "since")
+    __slots__ = ("_lookups", "facts", "hurry", "rule", "since", "watched")
 
     def __init__(
-        self, lookups: "Lookups", rule: str, facts: Facts, since: float, hurry: bool
+        self,
+        lookups: "Lookups",
+        rule: str,
+        facts: Facts,
+        since: float,
+        hurry: bool,
+        watched: WatchedLookups | None,
     ) -> None:
+        self.watched = watched
         self.rule = rule
         self._lookups = lookups
         self.facts = facts
@@ -64,8 +75,10 @@ class LookupSession:
                 await self.fetch(missing)
 
     async def fetch(self, missing: Missing) -> None:
+        query, watched = missing.query, self.watched
         try:
-            self.facts.add(missing.query, await self._lookups.answer(missing.query, self))
+            if not (watched and watched.answer(query, self.facts)):
+                self.facts.add(query, await self._lookups.answer(query, self))
         except (ClusterError, UnknownResource) as error:
             raise failure_of(error, sensitive=missing.sensitive) from None
 
@@ -94,9 +107,15 @@ class Lookups:
         self._holders_changed = asyncio.Event()
 
     def session(
-        self, rule: str, since: float, *, hurry: bool = False, facts: Facts | None = None
+        self,
+        rule: str,
+        since: float,
+        *,
+        hurry: bool = False,
+        facts: Facts | None = None,
+        watched: WatchedLookups | None = None,
     ) -> LookupSession:
-        return LookupSession(self, rule, facts or Facts(), since, hurry)
+        return LookupSession(self, rule, facts or Facts(), since, hurry, watched)
 
     async def answer(self, query: Query, session: LookupSession) -> Any:
         if isinstance(query, FindResource):
@@ -189,17 +208,23 @@ class Lookups:
         try:
             if isinstance(query, GetObject):
                 return await get_object(self._client, query.resource, query.namespace, query.name)
-            return await list_objects(
-                self._client,
-                query.resource,
-                query.namespace,
-                query.labels,
-                query.fields,
-                before_decoding=partial(self._wait_for_room, read),
-            )
+            return await self._list(query, read)
         except ClusterError as error:
             status = error.status if isinstance(error, ApiError) else None
             if status == 404:  # The version may no longer be served.
                 self._discovery.doubt()
             is_optional = isinstance(query, GetObject) and query.optional
             return None if status == 403 and is_optional else error
+
+    async def _list(self, query: ListObjects, read: _Read) -> list[Object]:
+        """A watched list may select by any field, also where the server would refuse to."""
+        own = FieldSelector.parse(query.fields if query.source else "")
+        found = await list_objects(
+            self._client,
+            query.resource,
+            query.namespace,
+            query.labels,
+            str(selectable(query.resource, own)) if query.source else query.fields,
+            before_decoding=partial(self._wait_for_room, read),
+        )
+        return list(filter(own.matches, found))

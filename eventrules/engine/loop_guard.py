@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from eventrules.cluster.recent import Recent
-from eventrules.engine.rate_limit import Monotonic, TokenBucket
+from eventrules.engine.tokens import Monotonic, TokenBucket
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Event
 from eventrules.language.times import parse_timestamp

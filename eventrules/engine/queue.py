@@ -21,7 +21,11 @@ class Lane(IntEnum):
 
 
 class WorkQueue:
-    def __init__(self, workers: int, start: Callable[[str], None]) -> None:
+    def __init__(
+        self, workers: int, start: Callable[[str], None], is_ready: Callable[[], bool]
+    ) -> None:
+        """No key gets a worker unless `is_ready`. Call `dispatch` when that may have turned."""
+        self._is_ready = is_ready
         self._workers = workers
         self._start = start
         self.is_closed = False
@@ -56,7 +60,7 @@ class WorkQueue:
         for slower in self._lanes[lane + 1 :]:
             slower.pop(key, None)
         self._lanes[lane][key] = None
-        self._dispatch()
+        self.dispatch()
 
     def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
         """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
@@ -69,13 +73,18 @@ class WorkQueue:
             seconds = min(max(again_in, 0.001), _LONGEST_TIMER)
             loop = asyncio.get_running_loop()
             self._timers[key] = loop.call_later(seconds, self._ring, key, lane)
-        self._dispatch()
+        self.dispatch()
 
     async def sleep(self, key: str, seconds: float, lane: Lane) -> None:
         """Like `done`, but the key's task goes on. It may wake early, and then has a worker."""
         woken = self._asleep[key] = asyncio.get_running_loop().create_future()
         self.done(key, seconds, lane)
         await woken
+
+    def dispatch(self) -> None:
+        for lane in self._lanes:
+            while lane and len(self._awake) < self._workers and self._is_ready():
+                self._give_worker(lane.popitem(last=False)[0])
 
     def reopen(self) -> None:
         self.is_closed = False
@@ -93,11 +102,6 @@ class WorkQueue:
     def _ring(self, key: str, lane: Lane) -> None:
         del self._timers[key]
         self.add(key, lane)
-
-    def _dispatch(self) -> None:
-        for lane in self._lanes:
-            while lane and len(self._awake) < self._workers:
-                self._give_worker(lane.popitem(last=False)[0])
 
     def _give_worker(self, key: str) -> None:
         self._awake.add(key)

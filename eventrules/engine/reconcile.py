@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from eventrules.engine.dry_run import show_firing
 from eventrules.engine.execute import Execution
+from eventrules.engine.hesitation import goes_ahead
 from eventrules.engine.log import log
 from eventrules.engine.loop_guard import SECONDS_PER_FIRING
 from eventrules.engine.outcomes import (
@@ -36,6 +37,7 @@ from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import FILTER
 from eventrules.planning.events.versions import Due, Version
 from eventrules.planning.firing import Firing
+from eventrules.planning.limits import limit_share
 from eventrules.planning.matching import Verdict
 from eventrules.planning.objects import Located
 
@@ -67,13 +69,15 @@ async def reconcile(task: ObjectTask) -> Result:
 
 async def _try_with_retries(task: ObjectTask) -> Stuck | None:
     """Calls `_try_due` in two loops: the inner for failed lookups, the outer for failed checks."""
-    retry = task.rule.retry
+    state, retry = task.state, task.rule.retry
 
     def try_despite_lookups(_: int) -> Awaitable[None]:
         return retry_on(Retryable, partial(_try_due, task), retry, task.sleep_before_retry)
 
     def sleep_while_refused(seconds: float, refused: Refused) -> Awaitable[None]:
-        return task.sleep(seconds, until=lambda: task.state.is_outdated(refused.due))
+        return task.sleep(
+            seconds, until=lambda: state.is_outdated(refused.due) or state.has_lookup_news
+        )
 
     while True:
         try:
@@ -92,7 +96,10 @@ async def _try_due(task: ObjectTask, attempt: int) -> None:
     state = task.state
     task.problems.begin_attempt()
     state.begin_attempt()
-    for due in state.due(task.clock.now()):  # It yields the next only if this one did not fire.
+    # It yields the next only if this one did not fire.
+    for number, due in enumerate(state.due(task.clock.now())):
+        if number == 0:
+            task.watched_lookups.begin_attempt(due)
         try:
             execution = await _decide(task, due)
             task.problems.remove(FILTER)
@@ -114,7 +121,7 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
     if verdict is Verdict.ALREADY_DONE and state.owes_label:
         verdict = Verdict.RECORD
     # An ADD may be due on an older version, for its `http` and `log`. That is not worth refusing.
-    is_current = not state.is_outdated(due) or (state.is_present and due.event is not Event.ADD)
+    is_current = not state.is_outdated(due) or (state.is_present and not due.event.is_recorded)
     if verdict is Verdict.REFUSED and is_current:
         state.matched(due)
         await task.refuse(due, decision.reason)
@@ -124,10 +131,12 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
     if verdict not in (Verdict.FIRE, Verdict.RECORD):
         state.dismissed(due, task.clock.now(), decision.until)
         return None
-    if not (due.is_resync or task.dry_run):
-        await _obey_loop_guard(task, scope.subject.watched)
     progress = state.progress(task.rule, due, decision.label)
     record_only = verdict is Verdict.RECORD
+    if not (record_only or await goes_ahead(task, due, scope, progress)):
+        return None
+    if not (due.is_timed or task.dry_run):
+        await _obey_loop_guard(task, scope.subject.watched)
     firing = await task.lookups.complete(lambda: Firing(scope, progress, record_only=record_only))
     state.fires(due)
     if not record_only:
@@ -135,7 +144,8 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
     if task.dry_run:
         await show_firing(task, due, firing, scope)
         return None
-    return Execution(task, due, firing, scope)
+    share = "" if record_only else await task.lookups.complete(lambda: limit_share(scope))
+    return Execution(task, due, firing, scope, share)
 
 
 async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:
@@ -158,7 +168,7 @@ async def _sleep_until_changed(task: ObjectTask, failed_on: Version) -> None:
     state, seconds = task.state, _seconds_to_timer(task)
     await task.sleep(
         math.inf if seconds is None else seconds,
-        until=lambda: not state.is_present or state.differs_from(failed_on),
+        until=lambda: not state.is_present or state.has_news_since(failed_on),
     )
 
 

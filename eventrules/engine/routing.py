@@ -11,7 +11,6 @@ from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.selectors import Operator, Requirement
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import Located
-from eventrules.planning.scope import Subject
 
 
 class Routable(Protocol):
@@ -89,12 +88,11 @@ class Sighting:
         self._outline: Located | None = None
 
     def passes(self, matcher: Matcher) -> bool:
-        """False if this version cannot fire an ADD or SYNC, whatever the time or the context."""
+        """False if this version cannot fire as it is, whatever the time or the context."""
         if not matcher.looks_into_body:
             return True
-        event = Event.SYNC if Event.SYNC in matcher.rule.watch.events else Event.ADD
         try:
-            return matcher.admits_body(Subject(event, self._outline_for(matcher)))
+            return matcher.admits_body(self._outline_for(matcher))
         except ClusterError:
             return True  # `reconcile` meets the same error, and reports it.
 

@@ -13,7 +13,7 @@ from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
 from eventrules.planning.changes import shows_change
 from eventrules.planning.firing import Firing, Planned, Step, StepKey
 from eventrules.planning.identity import fingerprint
-from eventrules.planning.objects import Located, is_older
+from eventrules.planning.objects import Located, is_older, version_of
 from eventrules.planning.secrets import is_secret
 from eventrules.planning.triggers.interface import Reach
 
@@ -25,13 +25,14 @@ class Sent(NamedTuple):
 
 
 class Sender:
-    def __init__(self, task: ObjectTask, firing: Firing, *, is_resync: bool) -> None:
+    def __init__(self, task: ObjectTask, firing: Firing, share: str, *, is_timed: bool) -> None:
         self._task = task
-        self._is_resync = is_resync
+        self._share = share
+        self._is_timed = is_timed
         self._firing = firing
         self._in_doubt = firing.progress.in_doubt
         self._unsent: dict[StepKey, Planned] = {}
-        self._counted: set[str] = set()  # The targets that the limit has been charged for.
+        self._counted: set[tuple[str, str]] = set()  # Each target, and the share that it drew on.
         self._has_acted = False
 
     def may_show_lost_write(self, step: Step, planned: Planned) -> bool:
@@ -51,14 +52,15 @@ class Sender:
         """Raises Interrupted, OverLimit, Conflict, Vanished or Failure."""
         if self._task.is_halted:
             raise Interrupted
-        if planned.action.effect is None:
+        if planned.action.effect is None or self._task.state.has_applied(planned.action):
             return Sent(Outcome.UNCHANGED)
         limit = self._task.limit
         own_item = step.item.key if step.item and step.trigger.target is None else ""
         target = own_item or planned.target.uid
         refund = None
-        if target not in self._counted and limit.applies(removes=step.kind.removes):
-            refund = limit.take(self._task.state.uid)
+        shares = limit.budget.shares(self._share, removes=step.kind.removes)
+        if shares := [share for share in shares if (target, share) not in self._counted]:
+            refund = limit.take(self._task.state.uid, shares)
             if refund is None:
                 raise OverLimit
         earlier, acted = self._in_doubt.get(step.key), False
@@ -79,7 +81,7 @@ class Sender:
             if acted and step.kind.reach is not Reach.LOG:
                 self._count_firing()
             if refund and acted:
-                self._counted.add(target)
+                self._counted.update((target, share) for share in shares)
             elif refund:
                 refund()
 
@@ -127,6 +129,8 @@ class Sender:
             reply = await send(effect, rule, sensitive=sensitive, metadata_only=is_last)
         if reply is None:
             return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
+        if step.kind.reach is Reach.MANIFEST and not is_patch and task.matcher.follows:
+            services.mirrors.offer(Snapshot.of(reply.body, effect.resource))
         if not is_patch:
             return Sent(Outcome.DONE, removed=self._lingering(effect, reply.body))
         if is_last:
@@ -136,9 +140,10 @@ class Sender:
             after = self._hand_on(effect, reply.body)
         if effect.tied_to:
             before: str | None = effect.tied_to.version
-        else:  # An `apply` reads nothing first, so it compares with the version it got last time.
-            before = task.state.last_applied(effect.path)
-            task.state.applied(effect.path, after.version)
+        else:  # Only a watched `apply` has read its object. Another knows what it got last time.
+            seen = planned.action.before
+            before = version_of(seen) if seen else task.state.last_applied(effect.path)
+            task.state.applied(effect, after.version)
         changed = after.version != before or was_in_doubt or _frees_for_deletion(planned.action)
         return Sent(
             Outcome.DONE if changed else Outcome.UNCHANGED,
@@ -157,11 +162,12 @@ class Sender:
         """The version that a patch left, which the next writer starts from."""
         snapshot = Snapshot.of(reply, write.resource)
         self._task.services.turns.wrote(snapshot, len(reply))
+        self._task.services.mirrors.offer(snapshot)
         return snapshot
 
     def _count_firing(self) -> None:
         """From its first action, since a firing that never ends can feed a loop all the same."""
-        if not (self._has_acted or self._is_resync):
+        if not (self._has_acted or self._is_timed):
             self._task.services.loop_guard.count_firing(self._task.rule.name, self._firing.watched)
         self._has_acted = True
 

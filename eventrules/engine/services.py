@@ -8,6 +8,7 @@ from eventrules.cluster.discovery import Discovery
 from eventrules.engine.clock import Clock
 from eventrules.engine.lookups import Lookups
 from eventrules.engine.loop_guard import LoopGuard
+from eventrules.engine.mirror import Mirrors
 from eventrules.engine.observer import Observer
 from eventrules.engine.outbound import Outbound
 from eventrules.engine.pacer import Pacer
@@ -40,6 +41,7 @@ class Services:
         self._client, self._discovery = client, discovery
         self.lookups = Lookups(client, discovery, self.clock)
         self.writer = Writer(client, discovery, self.clock)
+        self.mirrors = Mirrors()
         self.pacer = Pacer()
         self.patient_deleted: set[object] = set()  # The tasks that retry for a deleted object.
         self.turns = Turns(self.clock)

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Hashable
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from eventrules.engine.failures import Failure, InternalError, reportable
+from eventrules.engine.following import Following, WatchedLookups
+from eventrules.engine.lookups import LookupSession
 from eventrules.engine.observer import report_loss
 from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.queue import Lane, WorkQueue
@@ -29,17 +31,21 @@ _EARLY_RETRY_SECONDS = 1.0
 MOST_PATIENT_DELETED = 5000
 
 
+class Workplace(NamedTuple):
+    """What a task shares with the others of its controller."""
+
+    matcher: Matcher
+    queue: WorkQueue
+    limit: RateLimit
+    following: Following
+    holders: Holders[Any]
+
+
 class ObjectTask:
     def __init__(
-        self,
-        services: Services,
-        matcher: Matcher,
-        state: ObjectState,
-        queue: WorkQueue,
-        limit: RateLimit,
-        holders: Holders[Any],
-        seen_at: float,
+        self, services: Services, place: Workplace, state: ObjectState, seen_at: float
     ) -> None:
+        matcher, queue, limit, following, holders = place
         self.services = services
         self.clock = services.clock
         self.matcher = matcher
@@ -48,9 +54,8 @@ class ObjectTask:
         self.limit = limit
         self.dry_run = services.settings.dry_run or self.rule.dry_run
         self.problems = Problems(None if self.dry_run else services.reporter, self.rule.name)
-        self.lookups = services.lookups.session(
-            self.rule.name, self.clock.monotonic() if matcher.removes else seen_at
-        )
+        self.watched_lookups = WatchedLookups(following, state)
+        self.lookups = self._new_session(self.clock.monotonic() if matcher.removes else seen_at)
         self.is_interrupted = False  # It ends instead of sleeping.
         self.is_halted = False  # It also ends instead of starting an action.
         self._queue = queue
@@ -70,9 +75,17 @@ class ObjectTask:
 
     def read_afresh(self, *, hurry: bool = False) -> None:
         self.lookups.close()
-        self.lookups = self.services.lookups.session(
-            self.rule.name, self.clock.monotonic(), hurry=hurry
-        )
+        if hurry:  # A write has met a newer version than the one that was looked up.
+            self.watched_lookups.bypass()
+        self.lookups = self._new_session(self.clock.monotonic(), hurry=hurry)
+
+    def interrupt(self) -> None:
+        self.is_interrupted = True
+        self.watched_lookups.bypass()  # The mirrors may now be those of another rule.
+
+    def _new_session(self, since: float, *, hurry: bool = False) -> LookupSession:
+        lookups, watched = self.services.lookups, self.watched_lookups
+        return lookups.session(self.rule.name, since, hurry=hurry, watched=watched)
 
     @property
     def is_stopping(self) -> bool:
@@ -84,9 +97,8 @@ class ObjectTask:
         return len(self.rule.watch.events) == 1 and len(holders) == 1
 
     def is_endless(self, due: Due) -> bool:
-        """ADD and SYNC are never given up, as long as the object is there."""
-        is_level = due.event in (Event.ADD, Event.SYNC)
-        return is_level and not self.services.once and not self.state.is_gone
+        """ADD, SYNC and SCHEDULE are never given up, as long as the object is there."""
+        return not (due.event.is_change or self.services.once or self.state.is_gone)
 
     # Reports.
 
@@ -138,7 +150,7 @@ class ObjectTask:
         retryable = Retryable(due, version, endless=self.is_endless(due))
         retryable.retry_after = max(each.retry_after for each in failures.values())
         retryable.is_reported = all(key in self.problems for key in failures)
-        if due.event in (Event.UPDATE, Event.DELETE) and not self.services.once:
+        if due.event.is_change and not self.services.once:
             retryable.is_patient = bool(self.rule.retry.patience) and self._keeps_patience()
         return retryable
 
@@ -175,7 +187,7 @@ class ObjectTask:
         latest, presence = state.latest, state.presence
 
         def has_changed() -> bool:
-            is_edited = retryable.endless and latest is not None and state.differs_from(latest)
+            is_edited = retryable.endless and latest is not None and state.has_news_since(latest)
             return is_edited or state.presence is not presence
 
         at_least = max(retryable.retry_after, _EARLY_RETRY_SECONDS)

@@ -1,10 +1,10 @@
-"""Shares watches among rules, and routes each object to those that could want it.
+"""Shares watches among rules and their lookups, and routes each object to those that could want it.
 
 An object's way through the engine starts at `SharedWatch.seen`.
 """
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 import anyio
 
@@ -18,14 +18,18 @@ from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.engine.controller import Controller
 from eventrules.engine.journal import Cursor
 from eventrules.engine.log import Complaints, log
+from eventrules.engine.mirror import Mirror
 from eventrules.engine.replay import Replayer
 from eventrules.engine.retry import patiently
 from eventrules.engine.routing import Holders, Routes, Sighting
 from eventrules.engine.services import Services
 from eventrules.engine.sharing import share_watches
+from eventrules.planning.matching import Matcher
 from eventrules.planning.resources import Resource
 
 _PROGRESS_STEP = 100
+
+Watchers = tuple[Controller | Mirror, ...]
 
 
 class SharedWatch:
@@ -34,20 +38,22 @@ class SharedWatch:
     def __init__(
         self,
         selection: Selection,
-        controllers: tuple[Controller, ...],
+        watchers: Watchers,
         holders: Holders[Controller],
         services: Services,
         complaints: Complaints,
         on_change: Callable[[], None],
     ) -> None:
         self.selection = selection
-        self.controllers = controllers
-        self.matchers = [controller.matcher for controller in controllers]
+        self.watchers = watchers
+        self.needs = _needs(watchers)
+        self.controllers = controllers = [each for each in watchers if isinstance(each, Controller)]
+        self._mirrors = [each for each in watchers if isinstance(each, Mirror)]
         self.has_listed = False
         self.error: ClusterError | None = None
         self.cancel_scope = anyio.CancelScope()
         self._routes = Routes(controllers, holders)
-        self._decoder = OutlineDecoder(path for each in self.matchers for path in each.keys_read)
+        self._decoder = OutlineDecoder(path for c in controllers for path in c.matcher.keys_read)
         self._services = services
         self._complaints = complaints
         self._on_change = on_change
@@ -62,12 +68,16 @@ class SharedWatch:
             self._count += 1
             if not self._count % _PROGRESS_STEP:
                 self._services.observer.listed(_PROGRESS_STEP)
+        for mirror in self._mirrors:
+            mirror.seen(snapshot)
         if controllers := self._routes.candidates(snapshot):  # Most objects end here.
             sighting = Sighting(snapshot, fresh, self._decoder)
             for controller in controllers:
                 controller.seen(sighting)
 
     def deleted(self, snapshot: Snapshot) -> None:
+        for mirror in self._mirrors:
+            mirror.deleted(snapshot)
         for controller in self._routes.candidates(snapshot):
             controller.deleted(snapshot, has_selector=self._has_selector)
 
@@ -83,12 +93,16 @@ class SharedWatch:
         self._count = 0
         # After an etcd restore, the versions that rules wrote may no longer exist.
         self._services.turns.forget_all()
+        for mirror in self._mirrors:
+            mirror.list_started()
         for controller in self.controllers:
             controller.list_started(self.selection.namespace, rewound=rewound)
 
     def list_finished(self) -> None:
         self._services.observer.list_finished()
         namespace = self.selection.namespace
+        for mirror in self._mirrors:
+            mirror.list_finished(self._cursor)
         for controller in self.controllers:
             controller.list_finished(namespace, self._cursor, has_selector=self._has_selector)
         level = logging.DEBUG if self.has_listed else logging.INFO
@@ -97,6 +111,7 @@ class SharedWatch:
         self._on_change()
 
     def failing(self, error: ClusterError) -> None:
+        self._cursor.is_failing = True
         if isinstance(error, ApiError) and error.status == 410:
             log(logging.DEBUG, "the watch has expired, and starts anew", **self._names)
             return
@@ -106,6 +121,7 @@ class SharedWatch:
 
     def healthy(self) -> None:
         self.error = None
+        self._cursor.is_failing = False
         if self._complaints.clear(self):
             log(logging.INFO, "watching again", **self._names)
         self._on_change()
@@ -145,16 +161,20 @@ class Watches:
         self._refused_cluster_wide: set[Resource] = set()
 
     def of(self, controller: Controller) -> list[SharedWatch]:
-        return [watch for watch in self._running.values() if controller in watch.controllers]
+        """Those of its objects, and those of its lookups."""
+        wanted = {controller, *controller.following.mirrors}
+        return [watch for watch in self._running.values() if not wanted.isdisjoint(watch.watchers)]
 
-    def arrange(self, controllers: Iterable[Controller]) -> list[SharedWatch]:
+    def arrange(self, controllers: Sequence[Controller]) -> list[SharedWatch]:
         """Ends the watches that no longer fit the rules, and returns those that are to start."""
         for selection, watch in self._running.items():
             if watch.fails_with(403) and not selection.namespace:
                 self._refused_cluster_wide.add(selection.resource)
-        wanted = share_watches(controllers, self._refused_cluster_wide)
+        mirrors = dict.fromkeys(each for c in controllers for each in c.following.mirrors)
+        watchers: Watchers = (*controllers, *mirrors)
+        wanted = share_watches(watchers, self._refused_cluster_wide)
         for selection, watch in list(self._running.items()):
-            if watch.matchers != [each.matcher for each in wanted.get(selection, ())]:
+            if watch.needs != _needs(wanted.get(selection, ())):
                 self._running.pop(selection).cancel_scope.cancel()
         new = [self._new(*each) for each in wanted.items() if each[0] not in self._running]
         self._running |= {watch.selection: watch for watch in new}
@@ -169,7 +189,12 @@ class Watches:
         ended = [selection for selection, watch in self._running.items() if watch.fails_with(404)]
         return [self._running.pop(selection) for selection in ended]
 
-    def _new(self, selection: Selection, controllers: tuple[Controller, ...]) -> SharedWatch:
+    def _new(self, selection: Selection, watchers: Watchers) -> SharedWatch:
         return SharedWatch(
-            selection, controllers, self.holders, self._services, self._complaints, self._on_change
+            selection, watchers, self.holders, self._services, self._complaints, self._on_change
         )
+
+
+def _needs(watchers: Watchers) -> list[Matcher | Mirror]:
+    """When these change, the watch starts again with a list."""
+    return [each.matcher if isinstance(each, Controller) else each for each in watchers]

@@ -121,6 +121,11 @@ class Firing:
         return step if step and step.index <= last else None
 
     @property
+    def removes(self) -> bool:
+        """Whether a `delete` or an `evict` is still to come."""
+        return any(step.kind.removes for step in self._steps.values())
+
+    @property
     def steps_left(self) -> int:
         return len(self._steps)
 

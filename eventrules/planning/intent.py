@@ -1,6 +1,6 @@
 """What a firing would do, the clock aside. `debounce` and watched lookups compare these."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from eventrules.errors import EventrulesError
 from eventrules.language.expressions.expression import truthy
 from eventrules.language.text import digest
 from eventrules.language.values import UnusableValue, check_size
+from eventrules.planning.actions import Action
 from eventrules.planning.firing import Firing, Progress
 from eventrules.planning.objects import looks_like_object, uid_of
 from eventrules.planning.scope import Scope
@@ -32,8 +33,9 @@ def intent_of(scope: Scope, label: str | None, at: datetime) -> Intent:
 class Inspection:
     """Looks whether a firing has anything to change on an object."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, is_done: Callable[[Action], bool]) -> None:
         self._scope = scope
+        self._is_done = is_done
         self._firing: Firing | None = None
 
     def finds_work(self) -> bool:
@@ -42,7 +44,7 @@ class Inspection:
             firing = self._firing = self._firing or Firing(self._scope, Progress(None))
             while step := firing.next_step(()):
                 planned = None if step.is_blind else firing.plan(step, self._scope, previewing=True)
-                if planned and planned.action.effect:
+                if planned and planned.action.effect and not self._is_done(planned.action):
                     return True
                 firing.skip(step)
         except EventrulesError:

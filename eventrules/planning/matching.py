@@ -24,7 +24,7 @@ from eventrules.planning.identity import (
     label_key,
 )
 from eventrules.planning.namespaces import chooses, namespaces_to_watch
-from eventrules.planning.objects import is_namespace
+from eventrules.planning.objects import Located, is_namespace
 from eventrules.planning.resources import Resource
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
@@ -80,6 +80,7 @@ class Matcher:
         )
         self.keys_read = frozenset(conditions.keys_read_on_body(rule.filter))  # By `admits_body`.
         self._started = started
+        self._level_event = rule.watch.level_event
         self._watches_namespaces = is_namespace(resource)
         self._has_patterns = rule.watch.has_patterns or bool(rule.watch.exclude_namespaces)
         self._on_head = tuple(conditions.on_name_and_labels(rule, self.namespaces))
@@ -130,9 +131,9 @@ class Matcher:
     def admits_labels(self, labels: Mapping[str, str]) -> bool:
         return self.rule.filter.labels is None or self.rule.filter.labels.matches(labels)
 
-    def admits_body(self, subject: Subject) -> bool:
-        """False if this version cannot match, whatever the time or the context."""
-        scope = Scope(self.rule, subject, Facts(), self._started)
+    def admits_body(self, watched: Located) -> bool:
+        """False if this version cannot match as it is, whatever the time or the context."""
+        scope = Scope(self.rule, Subject(self._level_event, watched), Facts(), self._started)
         try:
             return _first_failed(self._on_body, scope) is None
         except (EventrulesError, RecursionError):

@@ -44,7 +44,7 @@ class Located:
 
     @property
     def version(self) -> str:
-        return str(self.metadata.get("resourceVersion", ""))
+        return version_of(self.object)
 
     @property
     def labels(self) -> dict[str, str]:
@@ -72,6 +72,10 @@ def uid_of(body: Object) -> str:
         return str(uid)
     name = metadata.get("name") or metadata.get("generateName")
     return stand_in_uid(body.get("kind"), metadata.get("namespace") or "", name)
+
+
+def version_of(body: Object) -> str:
+    return str(body["metadata"].get("resourceVersion", ""))
 
 
 def stand_in_uid(kind: object, namespace: object, name: object) -> str:

@@ -31,9 +31,8 @@ class Subject:
     @classmethod
     def as_it_is(cls, rule: Rule, watched: Located, now: datetime) -> "Subject":
         """For the rule's ADD, SYNC or SCHEDULE."""
-        if schedule := rule.watch.schedule:
-            return cls(Event.SCHEDULE, watched, tick=schedule.open_tick(now))
-        return cls(Event.SYNC if Event.SYNC in rule.watch.events else Event.ADD, watched)
+        tick = schedule.open_tick(now) if (schedule := rule.watch.schedule) else None
+        return cls(rule.watch.level_event, watched, tick=tick)
 
 
 class Scope:

@@ -32,7 +32,7 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     last_error: str = ""
     lost: Loss | None = None
     used: tuple[Bucket, ...] = ()
-    replay: Checkpoint | None = None
+    replay: tuple[Checkpoint, ...] = ()
 
 
 class SavedState(Struct, frozen=True, omit_defaults=True, rename="camel"):

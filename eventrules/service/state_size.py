@@ -22,6 +22,7 @@ _OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
 _MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
 
 Rules = dict[str, SavedRule]
+Marks = dict[tuple[str, str], list[Mark]]  # By rule, and by its checkpoint's `watch`.
 
 
 def encode_state(state: SavedState) -> str:
@@ -41,28 +42,28 @@ def encode_state(state: SavedState) -> str:
     return msgspec.json.encode(fitted).decode()
 
 
-def _choose_marks(rules: Rules, room: int) -> dict[str, list[Mark]]:
-    """The rules take turns. Each starts with its newest, which the history keeps longest."""
+def _choose_marks(rules: Rules, room: int) -> Marks:
+    """The checkpoints take turns. Each starts with its newest, which the history keeps longest."""
     queues = [
-        [(name, mark) for mark in sorted(rule.replay.objects, key=lambda m: -int(m.done))]
+        [((name, each.watch), mark) for mark in sorted(each.objects, key=lambda m: -int(m.done))]
         for name, rule in rules.items()
-        if rule.replay and rule.replay.objects
+        for each in rule.replay
     ]
-    chosen: dict[str, list[Mark]] = {}
-    for turn in zip_longest(*queues):
-        for name, mark in filter(None, turn):
-            room -= _size(mark) + 1 + (0 if name in chosen else _MARK_KEYS_BYTES)
+    chosen: Marks = {}
+    for turn in zip_longest(*filter(None, queues)):
+        for owner, mark in filter(None, turn):
+            room -= _size(mark) + 1 + (0 if owner in chosen else _MARK_KEYS_BYTES)
             if room < 0:
                 return chosen
-            chosen.setdefault(name, []).append(mark)
+            chosen.setdefault(owner, []).append(mark)
     return chosen
 
 
-def _with_marks(rules: Rules, marks: dict[str, list[Mark]]) -> Rules:
-    return {
-        name: replace(rule, replay=rule.replay and _keeping(rule.replay, marks.get(name, [])))
-        for name, rule in rules.items()
-    }
+def _with_marks(rules: Rules, marks: Marks) -> Rules:
+    def replay(name: str) -> tuple[Checkpoint, ...]:
+        return tuple(_keeping(c, marks.get((name, c.watch), [])) for c in rules[name].replay)
+
+    return {name: replace(rule, replay=replay(name)) for name, rule in rules.items()}
 
 
 def _keeping(checkpoint: Checkpoint, kept: list[Mark]) -> Checkpoint:

@@ -57,7 +57,7 @@ class Succession:
                 last_error=short_line(status.error or activity.last_error, _ERROR_LENGTH),
                 lost=activity.recent_loss,
                 used=handovers[rule.name].used,
-                replay=handovers[rule.name].checkpoint,
+                replay=handovers[rule.name].checkpoints,
             )
         return SavedState(
             FORMAT, term, leader, __version__, rules, reload_failing=reload_failing, void=self._void

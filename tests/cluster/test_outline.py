@@ -9,11 +9,9 @@ from hypothesis import strategies as st
 from eventrules.cluster.outline import OutlineDecoder
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.language.rules.loader import parse_rules
-from eventrules.language.rules.rule import Event
 from eventrules.planning.catalog import builtin_catalog
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import Located
-from eventrules.planning.scope import Subject
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import STAMP, rule
 
@@ -60,7 +58,7 @@ def test_the_outline_gives_the_same_answer(keys):
     def check(spec, times):
         snapshot = Snapshot.of_body({"metadata": {"name": "n", **times}, "spec": spec}, PODS)
         whole, outline = (
-            matcher.admits_body(Subject(Event.ADD, Located(PODS, body)))
+            matcher.admits_body(Located(PODS, body))
             for body in (snapshot.body(), snapshot.outline(decoder))
         )
         assert outline == whole

@@ -168,7 +168,7 @@ def play(seed):
     try:
         assert not any("internal error" in message for message in history.world.failures())
         assert {(each.queued, each.failing) for each in history.status} == {(0, 0)}
-        assert {each.checkpoint.objects for each in history.saved.values()} == {()}
+        assert {each.checkpoints[0].objects for each in history.saved.values()} == {()}
         assert history.happened["compact"] or not history.world.losses
         for name in history.names & {"delete", "both"}:
             assert_deletions_arrive(history, name)

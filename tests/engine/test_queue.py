@@ -12,7 +12,7 @@ def drain(queue, started):
 
 
 def test_a_key_is_held_once_however_often_it_is_added():
-    queue = WorkQueue(2, (started := []).append)
+    queue = WorkQueue(2, (started := []).append, lambda: True)
     for number in range(10_000):
         queue.add(f"key-{number % 100}", Lane(number % 3))
     assert len(started) == 2
@@ -20,7 +20,7 @@ def test_a_key_is_held_once_however_often_it_is_added():
 
 
 def test_retries_go_first_and_the_backlog_last():
-    queue = WorkQueue(1, (started := []).append)
+    queue = WorkQueue(1, (started := []).append, lambda: True)
     for key in "abcd":
         queue.add(key, Lane.BACKLOG)
     queue.add("new")
@@ -32,7 +32,7 @@ def test_retries_go_first_and_the_backlog_last():
 
 def test_a_timer_holds_no_worker_and_is_ended_by_a_task():
     async def play():
-        queue = WorkQueue(1, (started := []).append)
+        queue = WorkQueue(1, (started := []).append, lambda: True)
         queue.add("a")
         queue.done("a", 60)
         assert ("a" in queue, queue.is_active("a")) == (True, False)
@@ -48,7 +48,7 @@ def test_a_timer_holds_no_worker_and_is_ended_by_a_task():
 
 def test_a_sleeping_task_holds_no_worker_and_needs_one_to_wake():
     async def play():
-        queue = WorkQueue(1, (started := []).append)
+        queue = WorkQueue(1, (started := []).append, lambda: True)
         queue.add("a")
         queue.add("b")
         sleeping = asyncio.create_task(queue.sleep("a", 1, Lane.RETRY))

@@ -19,6 +19,7 @@ class Bound:
     def __init__(self, trigger=STAMP, namespace="one", **keys):
         text = rule(trigger, **keys).replace("$NS", namespace)
         self.matcher = Matcher(parse_rules(text, "r", SYNTAX)[0], MAPS, datetime.now(UTC))
+        self.coverages = self.matcher.coverages
 
 
 SELECTORS = ["k", "!k", "k=a", "k!=a", "k=", "k in (a,b)", "k notin (a),j", "j=a,k=b", "k>1"]

@@ -18,7 +18,7 @@ def saved_rule(marks=0, error="", used=()):
         Mark(f"namespace/pod-{n:030}", "0123abcd", str(10**8 + n)) for n in range(marks)
     )
     replay = Checkpoint("0123abcd", {"": str(2 * 10**8)}, objects)
-    return SavedRule("0123456789ab", "watching", False, 10**6, marks, error, None, used, replay)
+    return SavedRule("0123456789ab", "watching", False, 10**6, marks, error, None, used, (replay,))
 
 
 def fitted(rules):
@@ -40,22 +40,22 @@ def test_what_does_not_fit_is_counted_and_no_limit_gains(count, marks, error, us
     assert len(state.rules) + state.omitted_rules == count
     assert count > 200 or not state.omitted_rules
     for rule in state.rules.values():
-        assert len(rule.replay.objects) + rule.replay.omitted == marks // count
+        assert len(rule.replay[0].objects) + rule.replay[0].omitted == marks // count
         assert rule.used in (used, ((USED[-1][0], 18),))
 
 
 def test_errors_go_before_anything_else():
     rules = {f"rule-{n}": saved_rule(1, "e" * 300, USED[:2]) for n in range(200)}
     kept = fitted(rules).rules.values()
-    assert {(len(rule.replay.objects), rule.used) for rule in kept} == {(1, USED[:2])}
+    assert {(len(rule.replay[0].objects), rule.used) for rule in kept} == {(1, USED[:2])}
     assert {rule.last_error for rule in kept} == {"", "e" * 300}
 
 
 def test_a_rule_with_many_failures_keeps_its_error_and_crowds_out_no_other():
     state = fitted({"many": saved_rule(10_000, "down" * 75), "few": saved_rule(50)})
     many, few = state.rules.values()
-    assert (many.last_error, few.replay.omitted) == ("down" * 75, 0)
-    assert many.replay.objects[0].name.endswith("9999")
+    assert (many.last_error, few.replay[0].omitted) == ("down" * 75, 0)
+    assert many.replay[0].objects[0].name.endswith("9999")
 
 
 def lease_with(text, holder="", transitions=3):
@@ -70,7 +70,7 @@ def with_rule(**keys):
 
 
 def with_mark(*mark):
-    return with_rule(replay={"watch": "", "versions": {"": "2"}, "objects": [mark]})
+    return with_rule(replay=[{"watch": "", "versions": {"": "2"}, "objects": [mark]}])
 
 
 @pytest.mark.parametrize(
@@ -85,12 +85,12 @@ def with_mark(*mark):
         (lease_with(with_rule(used=[[10**400, 1]])), "cannot be read"),
         (lease_with(with_rule(used=[[1, -1]])), "cannot be read"),
         (lease_with(with_rule(lost={"events": 1, "at": 10**400, "reason": ""})), "cannot be read"),
-        (lease_with(with_rule(replay={"watch": "", "versions": {"": "9" * 5000}})), "cannot be"),
-        (lease_with(with_rule(replay={"watch": "", "versions": {"": "nonsense"}})), "cannot be"),
+        (lease_with(with_rule(replay=[{"watch": "", "versions": {"": "9" * 5000}}])), "cannot be"),
+        (lease_with(with_rule(replay=[{"watch": "", "versions": {"": "nonsense"}}])), "cannot be"),
         (lease_with(with_mark("a/b/c", "", "1")), "cannot be read"),
         (lease_with(with_mark("../b", "", "1")), "cannot be read"),
         (lease_with(with_mark("a/b", "", "1\n")), "cannot be read"),
-        (lease_with(with_rule(replay={"watch": "", "versions": {}, "omitted": -1})), "cannot be"),
+        (lease_with(with_rule(replay=[{"watch": "", "versions": {}, "omitted": -1}])), "cannot be"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

@@ -23,9 +23,8 @@ def read(text):
 
 
 def keys_of(value):
-    return {*value, *value["rules"]["tell"], *value["rules"]["trial"]}.union(
-        *(value["rules"]["tell"][key] for key in ("lost", "replay"))
-    )
+    tell = value["rules"]["tell"]
+    return {*value, *tell, *value["rules"]["trial"], *tell["lost"], *tell["replay"][0]}
 
 
 def test_the_example_of_the_present_format_is_written_as_it_was_read():

@@ -81,6 +81,11 @@ class Watch:
         return next((key for key, value in keys.items() if value), "")
 
     @property
+    def level_event(self) -> Event:
+        """The one that is about how an object is now. ADD, if it has none."""
+        return next((each for each in self.events if not each.is_change), Event.ADD)
+
+    @property
     def has_changes(self) -> bool:
         """Whether it has UPDATE or DELETE, which a list alone cannot show."""
         return Event.UPDATE in self.events or Event.DELETE in self.events

@@ -33,6 +33,10 @@ class EventMemory:
     def is_empty(self) -> bool:
         return self._unfinished is None
 
+    @property
+    def is_midway(self) -> bool:
+        return self._unfinished is not None
+
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         """Where a firing starts: after the steps of an unfinished one for the same thing."""
         earlier = self._unfinished

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from enum import Enum, auto
+from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.deletion import Removal
 from eventrules.planning.events.add import AddMemory
 from eventrules.planning.events.debounce import Debounce
@@ -19,7 +21,7 @@ from eventrules.planning.events.versions import Due, Version, differ, is_same
 from eventrules.planning.firing import Firing, Progress
 from eventrules.planning.intent import Intent
 from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import is_older
+from eventrules.planning.objects import is_older, version_of
 
 _MAX_REPORTS = 100
 
@@ -29,6 +31,15 @@ class Presence(Enum):
     UNSELECTED = auto()  # A watch with a selector lost it: deleted, or no longer selected.
     VANISHED = auto()  # A request found it gone, and the watch has yet to say so.
     DELETED = auto()
+
+
+class _Applied(NamedTuple):
+    request: int  # A hash of it.
+    version: str  # That of the reply.
+
+    @classmethod
+    def of(cls, write: ApiWrite, version: str) -> "_Applied":
+        return cls(hash((write.payload, *write.params.items())), version)
 
 
 class ObjectState:
@@ -68,7 +79,7 @@ class ObjectState:
         self._dismissed: Due | None = None
         self._removal: Removal | None = None  # By this rule, until it has shown on the object.
         self._reports: set[str] | None = None
-        self._applied: dict[str, str] | None = None
+        self._applied: dict[str, _Applied] | None = None  # By path.
         self._bind(matcher)
 
     # News.
@@ -260,6 +271,13 @@ class ObjectState:
         """Whether someone else has changed the object since."""
         return bool(self.latest and differ(version, self.latest) and not self._shows_own_removal())
 
+    def has_news_since(self, version: Version) -> bool:
+        """Whether the object, or something that it looks up, has changed."""
+        return self.has_lookup_news or self.differs_from(version)
+
+    def is_midway(self, event: Event) -> bool:
+        return self._memory(event).is_midway
+
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         return self._memory(due.event).progress(rule, due, label)
 
@@ -276,7 +294,15 @@ class ObjectState:
 
     def last_applied(self, path: str) -> str | None:
         """The version that the rule's last `apply` to this path gave."""
-        return self._applied.get(path) if self._applied else None
+        last = self._applied.get(path) if self._applied else None
+        return last.version if last else None
+
+    def has_applied(self, action: Action) -> bool:
+        """Whether the object is as this very `apply` left it, though not as was predicted."""
+        write = action.effect
+        if not (self._applied and action.before and isinstance(write, ApiWrite)):
+            return False
+        return self._applied.get(write.path) == _Applied.of(write, version_of(action.before))
 
     @property
     def is_empty(self) -> bool:
@@ -343,8 +369,8 @@ class ObjectState:
         """The marks that the rule's own delete or eviction leaves are no change."""
         self._removal = removal
 
-    def applied(self, path: str, version: str) -> None:
-        self._applied = {**(self._applied or {}), path: version}
+    def applied(self, write: ApiWrite, version: str) -> None:
+        self._applied = {**(self._applied or {}), write.path: _Applied.of(write, version)}
 
     def set_aside(self, firing: Firing, version: Version) -> None:
         """A firing stopped midway. The next one for the same thing goes on from there."""

@@ -78,7 +78,8 @@ def test_other_annotations_are_never_overwritten_and_never_fail_a_renewal(site, 
 
 def with_version(state, version):
     for rule in state["rules"].values():
-        rule["replay"]["versions"] = dict.fromkeys(rule["replay"]["versions"], version)
+        [replay] = rule["replay"]
+        replay["versions"] = dict.fromkeys(replay["versions"], version)
     return state
 
 
@@ -140,7 +141,7 @@ def test_the_state_holds_no_body_and_no_secret_data(site, cluster, endpoint):
     leader.wait_for(lambda: all(leader.actions(rule=name) for name in ("checked", "invalid")))
     stop(leader)
 
-    assert all(site.saved(name)["replay"]["objects"] for name in stuck)
+    assert all(site.saved(name)["replay"][0]["objects"] for name in stuck)
     assert site.saved("invalid")["lastError"]
     hidden = ["hunter2", "body-of", *(b64encode(each.encode()).decode()[:16] for each in values)]
     assert [each for each in hidden if each in json.dumps(site.lease())] == []

@@ -1,0 +1,203 @@
+"""One rule in an engine: a controller for each of its resources, or the reason for a wait."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+
+from eventrules.analysis.uses import Reference
+from eventrules.cluster.errors import ClusterError
+from eventrules.engine.budget import RuleBudget
+from eventrules.engine.checkpoint import Handover
+from eventrules.engine.controller import Controller
+from eventrules.engine.log import Complaints, log
+from eventrules.engine.services import Services
+from eventrules.errors import EventrulesError
+from eventrules.language.rules.rule import Rule
+from eventrules.planning.matching import Matcher
+from eventrules.planning.resources import Resource
+
+NewController = Callable[[Matcher, RuleBudget], Controller]
+
+
+class LiveRule:
+    """A spelling is an entry of `watch.resource`. Controllers go by the resource's full name."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        services: Services,
+        complaints: Complaints,
+        new_controller: NewController,
+        inherited: Handover,
+    ) -> None:
+        self.rule = rule
+        self.controllers: dict[str, Controller] = {}
+        self.waiting: dict[
+            str | Controller, str
+        ] = {}  # By spelling, or for a controller's lookups.
+        self._resolved: dict[str, Resource] = {}  # By spelling.
+        # Stopped, but keeping what they really did: the rule is a dry run now, paused or unbound.
+        self._resting: dict[str, Controller] = {}
+        self._finishing: list[Controller] = []
+        self._services = services
+        self._complaints = complaints
+        self._new_controller = new_controller
+        self._budget = RuleBudget(services.clock.monotonic)
+        self._budget.set_limit(rule.limit)
+        self._budget.inherit(inherited.used, services.clock.now().timestamp())
+        # From the last leader, until a controller takes them.
+        self._checkpoints = {} if rule.dry_run else {c.watch: c for c in inherited.checkpoints}
+
+    @property
+    def has_tasks(self) -> bool:
+        return any(controller.has_tasks for controller in self._all())
+
+    @property
+    def unresolved(self) -> list[str]:
+        return [each for each in self.rule.watch.resources if each not in self._resolved]
+
+    def bound(self) -> list[Controller]:
+        return [self.controllers[key] for key in dict.fromkeys(map(str, self._resolved.values()))]
+
+    def count(self) -> tuple[int, int]:
+        """How many objects have work outstanding, and how many of those are failing."""
+        counts = [controller.count() for controller in self.controllers.values()]
+        return sum(queued for queued, _ in counts), sum(failing for _, failing in counts)
+
+    def handover(self) -> Handover:
+        """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
+        running = () if self.rule.dry_run else self.controllers.values()
+        checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
+        used = self._budget.used(self._services.clock.now().timestamp())
+        return Handover((*checkpoints, *self._checkpoints.values()), used)
+
+    def bind(self, spelling: str, resource: Resource) -> None:
+        settings, name = self._services.settings, self.rule.name
+        rule = self.rule.per_resource()[self.rule.watch.resources.index(spelling)]
+        try:
+            matcher = Matcher(rule, resource, settings.started, settings.namespaces)
+        except EventrulesError as error:
+            self._rest([str(resource)])
+            self.wait(spelling, error)
+            return
+        if str(resource) not in map(str, self._resolved.values()):  # Or it is named twice.
+            _note_narrowing(matcher, is_narrowed=bool(settings.namespaces))
+            self.controllers[str(resource)] = self._controller_for(matcher)
+        self._resolved[spelling] = resource
+        self._end_wait(spelling)
+        if self.unresolved:
+            return
+        wanted = set(map(str, self._resolved.values()))
+        self._rest(self.controllers.keys() - wanted)
+        for key in self._resting.keys() - wanted:
+            self._retire(self._resting.pop(key))
+        if self._checkpoints:
+            self._checkpoints = {}
+            log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
+
+    def bind_lookups(self, controller: Controller, found: Mapping[Reference, Resource]) -> None:
+        controller.following.bind(found, self._services.mirrors)
+        controller.go_on()
+        self._end_wait(controller)
+
+    def wait(self, what: str | Controller, error: EventrulesError) -> None:
+        name, source, complain = self.rule.name, (self, what), self._complaints.add
+        text = self.waiting[what] = str(error)
+        if isinstance(error, ClusterError):
+            complain(source, logging.ERROR, "cannot use the cluster", text)
+        elif self._services.once:
+            complain(source, logging.ERROR, "rule cannot run", text, rule=name)
+        else:
+            complain(source, logging.WARNING, "rule is waiting", text, rule=name)
+
+    def lose_resource(self, resource: Resource, why: str) -> None:
+        for controller in self.bound():
+            if any(mirror.resource == resource for mirror in controller.following.mirrors):
+                controller.following.unbind()
+        for spelling in [each for each, found in self._resolved.items() if found == resource]:
+            del self._resolved[spelling]
+            self.waiting[spelling] = why
+
+    def edit(self, rule: Rule) -> None:
+        """From this moment, no task begins under the rule as it was."""
+        kept = {each: r for each, r in self._resolved.items() if each in rule.watch.resources}
+        self.rule, self._resolved = rule, {}
+        self._budget.set_limit(rule.limit)
+        self._checkpoints = {} if rule.dry_run else self._checkpoints
+        self._rest(self.controllers.keys() - set(map(str, kept.values())))
+        self._forget_waits(self.waiting.keys() - set(rule.watch.resources))
+        for spelling, resource in kept.items():
+            self.bind(spelling, resource)
+
+    def halt(self) -> None:
+        """For a pause."""
+        for controller in self._all():
+            controller.halt()
+        self._unbind()
+
+    def retire(self) -> None:
+        self._unbind()
+        while self._resting:
+            self._retire(self._resting.popitem()[1])
+
+    def cancel(self) -> None:
+        for controller in self._all():
+            controller.cancel()
+
+    def _all(self) -> list[Controller]:
+        return [*self.controllers.values(), *self._resting.values(), *self._finishing]
+
+    def _unbind(self) -> None:
+        self._resolved, self._checkpoints = {}, {}
+        self._rest(self.controllers)
+        self._forget_waits(self.waiting)
+
+    def _controller_for(self, matcher: Matcher) -> Controller:
+        key = str(matcher.resource)
+        if (controller := self.controllers.get(key)) and _can_take_over(controller, matcher):
+            controller.replace(matcher)
+            return controller
+        self._rest([key])
+        if (controller := self._resting.get(key)) and _can_take_over(controller, matcher):
+            self._resting.pop(key).resume(matcher)
+            return controller
+        self._budget.forfeit_removals()
+        controller = self._new_controller(matcher, self._budget)
+        if checkpoint := self._checkpoints.pop(controller.journal.watch, None):
+            controller.inherit(checkpoint)
+        return controller
+
+    def _end_wait(self, what: str | Controller) -> None:
+        if what in self.waiting:
+            self._forget_waits([what])
+            log(logging.INFO, "rule no longer waits", rule=self.rule.name)
+
+    def _forget_waits(self, waits: Iterable[str | Controller]) -> None:
+        for what in list(waits):
+            del self.waiting[what]
+            self._complaints.clear((self, what))
+
+    def _rest(self, keys: Iterable[str]) -> None:
+        for key in self.controllers.keys() & set(keys):
+            controller = self.controllers.pop(key)
+            self._forget_waits(self.waiting.keys() & {controller})
+            if controller.matcher.rule.dry_run:
+                self._retire(controller)  # What a dry run remembers was never done.
+            else:
+                controller.stop()
+                self._resting[key] = controller
+
+    def _retire(self, controller: Controller) -> None:
+        controller.retire()
+        self._finishing = [each for each in (*self._finishing, controller) if each.has_tasks]
+
+
+def _can_take_over(controller: Controller, matcher: Matcher) -> bool:
+    return controller.matcher.rule.dry_run == matcher.rule.dry_run
+
+
+def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
+    name = matcher.rule.name
+    if matcher.namespaces == frozenset():
+        log(logging.INFO, "rule is idle: -n leaves none of its namespaces", rule=name)
+    elif is_narrowed and matcher.namespaces is None:
+        log(logging.INFO, "-n does not narrow this rule: its resource has no namespaces", rule=name)

@@ -1,0 +1,195 @@
+"""A copy of the objects that watched lookups can ask for. It wakes those whose answer changes."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.recent import Recent
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.journal import Cursor
+from eventrules.engine.questions import Axis, Question, Term
+from eventrules.planning.coverage import Coverage
+from eventrules.planning.objects import Object, is_namespace, is_older
+
+# Decoded, an object takes about six times its bytes, so that is kept only for a burst of matches.
+_KEEP_DECODED_SECONDS = 5.0
+_DEPARTED_NAMESPACES = 1000
+
+Key = tuple[str, str]  # Namespace and name.
+Asker = tuple[Callable[[str], None], str]  # What to call, and with which uid.
+
+
+class Mirror:
+    def __init__(self, coverage: Coverage) -> None:
+        self.coverages = [coverage]
+        self.resource = coverage.resource
+        self.namespace = coverage.namespace
+        self._covered = Question(coverage.namespace, coverage.labels, coverage.fields)
+        self._cursor = Cursor()  # That of the watch which last completed a list.
+        self._objects: dict[Key, Snapshot] = {}
+        self._unlisted: set[Key] = set()  # Held, but not yet shown by the list that is under way.
+        self._departed: Recent[str, Snapshot] = Recent(_DEPARTED_NAMESPACES)
+        self._indexes: dict[Axis, defaultdict[Term, set[Key]]] = {}
+        self._askers: dict[Axis, dict[Term, dict[Question, dict[Asker, None]]]] = {}
+        self._bodies: dict[Snapshot, Object] = {}
+        self._answers: dict[Question, list[Object]] = {}
+        self._forgetting: asyncio.TimerHandle | None = None
+
+    @property
+    def is_current(self) -> bool:
+        return self._cursor.is_live and not self._cursor.is_failing
+
+    # Questions.
+
+    def answer(self, question: Question) -> list[Object]:
+        """Sorted by namespace and name, and shared by all who ask. Raises ClusterError."""
+        if question not in self._answers:
+            axis, term = question.place(self._covered)
+            filed = (self._objects[key] for key in sorted(self._index(axis).get(term, ())))
+            found = [self._body(each) for each in filed if question.admits(each, self._body)]
+            self._answers[question] = found
+        if self._forgetting is None:
+            loop = asyncio.get_running_loop()
+            self._forgetting = loop.call_later(_KEEP_DECODED_SECONDS, self._forget_decoded)
+        return self._answers[question]
+
+    def departed(self, name: str) -> Object | None:
+        """A deleted Namespace. The deletion of what was in it may be dealt with later."""
+        snapshot = self._departed.get(name)
+        return snapshot.body() if snapshot else None
+
+    def subscribe(self, question: Question, asker: Asker) -> None:
+        """The asker is called once, at the next change to the answer."""
+        axis, term = question.place(self._covered)
+        by_question = self._askers.setdefault(axis, {}).setdefault(term, {})
+        by_question.setdefault(question, {})[asker] = None
+
+    def unsubscribe(self, question: Question, asker: Asker) -> None:
+        axis, term = question.place(self._covered)
+        askers = self._askers.get(axis, {}).get(term, {}).get(question)
+        if askers is not None:
+            askers.pop(asker, None)
+            if not askers:
+                self._pop_askers(axis, term, question)
+
+    # News.
+
+    def list_started(self) -> None:
+        self._unlisted = set(self._objects)
+
+    def seen(self, snapshot: Snapshot) -> None:
+        self._store(snapshot, is_there=True)
+
+    def deleted(self, snapshot: Snapshot) -> None:
+        self._store(snapshot, is_there=False)
+
+    def list_finished(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+        for key in sorted(self._unlisted):
+            self.deleted(self._objects[key])
+
+    def offer(self, written: Snapshot) -> None:
+        """A reply, so that a rule sees its own write before the watch brings it."""
+        if self.is_current and is_older(self._cursor.version, written.version):
+            self.seen(written)
+
+    def _store(self, snapshot: Snapshot, *, is_there: bool) -> None:
+        key = snapshot.namespace, snapshot.name
+        old = self._objects.get(key)
+        if key in self._unlisted:  # What we hold may be from before an etcd restore.
+            self._unlisted.remove(key)
+        elif old and is_older(snapshot.version, old.version):
+            return
+        if old and is_there and (old.uid, old.version) == (snapshot.uid, snapshot.version):
+            return
+        new = snapshot.retain() if is_there and _admits(self._covered, snapshot) else None
+        if old:
+            self._remove(key, old)
+        if new:
+            self._add(key, new)
+        elif old and not is_there and is_namespace(self.resource):
+            self._departed.put(old.name, old)
+        for changed in filter(None, (old, new)):
+            self._answers.clear()
+            self._tell_askers(changed)
+
+    def _add(self, key: Key, snapshot: Snapshot) -> None:
+        self._objects[key] = snapshot
+        for axis, index in self._indexes.items():
+            index[_term(axis, snapshot)].add(key)
+
+    def _remove(self, key: Key, snapshot: Snapshot) -> None:
+        del self._objects[key]
+        self._bodies.pop(snapshot, None)
+        for axis, index in self._indexes.items():
+            index[term := _term(axis, snapshot)].remove(key)
+            if not index[term]:
+                del index[term]
+
+    def _tell_askers(self, changed: Snapshot) -> None:
+        for place in list(self._questions_about(changed)):
+            for wake, uid in self._pop_askers(*place):
+                wake(uid)
+
+    def _questions_about(self, snapshot: Snapshot) -> Iterator[tuple[Axis, Term, Question]]:
+        for axis, by_term in self._askers.items():
+            for question in by_term.get(term := _term(axis, snapshot), ()):
+                if _admits(question, snapshot):
+                    yield axis, term, question
+
+    def _pop_askers(self, axis: Axis, term: Term, question: Question) -> dict[Asker, None]:
+        askers = self._askers[axis][term].pop(question)
+        if not self._askers[axis][term]:
+            del self._askers[axis][term]
+        if not self._askers[axis]:
+            del self._askers[axis]
+        return askers
+
+    def _index(self, axis: Axis) -> dict[Term, set[Key]]:
+        if axis not in self._indexes:
+            index = self._indexes[axis] = defaultdict(set)
+            for key, snapshot in self._objects.items():
+                index[_term(axis, snapshot)].add(key)
+        return self._indexes[axis]
+
+    def _body(self, snapshot: Snapshot) -> Object:
+        if snapshot not in self._bodies:
+            self._bodies[snapshot] = snapshot.body()
+        return self._bodies[snapshot]
+
+    def _forget_decoded(self) -> None:
+        self._bodies, self._answers, self._forgetting = {}, {}, None
+
+
+class Mirrors:
+    """One for each coverage, for as long as a rule or a watch refers to it."""
+
+    def __init__(self) -> None:
+        self._by_coverage: WeakValueDictionary[Coverage, Mirror] = WeakValueDictionary()
+
+    def of(self, coverage: Coverage) -> Mirror:
+        return self._by_coverage.setdefault(coverage, Mirror(coverage))
+
+    def offer(self, written: Snapshot) -> None:
+        if self._by_coverage:  # Each write comes here.
+            for mirror in self._by_coverage.values():
+                if mirror.resource == written.resource:
+                    mirror.offer(written)
+
+
+def _admits(question: Question, snapshot: Snapshot) -> bool:
+    return question.admits(snapshot, _readable)
+
+
+def _term(axis: Axis, snapshot: Snapshot) -> Term:
+    return axis.term_of(snapshot, _readable)
+
+
+def _readable(snapshot: Snapshot) -> Object:
+    """An object that cannot be decoded must not end the watch. It has no fields."""
+    with suppress(ClusterError):
+        return snapshot.body()
+    return {}
