@@ -144,7 +144,7 @@ class Execution:
                     await task.lookups.fetch(missing)
                     continue
                 # A watched lookup may lag, so a firing that removes decides again without them.
-                if task.watched_lookups.has_answered and planned.action.effect and firing.removes:
+                if planned.action.effect and self._would_remove_unchecked():
                     task.watched_lookups.bypass()
                     raise Overtaken
                 # 4. Wait for other rules that write to the target, and start from what they left.
@@ -157,6 +157,10 @@ class Execution:
                 # 5. Send it.
                 await self._send(step, planned, turn, attempt)
                 return
+
+    def _would_remove_unchecked(self) -> bool:
+        task = self._task
+        return task.matcher.removes and task.watched_lookups.has_answered and self._firing.removes
 
     def _goes_out_anyway(self, step: Step) -> bool:
         """A change stays a fact. Other messages need a match once their failure is reported."""

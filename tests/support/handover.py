@@ -67,22 +67,22 @@ class Site:
         self._cluster, self._engines, self._endpoint = cluster, engines, endpoint
         self.updated = Maps(cluster, cluster.new_namespace("updated"))
         self.deleted = Maps(cluster, cluster.new_namespace("deleted"))
-        self._user = cluster.user([])
-        self._kubeconfig = proxy.kubeconfig_for(self._user)
+        self.user = cluster.user([])
+        self._kubeconfig = proxy.kubeconfig_for(self.user)
         self._markers = count()
         self.grant(CHANGES)
 
     def grant(self, rule_file):
         """Adds the Roles that the release printed for one of its rule files."""
         account = {
-            key: self._user.service_account["metadata"][key] for key in ("name", "namespace")
+            key: self.user.service_account["metadata"][key] for key in ("name", "namespace")
         }
         subjects = [{"kind": "ServiceAccount", **account}]
         manifests = RELEASE.roles(rule_file)
         for each in manifests:
             self._cluster.create({**each, "subjects": subjects} if "subjects" in each else each)
         for each in manifests:
-            self._user.wait_until_granted(each.get("rules", []), each["metadata"].get("namespace"))
+            self.user.wait_until_granted(each.get("rules", []), each["metadata"].get("namespace"))
 
     # Replicas.
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import selectors
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import wraps
 
 from eventrules.engine.clock import Clock
@@ -47,3 +47,10 @@ def on_virtual_time(test):
         run(test(**fixtures))
 
     return run_test
+
+
+async def sleep_until(moment):
+    """Takes a time such as 2026-03-29T01:00Z."""
+    seconds = (datetime.fromisoformat(moment) - CLOCK.now()).total_seconds()
+    assert seconds >= 0, f"{moment} has passed"
+    await asyncio.sleep(seconds)

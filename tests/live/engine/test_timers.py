@@ -1,5 +1,6 @@
-"""`olderThan` and `resync` need no event."""
+"""`olderThan`, `resync` and `schedule` need no event."""
 
+import json
 import time
 from datetime import UTC, datetime
 
@@ -50,3 +51,21 @@ def test_resync_sees_a_change_to_what_is_looked_up(engines, maps):
     maps.set("source", value="2")
     wait_for_line(engine, "2")
     assert set(logged(engine)) == {"1", "2"}
+
+
+def test_a_schedule_fires_once_for_each_tick_whatever_restarts(engines, maps):
+    maps.create("a")
+    watch = {"resource": "configmaps", "namespaces": ["$NS"], "schedule": "@every 2s"}
+    append = {"patch": {"data": {"ticks": "{{ object.data.ticks || '' }} {{ tick }}"}}}
+    rules = json.dumps({"name": "r", "watch": watch, "triggers": [append]})
+    for _ in range(2):
+        engine = engines.start(rules)
+        engine.wait_for_actions(2)
+        engine.kill()
+        assert engines.once(rules).status == 0
+    ticks = maps.data("a")["ticks"].split()
+    assert len(ticks) >= 4
+    assert ticks == sorted(set(ticks))
+    assert maps.labels("a")["done.eventrules.io/r"].endswith(
+        f"-t{datetime.fromisoformat(ticks[-1]).timestamp():.0f}"
+    )

@@ -155,3 +155,20 @@ def test_an_engine_with_only_add_rules_makes_no_request_for_the_saved_state(site
     assert STATE in site.annotations()
     assert requests_of(site.spawn) == without_a_lease
     assert "replay" not in site.saved("r")
+
+
+def test_each_of_a_rule_s_resources_is_replayed(site, cluster):
+    site.user.grant([{"resources": ["secrets"], "verbs": ["get", "list", "watch"]}], "deleted")
+    rules = on_delete(watch={"resource": ["configmaps", "secrets"]})
+    metadata = {"name": "secret", "namespace": "deleted"}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata}
+    cluster.create({**secret, "data": {"value": "MA=="}})
+    site.create("map")
+    stop(site.lead(rules))
+    assert len(site.saved("deleted")["replay"]) == 2
+    site.change("map")
+    cluster.delete(secret)
+    heir = site.lead(rules)
+    heir.wait_for(lambda: len(site.names("deleted")) == 2)
+    assert site.names("deleted") == ["map", "secret"]
+    assert LOSS not in site.finish(heir, ["deleted"]).stderr

@@ -1,0 +1,111 @@
+"""Lists of resources, and the ways to choose namespaces."""
+
+import secrets
+
+import pytest
+
+from tests.support.engine_rules import LOG_VALUE, STAMP, Maps, logged, rule, wait_for_line
+from tests.support.operations import LISTEN
+from tests.support.proxy import Silence
+
+MARK = {"patch": {"metadata": {"annotations": {"marked": "yes"}}}}
+
+
+def made(kind, name, namespace, api_version="v1"):
+    metadata = {"name": name, "namespace": namespace}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+
+
+def targets(engine):
+    return sorted(
+        (line["target"]["kind"], line["target"]["name"]) for line in engine.actions("done")
+    )
+
+
+def label(cluster, namespace, **labels):
+    body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}
+    cluster.patch(body, {"metadata": {"labels": labels}})
+
+
+def test_a_resource_that_is_not_served_waits_alone(engines, cluster, maps, namespace):
+    watch = {"resource": ["cm", "gizmos", "configmaps", "secrets"]}
+    engine = engines.start(rule(MARK, watch=watch), watches=2)
+    engine.wait_for_log("rule is waiting")
+    maps.create("a")
+    cluster.create(made("Secret", "b", namespace))
+    engine.wait_for_actions(2)
+    cluster.install_crd("several.example.com", "Gizmo", "gizmos")
+    cluster.create(made("Gizmo", "c", namespace, "several.example.com/v1"))
+    engine.wait_for_actions(3)
+    assert targets(engine.stop()) == [("ConfigMap", "a"), ("Gizmo", "c"), ("Secret", "b")]
+
+
+def test_the_resources_share_one_limit(engines, cluster, maps, namespace):
+    maps.create("a")
+    cluster.create(made("Secret", "b", namespace))
+    limit = {"count": 1, "per": "1h", "overflow": "drop"}
+    engine = engines.once(rule(MARK, watch={"resource": ["cm", "secrets"]}, limit=limit))
+    outcomes = sorted(line["outcome"] for line in engine.actions())
+    assert (engine.status, outcomes) == (0, ["done", "dropped"])
+
+
+def test_adding_a_resource_repeats_nothing_for_the_others(engines, cluster, maps, namespace):
+    maps.create("a")
+    cluster.create(made("Secret", "b", namespace))
+    path = engines.write(rule(LOG_VALUE, events="SYNC"), "rules.yaml")
+    engine = engines.start(path, *LISTEN)
+    wait_for_line(engine, "a SYNC -")
+    both = {"resource": ["secrets", "configmaps"]}
+    engines.write(rule(LOG_VALUE, events="SYNC", watch=both), "rules.yaml")
+    wait_for_line(engine, "b SYNC -")
+    maps.create("last")
+    wait_for_line(engine, "last SYNC -")
+    assert logged(engine) == ["a SYNC -", "b SYNC -", "last SYNC -"]
+
+
+@pytest.mark.parametrize("is_narrowed", [False, True])
+def test_patterns_choose_and_exclusions_win(engines, cluster, proxy, is_narrowed):
+    stem = f"p{secrets.token_hex(3)}"
+    names = [f"{stem}-{end}" for end in ("a", "b", "system")] + [f"other-{stem}"]
+    for name in names:
+        Maps(cluster, cluster.new_namespace(name)).create(name)
+    watch = {"namespaces": f"{stem}-*", "excludeNamespaces": "*-system"}
+    options = [part for name in names[1:] for part in ("-n", name)] if is_narrowed else []
+    engine = engines.once(rule(STAMP, watch=watch), *options)
+    assert sorted(engine.names()) == (names[1:2] if is_narrowed else names[:2])
+    lists = {each.path for each in proxy.requests if each.path.endswith("/configmaps")}
+    assert lists == {f"/api/v1{f'/namespaces/{names[1]}' * is_narrowed}/configmaps"}
+
+
+@pytest.mark.parametrize("event", ["ADD", "SYNC"])
+def test_a_namespace_that_comes_to_match_fires_for_what_is_in_it(
+    engines, cluster, maps, namespace, proxy, event
+):
+    maps.create("a")
+    selected = {"namespaceSelector": "team=etl"}
+    rules = rule(LOG_VALUE, events=event, watch=selected)
+    rules += rule(LOG_VALUE, name="gone", events="DELETE", watch=selected)
+    engine = engines.start(rules, watches=2)
+    label(cluster, namespace, team="etl")
+    wait_for_line(engine, f"a {event} -")
+    label(cluster, namespace, note="makes-no-difference")
+    maps.create("b")
+    wait_for_line(engine, f"b {event} -")
+    maps.delete("b")
+    wait_for_line(engine, "b DELETE -")
+    label(cluster, namespace, team="bi")
+    assert logged(engine.stop()) == [f"a {event} -", f"b {event} -", "b DELETE -"]
+    assert [each for each in proxy.requests if each.path.endswith(namespace)] == []
+
+
+def test_a_change_in_a_namespace_that_the_watch_has_yet_to_show_is_not_lost(
+    engines, cluster, proxy
+):
+    team = secrets.token_hex(4)
+    proxy.inject(Silence(), path="/api/v1/namespaces", watch=True, times=None)
+    watch = {"namespaces": "*", "namespaceSelector": f"team={team}"}
+    engine = engines.start(rule(LOG_VALUE, events="DELETE", watch=watch), watches=2)
+    maps = Maps(cluster, cluster.new_namespace(labels={"team": team}))
+    maps.create("a")
+    maps.delete("a")
+    wait_for_line(engine, "a DELETE -")
