@@ -21,13 +21,17 @@ def test_durations_read_and_print(text, seconds):
     assert format_duration(seconds) == text
 
 
+def test_weeks_are_read_and_print_as_days():
+    assert format_duration(parse_duration("2w1d")) == "15d"
+
+
 @given(st.integers(0, 10**12))
 def test_a_printed_duration_reads_back(milliseconds):
     assert parse_duration(format_duration(milliseconds / 1000)) == milliseconds / 1000
 
 
 @pytest.mark.parametrize(
-    "text", ["", "-1s", "1w", "1h 30m", "1s\n", "1M", "99999d", "9" * 99 + "s"]
+    "text", ["", "-1s", "1y", "1h 30m", "1s\n", "1M", "99999d", "9" * 99 + "s"]
 )
 def test_a_bad_duration_is_refused(text):
     with pytest.raises(LanguageError, match="duration"):

@@ -64,7 +64,7 @@ def _check_name(name: str, entry: Node, reserved: tuple[str, ...]) -> None:
 
 def _read_entry(entry: Node, scope: VisibleNames) -> Lookup | Template | None:
     kinds = [key for key in entry.keys() if key != "watch"]  # noqa: SIM118
-    if entry["watch"].given and kinds in ([], ["value"]):
+    if entry["watch"].usable and kinds in ([], ["value"]):
         entry["watch"].fail("`watch` needs a `get` or a `list` beside it", "add one, or remove it")
     if len(kinds) > 1:
         cause = f"a context entry has both `{kinds[0]}` and `{kinds[1]}`"

@@ -41,15 +41,22 @@ def _check_namespace_or_all(text: str) -> None:
 def _check_namespace_pattern(text: str) -> None:
     names = re.split(r"\s*,\s*", text[:200])
     if all(name.startswith("!") and _is_pattern(name[1:]) for name in names):
-        fix = f"write `excludeNamespaces: [{', '.join(name[1:] for name in names)}]`"
+        excluded = _as_list([name[1:] for name in names])
+        fix = f"remove this entry, and write `watch: {{excludeNamespaces: {excluded}}}`"
         raise LanguageError("a namespace cannot be left out with !", fix)
     if len(names) > 1 and all(map(_is_pattern, filter(None, names))):
-        raise LanguageError("a namespace has no commas", f"write a list: [{text[:200]}]")
+        raise LanguageError("a namespace has no commas", f"write a list: {_as_list(names)}")
     if not re.search(r"[*?^$|\[]", text):
         _check_namespace(text)
     elif not _is_pattern(text):
         fix = "use lower-case letters, digits, hyphens and * for any text, such as team-*"
         raise LanguageError(f"{text[:70]!r} is not a pattern of namespaces", fix)
+
+
+def _as_list(patterns: list[str]) -> str:
+    """In YAML, where a leading * would start an alias."""
+    quoted = (f'"{each}"' if each.startswith("*") else each for each in patterns if each)
+    return f"[{', '.join(quoted)}]"
 
 
 def _is_pattern(text: str) -> bool:

@@ -33,12 +33,9 @@ def hint(text):
 @pytest.mark.parametrize(
     ("mistake", "chosen"),
     [
-        ("watch: {excludeNamespaces: [kube-system]}", {"web", "etl"}),
-        ("filter: {ignore_namespace: kube-system}", {"web", "etl"}),
-        ("excludedNamespaces: [kube-system]", {"web", "etl"}),
         ("watch: {namespaces: '!kube-system'}", {"web", "etl"}),
         ("watch: {namespaces: '!batch, !team-a'}", {"web-driver"}),
-        ("watch: {namespaces: 'team-*'}", {"web"}),
+        ("watch: {namespaces: '!*-system'}", {"web", "etl"}),
         ("filter: {name: web}", {"web"}),
         ("watch: {names: [web]}", {"web"}),
         ("filter: {suffix: -driver}", {"web-driver"}),
@@ -61,18 +58,12 @@ def test_what_a_hint_says_to_write_does_what_was_meant(tmp_path, mistake, chosen
     assert {action["target"]["name"] for action in finished.actions} == chosen
 
 
-def test_a_namespace_selector_becomes_a_lookup(tmp_path):
-    advised = "\n".join(re.findall("`([^`]+: [^`]+)`", hint("watch: {namespaceSelector: a=b}")))
-    metadata = {"name": "batch", "labels": {"team": "a"}}
-    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
-    files = {"r.yaml": rule_with(advised), "m.json": [*PODS, home]}
+def test_the_hint_to_leave_a_namespace_out_serves_namespaces_themselves(tmp_path):
+    [advised] = re.findall("`(.+)`", hint("watch: {resource: namespaces, namespaces: '!a'}"))
+    homes = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": n}} for n in "ab"]
+    files = {"r.yaml": rule_with(advised).replace("pods", "namespaces"), "m.json": homes}
     finished = run_offline(tmp_path, "run r.yaml --from m.json -o json", files)
-    assert [action["target"]["name"] for action in finished.actions] == ["etl"]
-
-
-@pytest.mark.parametrize("mistake", ["excludeNamespaces: a", "namespaces: '!a'", "namespaces: a*"])
-def test_a_hint_that_reads_the_namespace_has_a_form_for_namespaces_themselves(mistake):
-    assert "metadata.name instead" in hint(f"watch: {{resource: namespaces, {mistake}}}")
+    assert [action["target"]["name"] for action in finished.actions] == ["b"]
 
 
 def test_a_hint_about_one_entry_keeps_the_others():
@@ -141,6 +132,24 @@ def test_a_key_that_merely_has_a_namesake_is_not_sent_there(mistake):
         ("watch: {events: deleted}", "mean `DELETE`?", "watch: {events: DELETE}"),
         ("watch: {labelSelector: a=b}", "mean `labels`, under `filter`?", "filter: {labels: a=b}"),
         ("filter: {namespace: a}", "mean `namespaces`, under `watch`?", "watch: {namespaces: a}"),
+        (
+            "filter: {ignore_namespace: a}",
+            "mean `excludeNamespaces`, under `watch`?",
+            "watch: {excludeNamespaces: a}",
+        ),
+        (
+            "excludedNamespaces: [a]",
+            "mean `excludeNamespaces`, under `watch`?",
+            "watch: {excludeNamespaces: [a]}",
+        ),
+        (
+            "watch: {namespaceLabels: a=b}",
+            "mean `namespaceSelector`?",
+            "watch: {namespaceSelector: a=b}",
+        ),
+        ("watch: {cron: '@daily'}", "mean `schedule`?", "watch: {schedule: '@daily'}"),
+        ("schedule: '@daily'", "belongs under `watch`;", "watch: {schedule: '@daily'}"),
+        ("watch: {during: Mon}", "belongs under `filter`;", "filter: {during: Mon}"),
         ("filter: {label: a=b}", "mean `labels`?", "filter: {labels: a=b}"),
         ("filter: {label: false}", "belongs at the top level;", "label: false"),
         ("labels: a=b", "belongs under `filter`;", "filter: {labels: a=b}"),
