@@ -9,6 +9,7 @@ from eventrules.argo.parameters import Wiring
 from eventrules.argo.sensor_filter import read_conditions
 from eventrules.argo.source import Source, resource_name
 from eventrules.argo.source_filter import read_filter
+from eventrules.argo.time_filter import read_window
 
 _UNCHANGING = r"apiVersion|kind|metadata\.(?:name|namespace|generateName|uid|creationTimestamp)"
 _CHANGING_PATH = re.compile(rf"\bobject\b(?!\.(?:{_UNCHANGING})\b)")
@@ -36,6 +37,8 @@ def select(wiring: Wiring, dependency: Field) -> WatchAndFilter:
     keys, when, at_first_sight = found.keys, [*found.when, *from_sensor], []
     if _after_start(source).flag() and ("ADD" in events or source.origin.is_old):
         keys["createdAfter"] = "start"
+    if window := read_window(wiring, dependency):
+        keys["during"] = window
     if "ADD" in events:
         fields = source.origin.event["filter"]["fields"]
         for field, conditions in ((fields, found.when), (dependency["filters"], from_sensor)):

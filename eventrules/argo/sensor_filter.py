@@ -14,7 +14,7 @@ from eventrules.language.values import whole_if_possible
 
 _DEPENDENCY_KEYS = ("name", "eventSourceName", "gatewayName", "eventName")
 _FILTER_KEYS = ("data", "dataLogicalOperator", "exprs", "exprLogicalOperator", "context", "name")
-_NO_TRANSLATION = {"script": "Lua", "jq": "jq", "time": "a window of the time of day"}
+_NO_TRANSLATION = {"script": "Lua", "jq": "jq"}
 _COMPARATORS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -55,6 +55,8 @@ def read_conditions(dependency: Field, source: Source) -> list[str]:
     sound = [condition for group in groups for condition in group.sound]
     if filters["context"]:
         return sound
+    if not groups and filters["time"]:
+        return []
     if not groups:
         joiner.refuse("with no filter to hold, Argo never fires this", "remove it")
     return groups[0].holds if len(groups) == 1 else [*sound, _any(groups)]

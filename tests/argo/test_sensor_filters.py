@@ -183,7 +183,6 @@ def test_the_old_dialect_searches_only_strings():
     ("filters", "named"),
     [
         ({"script": "return true"}, "filters.script`: Lua"),
-        ({"time": {"start": "09:00:00", "stop": "17:00:00"}}, "filters.time`"),
         ({"context": {"source": "other"}}, "context.source`"),
         ({"data": [data("body.*.name", "x")]}, "data[0].path`"),
         ({"data": [data("body.kind|@tostr", "x")]}, "data[0].path`"),
