@@ -43,3 +43,8 @@ def _with_whole_numbers(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value
+
+
+def any_case(word: str) -> str:
+    """A pattern for the word in any letter case, since JSON Schema's patterns take no flags."""
+    return "".join(f"[{letter.upper()}{letter.lower()}]" for letter in word)

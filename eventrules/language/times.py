@@ -10,6 +10,7 @@ _UNIT_MILLISECONDS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "
 _UNITS_READ = {"w": 7 * _UNIT_MILLISECONDS["d"], **_UNIT_MILLISECONDS}  # Weeks print as days.
 _DURATION_PART = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,15})?)(ms|[wdhms])")
 _DURATION = re.compile(rf"(?:{_DURATION_PART.pattern}){{1,8}}")
+DURATION_PATTERN = r"0|([0-9]+(\.[0-9]+)?(ms|[wdhms]))+"  # For editors.
 # Keeps "timestamp plus duration" far inside what datetime can hold.
 _LONGEST_DAYS = 36_500
 # What a clock may be set to. Ticks and windows around it then fit in a datetime and in a label.

@@ -7,7 +7,8 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.zones import UTC_ZONE, parse_zone
+from eventrules.language.text import any_case
+from eventrules.language.zones import UTC_ZONE, ZONE_PATTERN, first_reached, parse_zone
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY = timedelta(days=1)
@@ -15,6 +16,12 @@ _EXAMPLE = "write it like `Mon-Fri 07:00-19:00 Europe/Berlin`"
 _TIME = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9]))?")
 # Windows in several zones may meet only while one of the zones has summer time.
 _DAYS_SEARCHED = 370
+_DAY_NAME = f"({'|'.join(any_case(name) for day in _DAYS for name in (day[:3], day))})"
+_DAY_LIST = rf"{_DAY_NAME}(\s*[,-]\s*{_DAY_NAME})*"
+_TIMES = rf"{_TIME.pattern}\s*-\s*{_TIME.pattern}"
+
+# For editors: every valid window fits.
+WINDOW_PATTERN = rf"\s*({_DAY_LIST}(\s+{_TIMES})?|{_TIMES})(\s+(?!{_DAY_NAME}\b){ZONE_PATTERN})?\s*"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +40,9 @@ class Window:
     def span(self, day: date) -> tuple[datetime, datetime] | None:
         if day.weekday() not in self.days:
             return None
-        return _instant(day, self.start, self.zone), _instant(day, self.end, self.zone)
+        midnight = datetime.combine(day, time())
+        start, end = midnight + self.start, midnight + self.end
+        return first_reached(start, self.zone), first_reached(end, self.zone)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +62,10 @@ class Hours:
 
 
 def parse_window(text: str) -> Window:
-    words = re.sub(r" ?([,-]) ?", r"\1", " ".join(text[:200].split())).split()
+    words = re.sub(r" ?([,-]) ?", r"\1", " ".join(text.split())).split()
     days = _days(words.pop(0)) if words and not words[0][0].isdigit() else None
     times = _times(words.pop(0)) if words and words[0][0].isdigit() else None
-    if len(words) > 1 or not (days or times):
+    if len(words) > 1 or not (days or times) or (words and re.fullmatch(_DAY_LIST, words[0])):
         raise LanguageError(f"{text[:60]!r} is not a window", _EXAMPLE)
     zone = parse_zone(words[0] if words else UTC_ZONE)
     return Window(text, days or frozenset(range(7)), *(times or (timedelta(), _DAY)), zone)
@@ -96,15 +105,6 @@ def _time(text: str) -> timedelta:
         if (since_midnight := timedelta(hours=hours, minutes=minutes, seconds=seconds)) <= _DAY:
             return since_midnight
     raise LanguageError(f"{text[:60]!r} is not a time from 00:00 to 24:00", _EXAMPLE)
-
-
-@lru_cache(maxsize=4096)
-def _instant(day: date, since_midnight: timedelta, zone: ZoneInfo) -> datetime:
-    """When the clocks first show this time, or jump past it."""
-    shown = datetime.combine(day, time(), zone) + since_midnight
-    while shown.astimezone(UTC).astimezone(zone).time() != shown.time():
-        shown = shown.replace(second=0) + timedelta(minutes=1)
-    return shown.astimezone(UTC)
 
 
 @lru_cache(maxsize=1024)  # Each of a rule's objects asks.

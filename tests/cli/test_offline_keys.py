@@ -223,7 +223,8 @@ def test_explain_notes_what_would_delay_a_run(tmp_path):
 
 
 def test_a_limit_s_key_does_not_show_secret_data(tmp_path):
-    keys = "context: {s: {get: {resource: secrets, name: s}}}, limit: {per: 1m, count: 1, by: s.data.k},"
+    keys = "context: {s: {get: {resource: secrets, name: s}}},"
+    keys += "limit: {per: 1m, count: 1, by: s.data.k},"
     secret = config_map("s", "x", {"k": "aHVudGVyMg=="}) | {"kind": "Secret"}
     explained = explain(tmp_path, rule("", keys), [stored(), secret]).stdout
     assert 'limit.by is "[redacted]".' in explained

@@ -70,7 +70,10 @@ WATCH = _guesses(
 SCHEDULE = _guesses(
     {"schedule expression": "cron", "tz zone": "timeZone", "startingDeadlineSeconds": "deadline"}
 )
-EVENT = _guesses({"CREATE CREATED ADDED": "ADD", "MODIFY MODIFIED": "UPDATE", "RESYNC": "SYNC"})
+EVENT = _guesses(
+    {"CREATE CREATED ADDED": "ADD", "MODIFY MODIFIED": "UPDATE", "RESYNC": "SYNC"},
+    {"SCHEDULE CRON": 'in place of `events`, write `schedule: "0 3 * * *"`'},
+)
 FILTER = _guesses(
     _SELECTORS | {"age minAge": "olderThan", "if condition where": "when", "namePrefix": "prefix"},
     _CHOOSING

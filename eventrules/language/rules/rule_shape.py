@@ -19,7 +19,8 @@ def map_shape(description: str, properties: Mapping[str, Shape], *required: str)
 
 
 def _list(description: str, items: Shape, minimum: int = 0) -> dict[str, Any]:
-    return {"type": "array", "description": description, "items": items, "minItems": minimum}
+    shape = {"type": "array", "description": description, "items": items, "minItems": minimum}
+    return shape | {"examples": items["examples"]} if "format" in items else shape
 
 
 def _text(description: str, example: str, format: str = "") -> dict[str, Any]:
@@ -56,12 +57,12 @@ _LABELS = {
 _FIELDS = _text("A field selector.", "status.phase=Pending")
 
 _NAMESPACE = _text("A namespace, or a pattern with *.", "default", "namespace")
-_CRON = _LITERAL | _text("A cron line, as a CronJob takes it.", '"0 3 * * *"')
+_CRON = _LITERAL | _text("A cron line, as a CronJob takes it.", '"0 3 * * *"', "cron")
 _SCHEDULE = map_shape(
     "A cron line with its options.",
     {
         "cron": _CRON,
-        "timeZone": _text("An IANA time zone.", "Europe/Berlin") | {"default": "UTC"},
+        "timeZone": _text("An IANA time zone.", "Europe/Berlin", "time-zone") | {"default": "UTC"},
         "deadline": _duration("How long after a tick it may still fire.") | {"default": "10m"},
     },
     "cron",
@@ -70,8 +71,7 @@ _SCHEDULE = map_shape(
 _WATCH = map_shape(
     "Which objects to watch, and for which events.",
     {
-        "resource": _list("The rule applies to each.", _RESOURCE, minimum=1)
-        | {"examples": ["pods"]},
+        "resource": _list("The rule applies to each.", _RESOURCE, minimum=1),
         "namespaces": _list("The namespaces to watch. Default: all.", _NAMESPACE, minimum=1),
         "excludeNamespaces": _list("Namespaces to leave out, whatever chose them.", _NAMESPACE),
         "namespaceSelector": _LABELS | {"description": "Labels of the object's namespace."},
@@ -95,7 +95,9 @@ _WATCH = map_shape(
 ) | {**_SECTION, **guessed.WATCH}
 
 _AGE = _TEMPLATED | _duration("The age at which the rule fires; from a placeholder, null is never.")
-_WINDOW = _LITERAL | _text("Days, times and a time zone.", "Mon-Fri 07:00-19:00 Europe/Berlin")
+_WINDOW = _LITERAL | _text(
+    "Days, times and a time zone.", "Mon-Fri 07:00-19:00 Europe/Berlin", "window"
+)
 _SINCE = _text(
     "An expression for the timestamp to count from; null means not yet. Default: creation.",
     "object.status.startTime",

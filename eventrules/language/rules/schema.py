@@ -8,6 +8,7 @@ from eventrules.language.rules.rule_shape import full_rule_shape
 from eventrules.language.rules.shape_types import branches_of, types_of
 from eventrules.language.rules.shapes import conform
 from eventrules.language.rules.trigger_syntax import Shape, TriggerSyntax
+from eventrules.language.text import any_case
 
 _NOTES = ("description", "default")
 _PLACEHOLDER = {"type": "string", "pattern": r"^\s*\{\{[\s\S]*\}\}\s*$"}
@@ -60,7 +61,7 @@ def _other_forms(shape: Shape, templated: bool) -> list[dict[str, Any]]:
         one = json_schema(shape.get("items", {}), templated)
         forms.append({"allOf": [{"not": {"type": ["array", "null"]}}, one]})
     if shape.get("x-any-case"):
-        words = ("".join(f"[{c.upper()}{c.lower()}]" for c in word) for word in shape["enum"])
+        words = map(any_case, shape["enum"])
         forms.append({"type": "string", "pattern": f"^({'|'.join(words)})$"})
     if shape.get("x-templated") and types == ["object"] and not conform({}, shape)[1]:
         forms.append({"type": "null"})  # `delete:` stands for `delete: {}`.

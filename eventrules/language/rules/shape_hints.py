@@ -86,8 +86,12 @@ def hint_for_key(key: str, here: Level, path: KeyPath, root: Level) -> KeyHint |
     return None
 
 
-def meant_choice(word: str, shape: Shape) -> str | None:
-    return _alias(word, shape) or meant_by(word, [str(choice) for choice in shape["enum"]])
+def hint_for_choice(word: str, shape: Shape) -> str:
+    advice: dict[str, str] = shape.get("x-advice", {})
+    if guess := same_word(word, advice):
+        return advice[guess]
+    meant = _alias(word, shape) or meant_by(word, [str(choice) for choice in shape["enum"]])
+    return f"did you mean `{meant}`?" if meant else "use one of those"
 
 
 def _meant_in(level: Level, key: str, value: Any) -> str | None:

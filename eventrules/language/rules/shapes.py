@@ -6,7 +6,7 @@ Besides the keywords that trigger_syntax.py lists, a shape may have:
     x-literal     this value may not be, or as text contain, a placeholder
     x-any-case    the enum is matched in any letter case
     x-aliases     maps keys, or words of an enum, that people guess to the right ones
-    x-advice      maps keys that people guess, and that have no equal, to what to do instead
+    x-advice      maps such guesses, where they have no equal, to what to do instead
     x-section     people write this map's keys at the top level, or in another such map
     examples      the first is shown in fixes, as YAML text
 
@@ -20,7 +20,7 @@ from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.templates import has_placeholder, is_placeholder
 from eventrules.language.problems import MAX_PROBLEMS
 from eventrules.language.rules.formats import FORMATS
-from eventrules.language.rules.shape_hints import KeyHint, Level, hint_for_key, meant_choice
+from eventrules.language.rules.shape_hints import KeyHint, Level, hint_for_choice, hint_for_key
 from eventrules.language.rules.shape_types import JSON_TYPES, branches_of, has_type, types_of
 from eventrules.language.rules.trigger_syntax import Shape
 from eventrules.language.source_text import show_key
@@ -142,8 +142,7 @@ class _ShapeCheck:
         for choice in choices:
             if value == choice or (shape.get("x-any-case") and value.upper() == choice.upper()):
                 return choice
-        meant = meant_choice(str(value), shape)
-        fix = f"did you mean `{meant}`?" if meant else "use one of those"
+        fix = hint_for_choice(str(value), shape)
         return self._fail(path, f"must be one of {_listed(choices)}", fix)
 
     def _wrong_type(self, value: Any, shape: Shape, path: KeyPath) -> Any:
