@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventrules.errors import EventrulesError
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.rule import Event, Lookup, Rule
 from eventrules.language.text import canonical_json
 from eventrules.language.times import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
@@ -104,7 +104,7 @@ def _explain(matcher: Matcher, scope: Scope, result: Preview) -> Explanation:
         scope.subject.event,
         _verdict(result, scope.subject.event, wait),
         findings,
-        [*_notes(matcher, scope, fires=verdict is Verdict.FIRE), *losses, *next_time],
+        [*_notes(matcher, scope, verdict), *losses, *next_time],
         result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else [],
     )
 
@@ -143,8 +143,9 @@ def _verdict(result: Preview, event: Event, wait: Wait | None) -> str:
     return fires if result.steps else f"{fires}, but every trigger is skipped"
 
 
-def _notes(matcher: Matcher, scope: Scope, *, fires: bool) -> Iterator[str]:
+def _notes(matcher: Matcher, scope: Scope, verdict: Verdict | None) -> Iterator[str]:
     rule, event, watched = scope.rule, scope.subject.event, scope.subject.watched
+    fires = verdict is Verdict.FIRE
     if event is Event.UPDATE:
         yield "There is no earlier version here, so oldObject is taken to equal object."
     if rule.filter.created_after == "start":
@@ -155,8 +156,12 @@ def _notes(matcher: Matcher, scope: Scope, *, fires: bool) -> Iterator[str]:
         if lacks_home(matcher, watched, scope.facts):
             yield f"The Namespace {watched.home} is missing, so no selector matches it."
     yield from _delays(scope)
-    if fires and (tick := scope.subject.tick):
-        yield f"The tick is {format_timestamp(tick)}."
+    if fires and (schedule := rule.watch.schedule):
+        tick, following = map(format_timestamp, schedule.ticks(scope.now))
+        yield f"The tick is {tick}, and the next is at {following}."
+    is_settled = rule.once_per is None and (fires or verdict is Verdict.ALREADY_DONE)
+    if event is Event.SYNC or (event is Event.ADD and not is_settled):
+        yield from _followed(rule)
     if event is not Event.ADD:
         return
     if rule.once_per is not None:
@@ -189,6 +194,14 @@ def _delays(scope: Scope) -> Iterator[str]:
         with suppress(EventrulesError, UnusableValue):
             check_size(scope.evaluate(limit.by))
             yield f"limit.by is {canonical_json(scope.show(limit.by)).decode()}."
+
+
+def _followed(rule: Rule) -> Iterator[str]:
+    entries = rule.context.items()
+    if names := [f"context.{n}" for n, each in entries if isinstance(each, Lookup) and each.watch]:
+        yield f"A run looks again when {' or '.join(names)} changes."
+    if any(trigger.options.get("watch") for trigger in rule.triggers):
+        yield "A run looks again when someone changes or deletes what it applied."
 
 
 def _sentence(text: str) -> str:

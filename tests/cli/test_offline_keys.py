@@ -1,7 +1,6 @@
 """Previews, `explain` and `test` for rules that choose objects widely or go by the clock."""
 
 import json
-import re
 from datetime import UTC, datetime
 
 import pytest
@@ -191,7 +190,8 @@ def test_after_a_tick_that_is_done_comes_the_next(tmp_path):
     assert "already done for this tick; the next tick is at 2030-01-06T02:00:00Z" in explained
     assert "try --now 2030-01-06T02:00:00Z" in preview(tmp_path, rule(NIGHTLY), objects, now).stderr
     explained = explain(tmp_path, rule(NIGHTLY), [stored()], now).stdout
-    assert re.search("on SCHEDULE fires\n.*The tick is 2030-01-05T02:00:00Z", explained, re.DOTALL)
+    assert "on SCHEDULE fires\n" in explained
+    assert "The tick is 2030-01-05T02:00:00Z, and the next is at 2030-01-06T02:00:00Z" in explained
 
 
 def test_a_schedule_s_case_is_at_its_first_tick_unless_it_gives_the_time(tmp_path):
@@ -265,3 +265,67 @@ def test_an_extreme_time_works_or_is_refused(tmp_path, now, status):
         play(tmp_path, rules, case),
     ):
         assert (finished.status, "Traceback" in finished.stderr) == (status, False)
+
+
+def test_an_age_may_come_from_the_object(tmp_path):
+    rules = rule("", "filter: {olderThan: '{{ object.metadata.annotations.ttl }}'},")
+    ages = {"due": "4d", "young": "1w", "odd": "soon"}
+    objects = [stored(), *(stored(name, annotations={"ttl": age}) for name, age in ages.items())]
+    finished = preview(tmp_path, rules, objects)
+    outcomes = [action["outcome"] for action in finished.actions]
+    assert (names(finished), outcomes) == (["due", "odd"], ["dry-run", "failed"])
+    assert "too young for olderThan: 1, the first until 2030-01-08T00:00:00Z" in finished.stderr
+    cases = [
+        {"expect": "nothing"},
+        {"object": objects[1], "now": SATURDAY, "expect": [{"log": "hello"}]},
+        {"object": objects[2], "now": SATURDAY, "expect": "nothing"},
+        {"object": objects[3], "expect": [{"failed": "is not a duration"}]},
+    ]
+    assert play(tmp_path, rules, *cases).stdout == "4 passed, 0 failed\n"
+
+
+def test_a_case_goes_by_its_own_time_and_waits_for_no_debounce(tmp_path):
+    rules = rule("events: SYNC", f"filter: {{outside: {OFFICE}}}, debounce: 1h,")
+    cases = [
+        {"now": now, "expect": [{"log": "hello"}]} for now in (SATURDAY, "2030-01-07T06:00:00Z")
+    ]
+    stdout = play(tmp_path, rules, *cases).stdout
+    assert f"r: filter.outside does not hold: {OFFICE} (until 2030-01-07T18:00:00Z)" in stdout
+    assert stdout.endswith("1 passed, 1 failed\n")
+
+
+FOLLOWS = "context: {c: {get: {resource: cm, name: c}, watch: true}}, filter: {when: c},"
+COPY = "apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {k: v}}, watch: true"
+
+
+@pytest.mark.parametrize(
+    ("events", "others", "is_noted"),
+    [
+        ("ADD", [], True),
+        ("ADD", [config_map("c", "x", {})], False),
+        ("SYNC", [config_map("c", "x", {})], True),
+        ("UPDATE", [], False),
+    ],
+)
+def test_explain_names_a_watched_lookup_if_a_change_to_it_counts(
+    tmp_path, events, others, is_noted
+):
+    explained = explain(tmp_path, rule(f"events: {events}", FOLLOWS), [stored(), *others]).stdout
+    assert ("A run looks again when context.c changes." in explained) == is_noted, explained
+
+
+def test_a_watched_apply_is_compared_with_what_is_there(tmp_path):
+    rules = rule("events: SYNC", "", COPY)
+    cases = [
+        {"expect": [{"apply": {"data": {"k": "v"}}}]},
+        {
+            "lookups": [config_map("c", "x", {"k": "x"})],
+            "expect": [{"apply": {"data": {"k": "v"}}}],
+        },
+        {
+            "lookups": [config_map("c", "x", {"k": "v", "added": "x"})],
+            "expect": [{"unchanged": "apply"}],
+        },
+    ]
+    assert play(tmp_path, rules, *cases).stdout == "3 passed, 0 failed\n"
+    assert "changes or deletes what it applied" in explain(tmp_path, rules, [stored()]).stdout

@@ -1,0 +1,29 @@
+import json
+import logging
+
+from eventrules.cli.reports import Output, Printer
+from eventrules.cli.terminal import Console
+from eventrules.planning.actions import Outcome, Report
+from eventrules.planning.objects import Ref
+
+DROPPED = Report("r", "http", Ref("v1", "Pod", "x", "a"), Outcome.DROPPED, "over the limit")
+
+
+def print_a_drop(output):
+    printer = Printer(Console(), output, dry_run=False)
+    printer.reported(DROPPED, 0.0)
+    printer.print_summary()
+    return printer
+
+
+def test_a_drop_is_counted_and_logged_quietly_and_is_no_failure(capsys, caplog):
+    with caplog.at_level(logging.DEBUG, "eventrules"):
+        assert not print_a_drop(Output.TEXT).has_failures
+    assert capsys.readouterr().out == "0 actions done, 1 dropped.\n"
+    assert [(each.levelname, each.msg) for each in caplog.records] == [("DEBUG", "http dropped")]
+
+
+def test_a_drop_is_a_line_of_json(capsys):
+    print_a_drop(Output.JSON)
+    line = json.loads(capsys.readouterr().out)
+    assert (line["outcome"], line["message"]) == ("dropped", "over the limit")
