@@ -120,7 +120,7 @@ def _stepped(field: str, first: int, last: int) -> str:
     """A CronJob takes `*/2` for some days and not for any day, and ends its week on Saturday."""
     terms = [term.partition("/") for term in field.split(",")]
     if any(start == "*" and (not slash or step.lstrip("0") == "1") for start, slash, step in terms):
-        return f"*,{field}"
+        return f"*,{field}"  # cronsim looks for the star only at the start.
     return ",".join(
         f"{first if start == '*' else start}-{last}/{step}"
         if slash and "-" not in start

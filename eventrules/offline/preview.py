@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
 from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report
-from eventrules.planning.errors import PlanError
 from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
+from eventrules.planning.limits import limit_share
 from eventrules.planning.matching import Decision, Matcher, Verdict
 from eventrules.planning.objects import Object
 from eventrules.planning.refusals import foresee_refusal
@@ -20,6 +20,7 @@ class Preview:
     # The steps in order, with their real values, Secret data included. Not for showing.
     steps: list[tuple[Step, Planned]] = field(default_factory=list)
     firing: Firing | None = None
+    share: str | None = None  # Of the rule's limit.
 
     @property
     def is_blocked(self) -> bool:
@@ -44,7 +45,7 @@ def preview(matcher: Matcher, scope: Scope, done: str | None = None) -> Preview:
     rehearsal = Rehearsal(firing, scope)
     while rehearsal.advance():
         pass
-    return Preview(decision, rehearsal.reports, rehearsal.steps, firing)
+    return Preview(decision, rehearsal.reports, rehearsal.steps, firing, rehearsal.share)
 
 
 class Rehearsal:
@@ -52,16 +53,22 @@ class Rehearsal:
 
     def __init__(self, firing: Firing, scope: Scope) -> None:
         self.steps: list[tuple[Step, Planned]] = []
+        self.share: str | None = None
         self._firing = firing
         self._scope = scope
         self.reports: list[Report] = []
         self._failed: set[StepKey] = set()
-        self._is_limit_unreadable = False
 
     def advance(self) -> bool:
         """Takes one step, and returns whether there may be another. After `Missing`, call again."""
         firing = self._firing
-        if self._is_limit_unreadable:
+        try:
+            # Nothing waits for the limit here, but a real firing cannot begin without its share.
+            if self.share is None and not firing.record_only:
+                self.share = limit_share(self._scope)
+        except EventrulesError as error:
+            ref = firing.watched.ref
+            self.reports.append(Report(firing.rule.name, FILTER, ref, Outcome.FAILED, str(error)))
             return False
         if step := firing.next_step(self._failed):
             self._take(step)
@@ -75,8 +82,6 @@ class Rehearsal:
         planned = None
         try:
             planned = firing.plan(step, self._scope, previewing=True)
-            if planned and not self.steps:
-                self._read_limit_key()
             doubt = foresee_refusal(planned) if planned else ""
         except EventrulesError as error:
             target = planned.shown.target if planned else firing.watched.ref
@@ -90,15 +95,6 @@ class Rehearsal:
         self.steps.append((step, planned))
         report = _report(name, kind, planned)
         self.reports.append(replace(report, message=doubt) if doubt else report)
-
-    def _read_limit_key(self) -> None:
-        """Nothing waits for the limit here, but a real firing cannot begin without its key."""
-        if (limit := self._firing.rule.limit) and limit.by:
-            try:
-                self._scope.evaluate(limit.by)
-            except EventrulesError as error:
-                self._is_limit_unreadable = True
-                raise PlanError(f"limit.by: {error}") from None
 
 
 def _report(rule: str, trigger: str, planned: Planned) -> Report:

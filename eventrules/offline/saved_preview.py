@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventrules.language.rules.rule import Rule
-from eventrules.language.times import format_timestamp
+from eventrules.language.times import format_duration, format_timestamp
 from eventrules.offline.homes import lacks_home
 from eventrules.offline.preview import preview
 from eventrules.offline.saved import SavedObjects
@@ -61,7 +61,7 @@ def preview_saved(
         except PlanError as error:
             yield Report(rule.name, FILTER, saved.of(resource)[0].ref, Outcome.FAILED, str(error))
     if in_reach := [each for each in matchers if each.namespaces != frozenset()]:
-        yield from _previews(rule.name, in_reach, saved, now)
+        yield from _previews(rule, in_reach, saved, now)
     elif matchers:
         yield Caveat(rule.name, _NOT_PREVIEWED, "-n leaves none of its namespaces")
 
@@ -82,7 +82,7 @@ def _watched(rule: Rule, saved: SavedObjects) -> tuple[dict[Resource, Rule], lis
 
 
 def _previews(
-    name: str, matchers: list[Matcher], saved: SavedObjects, now: datetime
+    rule: Rule, matchers: list[Matcher], saved: SavedObjects, now: datetime
 ) -> Iterator[Report | Caveat]:
     sweep, fired = _Sweep(saved, now), False
     for matcher in matchers:
@@ -90,12 +90,12 @@ def _previews(
             for report in sweep.reports(matcher, watched):
                 fired = True
                 yield report
-    shortcomings = list(sweep.shortcomings())
-    yield from (Caveat(name, _INCOMPLETE, detail) for detail in shortcomings)
+    shortcomings = list(sweep.shortcomings(rule))
+    yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in shortcomings)
     if not fired and not shortcomings:
         counts = (f"{m.resource} in the files: {len(saved.of(m.resource))}" for m in matchers)
         detail = f"{', '.join(counts)}; eventrules explain says why"
-        yield Caveat(name, "rule fires for no object", detail)
+        yield Caveat(rule.name, "rule fires for no object", detail)
 
 
 class _Sweep:
@@ -108,6 +108,7 @@ class _Sweep:
         self._missing_homes: set[str] = set()
         self._waiting: Counter[str] = Counter()  # These two are by `Wait.key`.
         self._shortest: dict[str, tuple[Matcher, Wait]] = {}
+        self._firings: Counter[str | None] = Counter()  # That act, by their share of the limit.
         self._other_versions: dict[str, set[str]] = defaultdict(set)  # By the version watched.
         self._lacked: set[str] = set()
         self._looked_up: dict[str, Resource] = {}
@@ -133,6 +134,7 @@ class _Sweep:
         result = preview(matcher, scope)
         if wait := wait_of(matcher, scope, result.decision):
             self._note_wait(matcher, wait)
+        self._firings[result.share] += any(planned.action.effect for _, planned in result.steps)
         for report in result.reports:
             self._drops_entries |= bool(report.loss)
             if report.outcome is Outcome.FAILED:
@@ -140,7 +142,7 @@ class _Sweep:
                 self._lacked |= {key for key in absent if f"metadata.{key}" in report.message}
         return result.reports
 
-    def shortcomings(self) -> Iterator[str]:
+    def shortcomings(self, rule: Rule) -> Iterator[str]:
         saved = self._saved
         if self._misplaced:
             first, chosen = self._misplaced[0]
@@ -159,6 +161,10 @@ class _Sweep:
             until = f", the first until {format_timestamp(wait.until)}" if wait.until else ""
             waiting = _WAITING.get(key, f"held back by {key}")
             yield f"{waiting}: {self._waiting[key]}{until}; {advice(matcher, wait)}"
+        if (limit := rule.limit) and limit.drops:
+            allowed = f"{limit.count} per {format_duration(limit.per)}"
+            if over := sum(max(0, count - limit.count) for count in self._firings.values()):
+                yield f"its limit is {allowed}, so a run may drop {over} of these firings"
         for version, others in self._other_versions.items():
             yield f"the files hold {', '.join(sorted(others))}, but a run would see {version}"
         for key in sorted(self._lacked):

@@ -1,6 +1,7 @@
 """Previews, `explain` and `test` for rules that choose objects widely or go by the clock."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -230,13 +231,32 @@ def test_a_limit_s_key_does_not_show_secret_data(tmp_path):
     assert 'limit.by is "[redacted]".' in explained
 
 
-def test_an_unreadable_limit_key_fails_the_firing_once(tmp_path):
+@pytest.mark.parametrize("steps", ["forEach: '`[1, 2]`'", "when: object.status"])
+def test_an_unreadable_limit_key_fails_the_firing_once_before_any_step(tmp_path, steps):
     keys = "limit: {count: 1, per: 1m, by: 'length(object.status)'},"
-    finished = preview(tmp_path, rule("", keys, "forEach: '`[1, 2]`', log: hi"), [stored()])
+    finished = preview(tmp_path, rule("", keys, f"{steps}, log: hi"), [stored()])
     [action] = finished.actions
     assert (finished.status, action["outcome"], action["message"][:9]) == (1, "failed", "limit.by:")
-    skipped = rule("", keys, "when: object.status, log: hi")
-    assert preview(tmp_path, skipped, [stored()]).status == 0
+    assert action["trigger"] == "filter"
+    case = {"expect": [{"failed": "limit.by"}]}
+    assert play(tmp_path, rule("", keys, f"{steps}, log: hi"), case).status == 0
+
+
+@pytest.mark.parametrize(
+    ("limit", "dropped"),
+    [
+        ("count: 1, overflow: drop", ["3"]),
+        ("count: 1, overflow: drop, by: object.metadata.namespace", ["2"]),
+        ("count: 4, overflow: drop", []),
+        ("count: 1", []),
+    ],
+)
+def test_a_preview_says_how_many_firings_the_limit_may_drop(tmp_path, limit, dropped):
+    trigger = "patch: {metadata: {annotations: {k: v}}}"
+    rules = rule("events: SYNC", f"limit: {{per: 10m, {limit}}},", trigger, "[pods, cm]")
+    objects = [stored("a"), stored("b"), config_map("c", "x", {}), stored("d", "y")]
+    finished = preview(tmp_path, rules, [*objects, stored("unchanged", annotations={"k": "v"})])
+    assert re.findall(r"a run may drop (\d+) of these", finished.stderr) == dropped
 
 
 @pytest.mark.parametrize("options", ["", "--once", "--dry-run"])

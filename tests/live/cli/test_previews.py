@@ -35,6 +35,19 @@ RULES = """
     triggers:
       - {forEach: pods, target: item, evict: {}}
 """
+NIGHTLY = """
+    name: nightly
+    watch:
+      resource: [pods, configmaps]
+      namespaces: $NS*
+      namespaceSelector: kubernetes.io/metadata.name=$NS
+      schedule: {cron: "0 3 * * *", timeZone: Europe/Berlin}
+    filter: {prefix: [a, web], olderThan: 1w, outside: Sat-Sun}
+    context:
+      team: {get: {resource: configmaps, name: a}, watch: true}
+    triggers:
+      - log: "{{ team.data.owner }} at {{ tick }}"
+"""
 READ = ["get", "list", "watch"]
 
 
@@ -97,3 +110,28 @@ def test_explain_knows_what_a_real_run_has_done(cluster, namespace, engines, pro
     assert engines.once(rules).status == 0
     options = ["--object", "cm/a", "-n", namespace, "--kubeconfig", proxy.kubeconfig]
     assert "does not fire: already done" in Process("explain", rules, *options).wait().stdout
+
+
+def test_previews_at_another_time_agree_with_the_dump(cluster, namespace, engines, proxy, tmp_path):
+    populate(cluster, namespace)
+    rules = engines.write(NIGHTLY, "r.yaml")
+    objects = "pods,configmaps", "-n", namespace
+    dumps = [cluster.kubectl("get", *each, "-o", "yaml") for each in (objects, ["ns"])]
+    dump = "---\n".join(dumps).encode()
+
+    early = engines.once(rules, "--dry-run", "--now", "2100-07-01T00:00:00Z")
+    assert (early.status, early.actions()) == (0, [])
+    assert "try --now 2100-07-01T01:00:00Z" in early.stderr
+
+    now = "--now", "2100-07-01T01:00:00Z"
+    live = engines.once(rules, "--dry-run", *now)
+    saved = run_offline(tmp_path, f"run r.yaml --from - -o json {' '.join(now)}", stdin=dump)
+    assert [action["message"] for action in live.actions()] == [f"data at {now[1]}"] * 2
+    assert comparable(saved.actions) == comparable(live.actions())
+
+    options = ["--object", "po/web", "-n", namespace, *now]
+    live = Process("explain", rules, *options, "--kubeconfig", proxy.kubeconfig).wait()
+    saved = run_offline(tmp_path, f"explain r.yaml --from - {' '.join(options)}", stdin=dump)
+    assert "nightly on SCHEDULE fires\n" in live.stdout
+    assert live.stdout.splitlines()[1:] == saved.stdout.splitlines()[1:]
+    assert proxy.writes() == []
