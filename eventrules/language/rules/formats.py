@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from eventrules.language.cron import CRON_PATTERN, parse_cron
 from eventrules.language.errors import LanguageError
 from eventrules.language.selectors import is_dns_label
-from eventrules.language.times import parse_duration
+from eventrules.language.times import DURATION_PATTERN, parse_duration
+from eventrules.language.windows import WINDOW_PATTERN, parse_window
+from eventrules.language.zones import ZONE_PATTERN, parse_zone
 
 _DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 _RESOURCE = r"[A-Za-z0-9][A-Za-z0-9.-]*"
@@ -41,15 +44,22 @@ def _check_namespace_or_all(text: str) -> None:
 def _check_namespace_pattern(text: str) -> None:
     names = re.split(r"\s*,\s*", text[:200])
     if all(name.startswith("!") and _is_pattern(name[1:]) for name in names):
-        fix = f"write `excludeNamespaces: [{', '.join(name[1:] for name in names)}]`"
+        excluded = _as_list([name[1:] for name in names])
+        fix = f"remove this entry, and write `watch: {{excludeNamespaces: {excluded}}}`"
         raise LanguageError("a namespace cannot be left out with !", fix)
     if len(names) > 1 and all(map(_is_pattern, filter(None, names))):
-        raise LanguageError("a namespace has no commas", f"write a list: [{text[:200]}]")
+        raise LanguageError("a namespace has no commas", f"write a list: {_as_list(names)}")
     if not re.search(r"[*?^$|\[]", text):
         _check_namespace(text)
     elif not _is_pattern(text):
         fix = "use lower-case letters, digits, hyphens and * for any text, such as team-*"
         raise LanguageError(f"{text[:70]!r} is not a pattern of namespaces", fix)
+
+
+def _as_list(patterns: list[str]) -> str:
+    """In YAML, where a leading * would start an alias."""
+    quoted = (f'"{each}"' if each.startswith("*") else each for each in patterns if each)
+    return f"[{', '.join(quoted)}]"
 
 
 def _is_pattern(text: str) -> bool:
@@ -63,7 +73,10 @@ def _check_resource(text: str) -> None:
 
 
 FORMATS = {
-    "duration": Format(parse_duration, r"0|([0-9]+(\.[0-9]+)?(ms|[wdhms]))+"),
+    "duration": Format(parse_duration, DURATION_PATTERN),
+    "cron": Format(parse_cron, CRON_PATTERN),
+    "time-zone": Format(parse_zone, ZONE_PATTERN),
+    "window": Format(parse_window, WINDOW_PATTERN),
     "dns-label": Format(_check_dns_label, _DNS_LABEL),
     "namespace": Format(_check_namespace_pattern, _DNS_LABEL.replace("9", "9*")),
     "one-namespace": Format(_check_namespace, _DNS_LABEL),
