@@ -2,19 +2,47 @@ import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from eventrules.language.rules.loader import load_rules, parse_rules
 from eventrules.planning.triggers import SYNTAX
+from tests.support.cluster import config_map
 from tests.support.offline import run_offline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL))
+FENCED = re.findall(r"```(\w+)\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)
+BLOCKS = dict(FENCED)
+LIVY, NIGHTLY, APPROVED = (text for language, text in FENCED if language == "yaml")
 
 
 def test_the_rule_is_the_recipe():
-    [shown] = parse_rules(BLOCKS["yaml"], "README.md", SYNTAX)
+    [shown] = parse_rules(LIVY, "README.md", SYNTAX)
     assert shown.acts_like(*load_rules([ROOT / "rules/livy-tolerations.yaml"], SYNTAX))
+
+
+def preview(folder, rule, *objects, now="2026-07-01T01:05:00Z"):
+    (folder / "rule.yaml").write_text(rule)
+    (folder / "objects.yaml").write_text(yaml.safe_dump_all(objects))
+    return run_offline(folder, f"run rule.yaml --from objects.yaml --now {now}").output
+
+
+def workload(api_version, kind, labels, **spec):
+    metadata = {"name": "a", "namespace": "shop", "labels": labels}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def test_the_nightly_rule_restarts_at_three_in_berlin(tmp_path):
+    database = workload("apps/v1", "StatefulSet", {"restart": "nightly"})
+    assert 'restarted-for: "2026-07-01T01:00:00Z"' in preview(tmp_path, NIGHTLY, database)
+    assert "restarted-for" not in preview(tmp_path, NIGHTLY, database, now="2026-07-01T03:05:00Z")
+
+
+def test_the_job_starts_once_it_is_approved(tmp_path):
+    job = workload("batch/v1", "Job", {"needs-approval": ""}, suspend=True)
+    approval = config_map("approval", "shop", {"approved": "true"})
+    assert "suspend: false" in preview(tmp_path, APPROVED, job, approval)
+    assert "suspend: false" not in preview(tmp_path, APPROVED, job)
 
 
 def test_the_preview_is_real():

@@ -2,6 +2,8 @@
 
 import json
 import re
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,67 @@ def report_scaling(fire):
     two, three = (made("apps/v1/Deployment", spec={"replicas": count}) for count in (2, 3))
     assert said(fire(three, old=two)) == ["scaled from 2 to 3"]
     assert said(fire(three, old=three)) == []
+
+
+@example
+def mark_production(fire):
+    def fires(kind="apps/v1/StatefulSet", home="team-a", stage="production"):
+        namespace = made("v1/Namespace", home, namespace="", labels={"stage": stage})
+        return bool(fire(made(kind, namespace=home), namespace).reports)
+
+    assert fires()
+    assert fires("apps/v1/Deployment")
+    assert not any([fires(home="shop"), fires(home="team-a-sandbox"), fires(stage="test")])
+
+
+@example
+def nightly_restart(fire):
+    web = made("apps/v1/Deployment", labels={"restart": "nightly"})
+    after = result(fire(web, now=datetime.fromisoformat("2026-01-31T02:59Z")))
+    assert after["spec"]["template"]["metadata"]["annotations"] == {
+        "restarted-for": "2026-01-31T02:00:00Z"
+    }
+    assert fire(web, now=datetime.fromisoformat("2026-01-31T03:01Z")).reports == []
+
+
+@example
+def expire_in_office_hours(fire):
+    def deletes(now, **annotations):
+        job = made("batch/v1/Job", creationTimestamp="2026-01-01T00:00:00Z", annotations=annotations)
+        return bool(effects(fire(job, now=datetime.fromisoformat(f"2026-01-{now}Z"))))
+
+    assert deletes("30T10:59", ttl="4w")  # A Friday.
+    assert not any(deletes(now, ttl="4w") for now in ("30T11:00", "30T05:59", "28T10:00"))
+    assert not deletes("30T10:59")
+
+
+@example
+def report_settled_size(fire):
+    assert said(fire(made("apps/v1/Deployment", spec={"replicas": 2}))) == ["2 replicas"]
+    assert RULES["report-settled-size"].debounce == 30
+
+
+@example
+def deploy_when_approved(fire):
+    job = made("batch/v1/Job", status={"succeeded": 1})
+    [call] = effects(fire(job, config_map("approval", "shop", {"approved": "true"})))
+    assert (call.url, effects(fire(job))) == (FromEnv("DEPLOY_URL"), [])
+    assert RULES["deploy-when-approved"].context["approval"].watch
+
+
+@example
+def open_readiness_gate(fire):
+    status, label = effects(fire(pod("web", "shop", {"warmed-up": ""})))
+    assert status.path == f"{label.path}/status"
+    assert status.body["status"]["conditions"] == [{"type": "example.com/warm", "status": "True"}]
+
+
+@example
+def report_restarts(fire):
+    restarting = made("v1/Pod", status={"containerStatuses": [{"restartCount": 4}]})
+    assert said(fire(restarting)) == ["pods keep restarting in shop"]
+    limit = RULES["report-restarts"].limit
+    assert (limit.by.source, limit.drops) == ("object.metadata.namespace", True)
 
 
 @example
@@ -228,7 +291,7 @@ def clear_evicted(fire):
 @pytest.mark.parametrize("name", sorted(RULES.keys() | EXAMPLES.keys()))
 def test_example_does_what_the_page_says(name):
     [event] = RULES[name].watch.events
-    EXAMPLES[name](lambda *bodies, old=None: plan_rule(RULES[name], *bodies, event=event, old=old))
+    EXAMPLES[name](partial(plan_rule, RULES[name], event=event))
 
 
 def key_paths(schema, path=()):

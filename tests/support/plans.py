@@ -30,17 +30,18 @@ def load_error(text, **watch):
     raise AssertionError("the rule loaded")
 
 
-def scope_of(rule, body, *others, event="ADD", old=None):
-    saved = SavedObjects([body, *others], [rule])
-    return Scope(rule, Subject(Event(event), saved.place(body), old), saved.facts, NOW)
+def scope_of(rule, body, *others, event="ADD", old=None, now=NOW):
+    saved, schedule = SavedObjects([body, *others], [rule]), rule.watch.schedule
+    tick = schedule and schedule.open_tick(now)
+    return Scope(rule, Subject(Event(event), saved.place(body), old, tick), saved.facts, now)
 
 
 def plan(text, body, *others, event="ADD", old=None):
     return plan_rule(rule_of(text, body["kind"], event), body, *others, event=event, old=old)
 
 
-def plan_rule(rule, body, *others, event="ADD", old=None):
-    scope = scope_of(rule, body, *others, event=event, old=old)
+def plan_rule(rule, body, *others, event="ADD", old=None, now=NOW):
+    scope = scope_of(rule, body, *others, event=event, old=old, now=now)
     return preview(Matcher(rule, scope.subject.watched.resource, NOW), scope)
 
 
