@@ -192,19 +192,20 @@ def _guess(
         if (other.group, other.kind) == (group, kind):
             return replace(other, version=version)
     singular = kind.lower()
+    plural = _plural(singular)
     guess = Resource(
-        group, version, kind, _plural(singular), namespaced, singular, (), _CUSTOM_VERBS
+        group, version, kind, plural, namespaced, singular, (), _CUSTOM_VERBS, is_guess=True
     )
     plurals = {
         singular.removesuffix(one) + many for one, many in _ENDINGS if singular.endswith(one)
     }
-    plurals = (plurals | {singular + "s"}) - {singular, guess.plural}
+    plurals = (plurals | {singular + "s"}) - {singular, plural}
     used = [
         word
         for word, _, qualifier in (name.partition(".") for name in names)
         if word in plurals and _qualified([guess], qualifier)
     ]
-    return replace(guess, plural=used[0], short_names=(guess.plural, *used[1:])) if used else guess
+    return replace(guess, plural=used[0], short_names=(plural, *used[1:])) if used else guess
 
 
 def _plural(singular: str) -> str:

@@ -316,7 +316,8 @@ class Firing:
 
     def _riding_labels(self, step: Step, target: Located) -> dict[str, str]:
         is_last = len(self._steps) == 1 and step.key in self._steps
-        return self._labels() if is_last and target.uid == self.subject.watched.uid else {}
+        reaches_labels = target.uid == self.subject.watched.uid and not step.trigger.subresource
+        return self._labels() if is_last and reaches_labels else {}
 
 
 def _known(value: object, item: Item | None) -> Located | None:

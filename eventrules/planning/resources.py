@@ -18,6 +18,8 @@ class Resource:
     subresources: frozenset[str] = frozenset()
     # A custom resource's OpenAPI schema, where that has been read.
     schema: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    # No server or definition has told of it, so its plural, scope and subresources may be wrong.
+    is_guess: bool = field(default=False, compare=False)
 
     @property
     def api_version(self) -> str:

@@ -137,6 +137,10 @@ class Trigger:
     target: Expression | None = None
     owned: bool = False
 
+    @property
+    def subresource(self) -> str:
+        return str(self.options.get("subresource", ""))
+
 
 @dataclass(frozen=True, slots=True)
 class Retry:
