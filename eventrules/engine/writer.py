@@ -53,7 +53,7 @@ class Writer:
             )
         except ApiError as error:
             if write.tied_to is not None:
-                await self._raise_if_stale(write.tied_to, error)
+                await self._raise_if_stale(write.tied_to, write.subresource, error)
             elif error.reason == "AlreadyExists":
                 return None
             raise failure_of(error, sensitive=sensitive) from None
@@ -104,8 +104,12 @@ class Writer:
             if not (isinstance(error, ApiError) and error.status == 403):
                 raise _before_the_write(error) from None
 
-    async def _raise_if_stale(self, target: Located, error: ApiError) -> None:
+    async def _raise_if_stale(self, target: Located, subresource: str, error: ApiError) -> None:
         if error.says_missing(target.ref.namespace, target.ref.name):
+            # A definition that has lost its subresource gives the 404 of a missing object.
+            if subresource == "status" and await self.reread(target):
+                cause = f"{target.resource} no longer have a status subresource"
+                raise Failure(f"{cause}; put it back, or remove `subresource`", transient=True)
             raise Vanished
         if error.status == 409 and not has_cause(error, "FieldManagerConflict"):
             raise Conflict
