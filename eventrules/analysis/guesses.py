@@ -34,8 +34,11 @@ class Resolved:
     resources: dict[Reference, Resource] = field(default_factory=dict)
     unknown: dict[Reference, str] = field(default_factory=dict)  # With the reason.
     ungrouped: set[Reference] = field(default_factory=set)  # Perhaps custom, in some group.
-    guessed: set[Resource] = field(default_factory=set)  # Their plural and scope may be wrong.
     categories: frozenset[str] = _BUILT_IN_CATEGORIES  # kubectl's names for several resources.
+
+    @property
+    def guessed(self) -> set[Resource]:
+        return {each for each in self.resources.values() if each.is_guess}
 
     def is_category(self, reference: Reference) -> bool:
         return isinstance(reference, FindResource) and reference.name.lower() in self.categories
@@ -63,8 +66,7 @@ def resolve_offline(rules: Sequence[Rule], definitions: Sequence[Object] = ()) -
     placed = {str(guesses[each]) for rule in rules for each in _placed(rule) if each in guesses}
     for reference, guess in guesses.items():
         namespaced = str(guess) in placed or not _seems_cluster_scoped(guess)
-        resolved.resources[reference] = replace(guess, namespaced=namespaced)
-        resolved.guessed.add(resolved.resources[reference])
+        resolved.resources[reference] = replace(guess, namespaced=namespaced, is_guess=True)
     return resolved
 
 
@@ -114,8 +116,8 @@ def _may_be_custom(reference: Reference) -> bool:
 
 def _placed(rule: Rule) -> Iterable[Reference]:
     """What the rule gives a namespace, which shows that it has one."""
-    if rule.watch.namespaces:
-        yield FindResource(rule.watch.resource)
+    if rule.watch.namespace_key:
+        yield from map(FindResource, rule.watch.resources)
     lookups = used_lookups(rule).values()
     yield from (FindResource(each.resource) for each in lookups if each.namespace)
     for trigger in rule.triggers:

@@ -151,7 +151,8 @@ class _RuleNeeds:
                 if kind.reach is Reach.EVENTS:
                     self._add(path, target.events())
                 elif kind.reach is Reach.TARGET and (still_exists or origin != WATCHED):
-                    self._add(path, target.needs(*kind.verbs, subresource=kind.subresource))
+                    subresource = kind.subresource or trigger.subresource
+                    self._add(path, target.needs(*kind.verbs, subresource=subresource))
                     self._add(path, target.needs("get"))  # After a conflict or a lost reply.
         if still_exists:
             self._add(("watch",), watched.needs("get"))
@@ -181,6 +182,9 @@ class _RuleNeeds:
 
     def _add_manifest(self, trigger: Trigger, path: KeyPath) -> None:
         made, verbs = self._made(trigger), KINDS[trigger.kind].verbs
+        if trigger.subresource:  # That cannot create the object.
+            self._add(path, made.needs("patch", subresource=trigger.subresource))
+            return
         # The server authorizes a POST before it has read the name. A PATCH has it in the URL.
         self._add(path, (made if "patch" in verbs else made._replace(names=ALL)).needs(*verbs))
         if "patch" not in verbs:  # To see whether it exists.

@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
+from eventrules.language.rules.rule import Trigger
 from eventrules.language.trees import Fault
 from eventrules.planning.changes import value_at
 from eventrules.planning.merge.shapes import is_custom
+from eventrules.planning.merge.trees import is_template, path_text
 from eventrules.planning.objects import Object, is_namespace
 from eventrules.planning.resources import Resource
 
-_STATUS_FIX = "leave it out, or record it in a label, annotation or Event"
+_STATUS_FIX = "write it in a `patch` or `apply` of its own, with `subresource: status` beside that"
 
 
-def in_patch(resource: Resource, patch: Object) -> Iterator[Fault]:
+def in_patch(resource: Resource, patch: Object, trigger: Trigger) -> Iterator[Fault]:
     """`patch` names the fields that change, as a strategic patch does."""
+    if trigger.subresource:
+        yield from _beside_status(patch)
+        return
     if "status" in patch and "status" in resource.subresources:
         yield _status(resource, "a patch")
     if is_namespace(resource) and _sets(patch, "spec", "finalizers"):
@@ -25,13 +30,27 @@ def in_patch(resource: Resource, patch: Object) -> Iterator[Fault]:
         yield Fault(("metadata", "deletionTimestamp"), cause, "leave it out")
 
 
-def in_manifest(resource: Resource, manifest: Object, trigger: str) -> Iterator[Fault]:
+def in_manifest(resource: Resource, manifest: Object, trigger: Trigger) -> Iterator[Fault]:
     """A blank status is let through, since kubectl prints one in each manifest that it makes."""
-    if trigger == "create" and str(resource) == "nodes":
+    if trigger.subresource:
+        yield from _beside_status(manifest)
+        return
+    if trigger.kind == "create" and str(resource) == "nodes":
         return  # A kubelet registers its node with a status.
     blanks = () if is_custom(resource) else (0, "")
     if "status" in resource.subresources and _has_value(manifest.get("status"), blanks):
-        yield _status(resource, f"`{trigger}`")
+        yield _status(resource, f"`{trigger.kind}`")
+
+
+def _beside_status(tree: Object) -> Iterator[Fault]:
+    """Some kinds would keep a label or an annotation, but no rule should count on that."""
+    paths = [(key,) for key in tree if key not in ("apiVersion", "kind", "metadata", "status")]
+    metadata = tree.get("metadata")
+    keys = metadata if isinstance(metadata, dict) else ()
+    for path in (*paths, *(("metadata", key) for key in keys if key not in ("name", "namespace"))):
+        if not is_template(path[-1]):
+            cause = f"`subresource: status` writes only the status, and not {path_text(path)}"
+            yield Fault(path, cause, "move that to a trigger without `subresource`")
 
 
 def _status(resource: Resource, write: str) -> Fault:

@@ -5,6 +5,7 @@ from tests.support.cluster import Cluster
 from tests.support.engine import Engines
 from tests.support.engine_rules import Maps
 from tests.support.proxy import Proxy
+from tests.support.roles import with_printed_roles
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +42,12 @@ def engines(tmp_path, proxy, namespace):
 @pytest.fixture
 def maps(cluster, namespace):
     return Maps(cluster, namespace)
+
+
+@pytest.fixture
+def least_privileged(cluster, engines, proxy):
+    """`with_printed_roles` for a rule's text. The server must refuse none of the requests."""
+    yield lambda text, *options: with_printed_roles(
+        cluster, engines, proxy, engines.write(text), *options
+    )
+    assert [(each.method, each.path) for each in proxy.requests if each.status == 403] == []

@@ -19,6 +19,7 @@ from eventrules.planning.refusals import name_faults
 from eventrules.planning.resources import Resource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
+from eventrules.planning.triggers.subresource import subresource_faults
 
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
@@ -28,16 +29,20 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     for index, origins in enumerate(target_origins(rule)):
         trigger = rule.triggers[index]
         found: list[Fault] = []
+        written: Resource | None = None
         if KINDS[trigger.kind].reach is Reach.MANIFEST:
-            if made := resolved.resources.get(manifest_kind(trigger)):
-                found += _field_faults(made, trigger.body.source)
-                found += ignored.in_manifest(made, trigger.body.source, trigger.kind)
+            if written := resolved.resources.get(manifest_kind(trigger)):
+                found += _field_faults(written, trigger.body.source)
+                found += ignored.in_manifest(written, trigger.body.source, trigger)
                 name = as_map(trigger.body.source["metadata"]).get("name")
-                found += [] if is_template(name) else name_faults(made, name)
+                found += [] if is_template(name) else name_faults(written, name)
         elif len(targets := {resources[name] for name in origins}) == 1:
-            found += _patch_faults(trigger, targets.pop(), mentioned)
+            written = targets.pop()
+            found += _patch_faults(trigger, written, mentioned)
         found += _repeated_appends(rule, trigger)
         yield from (f._replace(path=("triggers", index, trigger.kind, *f.path)) for f in found)
+        for fault in subresource_faults(written, trigger) if written else ():
+            yield fault._replace(path=("triggers", index, *fault.path))
 
 
 def _patch_faults(trigger: Trigger, resource: Resource, mentioned: str) -> Iterator[Fault]:
@@ -51,8 +56,9 @@ def _patch_faults(trigger: Trigger, resource: Resource, mentioned: str) -> Itera
             found = [_with_pointer_fix(fault, trigger, change.operation) for fault in found]
         gated, suspended = "schedulingGates" in mentioned, "suspend" in mentioned.lower()
         fixed = immutable.faults(resource, change.tree, gated=gated, suspended=suspended)
-        found += [fault for fault in fixed if fault.path not in misspelt]
-        found += ignored.in_patch(resource, change.tree)
+        unheeded = list(ignored.in_patch(resource, change.tree, trigger))
+        told = misspelt | {fault.path for fault in unheeded}
+        found += [fault for fault in fixed if not told & {fault.path, fault.path[:1]}] + unheeded
         yield from (fault._replace(path=change.place(fault.path)) for fault in found)
 
 

@@ -22,7 +22,8 @@ def resources_by_name(rule: Rule, resolved: Resolved) -> dict[str, Resource]:
     """Of the watched object and each lookup. One that is not known stands as a custom resource."""
     named = {name: lookup.resource for name, lookup in used_lookups(rule).items()}
     return {
-        name: resolved.resources.get(FindResource(text)) or Resource("", "", "", text, True)
+        name: resolved.resources.get(FindResource(text))
+        or Resource("", "", "", text, True, is_guess=True)
         for name, text in {WATCHED: rule.watch.resource, **named}.items()
     }
 

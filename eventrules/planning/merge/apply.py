@@ -20,32 +20,37 @@ _ABSENT: Any = object()
 _SET_BY_SERVER = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
 
 
-def preview_apply(resource: Resource, live: Map | None, manifest: Map, field_manager: str) -> Map:
+def preview_apply(
+    resource: Resource, live: Map | None, manifest: Map, field_manager: str, subresource: str = ""
+) -> Map:
     """The object after the apply, were it forced. It is `live` itself if nothing would change."""
-    return _apply(resource, live or {}, manifest, field_manager, [])
+    return _apply(resource, live or {}, manifest, field_manager, subresource, [])
 
 
 def apply_conflicts(
-    resource: Resource, live: Map | None, manifest: Map, field_manager: str
+    resource: Resource, live: Map | None, manifest: Map, field_manager: str, subresource: str = ""
 ) -> list[str]:
     """The fields of other managers that the apply would change, like `.spec.replicas`."""
     conflicts: list[str] = []
-    _apply(resource, live or {}, manifest, field_manager, conflicts)
+    _apply(resource, live or {}, manifest, field_manager, subresource, conflicts)
     return conflicts
 
 
-def _apply(resource: Resource, live: Map, manifest: Map, manager: str, conflicts: list[str]) -> Map:
+def _apply(
+    resource: Resource, live: Map, manifest: Map, manager: str, part: str, conflicts: list[str]
+) -> Map:
+    """`part` is the subresource. A manager owns fields through each one separately."""
     metadata = {
         k: v for k, v in as_map(manifest.get("metadata")).items() if k not in _SET_BY_SERVER
     }
     manifest = {**manifest, "metadata": metadata}
-    if "status" in resource.subresources:
+    if "status" in resource.subresources and not part:
         manifest.pop("status", None)
     mine, others = [], []
     for entry in map(as_map, as_list(as_map(live.get("metadata")).get("managedFields"))):
         is_mine = (entry.get("manager"), entry.get("operation")) == (manager, "Apply")
         tree = as_map(entry.get("fieldsV1"))
-        if is_mine and not entry.get("subresource"):
+        if is_mine and (entry.get("subresource") or "") == part:
             mine.append(tree)
         else:
             others.append(tree)

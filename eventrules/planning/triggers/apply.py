@@ -14,12 +14,13 @@ from eventrules.planning.triggers.manifests import (
     render_manifest,
 )
 from eventrules.planning.triggers.schemas import with_schema
+from eventrules.planning.triggers.subresource import SUBRESOURCE_OPTION
 from eventrules.planning.triggers.writes import preconditions
 
 
 def plan(call: Call) -> Action:
     manifest = render_manifest(call)
-    ref, body = manifest.ref, manifest.object
+    ref, body, part = manifest.ref, manifest.object, call.trigger.subresource
     manager = call.trigger.options.get("fieldManager", f"eventrules-{call.scope.rule.name}")
     params = {"fieldValidation": "Strict", "fieldManager": manager}
     if call.trigger.options.get("force"):
@@ -36,9 +37,19 @@ def plan(call: Call) -> Action:
     if tied_to:
         body = {**body, "metadata": {**manifest.metadata, **preconditions(tied_to)}}
     write = ApiWrite(
-        "PATCH", manifest.resource, ref.namespace, ref.name, body, APPLY_PATCH, "", params, tied_to
+        "PATCH",
+        manifest.resource,
+        ref.namespace,
+        ref.name,
+        body,
+        APPLY_PATCH,
+        part,
+        params,
+        tied_to,
     )
-    return Action(ref, write, live, after)
+    # An earlier trigger may have made it, which a preview does not see.
+    is_in_doubt = part and call.previewing and live is None
+    return Action(ref, write, live, after, "fails unless the object exists" if is_in_doubt else "")
 
 
 def _followed(call: Call, manifest: Located) -> Object | None:
@@ -50,12 +61,13 @@ def _followed(call: Call, manifest: Located) -> Object | None:
 
 def _predict(call: Call, manifest: Located, live: Object | None, manager: str) -> Object:
     resource = with_schema(manifest.resource, manifest.object, call.scope.facts)
+    subresource = call.trigger.subresource
     if call.previewing and live and not call.trigger.options.get("force"):
-        taken = apply_conflicts(resource, live, manifest.object, manager)
+        taken = apply_conflicts(resource, live, manifest.object, manager, subresource)
         if taken:
             fields = "some fields" if call.scope.holds_secrets else ", ".join(taken)
             raise PlanError(f"another manager owns {fields}: leave them out, or set force: true")
-    return preview_apply(resource, live, manifest.object, manager)
+    return preview_apply(resource, live, manifest.object, manager, subresource)
 
 
 KIND = TriggerKind(
@@ -73,6 +85,7 @@ KIND = TriggerKind(
                 "type": "boolean",
                 "description": "For SYNC: fire again when the object is deleted or changed.",
             },
+            **SUBRESOURCE_OPTION,
         },
         takes_target=False,
         takes_owned=True,

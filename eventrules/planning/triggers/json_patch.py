@@ -14,6 +14,7 @@ from eventrules.planning.errors import PlanError
 from eventrules.planning.merge.patch import merge_patch
 from eventrules.planning.objects import Object, looks_like_object
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.subresource import SUBRESOURCE_OPTION, subresource_faults
 from eventrules.planning.triggers.writes import preconditions, refuse, with_labels
 
 _NEEDS = {
@@ -25,13 +26,15 @@ _NEEDS = {
     "test": "value",
 }
 _POINTERS = ("path", "from")
+_CONTENT_TYPE = "application/json-patch+json"
 
 
 def plan(call: Call) -> Action:
     target = call.target
     operations = [op for n in range(len(call.trigger.body.source)) if (op := _operation(call, n))]
+    refuse(subresource_faults(target.resource, call.trigger))
     result = _apply(operations, target.object)
-    refuse(ignored.in_patch(target.resource, merge_patch(target.object, result)))
+    refuse(ignored.in_patch(target.resource, merge_patch(target.object, result), call.trigger))
     if canonical_json(result) == canonical_json(target.object):
         return Action(target.ref, None, target.object, target.object)
     operations += _add_labels(result, call.labels)
@@ -41,9 +44,15 @@ def plan(call: Call) -> Action:
         for key, value in preconditions(target).items()
     ]
     ref = target.ref
-    content_type = "application/json-patch+json"
     write = ApiWrite(
-        "PATCH", target.resource, ref.namespace, ref.name, operations, content_type, tied_to=target
+        "PATCH",
+        target.resource,
+        ref.namespace,
+        ref.name,
+        operations,
+        _CONTENT_TYPE,
+        call.trigger.subresource,
+        tied_to=target,
     )
     after = with_labels(result, call.labels)
     return Action(ref, write, target.object, after, carries_label=bool(call.labels))
@@ -137,6 +146,7 @@ KIND = TriggerKind(
                 },
             },
         },
+        options=SUBRESOURCE_OPTION,
         check=_check,
     ),
     plan,

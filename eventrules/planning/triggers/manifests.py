@@ -11,6 +11,7 @@ from eventrules.planning.lookups import checked_name, checked_namespace
 from eventrules.planning.objects import Located, Object, uid_of
 from eventrules.planning.resources import Resource
 from eventrules.planning.triggers.interface import Call
+from eventrules.planning.triggers.subresource import subresource_faults
 from eventrules.planning.triggers.writes import refuse
 
 _SUFFIX_LENGTH = 10
@@ -36,13 +37,17 @@ def check_manifest(trigger: Trigger) -> Iterable[Fault]:
     metadata = trigger.body.source["metadata"]
     if isinstance(metadata, dict) and not (metadata.get("name") or metadata.get("generateName")):
         yield Fault(("metadata",), "the manifest has no name", "add `name:` or `generateName:`")
+    if trigger.owned and trigger.subresource:
+        cause = "`owned` writes metadata, and `subresource: status` writes only the status"
+        yield Fault((), cause, "move `owned` to the trigger that makes the object")
 
 
 def render_manifest(call: Call) -> Located:
     source = call.trigger.body.source
     resource: Resource = call.scope.facts.ask(FindKind(source["apiVersion"], source["kind"]))
     manifest = call.trigger.body.render(call.evaluate)
-    refuse(ignored.in_manifest(resource, manifest, call.trigger.kind))
+    refuse(subresource_faults(resource, call.trigger))
+    refuse(ignored.in_manifest(resource, manifest, call.trigger))
     metadata = manifest.get("metadata")
     if not isinstance(metadata, dict):
         raise PlanError("the manifest's metadata must be a map")

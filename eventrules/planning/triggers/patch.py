@@ -11,6 +11,7 @@ from eventrules.planning.merge import PatchError, patch_faults, resolve_patch
 from eventrules.planning.objects import Object
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.schemas import with_schema_for_patch
+from eventrules.planning.triggers.subresource import SUBRESOURCE_OPTION, subresource_faults
 from eventrules.planning.triggers.writes import preconditions, refuse, with_labels
 
 
@@ -21,7 +22,8 @@ def plan(call: Call) -> Action:
         patch = {}
     if not isinstance(patch, dict) or not isinstance(patch.get("metadata", {}), dict):
         raise PlanError("a patch and its metadata must be maps")
-    refuse(ignored.in_patch(target.resource, patch))
+    refuse(subresource_faults(target.resource, call.trigger))
+    refuse(ignored.in_patch(target.resource, patch, call.trigger))
     as_written = call.trigger.body.is_literal and patch == call.trigger.body.source
     resource = with_schema_for_patch(target, patch, call.scope.facts)
     try:
@@ -45,6 +47,7 @@ def plan(call: Call) -> Action:
         ref.name,
         body,
         resolved.content_type,
+        call.trigger.subresource,
         tied_to=target,
     )
     after = with_labels(resolved.result, labels)
@@ -73,6 +76,7 @@ KIND = TriggerKind(
             "minProperties": 1,
             "description": "A strategic merge patch. Tolerations and taints are added to.",
         },
+        options=SUBRESOURCE_OPTION,
         check=_check,
     ),
     plan,
