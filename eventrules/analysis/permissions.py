@@ -16,10 +16,13 @@ from eventrules.analysis.places import (
     lookup_places,
     manifest_places,
 )
+from eventrules.analysis.sources import sources_of
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
+from eventrules.analysis.watch_names import common_name, on_resource, only_name, sharers_of
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
+from eventrules.planning.coverage import Coverage
 from eventrules.planning.facts import FindResource
 from eventrules.planning.matching import Matcher
 from eventrules.planning.notices import CLUSTER_EVENT_NAMESPACE, EVENTS
@@ -78,19 +81,20 @@ def permissions_for(
     only_namespaces: Collection[str] = (),
 ) -> Permissions:
     matchers = [
-        Matcher(rule, resources[FindResource(rule.watch.resource)], _NEVER, only_namespaces)
+        Matcher(each, resources[FindResource(each.watch.resource)], _NEVER, only_namespaces)
         for rule in rules
+        for each in rule.per_resource()
     ]
     matchers = [each for each in matchers if each.namespaces != frozenset()]
-    selected: dict[Resource, set[str]] = {}
-    for matcher in matchers:
-        selected.setdefault(matcher.resource, set()).add(_selected_name(matcher))
+    of_rules = [each for matcher in matchers for each in matcher.coverages]
+    coverages = of_rules + [each for one in matchers for _, each in _followed(one, resources)]
     permissions = Permissions()
     for matcher in matchers:
-        # Rules on one resource share a watch, which has a name only if they all have that one.
-        names = selected[matcher.resource]
+        # A rule's watch has a name only if all the rules on its resource have that one too.
+        sharers = [each for own in matcher.coverages for each in sharers_of(own, coverages)]
         needs = _RuleNeeds(matcher, resources, permissions)
-        needs.add_reads(frozenset(names) if len(names) == 1 else ALL)
+        needs.add_reads(common_name(sharers + on_resource(matcher.resource, of_rules)))
+        needs.add_followed(coverages)
         if dry_run or matcher.rule.dry_run:
             needs.add_preview_reads()
         else:
@@ -121,17 +125,26 @@ class _RuleNeeds:
     ) -> None:
         self._rule, self._resources, self._into = matcher.rule, resources, into
         self._matcher, self._homes = matcher, homes(matcher)
-        names = frozenset({_only_name(self._rule)})
+        names = frozenset({only_name(self._rule.filter.fields)})
         if is_namespace(matcher.resource) and names == ALL:
             names = self._homes
         self._watched = _Objects(matcher.resource, self._homes, names)
         self._lookups = used_lookups(self._rule)
 
-    def add_reads(self, selected: frozenset[str]) -> None:
-        self._add(("watch",), self._watched._replace(names=selected).needs("list", "watch"))
+    def add_reads(self, selected_name: str) -> None:
+        selected = self._watched._replace(names=frozenset({selected_name}))
+        self._add(("watch",), selected.needs("list", "watch"))
         for name, lookup in self._lookups.items():
-            verb = "list" if lookup.name is None else "get"
-            self._add(lookup_path(name, lookup), self._looked_up(lookup).needs(verb))
+            if not lookup.watch:
+                verb = "list" if lookup.name is None else "get"
+                self._add(lookup_path(name, lookup), self._looked_up(lookup).needs(verb))
+
+    def add_followed(self, all_coverages: Sequence[Coverage]) -> None:
+        for path, coverage in _followed(self._matcher, self._resources):
+            shared = _covered(coverage, common_name(sharers_of(coverage, all_coverages)))
+            self._add(path, shared.needs("list", "watch"))
+            # To read afresh what a removal rests on.
+            self._add(path, _covered(coverage, only_name(coverage.fields)).needs("get"))
 
     def add_preview_reads(self) -> None:
         for index, trigger in enumerate(self._rule.triggers):
@@ -156,14 +169,16 @@ class _RuleNeeds:
                     self._add(path, target.needs("get"))  # After a conflict or a lost reply.
         if still_exists:
             self._add(("watch",), watched.needs("get"))
-        if Event.ADD in rule.watch.events and rule.label and not self._always_removes():
+        is_recorded = any(event.is_recorded for event in rule.watch.events)
+        if is_recorded and rule.label and not self._always_removes():
             self._add(("label",), watched.needs("patch"))
         self._add((), watched.events())  # Failures are reported on the object.
 
     def _always_removes(self) -> bool:
         """Then no object is left to carry the label."""
         rule = self._rule
-        if rule.filter.terminating or rule.once_per is not None:
+        may_drop = rule.limit is not None and rule.limit.drops
+        if rule.filter.terminating or rule.once_per is not None or may_drop:
             return False
         return any(
             KINDS[each.kind].removes and not (each.target or each.for_each or each.when)
@@ -212,14 +227,15 @@ class _RuleNeeds:
         return _Objects(resource, lookup_places(self._matcher, lookup), frozenset({name}))
 
 
-def _only_name(rule: Rule) -> str:
-    fields = rule.filter.fields.requirements if rule.filter.fields else ()
-    return next((each.value for each in fields if each.path == "metadata.name" and each.equal), ANY)
+def _followed(
+    matcher: Matcher, resources: Mapping[Reference, Resource]
+) -> Iterator[tuple[KeyPath, Coverage]]:
+    for source in sources_of(matcher):
+        yield from ((source.path, each) for each in source.coverages(resources[source.reference]))
 
 
-def _selected_name(matcher: Matcher) -> str:
-    """The name that the watch asks the server for. Some rules must filter on their own side."""
-    return _only_name(matcher.rule) if matcher.server_may_filter else ANY
+def _covered(coverage: Coverage, name: str) -> _Objects:
+    return _Objects(coverage.resource, frozenset({coverage.namespace}), frozenset({name}))
 
 
 def _granted_by(manifest: dict[str, Any]) -> list[Need] | None:

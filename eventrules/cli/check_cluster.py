@@ -32,7 +32,8 @@ def cluster_problems(
         for rule in rules
         for fault in unknown_resources(rule, resolved, on_cluster=True)
     ]
-    usable = [r for r in rules if resolved.knows(r) and not any(scope_faults(r, resolved))]
+    parts = (each for rule in rules for each in rule.per_resource())
+    usable = [r for r in parts if resolved.knows(r) and not any(scope_faults(r, resolved))]
     permissions = permissions_for(
         usable, resolved.resources, dry_run=dry_run, only_namespaces=namespaces
     )

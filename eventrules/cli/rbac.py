@@ -87,7 +87,8 @@ def rbac(
     )
     needs = list(permissions.needs)
     if not needs:
-        raise UsageError("-n leaves the rules none of their namespaces")
+        culprit = "-n" if namespaces else "watch.excludeNamespaces"
+        raise UsageError(f"{culprit} leaves the rules none of their namespaces")
     for note in (*permissions.gaps, *_guesses(resolved)):
         print(note, file=sys.stderr)
     if account is None:

@@ -7,6 +7,7 @@ from tests.support.reviews import LOG, MARK, manifest, rule
 
 RBAC = "rbac.authorization.k8s.io"
 SIBLINGS = {"pods": {"list": {"resource": "pods"}}}
+DROP = {"count": 1, "per": "1m", "overflow": "drop"}
 
 
 def permissions(*rules, **options):
@@ -37,6 +38,10 @@ def places(resource, *rules):
         ({"delete": {}}, {}, "delete get list watch"),
         ({"delete": {}}, {"filter": {"terminating": True}}, "delete get list patch watch"),
         ({"delete": {}, "when": "object.spec"}, {}, "delete get list patch watch"),
+        (LOG, {"watch": {"schedule": "@daily"}}, "get list patch watch"),
+        ({"delete": {}}, {"watch": {"schedule": "@daily"}}, "delete get list watch"),
+        ({"delete": {}}, {"limit": DROP}, "delete get list patch watch"),
+        (LOG, {"limit": DROP, "events": "UPDATE"}, "get list watch"),
     ],
 )
 def test_the_watched_resource_gets_only_the_verbs_that_are_sent(trigger, keys, verbs):
@@ -178,3 +183,103 @@ def test_create_may_see_whether_its_object_exists_but_not_read_every_secret():
     assert spare("Secret", name="s") == ["get secrets named s in the namespace a"]
     assert spare("ConfigMap", generateName="c-") == []  # The watch cannot do without it.
     assert grants(rule({"create": manifest("Secret", generateName="s-")}))["* secrets"] == "create"
+
+
+def test_a_status_write_may_patch_only_the_status():
+    patch = {"patch": {"status": {"message": "m"}}, "subresource": "status"}
+    apply = {"apply": manifest("Service", name="s"), "subresource": "status"}
+    assert grants(rule(patch, apply, within="a", events="SYNC")) == {
+        "a pods": "get list watch",
+        "a pods/status": "patch",
+        "a services/status:s": "patch",
+        "a events": "create",
+    }
+
+
+def test_a_list_of_resources_needs_what_a_rule_for_each_would():
+    assert grants(rule(MARK, on=["pods", "nodes"])) == grants(rule(MARK), rule(MARK, on="nodes"))
+
+
+@pytest.mark.parametrize(
+    ("watch", "only", "expected"),
+    [
+        ({"namespaces": ["a", "team-*"]}, [], ["*"]),
+        ({"namespaces": "team-*"}, ["team-a", "b"], ["team-a"]),
+        ({"excludeNamespaces": "a"}, [], ["*"]),
+        ({"excludeNamespaces": "a*"}, ["ab", "b"], ["b"]),
+        ({"namespaces": ["a", "b"], "excludeNamespaces": "a"}, [], ["b"]),
+    ],
+)
+def test_patterns_need_the_whole_cluster_unless_n_narrows_them(watch, only, expected):
+    granted = grants(rule(watch=watch), only_namespaces=only)
+    assert sorted(granted) == [f"{at} {what}" for at in expected for what in ("events", "pods")]
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_namespace_selector_reads_namespaces(dry_run):
+    selecting = rule(within="a", watch={"namespaceSelector": "team"})
+    assert grants(selecting, dry_run=dry_run)["* namespaces"] == "get list watch"
+
+
+def following(resource="secrets", within="a", **lookup):
+    verb = "get" if "name" in lookup else "list"
+    context = {"s": {verb: {"resource": resource, **lookup}, "watch": True}}
+    return rule({"when": "s", **LOG}, within=within, context=context)
+
+
+def on_secrets(*rules, **options):
+    return {key: verbs for key, verbs in grants(*rules, **options).items() if "secrets" in key}
+
+
+def named_rule(name, within="a"):
+    only = {"fields": f"metadata.name={name}"}
+    return rule({"event": {"message": "m"}}, on="secrets", within=within, filter=only)
+
+
+READ, WATCH = "get list watch", "list watch"
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ([following(name="x")], {"a secrets:x": READ}),
+        ([following(fields="metadata.name=x")], {"a secrets:x": READ}),
+        ([following(name="{{ object.metadata.name }}")], {"a secrets": READ}),
+        ([following(labels="a=b", namespace="*")], {"* secrets": READ}),
+        (
+            [following(name="x"), following(name="y", namespace="b")],
+            {"a secrets:x": READ, "b secrets:y": READ},
+        ),
+        (
+            [following(name="x"), following(name="y")],
+            {"a secrets": WATCH, "a secrets:x": "get", "a secrets:y": "get"},
+        ),
+        (
+            [following(name="x"), following(name="y", within=None)],
+            {"* secrets": WATCH, "a secrets:x": "get", "* secrets:y": "get"},
+        ),
+        ([following(name="x"), named_rule("x")], {"a secrets:x": "get list patch watch"}),
+        (
+            [following(name="x"), named_rule("y")],
+            {"a secrets": WATCH, "a secrets:x": "get", "a secrets:y": "get patch"},
+        ),
+        (
+            [following(name="x"), named_rule("y", "b")],
+            {"a secrets:x": READ, "b secrets:y": "get list patch watch"},
+        ),
+    ],
+)
+def test_a_watched_lookup_is_named_only_if_all_that_share_its_watch_are(rules, expected):
+    assert on_secrets(*rules) == expected
+
+
+def test_a_watched_apply_reads_what_it_writes():
+    keeps = rule({"apply": manifest("Secret", name="x"), "watch": True}, within="a", events="SYNC")
+    assert on_secrets(keeps) == {"a secrets:x": "create get list patch watch"}
+    assert on_secrets(keeps, dry_run=True) == {"a secrets:x": READ}
+
+
+def test_a_guessed_resource_shares_a_watch_however_it_is_spelt():
+    keep = {"apply": manifest("Widget", "example.com/v1", name="y"), "watch": True}
+    rules = following("widgets.example.com", name="x"), rule(keep, within="a", events="SYNC")
+    assert grants(*rules)["a widgets"] == WATCH

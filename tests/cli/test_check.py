@@ -10,6 +10,7 @@ import yaml
 
 from eventrules import __version__
 from tests.support.engine import COMMAND, Process
+from tests.support.offline import run_offline
 from tests.support.reviews import rule_text
 
 ROOT = Path(__file__).parents[2]
@@ -63,6 +64,51 @@ def test_the_schemas_accept_the_recipes_and_their_tests():
         document = next(yaml.safe_load_all(path.read_text()))
         validator.validate(document)
         assert not validator.is_valid({**document, "stray": 1})
+
+
+CHOOSING_AND_TIMING = """\
+name: nightly
+watch:
+  resource:
+    - deployments
+    - statefulsets
+  namespaces: team-*
+  excludeNamespaces: [team-infra]
+  namespaceSelector: {env: dev}
+  schedule: {cron: "0 3 * * *", timeZone: Europe/Berlin, deadline: 1w}
+filter:
+  during: Mon-Fri 02:00-04:00 Europe/Berlin
+  olderThan: "{{ object.metadata.annotations.ttl }}"
+  when: approval
+context:
+  approval: {get: {resource: configmaps, name: approval}, watch: true}
+limit: {count: 1, per: 1m, by: object.metadata.namespace, overflow: drop}
+triggers:
+  - {patch: {status: {collisionCount: 0}}, subresource: status}
+"""
+
+
+def test_check_and_the_schema_agree_on_lists_schedules_and_watched_lookups(tmp_path):
+    checked = run_offline(tmp_path, "check r.yaml --strict", {"r.yaml": CHOOSING_AND_TIMING})
+    validator = jsonschema.Draft7Validator(json.loads(run_offline(tmp_path, "schema").stdout))
+    assert checked.status == 0, checked.stdout
+    validator.validate(yaml.safe_load(CHOOSING_AND_TIMING))
+    for right, wrong in [("drop", "skip"), (": status}", ": scale}"), ("team-*", "Team?")]:
+        text = CHOOSING_AND_TIMING.replace(right, wrong)
+        assert run_offline(tmp_path, "check r.yaml", {"r.yaml": text}).status == 2
+        assert not validator.is_valid(yaml.safe_load(text))
+
+
+@pytest.mark.parametrize("second", ["statefulsetz", "componentstatuses", "deploy"])
+def test_a_warning_about_one_of_several_resources_has_its_line(tmp_path, second):
+    text = CHOOSING_AND_TIMING.replace("statefulsets", second)
+    assert "r.yaml:5: warning" in run_offline(tmp_path, "check r.yaml", {"r.yaml": text}).stdout
+
+
+def test_time_zones_need_no_files_of_the_system(tmp_path):
+    (tmp_path / "r.yaml").write_text(CHOOSING_AND_TIMING)
+    done = eventrules("check", tmp_path, env={"PYTHONTZPATH": ""})
+    assert done.stdout == "1 valid rule, 0 errors, 0 warnings\n"
 
 
 def test_the_version_is_printed():

@@ -73,6 +73,16 @@ def test_a_guess_is_noted_and_a_definition_settles_it(tmp_path):
         ({}, [ACCOUNT, "--context=x"], "--context is for --cluster"),
         ({}, [ACCOUNT, "--crd=absent.yaml"], "absent.yaml: error: cannot be read"),
         ({"within": "a"}, [ACCOUNT, "-n", "b"], "none of their namespaces"),
+        (
+            {"watch": {"excludeNamespaces": "a"}, "within": "a"},
+            [ACCOUNT],
+            "excludeNamespaces leaves",
+        ),
+        (
+            {"on": ["pods", "nodes"], "watch": {"namespaceSelector": "a"}},
+            [ACCOUNT],
+            "r.yaml:1: error: nodes are in",
+        ),
         ({"on": "workflows"}, [ACCOUNT], "r.yaml:1: error: `workflows` is not built in"),
         ({"on": "podz"}, [ACCOUNT], "did you mean pods?"),
         ({"on": "nodes", "within": "a"}, [ACCOUNT], "nodes are in no namespace"),

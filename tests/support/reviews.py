@@ -12,8 +12,10 @@ LOG = {"log": "seen"}
 MARK = {"patch": {"metadata": {"annotations": {"seen": "yes"}}}}
 
 
-def rule_text(*triggers, on="pods", within=None, events="ADD", name="r", **keys):
-    watch = {"resource": on, "events": events} | ({"namespaces": within} if within else {})
+def rule_text(*triggers, on="pods", within=None, events="ADD", name="r", watch=None, **keys):
+    watch = {"resource": on, **({"namespaces": within} if within else {}), **(watch or {})}
+    if "schedule" not in watch:
+        watch["events"] = events
     return json.dumps({"name": name, "watch": watch, "triggers": triggers or [LOG], **keys})
 
 

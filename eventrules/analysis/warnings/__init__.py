@@ -6,31 +6,37 @@ from eventrules.analysis.warnings import (
     filters,
     lists,
     names,
+    namespaces,
     order,
     paths,
     removals,
     resources,
     targets,
+    times,
 )
+from eventrules.analysis.warnings.resource_lists import in_each, in_every
 from eventrules.analysis.warnings.wording import warning
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Rule
 
 _REVIEWS = (
     resources.scope_faults,
-    resources.usage_faults,
-    resources.placement_faults,
-    filters.faults,
+    resources.repeated_resources,
+    in_each(resources.usage_faults),
+    in_each(resources.placement_faults),
+    namespaces.faults,
+    in_each(filters.faults),
+    times.faults,
     names.faults,
-    paths.faults,
-    targets.faults,
-    removals.faults,
-    bodies.faults,
-    lists.faults,
-    order.faults,
+    in_every(paths.faults),
+    in_each(targets.faults),
+    in_each(removals.faults),
+    in_each(bodies.faults),
+    in_each(lists.faults),
+    in_each(order.faults),
 )
 
 
 def warnings_for(rule: Rule, resolved: Resolved) -> list[Problem]:
     faults = (fault for review in _REVIEWS for fault in review(rule, resolved))
-    return [warning(rule, fault) for fault in dict.fromkeys(faults)]
+    return list(dict.fromkeys(warning(rule, fault) for fault in faults))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.warnings.resources import watched_resource
-from eventrules.language.rules.rule import Event, Filter, Rule
-from eventrules.language.selectors import Operator
-from eventrules.language.trees import Fault
+from eventrules.language.rules.rule import Filter, Rule
+from eventrules.language.selectors import LabelSelector, Operator
+from eventrules.language.trees import Fault, KeyPath
 from eventrules.planning.resources import Resource
 
 _DELETED_AT = "object.metadata.deletionTimestamp"
@@ -20,7 +20,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
                 cause = f"no name of {watched} can start with `{prefix}`"
                 fix = "a prefix is plain text: use lower-case letters, digits, - and ."
                 yield Fault(("filter", "prefix", index), cause, fix)
-    if rule.watch.events <= {Event.ADD, Event.SYNC} and not chosen.terminating:
+    if not rule.watch.has_changes and not chosen.terminating:
         since = chosen.older_than.since if chosen.older_than else None
         if any(
             str(each) in (_DELETED_AT, f"{_DELETED_AT} != `null`") for each in (*chosen.when, since)
@@ -29,14 +29,19 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield Fault(("filter",), cause, "add `terminating: true` to the filter")
     if watched and not watched.namespaced:
         yield from _reads_of_the_namespace(chosen, watched)
+    yield from _contradictions(chosen.labels, ("filter", "labels"))
+    yield from _contradictions(rule.watch.namespace_selector, ("watch", "namespaceSelector"))
+
+
+def _contradictions(labels: LabelSelector | None, path: KeyPath) -> Iterator[Fault]:
     allowed: dict[str, set[str]] = {}
-    for need in chosen.labels.requirements if chosen.labels else ():
+    for need in labels.requirements if labels else ():
         if need.operator is Operator.IN:
             allowed[need.key] = allowed.get(need.key, set(need.values)) & set(need.values)
     for key, values in allowed.items():
         if not values:
             cause = f"the label {key} cannot have two values at once"
-            yield Fault(("filter", "labels"), cause, f"for either of them, write `{key} in (a,b)`")
+            yield Fault(path, cause, f"for either of them, write `{key} in (a,b)`")
 
 
 def _reads_of_the_namespace(chosen: Filter, watched: Resource) -> Iterator[Fault]:

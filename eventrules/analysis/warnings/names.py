@@ -19,7 +19,8 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
     for path, expression in expressions_in(rule):
         if "oldObject" in expression.names and Event.UPDATE not in events:
             cause = "`oldObject` is always null, since the rule does not watch UPDATE"
-            yield Fault(path, cause, "add UPDATE to `watch.events`, or use `oncePer`")
+            fix = "add UPDATE to `watch.events`, or use `oncePer`"
+            yield Fault(path, cause, "use `object`" if rule.watch.schedule else fix)
         if "event" in expression.names:
             for text in _compared_with_event(tree_of(expression)):
                 if text not in events:

@@ -6,12 +6,12 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
-from eventrules.analysis.uses import tree_of
+from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import changes_of, leaves
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.language.expressions.templates import Template
 from eventrules.language.expressions.tree import SyntaxNode
-from eventrules.language.rules.rule import Event, Rule, Trigger
+from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.trees import Fault
 from eventrules.planning.merge.trees import is_template, path_text
 from eventrules.planning.resources import Resource
@@ -23,7 +23,7 @@ _LABELS = ("metadata", "labels")
 
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
-    if not rule.watch.events & {Event.ADD, Event.SYNC}:
+    if all(event.is_change for event in rule.watch.events):
         return
     watched, read = resources_by_name(rule, resolved)[WATCHED], set(_read_by_filter(rule))
     for index, origins in enumerate(target_origins(rule)):
@@ -69,8 +69,7 @@ def _read_by_filter(rule: Rule) -> Iterator[_Path]:
     chosen = rule.filter
     for field in chosen.fields.requirements if chosen.fields else ():
         yield tuple(field.path.split("."))
-    since = chosen.older_than.since if chosen.older_than else None
-    pending, seen = [*chosen.when, *filter(None, [since])], set[str]()
+    pending, seen = [each for path, each in expressions_in(rule) if path[0] == "filter"], set[str]()
     while pending:
         expression = pending.pop()
         yield from _object_paths(tree_of(expression))

@@ -65,7 +65,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             {**names, "item": items[int(path[1])]} if path[0] == "triggers" else names
         )
         walk.type_of(expression)
-        yield from (Fault(path, *mistake) for mistake in walk.mistakes)
+        yield from (each._replace(path=(*path, *each.path)) for each in walk.mistakes)
     for field in rule.filter.fields.requirements if rule.filter.fields else ():
         steps = () if field.path in _SELECTOR_ALIASES else field.path.split(".")
         walk = _PathCheck({})
@@ -73,13 +73,13 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             SyntaxNode("chain", None, tuple(SyntaxNode("field", s) for s in steps)),
             objects[WATCHED],
         )
-        yield from (Fault(("filter", "fields"), *mistake) for mistake in walk.mistakes)
+        yield from (f._replace(path=("filter", "fields", *f.path)) for f in walk.mistakes)
 
 
 class _PathCheck:
     def __init__(self, names: dict[str, _Typed | None]) -> None:
         self._names = names
-        self.mistakes: list[tuple[str, str]] = []
+        self.mistakes: list[Fault] = []
 
     def type_of(self, expression: Expression) -> _Typed | None:
         return self.follow(tree_of(expression), None)
@@ -114,22 +114,26 @@ class _PathCheck:
             return _entry(parts[0]) if node.value in _ONE_OF else parts[0]
         return None
 
+    def _note(self, field: KeyPath, cause: str, fix: str) -> None:
+        """With the field, since an expression may name another one for each resource."""
+        self.mistakes.append(Fault(("", *field), cause, fix))  # No key of the rule is empty.
+
     def _field(self, holder: _Typed, key: str) -> _Typed | None:
         shape, path = holder.shape, (*holder.path, key)
         where = path_text(holder.path) or "a `list` lookup"
         if shape.type == "list":
             fix = f"write [0].{key_text(key)} for the first entry, or [*].{key_text(key)} for all"
-            self.mistakes.append((f"{where} is a list, so it has no field {key_text(key)}", fix))
+            self._note(path, f"{where} is a list, so it has no field {key_text(key)}", fix)
         elif shape.type in _SCALARS:
             fix = 'if the dot is part of a key, quote the key, like labels."app.kubernetes.io/name"'
-            self.mistakes.append((f"{where} is {_SCALARS[shape.type][1]}, and has no fields", fix))
+            self._note(holder.path, f"{where} is {_SCALARS[shape.type][1]}, and has no fields", fix)
         elif shape.child(key) is not UNKNOWN:
             return _Typed(holder.resource, shape.child(key), path)
         elif shape.name:
             tree = nested([str(step) for step in path], None, shape_of(holder.resource))
             for _, cause, fix in field_faults(holder.resource, tree):
                 if fix.startswith("did you mean"):  # Any other may be a newer cluster's field.
-                    self.mistakes.append((f"{cause}, so this is always null", fix))
+                    self._note(path, f"{cause}, so this is always null", fix)
         return None
 
     def _compare(self, node: SyntaxNode, parts: list[_Typed | None]) -> None:
@@ -138,11 +142,11 @@ class _PathCheck:
                 fits, words, fix = _SCALARS[typed.shape.type]
                 if other.value is not None and type(other.value) not in fits:
                     cause = f"{path_text(typed.path)} is {words}, but is compared with another type"
-                    self.mistakes.append((cause, fix))
+                    self._note(typed.path, cause, fix)
                 elif isinstance(other.value, str) and typed.path:
                     struct = _shape_at(typed.resource, typed.path[:-1])
                     if remark := choice_remark(struct, str(typed.path[-1]), other.value):
-                        self.mistakes.append((f"{path_text(typed.path)} {remark[0]}", remark[1]))
+                        self._note(typed.path, f"{path_text(typed.path)} {remark[0]}", remark[1])
 
 
 def _entry(typed: _Typed | None) -> _Typed | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.warnings.resources import resources_by_name
-from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
+from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger, Watch
 from eventrules.language.trees import Fault
 from eventrules.planning.objects import is_namespace
 from eventrules.planning.resources import Resource
@@ -21,9 +21,10 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             continue
         path = ("triggers", index, trigger.kind)
         if _takes_all_watched(rule, trigger, resources[WATCHED]):
-            where = ", ".join(rule.watch.namespaces) or "the cluster"
-            cause = f"with no filter, this removes all {resources[WATCHED]} in {where}"
-            yield Fault(path, cause, f"add a `filter`; {_IF_MEANT}")
+            lack = "no filter but the time" if rule.filter.hours else "no filter"
+            cause = f"with {lack}, this removes all {resources[WATCHED]} in {_reach(rule.watch)}"
+            fix = "filter the objects too" if rule.filter.hours else "add a `filter`"
+            yield Fault(path, cause, f"{fix}; {_IF_MEANT}")
         elif _takes_all_listed(rule, trigger, resources):
             name = str(trigger.for_each)
             cause = (
@@ -32,10 +33,23 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield Fault(path, cause, f"give the lookup `labels` or `fields`; {_IF_MEANT}")
 
 
+def _reach(watch: Watch) -> str:
+    where = ", ".join(watch.namespaces) or "the cluster"
+    if watch.namespace_selector:
+        where += f" whose namespace has {watch.namespace_selector}"
+    if watch.exclude_namespaces:
+        where += f", except in {', '.join(watch.exclude_namespaces)}"
+    return where
+
+
 def _takes_all_watched(rule: Rule, trigger: Trigger, watched: Resource) -> bool:
     if str(trigger.target or WATCHED) != WATCHED or trigger.for_each:
         return False
-    if rule.watch.events == {Event.DELETE} or (is_namespace(watched) and rule.watch.namespaces):
+    watch = rule.watch
+    picks_namespaces = watch.namespace_selector or (
+        watch.namespaces and "*" not in watch.namespaces
+    )
+    if watch.events == {Event.DELETE} or (is_namespace(watched) and picks_namespaces):
         return False
     chosen = rule.filter
     selectors = (each.requirements for each in (chosen.labels, chosen.fields) if each)

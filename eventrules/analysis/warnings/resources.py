@@ -35,11 +35,8 @@ def unknown_resources(rule: Rule, resolved: Resolved, *, on_cluster: bool) -> It
             continue
         if isinstance(reference, FindResource) and resolved.is_category(reference):
             cause = f"`{reference.name}` is a category of resources, which only kubectl expands"
-            yield Fault(
-                path,
-                cause,
-                "name one resource, such as pods; for several, repeat the rule or lookup",
-            )
+            several = "list them" if path[0] == "watch" else "repeat the lookup"
+            yield Fault(path, cause, f"name one resource, such as pods; for several, {several}")
         else:
             yield Fault(path, resolved.unknown[reference], f"correct the name, or {otherwise}")
 
@@ -52,10 +49,19 @@ def missing_groups(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 
 
 def scope_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
-    watched = watched_resource(rule, resolved)
-    if watched and rule.watch.namespaces and not _has_home(watched):
-        cause = f"{watched} are in no namespace, so the rule would never start"
-        yield Fault(("watch", "namespaces"), cause, "remove `namespaces`")
+    key = rule.watch.namespace_key
+    for each in rule.per_resource() if key else ():
+        if (watched := watched_resource(each, resolved)) and not _has_home(watched):
+            cause = f"{watched} are in no namespace, so the rule would never start"
+            fix = f"remove `{key}`" if each is rule else f"give {watched} a rule without `{key}`"
+            yield Fault(("watch", key), cause, fix)
+
+
+def repeated_resources(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    found = [watched_resource(each, resolved) for each in rule.per_resource()]
+    for index, resource in enumerate(found):
+        if resource and str(resource) in map(str, found[:index]):
+            yield Fault(("watch", "resource", index), f"{resource} are listed twice", "remove one")
 
 
 def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
@@ -78,6 +84,8 @@ def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
         if path[-1] not in resource.verbs:
             yield Fault(path, f"the server offers no `{path[-1]}` of {resource}", "use another")
+        elif lookup.watch and "watch" not in resource.verbs:
+            yield Fault((*path[:-1], "watch"), f"{resource} cannot be watched", "remove `watch`")
 
 
 def placement_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:

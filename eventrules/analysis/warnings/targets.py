@@ -7,6 +7,7 @@ from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.trees import Fault
+from eventrules.planning.merge.trees import as_map
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
@@ -41,6 +42,15 @@ def _faults(rule: Rule, trigger: Trigger, origins: list[str]) -> Iterator[tuple[
     if rule.watch.events == {Event.DELETE} and trigger.owned:
         cause = "on DELETE the owner is gone, so the garbage collector would remove this at once"
         yield "owned", cause, "remove `owned`"
+    if trigger.options.get("watch") and "force" not in trigger.options and _sets_fields(trigger):
+        cause = "whoever changes a field then owns it, so this `apply` would fail to change it back"
+        yield "watch", cause, "add `force: true`; to mend only a deletion, say `force: false`"
+
+
+def _sets_fields(trigger: Trigger) -> bool:
+    manifest = trigger.body.source
+    metadata = as_map(manifest["metadata"]).keys() - {"name", "generateName", "namespace"}
+    return bool(metadata or manifest.keys() - {"apiVersion", "kind", "metadata"})
 
 
 def _is_list(rule: Rule, name: str) -> bool:

@@ -8,6 +8,14 @@ ON_THIS_NODE = "spec.nodeName={{ object.metadata.name }}"
 WITHOUT_OURS = "{{ difference(object.metadata.finalizers, ['a.io/b']) }}"
 SPARK = "sparkapplications.sparkoperator.k8s.io"
 APPEND = {"jsonPatch": [{"op": "add", "path": "/spec/tolerations/-", "value": {"key": "k"}}]}
+STATUS = {"subresource": "status"}
+DAILY = {"schedule": "0 3 * * *"}
+WORKLOADS = ["deployments", "cronjobs"]
+KEEP = {"apply": manifest(body={"data": {"a": "b"}}, name="c"), "watch": True}
+
+
+def ticking(schedule, **hours):
+    return rule(watch={"schedule": schedule}, filter=hours)
 
 
 def spec(**fields):
@@ -135,6 +143,49 @@ WARNED = {
     "`pods` has no selector": rule(
         {"forEach": "pods", "target": "item", "evict": {}}, on="nodes", context=PODS
     ),
+    "with `subresource: status` beside": rule(add("/status/message", "m")),
+    "only the status, and not spec;": rule(spec(priorityClassName="high") | STATUS),
+    "only the status, and not metadata.labels": rule(add("/metadata/labels/a", "b") | STATUS),
+    "only the status, and not metadata.generateName": rule(
+        {"apply": manifest("Pod", generateName="p"), **STATUS}
+    ),
+    "secrets have no status subresource": rule(
+        {"apply": manifest("Secret", name="s"), **STATUS}, on="cm"
+    ),
+    "did you mean message?": rule({"patch": {"status": {"mesage": "m"}}, **STATUS}),
+    "unknown resource 'secretz'": rule(on=["pods", "secretz"]),
+    "pods are listed twice": rule(on=["pods", "po"]),
+    "give nodes a rule without `namespaces`": rule(on=["pods", "nodes"], within="a"),
+    "remove `excludeNamespaces`": rule(on="nodes", watch={"excludeNamespaces": "a"}),
+    "remove `namespaceSelector`": rule(on="nodes", watch={"namespaceSelector": "a"}),
+    "DaemonSetSpec has no field replicas": rule(spec(replicas=0), on=["deploy", "ds"]),
+    "labels.both must be a string": rule(labels(both=True), on=WORKLOADS),
+    "did you mean template?": when("object.spec.templat", on=["deploy", "sts"]),
+    "JobTemplateSpec has no field spce": rule(
+        {"when": "object.kind == 'CronJob'", **spec(jobTemplate={"spce": {}})}, on=WORKLOADS
+    ),
+    "leaves the rule no namespace": rule(within=["a", "a-*"], watch={"excludeNamespaces": "a*"}),
+    "exclude less": rule(watch={"excludeNamespaces": "*"}),
+    "the label env cannot have two": rule(watch={"namespaceSelector": "env=a,env=b"}),
+    "covers all of `during`": rule(filter={"during": "Mon 08:00-09:00", "outside": "Mon-Fri"}),
+    "covers the whole week": ticking("@daily", outside=["Mon-Fri", "Sat-Sun"]),
+    "no tick comes within": ticking("0 3 * * *", during="03:11-19:00"),
+    "each is in UTC unless": ticking("* * * * Sat", outside="Sat-Sun"),
+    "does not watch UPDATE; use `object`": when("oldObject", watch=DAILY),
+    "but those are passed over": when("object.metadata.deletionTimestamp", watch=DAILY),
+    "lost if the engine stops": rule({"delete": {}}, HTTP, filter={"prefix": "a"}, watch=DAILY),
+    "changes metadata.annotations.seen, which": rule(
+        MARK, HTTP, filter={"olderThan": "{{ object.metadata.annotations.seen }}"}
+    ),
+    "in the cluster whose namespace has env=dev, except in a": rule(
+        {"evict": {}}, watch={"namespaceSelector": "env=dev", "excludeNamespaces": "a"}
+    ),
+    "removes all namespaces in *": rule({"delete": {}}, on="ns", within="*"),
+    "with no filter but the time": rule({"evict": {}}, filter={"during": "Sat"}),
+    "add `force: true`": rule(KEEP, events="SYNC"),
+    "cannot be watched; remove `watch`": when(
+        "c", context={"c": {"list": {"resource": "componentstatuses"}, "watch": True}}
+    ),
 }
 
 REASONABLE = [
@@ -182,6 +233,22 @@ REASONABLE = [
     when("object.spec.ports[?targetPort == 'http' || targetPort == `80`]", on="services"),
     rule(filter={"fields": "spec.host=n,status.phase!=Running"}),
     rule(on="clusterroles", filter={"prefix": "system:"}),
+    rule({"patch": {"status": {"message": "m"}}, **STATUS}),
+    *(rule({"patch": {"status": {"a": 1}}, **STATUS}, on=name) for name in (SPARK, "workflows")),
+    when("object.spec.template || object.spec.jobTemplate.spec.template", on=WORKLOADS),
+    rule({"when": "object.kind == 'CronJob'", **spec(suspend=True)}, on=WORKLOADS),
+    rule(spec(replicas="{{? object.spec.replicas }}"), on=WORKLOADS),
+    rule(on="clusterthings.example.com", watch={"namespaceSelector": "a"}),
+    rule(within="a*", watch={"excludeNamespaces": ["a", "a-*"]}),
+    rule({"delete": {}}, on="namespaces", watch={"namespaceSelector": "env=preview"}),
+    rule({"delete": {}}, filter={"olderThan": "{{ object.metadata.annotations.ttl }}"}),
+    rule(filter={"during": "Mon-Sun"}),
+    when("event == 'SCHEDULE' && tick", watch=DAILY),
+    ticking("0 3 * * *", during="03:10-19:00"),  # Within the deadline.
+    ticking("0 3 * * *", during="05:00-06:00 Europe/Berlin"),  # In summer.
+    ticking("0 0 29 2 *", during="Mon"),
+    rule(KEEP | {"force": True}, KEEP | {"force": False}, events="SYNC"),
+    rule({"apply": manifest("ServiceAccount", name="s"), "watch": True}, events="SYNC"),
 ]
 
 

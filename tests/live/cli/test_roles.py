@@ -130,3 +130,24 @@ def test_check_only_warns_of_a_create_that_may_not_get(cluster, namespace, engin
     user = cluster.user([reads, {"resources": ["events", "services"], "verbs": ["create"]}])
     checked = eventrules("check", rules, "--cluster", "--kubeconfig", user.kubeconfig)
     assert (checked.status, "warning: you may not get services" in checked.stdout) == (0, True)
+
+
+def test_check_goes_on_with_the_listed_resources_that_are_served(cluster, namespace, engines):
+    context = {"s": {"get": {"resource": "secrets", "name": "s"}, "watch": True}}
+    keys = {"context": context, "filter": {"when": "s"}, "watch": {"namespaceSelector": "team"}}
+    listed = ["gadgets.example.com", "pods", "services"]
+    rules = engines.write(rule_text(on=listed, within="team-*", **keys))
+    user = cluster.user([{"resources": ["pods", "events"], "verbs": ["*"]}])
+
+    checked = eventrules(
+        "check", rules, "--cluster", "--kubeconfig", user.kubeconfig, "-n", "team-a"
+    )
+
+    lines = [line.partition(" error: ")[2] for line in checked.stdout.splitlines()]
+    assert sorted(filter(None, lines)) == [
+        "unknown resource 'gadgets.example.com'",
+        "you may not list or watch or get namespaces cluster-wide",
+        "you may not list or watch or get secrets named s in the namespace team-a",
+        "you may not list or watch or get services in the namespace team-a",
+        "you may not patch services in the namespace team-a",
+    ]

@@ -9,6 +9,7 @@ import sys
 
 from tests.support.cluster import pod
 from tests.support.deploy import LIVY, ROOT
+from tests.support.reviews import rule_text
 
 
 def run(command, **options):
@@ -45,7 +46,9 @@ def build(steps, environment):
             run(["sh", "-c", rest], cwd=folder, env=environment)
 
 
-def test_what_the_image_would_hold_does_the_livy_job(cluster, tmp_path, real_environment):
+def test_what_the_image_would_hold_does_the_livy_job_and_knows_time_zones(
+    cluster, tmp_path, real_environment
+):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/python").symlink_to(os.path.realpath(sys.executable))
     environment = {k: v for k, v in real_environment.items() if not k.startswith("PYTHON")}
@@ -64,4 +67,9 @@ def test_what_the_image_would_hold_does_the_livy_job(cluster, tmp_path, real_env
     run([*json.loads(image["ENTRYPOINT"]), *arguments], env=variables, cwd=tmp_path)
 
     assert "livy-only" in [each["key"] for each in cluster.get(driver)["spec"]["tolerations"]]
+    # Another base image may have no time zones of its own.
+    zoned = tmp_path / "zoned.yaml"
+    zoned.write_text(rule_text(filter={"during": "07:00-19:00 Europe/Berlin"}))
+    checked = run(["eventrules", "check", zoned], env=variables | {"PYTHONTZPATH": ""})
+    assert checked.startswith("1 valid rule")
     assert int(image["USER"].partition(":")[0]) > 0
