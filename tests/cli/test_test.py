@@ -21,6 +21,16 @@ def test_any_path_to_a_case_runs_it_once(tmp_path, paths):
     assert run_offline(tmp_path, f"test {paths}", files) == (0, "1 passed, 0 failed\n", "")
 
 
+def test_a_case_sees_a_status_only_where_the_server_would_keep_it(tmp_path):
+    def run(key):
+        trigger = f"{{patch: {{status: {{message: m}}}}, {key}}}"
+        case = "- {name: n, expect: [{patch: {status: {message: m}}}]}\n"
+        files = {"r.yaml": RULE.replace("{log: hello}", trigger), "r.test.yaml": HEAD + case}
+        return run_offline(tmp_path, "test r.yaml", files)
+
+    assert (run("subresource: status").status, run("").status) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("path", "files", "message"),
     [

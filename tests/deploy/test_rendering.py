@@ -6,6 +6,7 @@ import yaml
 
 from eventrules import __version__
 from tests.support.deploy import BASE, CHART, LIVY, ROOT, objects_in, only, printed_rbac, tool
+from tests.support.reviews import rule_text
 
 ACCOUNT = "--service-account=eventrules:eventrules"
 
@@ -93,6 +94,17 @@ def test_printed_values_carry_every_recipe_and_its_roles(narrowed):
         objects_in(printed_rbac(*recipes, ACCOUNT, "--leader-elect"))
     )
     assert ("--namespace=livy" in pod_spec(objects)["containers"][0]["args"]) == bool(narrowed)
+
+
+def test_printed_values_carry_the_roles_for_a_pattern_that_n_narrows(tmp_path):
+    write = {"patch": {"status": {"conditions": []}}, "subresource": "status"}
+    keys = {"on": ["pods", "services"], "within": "team-*", "watch": {"namespaceSelector": "a"}}
+    (tmp_path / "r.yaml").write_text(rule_text(write, **keys))
+    call = [tmp_path, "-n", "team-a"]
+    roles = rbac_of(chart(values=printed_rbac(*call, "--helm-values")))
+    assert roles == rbac_of(objects_in(printed_rbac(*call, ACCOUNT, "--leader-elect")))
+    assert [each["resources"] for each in roles["ClusterRole", None]["rules"]] == [["namespaces"]]
+    assert ["services/status"] in [each["resources"] for each in roles["Role", "team-a"]["rules"]]
 
 
 @pytest.mark.parametrize(
