@@ -83,7 +83,9 @@ def nightly_restart(fire):
 @example
 def expire_in_office_hours(fire):
     def deletes(now, **annotations):
-        job = made("batch/v1/Job", creationTimestamp="2026-01-01T00:00:00Z", annotations=annotations)
+        job = made(
+            "batch/v1/Job", creationTimestamp="2026-01-01T00:00:00Z", annotations=annotations
+        )
         return bool(effects(fire(job, now=datetime.fromisoformat(f"2026-01-{now}Z"))))
 
     assert deletes("30T10:59", ttl="4w")  # A Friday.
@@ -107,8 +109,10 @@ def deploy_when_approved(fire):
 
 @example
 def open_readiness_gate(fire):
-    status, label = effects(fire(pod("web", "shop", {"warmed-up": ""})))
-    assert status.path == f"{label.path}/status"
+    planned = fire(pod("web", "shop", {"warmed-up": ""}))
+    [status] = effects(planned)
+    assert status.path == "/api/v1/namespaces/shop/pods/web/status"
+    assert [report.trigger for report in planned.reports] == ["patch", "label"]
     assert status.body["status"]["conditions"] == [{"type": "example.com/warm", "status": "True"}]
 
 

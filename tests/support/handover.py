@@ -74,9 +74,7 @@ class Site:
 
     def grant(self, rule_file):
         """Adds the Roles that the release printed for one of its rule files."""
-        account = {
-            key: self.user.service_account["metadata"][key] for key in ("name", "namespace")
-        }
+        account = {key: self.user.service_account["metadata"][key] for key in ("name", "namespace")}
         subjects = [{"kind": "ServiceAccount", **account}]
         manifests = RELEASE.roles(rule_file)
         for each in manifests:
