@@ -24,7 +24,7 @@ def test_any_path_to_a_case_runs_it_once(tmp_path, paths):
 def test_a_case_sees_a_status_only_where_the_server_would_keep_it(tmp_path):
     def run(key):
         trigger = f"{{patch: {{status: {{message: m}}}}, {key}}}"
-        case = "- {name: n, expect: [{patch: {status: {message: m}}}]}\n"
+        case = "- {name: set, expect: [{patch: {status: {message: m}}}]}\n"
         files = {"r.yaml": RULE.replace("{log: hello}", trigger), "r.test.yaml": HEAD + case}
         return run_offline(tmp_path, "test r.yaml", files)
 
