@@ -174,6 +174,14 @@ async def test_a_window_that_opened_without_a_leader_fires_when_one_comes(change
 
 
 @on_virtual_time
+async def test_sync_fires_at_each_opening_though_nothing_has_changed():
+    text = rule(TELL_TIME, events="SYNC", filter={"during": "22:00-02:00"})
+    async with await world_at("2026-02-01T23:00Z", text) as world:
+        await sleep_until("2026-02-04T12:00Z")
+        assert minutes(world) == ["02-01T23:00", "02-02T22:00", "02-03T22:00"]
+
+
+@on_virtual_time
 async def test_a_retry_stops_when_the_window_closes_and_goes_on_when_it_opens():
     text = rule({"patch": {"data": {"done": "yes"}}}, filter={"during": "07:00-08:00 UTC"})
     async with await world_at("2026-02-02T07:30Z", text) as world:

@@ -1,7 +1,9 @@
-"""Hours and schedules under which a rule never fires."""
+"""Hours and schedules under which a rule never fires, or not when its author meant."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.language.rules.rule import Rule, Schedule
@@ -20,6 +22,7 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
     hours, schedule = rule.filter.hours, rule.watch.schedule
     if hours is None:
         return
+    yield from _split_windows(hours)
     if not hours.are_open(_START) and hours.next_opening(_START) is None:
         covered = "all of `during`" if hours.during else "the whole week"
         cause = f"`outside` covers {covered}, so the rule never fires"
@@ -28,6 +31,16 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
         cause = "no tick comes within the filter's hours, so the rule never fires"
         fix = "move the ticks or the hours; each is in UTC unless it names a time zone"
         yield Fault(("watch", "schedule"), cause, fix)
+
+
+def _split_windows(hours: Hours) -> Iterator[Fault]:
+    """YAML reads `[Mon,Wed 07:00-19:00 Europe/Berlin]` as two windows."""
+    for key, windows in (("during", hours.during), ("outside", hours.outside)):
+        for index, (first, second) in enumerate(pairwise(windows)):
+            if re.fullmatch(r"[a-z,-]+, [a-z]\S* .+", f"{first.text}, {second.text}", re.I):
+                cause = f"`{first.text}` is a window of its own, for all day in UTC"
+                fix = f'write "{first.text},{second.text}" in quotes, or else `{first.text} UTC`'
+                yield Fault(("filter", key, index), cause, fix)
 
 
 def _ever_meet(schedule: Schedule, hours: Hours) -> bool:

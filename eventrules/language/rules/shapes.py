@@ -8,6 +8,7 @@ Besides the keywords that trigger_syntax.py lists, a shape may have:
     x-aliases     maps keys, or words of an enum, that people guess to the right ones
     x-advice      maps such guesses, where they have no equal, to what to do instead
     x-section     people write this map's keys at the top level, or in another such map
+    x-also-field  a trigger's body may have a field named like this option, as released rules may
     examples      the first is shown in fixes, as YAML text
 
 A message never quotes a value, unless its shape has a format, since it may be a secret.

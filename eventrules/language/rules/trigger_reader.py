@@ -87,7 +87,8 @@ class TriggerReader:
 
 def _check_indentation(action: Node, syntax: TriggerSyntax) -> None:
     """A body of free form would swallow a `when` that is indented too far, and act without it."""
-    for key in (*TRIGGER_KEYS, *syntax.options):
+    options = (key for key, shape in syntax.options.items() if not shape.get("x-also-field"))
+    for key in (*TRIGGER_KEYS, *options):
         inner = action[key]
         # A Binding has a map called target.
         if inner.usable and key not in syntax.body.get("properties", ()) and not inner.keys():

@@ -83,6 +83,7 @@ KIND = TriggerKind(
             "force": {"type": "boolean", "description": "Take fields over from other managers."},
             "watch": {
                 "type": "boolean",
+                "x-also-field": True,
                 "description": "For SYNC: fire again when the object is deleted or changed.",
             },
             **SUBRESOURCE_OPTION,

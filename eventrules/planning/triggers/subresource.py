@@ -10,6 +10,7 @@ SUBRESOURCE_OPTION = {
     "subresource": {
         "type": "string",
         "enum": ["status"],
+        "x-also-field": True,
         "description": "Write the object's status, and nothing else.",
     }
 }

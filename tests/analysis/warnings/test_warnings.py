@@ -169,6 +169,7 @@ WARNED = {
     "the label env cannot have two": rule(watch={"namespaceSelector": "env=a,env=b"}),
     "covers all of `during`": rule(filter={"during": "Mon 08:00-09:00", "outside": "Mon-Fri"}),
     "covers the whole week": ticking("@daily", outside=["Mon-Fri", "Sat-Sun"]),
+    'write "Mon,Wed 07:00-19:00" in quotes': rule(filter={"during": ["Mon", "Wed 07:00-19:00"]}),
     "no tick comes within": ticking("0 3 * * *", during="03:11-19:00"),
     "each is in UTC unless": ticking("* * * * Sat", outside="Sat-Sun"),
     "does not watch UPDATE; use `object`": when("oldObject", watch=DAILY),
@@ -189,6 +190,7 @@ WARNED = {
 }
 
 REASONABLE = [
+    rule(filter={"outside": ["Sat-Sun", "22:00-06:00", "Mon UTC", "Tue 07:00-08:00"]}),
     *(rule(on=name) for name in (SPARK, "workflows", "tfjobs", "ksvc", "routes", "certificates")),
     rule(on="services.serving.knative.dev"),
     rule(on="namespaces", within="a"),

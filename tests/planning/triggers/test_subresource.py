@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.cluster import config_map, pod
-from tests.support.plans import effects, failure, load_error, plan, stored
+from tests.support.plans import effects, failure, load_error, plan, rule_of, stored
 from tests.support.reviews import manifest
 
 POD = stored(pod("a", "x"))
@@ -58,10 +58,16 @@ def test_a_preview_does_not_promise_the_status_of_an_object_that_it_cannot_find(
     ("text", "message"),
     [
         ("triggers: [{patch: {spec: {}}, subresource: scale}]", "status"),
-        ("triggers: [{patch: {status: {}, subresource: status}}]", "belongs beside it"),
         (status("delete: {}"), "it is for `patch`, `jsonPatch`, `apply`"),
         (status(f"apply: {{{HEAD}}}}}, owned: true"), "move `owned`"),
     ],
 )
 def test_a_misplaced_key_is_an_error(text, message):
     assert message in load_error(text)
+
+
+def test_a_custom_resource_may_still_have_fields_named_like_the_options():
+    fields = "subresource: status, watch: true"
+    manifest = f"apiVersion: example.com/v1, kind: Widget, metadata: {{name: w}}, {fields}"
+    rule = rule_of(f"triggers: [{{patch: {{{fields}}}}}, {{apply: {{{manifest}}}}}]")
+    assert [(each.options, each.body.source["watch"]) for each in rule.triggers] == [({}, True)] * 2
