@@ -1,5 +1,6 @@
 # Places a pod by Kueue ResourceFlavors. One patch adds their node labels and tolerations and
-# removes the gate. A pod that cannot be placed stays gated, with a Warning that says why.
+# removes the gate. A pod that cannot be placed stays gated, with a Warning that says why, and
+# goes on as soon as the flavors allow it.
 #
 # Opt in: create the pod with the scheduling gate eventrules.io/placement, and name its flavors,
 #   with commas, in the annotation eventrules.io/flavors.
@@ -21,6 +22,7 @@ context:
       {{ split(object.metadata.annotations."eventrules.io/flavors" || '', ',')[].trim(@) | [?@] }}
   allowed:
     list: {resource: resourceflavors.kueue.x-k8s.io, labels: eventrules.io/placement=allowed}
+    watch: true
   flavors: # Each once, sorted by name, however the pod lists them.
     value: "{{ allowed[?contains($.names, metadata.name)] }}"
   missing:

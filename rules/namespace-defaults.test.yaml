@@ -19,8 +19,19 @@ cases:
       - create: {spec: {limits: [{defaultRequest: {memory: 128Mi}, default: null}]}}
       - create: {kind: ResourceQuota}
       - create: {kind: NetworkPolicy}
-  - name: acts only once
-    oldObject: {}
+  - name: puts back only what is missing
+    lookups:
+      - &limits {apiVersion: v1, kind: LimitRange, metadata: {name: default-limits, namespace: team-a}}
+      - &quota {apiVersion: v1, kind: ResourceQuota, metadata: {name: default-quota, namespace: team-a}}
+    expect:
+      - create: {kind: NetworkPolicy}
+  - name: leaves those that exist as they are
+    lookups:
+      - *limits
+      - *quota
+      - apiVersion: networking.k8s.io/v1
+        kind: NetworkPolicy
+        metadata: {name: default-deny, namespace: team-a}
     expect: nothing
   - name: ignores a namespace without the label
     object: {metadata: {labels: null}}
