@@ -1,6 +1,7 @@
 import re
 
 import pytest
+import yaml
 
 from tests.support.engine import Process
 from tests.support.recipes import NAMES, ROOT, RULES
@@ -27,3 +28,8 @@ def test_a_recipe_is_described_and_tested(name):
     for key in re.findall(r"eventrules\.io/[\w-]+", row):
         assert key in header
         assert key in rules
+
+
+def test_off_hours_ends_when_its_morning_begins():
+    night, morning, _ = yaml.safe_load_all((RULES / "off-hours.yaml").read_text())
+    assert night["filter"]["outside"] == morning["filter"]["during"]

@@ -8,6 +8,7 @@ from tests.support.waiting import wait_for
 ROOT = Path(__file__).parents[2]
 RULES = ROOT / "rules"
 NAMES = sorted(path.stem for path in RULES.glob("*.yaml") if not path.stem.endswith(".test"))
+FIRST_RULES = ROOT / "tests/upgrade/releases/0.1.0/rules"
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
@@ -72,6 +73,11 @@ def deployment(name, namespace, labels=None, **pod_spec):
     }
 
 
+def workload(kind, name, namespace, labels=None, **pod_spec):
+    """A Deployment, StatefulSet or DaemonSet."""
+    return {**deployment(name, namespace, labels, **pod_spec), "kind": kind}
+
+
 def secret(name, namespace, data, annotations=None, labels=None, type="Opaque"):
     metadata = {"name": name, "namespace": namespace, "annotations": annotations, "labels": labels}
     return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": type, "data": data}
@@ -97,6 +103,10 @@ def set_status(cluster, obj, status):
 
 def set_labels(cluster, obj, labels):
     return cluster.patch(obj, {"metadata": {"labels": labels}})
+
+
+def set_annotations(cluster, obj, annotations):
+    return cluster.patch(obj, {"metadata": {"annotations": annotations}})
 
 
 def firing_record(cluster, obj, rule):

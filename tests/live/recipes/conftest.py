@@ -14,10 +14,11 @@ def recipe(cluster, engines, proxy):
     """`recipe(name)` has `start` and `once`, which run with just the RBAC that `rbac` prints.
 
     `edits` are replacements in the recipe's text. Without a name, it is the whole folder.
+    `folder` may be that of a release.
     """
 
-    def prepare(name=None, edits=None):
-        path = RULES / f"{name}.yaml" if name else RULES
+    def prepare(name=None, edits=None, folder=RULES):
+        path = folder / f"{name}.yaml" if name else folder
         if edits:
             text = path.read_text()
             for old, new in edits.items():

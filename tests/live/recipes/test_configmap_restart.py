@@ -1,7 +1,10 @@
+import json
+
 from tests.support.cluster import config_map
-from tests.support.recipes import deployment, firing_record, set_labels
+from tests.support.recipes import FIRST_RULES, deployment, set_labels, workload
 
 OPT_IN = {"eventrules.io/restart": "true"}
+KINDS = ("Deployment", "StatefulSet", "DaemonSet")
 REF = {"name": "settings"}
 MOUNT = {"volumes": [{"name": "settings", "configMap": REF}]}
 ENV = {"env": [{"name": "MODE", "valueFrom": {"configMapKeyRef": {**REF, "key": "mode"}}}]}
@@ -11,50 +14,141 @@ USES = {
     "env": {"containers": [{"name": "a", "image": "a", **ENV}]},
     "init": {"initContainers": [{"name": "a", "image": "a", "envFrom": [{"configMapRef": REF}]}]},
 }
+RELEASE = ("first", "second", "third")
 
 
-def restarts(cluster):
-    return {
-        each["metadata"]["name"]: each["metadata"]["generation"] - 1
-        for each in cluster.list("apps/v1", "Deployment")
-        if each["metadata"]["generation"] > 1
-    }
+def mounting(*names):
+    return {"volumes": [{"name": name, "configMap": {"name": name}} for name in names]}
 
 
-def test_only_labelled_users_restart_and_only_for_new_data(cluster, namespace, recipe):
+def debounce(duration):
+    return {"debounce: 10s": f"debounce: {duration}"}
+
+
+def rollouts(proxy):
+    """A workload's name for each change to its template. A generation counts more than those."""
+    landed = (each for each in proxy.writes("/apis/apps/") if each.status == 200)
+    return sorted(each.path.rpartition("/")[2] for each in landed if "spec" in each.json)
+
+
+def recorded(cluster, obj):
+    annotations = cluster.get(obj)["metadata"].get("annotations", {})
+    return json.loads(annotations.get("eventrules.io/config-hashes", "{}"))
+
+
+def restarted_for(cluster, obj):
+    annotations = cluster.get(obj)["spec"]["template"]["metadata"].get("annotations", {})
+    causes = annotations.get("eventrules.io/restarted-for", "").split(",")
+    return tuple(cause.partition("@")[0] for cause in causes if cause)
+
+
+def test_only_labelled_users_restart_and_only_for_new_data(cluster, namespace, recipe, proxy):
     settings = cluster.create(config_map("settings", namespace, {"mode": "a"}, OPT_IN))
     for name, spec in USES.items():
         cluster.create(deployment(name, namespace, OPT_IN, **spec))
     cluster.create(deployment("unlabelled", namespace, **MOUNT))
     cluster.create(deployment("no-user", namespace, OPT_IN))
     cluster.create(deployment("elsewhere", cluster.new_namespace(), OPT_IN, **MOUNT))
-    rule = recipe("configmap-restart")
+    rule = recipe("configmap-restart", debounce("50ms"))
 
     engine = rule.start()
-    first = engine.wait_for(lambda: firing_record(cluster, settings, "configmap-restart"))
-    assert restarts(cluster) == {}
+    engine.wait_for_actions(len(USES))
+    assert rollouts(proxy) == []
     cluster.patch(settings, {"data": {"mode": "b"}})
-    engine.wait_for(lambda: firing_record(cluster, settings, "configmap-restart") != first)
-    assert restarts(cluster) == dict.fromkeys(USES, 1)
+    engine.wait_for_actions(2 * len(USES))
+    assert rollouts(proxy) == sorted(USES)
     engine.kill()
 
     set_labels(cluster, settings, {"team": "etl"})
     assert rule.once().actions() == []
     cluster.patch(settings, {"data": {"mode": "a"}})
     rule.once()
-    assert restarts(cluster) == dict.fromkeys(USES, 2)
+    assert rollouts(proxy) == sorted([*USES, *USES])
 
 
-def test_a_recreated_config_map_is_only_recorded(cluster, namespace, recipe):
-    settings = cluster.create(config_map("settings", namespace, {"mode": "a"}, OPT_IN))
+def test_a_release_of_three_config_maps_makes_one_rollout(cluster, namespace, recipe, proxy):
+    maps = [cluster.create(config_map(name, namespace, {"v": "1"}, OPT_IN)) for name in RELEASE]
+    users = [
+        cluster.create(workload(kind, kind.lower(), namespace, OPT_IN, **mounting(*RELEASE)))
+        for kind in KINDS
+    ]
+    rule = recipe("configmap-restart", debounce("2s"))
+    rule.once()
+    engine = rule.start(watches=len(KINDS) + 1)
+    for each in maps:
+        cluster.patch(each, {"data": {"v": "2"}})
+    engine.wait_for_actions(len(KINDS))
+    assert [restarted_for(cluster, each) for each in users] == [RELEASE] * len(KINDS)
+    engine.stop()
+    assert rule.once().actions() == []
+    assert rollouts(proxy) == ["daemonset", "deployment", "statefulset"]
+
+
+def test_config_maps_that_are_deleted_and_made_again_make_one_rollout(
+    cluster, namespace, recipe, proxy
+):
+    """However slowly. Each has a user of its own, whose rollout shows that the engine saw it."""
+    maps = [cluster.create(config_map(name, namespace, {"v": "1"}, OPT_IN)) for name in RELEASE]
+    for name in RELEASE:
+        cluster.create(deployment(name, namespace, OPT_IN, **mounting(name)))
+    web = cluster.create(deployment("web", namespace, OPT_IN, **mounting(*RELEASE)))
+    engine = recipe("configmap-restart", debounce("50ms")).start()
+    engine.wait_for_actions(4)
+    for each in maps:
+        cluster.delete(each)
+    for name in RELEASE:
+        cluster.create(config_map(name, namespace, {"v": "2"}, OPT_IN))
+        engine.wait_for(lambda name=name: name in rollouts(proxy))
+    engine.wait_for(lambda: "web" in rollouts(proxy))
+    assert restarted_for(cluster, web) == RELEASE
+    assert rollouts(proxy) == [*RELEASE, "web"]
+
+
+def test_a_config_map_that_comes_back_the_same_restarts_nothing(cluster, namespace, recipe, proxy):
+    settings = config_map("settings", namespace, {"mode": "a"}, OPT_IN)
+    cluster.create(settings)
     cluster.create(deployment("web", namespace, OPT_IN, **MOUNT))
     rule = recipe("configmap-restart")
     rule.once()
-    labels = cluster.get(settings)["metadata"]["labels"]
     cluster.delete(settings)
-    cluster.create(config_map("settings", namespace, {"mode": "a"}, labels))
     rule.once()
-    assert restarts(cluster) == {}
+    cluster.create(settings)
+    rule.once()
+    assert rollouts(proxy) == []
     cluster.patch(settings, {"binaryData": {"blob": "AA=="}})
     rule.once()
-    assert restarts(cluster) == {"web": 1}
+    assert rollouts(proxy) == ["web"]
+
+
+def test_using_other_config_maps_or_opting_one_out_restarts_nothing(
+    cluster, namespace, recipe, proxy
+):
+    maps = [cluster.create(config_map(name, namespace, {"v": name}, OPT_IN)) for name in RELEASE]
+    web = cluster.create(deployment("web", namespace, OPT_IN, **mounting("first", "second")))
+    rule = recipe("configmap-restart")
+    rule.once()
+    cluster.patch(web, {"spec": {"template": {"spec": mounting("second", "third")}}})
+    cluster.patch(maps[1], {"metadata": {"labels": None}, "data": {"v": "new"}})
+    rule.once()
+    assert list(recorded(cluster, web)) == ["second", "third"]
+    assert rollouts(proxy) == []
+    cluster.patch(maps[2], {"data": {"v": "new"}})
+    rule.once()
+    assert restarted_for(cluster, web) == ("third",)
+
+
+def test_in_place_of_the_first_release_it_repeats_no_rollout(cluster, namespace, recipe, proxy):
+    settings = cluster.create(config_map("settings", namespace, {"mode": "a"}, OPT_IN))
+    web = cluster.create(deployment("web", namespace, OPT_IN, **MOUNT))
+    released = recipe("configmap-restart", folder=FIRST_RULES)
+    released.once()
+    cluster.patch(settings, {"data": {"mode": "b"}})
+    released.once()
+    assert rollouts(proxy) == ["web"]
+
+    before, rule = cluster.get(web)["spec"], recipe("configmap-restart")
+    assert rule.once().status == 0
+    assert cluster.get(web)["spec"] == before
+    cluster.patch(settings, {"data": {"mode": "c"}})
+    rule.once()
+    assert rollouts(proxy) == ["web", "web"]

@@ -99,7 +99,8 @@ def test_refused_and_managed_pods_stay_as_they_are(cluster, recipe, submit):
 
 
 def test_it_goes_on_once_the_flavor_appears_or_is_allowed(cluster, recipe, submit):
-    engine = recipe("kueue-flavors").start()
+    no_retry = {"checks:": "retry: {delay: 1h}\nchecks:"}
+    engine = recipe("kueue-flavors", no_retry).start()
     waiting = submit("p", "spot,gpu,late")
     engine.wait_for(lambda: warnings(cluster, waiting))
     late = cluster.create(flavor("late", allowed=False, nodeLabels={"disk": "ssd"}))

@@ -2,12 +2,13 @@ from base64 import b64encode
 
 import pytest
 
-from tests.support.proxy import Before
-from tests.support.recipes import namespace_named, secret, warnings
+from tests.support.proxy import Before, Respond
+from tests.support.recipes import FIRST_RULES, namespace_named, secret, warnings
 
 SOURCE = "shared-secrets"
 COPY_TO = "eventrules.io/copy-to"
 ACCEPTS = {"eventrules.io/accept-secrets": "true"}
+NO_RESYNC = {"resync: 1m": "resync: 24h"}
 OLD, NEW, OWN = (b64encode(word).decode() for word in (b"old-token", b"new-token", b"own-token"))
 
 
@@ -30,7 +31,7 @@ def copies(cluster, name):
 def test_copies_follow_the_source_and_reach_later_namespaces(cluster, recipe, share):
     cluster.new_namespace("early", ACCEPTS)
     source = share("api", "early, later", {"token": OLD, "extra": OLD}, type="example.com/api")
-    rule = recipe("secret-copy", {"resync: 1m": "resync: 24h"})
+    rule = recipe("secret-copy", NO_RESYNC)
     engine = rule.start(watches=2)
     engine.wait_for(lambda: copies(cluster, "api") == {"early": source["data"]})
     cluster.new_namespace("later", ACCEPTS)
@@ -96,10 +97,55 @@ def test_a_copy_that_cannot_change_holds_up_no_other_namespace(cluster, recipe, 
     assert "the copy in frozen is immutable" in message
 
 
-def test_a_resync_repairs_copies(cluster, recipe, share):
+@pytest.mark.parametrize("refusal", [422, 500])
+def test_a_receiver_that_refuses_writes_holds_up_no_other(cluster, recipe, proxy, share, refusal):
+    for name in ("broken", "working"):
+        cluster.new_namespace(name, ACCEPTS)
+    source = share("api", "broken,working")
+    engine = recipe("secret-copy", NO_RESYNC).start(watches=2)
+    engine.wait_for_actions(2)
+    faults = [
+        proxy.inject(Respond(refusal), method, "/broken/secrets", times=None)
+        for method in ("PATCH", "POST")
+    ]
+    cluster.patch(source, {"data": {"token": NEW}})
+    share("added", "*")
+    engine.wait_for(lambda: all(each.hits for each in faults))
+
+    cluster.new_namespace("new", ACCEPTS)
+    cluster.patch(source, {"metadata": {"annotations": {COPY_TO: "broken,working,new"}}})
+    served = {"broken": {"token": OLD}, "working": {"token": NEW}, "new": {"token": NEW}}
+    engine.wait_for(lambda: copies(cluster, "api") == served)
+    engine.wait_for(lambda: sorted(copies(cluster, "added")) == ["new", "working"])
+
+
+def test_a_copy_comes_once_the_secret_in_its_way_has_gone(cluster, recipe, share):
+    cluster.new_namespace("taken", ACCEPTS)
+    own, source = cluster.create(secret("api", "taken", {"own": OWN})), share("api", "taken")
+    engine = recipe("secret-copy", {"resync: 1m": "resync: 200ms"}).start(watches=2)
+    engine.wait_for(lambda: warnings(cluster, source))
+    cluster.delete(own)
+    engine.wait_for(lambda: copies(cluster, "api") == {"taken": {"token": OLD}})
+
+
+def test_in_place_of_the_first_release_it_rewrites_no_copy(cluster, recipe, proxy, share):
+    homes = [cluster.new_namespace(labels=ACCEPTS) for _ in range(2)]
+    source = share("api", "*")
+    recipe("secret-copy", folder=FIRST_RULES).once()
+    assert copies(cluster, "api") == {home: {"token": OLD} for home in homes}
+    written, rule = proxy.writes(), recipe("secret-copy")
+    assert rule.once().status == 0
+    assert proxy.writes() == written
+
+    cluster.patch(source, {"data": {"token": NEW}})
+    rule.once()
+    assert copies(cluster, "api") == {home: {"token": NEW} for home in homes}
+
+
+def test_a_deleted_or_edited_copy_is_repaired_at_once(cluster, recipe, share):
     homes = [cluster.new_namespace(labels=ACCEPTS) for _ in range(2)]
     share("api", "*")
-    engine = recipe("secret-copy", {"resync: 1m": "resync: 1s"}).start(watches=2)
+    engine = recipe("secret-copy", NO_RESYNC).start(watches=2)
     intact = {home: {"token": OLD} for home in homes}
     engine.wait_for(lambda: copies(cluster, "api") == intact)
     cluster.delete(secret("api", homes[0], None))

@@ -1,5 +1,10 @@
+import re
+import shlex
+
 from tests.support.cluster import config_map, node, pod
+from tests.support.engine import Process
 from tests.support.recipes import (
+    ROOT,
     application,
     container_status,
     deployment,
@@ -9,7 +14,9 @@ from tests.support.recipes import (
     install_kueue,
     install_spark_operator,
     install_volcano,
+    namespace_named,
     secret,
+    set_labels,
     set_status,
     submitted,
     terminated,
@@ -44,11 +51,32 @@ def test_nothing_is_written_to_a_cluster_that_did_not_opt_in(cluster, namespace,
     volumes = [{"name": "settings", "configMap": {"name": "settings"}}]
     cluster.create(deployment("web", namespace, volumes=volumes))
 
+    cluster.create(secret("orphan", namespace, {}, labels={"eventrules.io/copy": "true"}))
+    set_labels(cluster, namespace_named(namespace), {"team": "sales"})
+
     library = recipe()
     assert library.once().status == 0
     cluster.patch(settings, {"data": {"mode": "b"}})
     assert library.once().status == 0
     assert proxy.writes() == []
+
+
+def test_the_commands_on_the_page_work(cluster, namespace):
+    cluster.create(node("n1", {"topology.kubernetes.io/zone": "a"}))
+    cluster.create(pod("web", namespace, {"eventrules.io/copy-zone": "true"}, nodeName="n1"))
+    lines = re.findall(r"^eventrules (.*)", (ROOT / "docs/recipes.md").read_text(), re.MULTILINE)
+    shown = {
+        "test": "0 failed",
+        "run": "topology.kubernetes.io/zone: a",
+        "rbac": "name: eventrules",
+    }
+    for (command, *arguments), expected in zip(
+        map(shlex.split, lines), shown.values(), strict=True
+    ):
+        access = ["--kubeconfig", cluster.kubeconfig] if command == "run" else []
+        process = Process(command, *arguments, *access, cwd=ROOT).wait()
+        assert process.status == 0, process.stderr
+        assert expected in process.stdout
 
 
 def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
