@@ -7,9 +7,9 @@
 #
 # Opt in: label both the ConfigMap and the workload eventrules.io/restart=true.
 # Change: the debounce, if your releases pause for longer.
-# Cannot: see a change before the first record, which takes 10 s, or one that comes while kubectl
-#   replace strips the record. It cannot tell that pods have the new data already: a release that
-#   also changes the pod template, or kubectl rollout undo to before a change, rolls out twice.
+# Cannot: see a change that comes with the label, or while kubectl replace strips the record. It
+#   cannot tell that pods have the new data already: a release that also changes the pod template,
+#   or kubectl rollout undo to before a change, rolls out twice.
 # Trust: whoever can edit the ConfigMap can restart the labelled workloads that use it, all of
 #   which are in its namespace.
 name: configmap-restart
@@ -20,7 +20,7 @@ watch:
 filter:
   labels: eventrules.io/restart=true
   when:
-    - hashes != recorded
+    - changed
     - "!absent || !difference(absent, unlabelled[].metadata.name)"
 debounce: 10s
 context:
@@ -32,38 +32,67 @@ context:
            [initContainers, containers][].envFrom[].configMapRef,
            [initContainers, containers][].env[].valueFrom.configMapKeyRef
          ][] | [?name] }}
+  recorded:
+    value: >-
+      {{ pick(parse_json(object.metadata.annotations."eventrules.io/config-hashes" || '{}'),
+              references[].name) }}
   labelled:
     list: {resource: configmaps, labels: eventrules.io/restart=true}
     watch: true
   unlabelled:
     list: {resource: configmaps, labels: eventrules.io/restart!=true}
-  used:
-    value: >-
-      {{ labelled[?contains($.references[].name, metadata.name)].{
-           name: metadata.name,
-           hash: hash([data, binaryData]),
-           version: concat(metadata.name, '@', metadata.resourceVersion || 'unsaved')
-         } }}
-  recorded:
-    value: '{{ parse_json(object.metadata.annotations."eventrules.io/config-hashes") || `{}` }}'
-  hashes: # A deleted ConfigMap keeps its record, to compare with when it is made again.
-    value: >-
-      {{ merge(pick(recorded, references[].name), object_from_lists(used[].name, used[].hash)) }}
-  absent:
-    value: "{{ difference(intersection(references[?!optional].name, keys(recorded)), used[].name) }}"
   changed:
-    value: "{{ used[?hash != (lookup($.recorded, name) || hash)].version }}"
+    value: >-
+      {{ labelled[?lookup($.recorded, metadata.name)
+                   && lookup($.recorded, metadata.name) != hash([data, binaryData])] }}
+  absent:
+    value: >-
+      {{ difference(intersection(references[?!optional].name, keys(recorded)),
+                    labelled[].metadata.name) }}
 triggers:
-  - when: "!changed"
-    patch:
-      metadata: &record
-        annotations: {eventrules.io/config-hashes: "{{ to_json(hashes) }}"}
-  - when: changed
-    patch:
-      metadata: *record
+  - patch:
+      metadata:
+        annotations:
+          eventrules.io/config-hashes: >-
+            {{ to_json(merge(recorded, object_from_lists(changed[].metadata.name,
+                                                         changed[].hash([data, binaryData])))) }}
       spec:
         template:
           metadata:
             annotations:
               # Not the time, so that a retry makes no second rollout.
-              eventrules.io/restarted-for: "{{ join(',', changed) }}"
+              eventrules.io/restarted-for: >-
+                {{ join(',', changed[].metadata.concat(name, '@', resourceVersion || 'unsaved')) }}
+---
+# Records a ConfigMap without delay, and forgets it only when the workload stops using it.
+name: configmap-restart-record
+watch:
+  resource: [deployments.apps, statefulsets.apps, daemonsets.apps]
+  events: [SYNC]
+filter:
+  labels: eventrules.io/restart=true
+  when: hashes != recorded
+context:
+  names:
+    value: >-
+      {{ object.spec.template.spec.[
+           volumes[].configMap,
+           volumes[].projected.sources[].configMap,
+           [initContainers, containers][].envFrom[].configMapRef,
+           [initContainers, containers][].env[].valueFrom.configMapKeyRef
+         ][].name }}
+  recorded:
+    value: "{{ parse_json(object.metadata.annotations.\"eventrules.io/config-hashes\" || '{}') }}"
+  labelled:
+    list: {resource: configmaps, labels: eventrules.io/restart=true}
+    watch: true
+  used:
+    value: "{{ labelled[?contains($.names, metadata.name)] }}"
+  hashes:
+    value: >-
+      {{ merge(object_from_lists(used[].metadata.name, used[].hash([data, binaryData])),
+               pick(recorded, names)) }}
+triggers:
+  - patch:
+      metadata:
+        annotations: {eventrules.io/config-hashes: "{{ to_json(hashes) }}"}

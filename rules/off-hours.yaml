@@ -29,7 +29,8 @@ triggers:
   - patch:
       metadata: {labels: {eventrules.io/saved-replicas: null}}
       spec:
-        replicas: '{{ max(object.[spec.replicas, to_number(metadata.labels."eventrules.io/saved-replicas")]) }}'
+        replicas: >-
+          {{ max(object.[spec.replicas, to_number(metadata.labels."eventrules.io/saved-replicas")]) }}
 ---
 name: off-hours-opt-out
 watch: {resource: [deployments.apps, statefulsets.apps], events: SYNC}
@@ -38,4 +39,5 @@ triggers:
   - patch:
       metadata: {labels: {eventrules.io/saved-replicas: null}}
       spec:
-        replicas: '{{ max(object.[spec.replicas, to_number(metadata.labels."eventrules.io/saved-replicas")]) }}'
+        replicas: >-
+          {{ max(object.[spec.replicas, to_number(metadata.labels."eventrules.io/saved-replicas")]) }}

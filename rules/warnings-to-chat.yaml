@@ -17,15 +17,14 @@ oncePer: seen
 label: false
 context:
   seen:
-    value: "{{ object.not_null(series.lastObservedTime, lastTimestamp, eventTime, metadata.creationTimestamp) }}"
-  pod:
-    get: {resource: pods, name: "{{ object.involvedObject.name }}"}
-  owner:
-    value: "{{ object.involvedObject.kind == 'Pod' && pod.metadata.ownerReferences[?controller] | [0] }}"
+    value: "{{ object | series.lastObservedTime || lastTimestamp || metadata.creationTimestamp }}"
+  about: {value: "{{ object.involvedObject }}"}
+  pod: {get: {resource: pods, name: "{{ about.name }}"}}
+  owner: {value: "{{ if(about.kind == 'Pod', pod.metadata.ownerReferences[?controller] | [0]) }}"}
   workload: # Without the suffix that a Deployment gives its ReplicaSets, or a CronJob its Jobs.
     value: >-
       {{ object.metadata.namespace }}/{{
-         regex_replace_all('-([4-9bcdf]{6,10}|\d{8,})$', owner.name || object.involvedObject.name || '', '') }}
+         regex_replace_all('-([4-9bcdf]{6,10}|\d{8,})$', owner.name || about.name || '', '') }}
 triggers:
   - http:
       url: {fromEnv: CHAT_WEBHOOK_URL}

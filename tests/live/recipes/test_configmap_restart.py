@@ -73,11 +73,11 @@ def test_a_release_of_three_config_maps_makes_one_rollout(cluster, namespace, re
         for kind in KINDS
     ]
     rule = recipe("configmap-restart", debounce("2s"))
-    rule.once()
-    engine = rule.start(watches=len(KINDS) + 1)
+    engine = rule.start()
+    engine.wait_for(lambda: all(recorded(cluster, each) for each in users))
     for each in maps:
         cluster.patch(each, {"data": {"v": "2"}})
-    engine.wait_for_actions(len(KINDS))
+    engine.wait_for_actions(len(KINDS), rule="configmap-restart")
     assert [restarted_for(cluster, each) for each in users] == [RELEASE] * len(KINDS)
     engine.stop()
     assert rule.once().actions() == []
