@@ -28,6 +28,9 @@ def restore(cluster, objects):
         wait_for(lambda each=each: _is_cached(cluster, each))
         if each["kind"] == "Namespace":
             cluster.wait_until_admitting(each["metadata"]["name"])
+    # The cluster's clean-up visits only the resources for which the audit log shows a write.
+    for each in {each["kind"]: each for each in objects}.values():
+        cluster.request("PATCH", cluster.path(each), {}, query={"dryRun": "All"})
 
 
 def _connect(control_plane):

@@ -87,10 +87,9 @@ def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
     engine = recipe().start()
     killed = cluster.create(pod("killed", namespace, {"eventrules.io/oom-alert": "true"}))
     set_status(cluster, killed, KILLED)
-    flavors, placement = {"eventrules.io/flavors": "spot"}, gates("eventrules.io/placement")
-    gated = cluster.create(pod("gated", namespace, None, flavors, schedulingGates=placement))
+    engine.wait_for_log("rule is waiting rule=kueue-flavors")
     grouped = cluster.create(driver("d", namespace, None, {"scheduling.k8s.io/group-name": "etl"}))
-    for stuck, cause in ((killed, "CHAT_WEBHOOK_URL"), (gated, "flavors"), (grouped, "PodGroup")):
+    for stuck, cause in ((killed, "CHAT_WEBHOOK_URL"), (grouped, "PodGroup")):
         assert cause in engine.wait_for(lambda stuck=stuck: warnings(cluster, stuck))[0]
 
     cluster.create(pod("livy-session-1-driver", cluster.new_namespace("livy")))
