@@ -74,9 +74,10 @@ def test_a_source_that_is_back_keeps_its_copies_though_the_watch_lags(
     slow = "debounce: 3s\nlimit: {count: 100, per: 1s}"
     for each in (source, other):
         cluster.delete(each)
-    engine = recipe("secret-copy-cleanup", {"debounce: 1m": slow}).start(watches=3)
+    engine = recipe("secret-copy-cleanup", {"debounce: 1m": slow}).start(watches=2)
     proxy.pause_watches()
     cluster.create(secret("api", SOURCE, DATA, {COPY_TO: "*"}))
     engine.wait_for_actions()
+    engine.wait_for(lambda: any(each.path == cluster.path(source) for each in proxy.requests))
     engine.stop()
     assert secrets(cluster) == ["a/api", "b/api", "c/api"]
