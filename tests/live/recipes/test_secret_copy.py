@@ -113,10 +113,10 @@ def test_a_receiver_that_refuses_writes_holds_up_no_other(cluster, recipe, proxy
     engine.wait_for(lambda: all(each.hits for each in faults))
 
     cluster.new_namespace("new", ACCEPTS)
+    engine.wait_for(lambda: sorted(copies(cluster, "added")) == ["new", "working"])
     cluster.patch(source, {"metadata": {"annotations": {COPY_TO: "broken,working,new"}}})
     served = {"broken": {"token": OLD}, "working": {"token": NEW}, "new": {"token": NEW}}
     engine.wait_for(lambda: copies(cluster, "api") == served)
-    engine.wait_for(lambda: sorted(copies(cluster, "added")) == ["new", "working"])
 
 
 def test_a_copy_comes_once_the_secret_in_its_way_has_gone(cluster, recipe, share):
