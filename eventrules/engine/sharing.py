@@ -23,13 +23,17 @@ W = TypeVar("W", bound=Watcher)
 def share_watches(
     watchers: Iterable[W], refused_cluster_wide: Collection[Resource] = ()
 ) -> dict[Selection, tuple[W, ...]]:
-    """Those that name their namespaces ride on a cluster-wide watch, unless it is refused."""
+    """Those that name their namespaces ride on a cluster-wide watch that shows all they need."""
     needs = [(watcher, coverage) for watcher in watchers for coverage in watcher.coverages]
-    wide = {each.resource for _, each in needs if not each.namespace} - set(refused_cluster_wide)
+    wide: dict[Resource, list[Coverage]] = defaultdict(list)
+    for _, coverage in needs:
+        if not coverage.namespace and coverage.resource not in refused_cluster_wide:
+            wide[coverage.resource].append(coverage)
     groups: dict[tuple[Resource, str], dict[W, Coverage]] = defaultdict(dict)
     for watcher, coverage in needs:
-        namespace = "" if coverage.resource in wide else coverage.namespace
-        groups[coverage.resource, namespace][watcher] = coverage
+        hosts = wide.get(coverage.resource) if coverage.namespace else None
+        rides = hosts and _selectors([*hosts, coverage]) == _selectors(hosts)
+        groups[coverage.resource, "" if rides else coverage.namespace][watcher] = coverage
     return {
         Selection(resource, namespace, *_selectors(list(group.values()))): tuple(group)
         for (resource, namespace), group in groups.items()

@@ -55,3 +55,10 @@ def test_the_server_filters_by_what_all_rules_have_in_common():
 def test_the_server_does_not_filter_where_leaving_would_pass_for_a_deletion():
     for keys in ({"events": "DELETE"}, {"events": "UPDATE"}, {"trigger": LOG_VALUE}):
         assert selectors(Bound(filter={"labels": "a=1"}, **keys)) == ("", "")
+
+
+def test_a_rule_on_one_namespace_does_not_widen_a_cluster_wide_watch():
+    wide = Bound(namespace="*", filter={"labels": "a=1"})
+    rider, other = Bound(filter={"labels": "a=1,b=2"}), Bound()
+    watches = {(s.namespace, s.labels): r for s, r in share_watches([wide, rider, other]).items()}
+    assert watches == {("", "a=1"): (wide, rider), ("one", ""): (other,)}
