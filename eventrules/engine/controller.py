@@ -32,6 +32,7 @@ from eventrules.planning.objects import is_older
 
 # How long a request of a paused rule may stay in flight.
 HALT_SECONDS = 3.0
+MOST_HELD_DELETIONS = 5000
 
 
 class Controller:
@@ -62,6 +63,7 @@ class Controller:
         self._limit = RateLimit(self._queue.add, budget)
         self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
         self._halting: asyncio.TimerHandle | None = None
+        self._held_deletions = 0
 
     # An object's way.
 
@@ -98,7 +100,8 @@ class Controller:
     def _lookup_changed(self, uid: str) -> None:
         if state := self._states.get(uid):
             state.lookup_changed()
-            self._enqueue(state, Lane.BACKLOG)
+            if uid not in self._unlisted:  # Or its body may be old, and the list will queue it.
+                self._enqueue(state, Lane.BACKLOG)
 
     def _enqueue(self, state: ObjectState, lane: Lane) -> None:
         self._hold(state)
@@ -206,7 +209,9 @@ class Controller:
 
     def go_on(self) -> None:
         """Its watched lookups may have become ready."""
-        self._queue.dispatch()
+        if self.following.is_ready():
+            self._held_deletions = 0
+            self._queue.dispatch()
 
     def replace(self, matcher: Matcher) -> None:
         """Tasks that are awake go on under the old rule. All that waits is planned anew."""
@@ -238,6 +243,7 @@ class Controller:
         """After `stop`. The next list brings back its work, and a replay what it has missed."""
         if self._halting:
             self.cancel()
+        self._unlisted.update(self._states)
         self._queue.reopen()
         self._limit.clear()
         self._limit.budget.forfeit_removals()
@@ -316,11 +322,28 @@ class Controller:
         self._unlisted.discard(state.uid)
         self.journal.note_deletion(state, last)
         state.left_watch(last, has_selector=has_selector)
-        if self._is_busy(state.uid) or state.is_due(self._services.clock.now()):
+        uid = state.uid
+        if uid in self._tasks or (
+            state.is_due(self._services.clock.now()) and self._has_room(state)
+        ):
             self._enqueue(state, Lane.FRESH)
-        else:
-            self._release(state)
-            self._keep_or_forget(state)
+            return
+        self._queue.remove(uid)
+        self._limit.leave(uid)
+        self._seen_at.pop(uid, None)
+        self._release(state)
+        self._keep_or_forget(state)
+        self._on_idle()
+
+    def _has_room(self, gone: ObjectState) -> bool:
+        """While the rule waits for its watched lookups, nothing else bounds deleted objects."""
+        self._held_deletions = 0 if self.following.is_ready() else self._held_deletions + 1
+        if self._held_deletions <= MOST_HELD_DELETIONS:
+            return True
+        why = f"{MOST_HELD_DELETIONS:,} deleted objects already wait for its watched lookups"
+        report_loss(self._services.observer, self.matcher.rule.name, 1, why)
+        gone.skip_gap()
+        return False
 
     def _admits(self, snapshot: Snapshot) -> bool:
         matcher = self.matcher

@@ -160,7 +160,7 @@ class Execution:
 
     def _would_remove_unchecked(self) -> bool:
         task = self._task
-        return task.matcher.removes and task.watched_lookups.has_answered and self._firing.removes
+        return task.matcher.removes and task.watched_lookups.are_in_use and self._firing.removes
 
     def _goes_out_anyway(self, step: Step) -> bool:
         """A change stays a fact. Other messages need a match once their failure is reported."""

@@ -16,6 +16,7 @@ from eventrules.planning.resources import Resource
 class Following:
     def __init__(self, wake: Callable[[str], None]) -> None:
         self.mirrors: list[Mirror] = []
+        self.resources: dict[Query, Resource] = {}  # As the mirrors have them.
         self._wake = wake
         self._sources: list[LookupSource] = []
         self._by_source: dict[str, dict[str, Mirror]] = {}  # And then by namespace.
@@ -50,12 +51,12 @@ class Following:
             for source in self._sources
         }
         each = (mirror for places in self._by_source.values() for mirror in places.values())
-        self.mirrors = list(dict.fromkeys(each))
+        self.mirrors, self.resources = list(dict.fromkeys(each)), dict(resources.items())
         for uid in list(self._asked):  # Other mirrors gave their answers.
             self._wake(uid)
 
     def unbind(self) -> None:
-        self._by_source, self.mirrors = {}, []
+        self._by_source, self.mirrors, self.resources = {}, [], {}
 
     def mirror_for(self, query: GetObject | ListObjects) -> Mirror | None:
         places = self._by_source.get(query.source, {})
@@ -74,13 +75,18 @@ class Following:
 class WatchedLookups:
     """Answers one task's questions from the mirrors, and has its object woken by their changes."""
 
-    __slots__ = ("_following", "_is_bypassed", "_state", "has_answered")
+    __slots__ = ("_following", "_has_answered", "_is_bypassed", "_state")
 
     def __init__(self, following: Following, state: ObjectState) -> None:
         self._following = following
         self._state = state
         self._is_bypassed = False
-        self.has_answered = False  # The attempt rests on a mirror, which may lag behind the server.
+        self._has_answered = False
+
+    @property
+    def are_in_use(self) -> bool:
+        """Whether the attempt rests, or may yet rest, on a mirror."""
+        return self._has_answered or (bool(self._following.mirrors) and not self._is_bypassed)
 
     def bypass(self) -> None:
         """From now on the server is asked."""
@@ -88,12 +94,15 @@ class WatchedLookups:
 
     def begin_attempt(self, due: Due) -> None:
         """`due` is its first event. What the rule will ask again need not be kept."""
-        self.has_answered = False
+        self._has_answered = False
         if not (due.event.is_change or self._state.is_midway(due.event)):
             self._following.unsubscribe(self._state.uid)
 
     def answer(self, query: Query, facts: Facts) -> bool:
         """Returns whether it has added the answer. Raises ClusterError."""
+        if resource := self._following.resources.get(query):  # Discovery may prefer another by now.
+            facts.add(query, resource)
+            return True
         if not isinstance(query, GetObject | ListObjects):
             return False
         if (mirror := self._following.mirror_for(query)) is None:
@@ -112,5 +121,5 @@ class WatchedLookups:
             return False
         found = mirror.answer(question)
         facts.add(query, found if isinstance(query, ListObjects) else next(iter(found), None))
-        self.has_answered = True
+        self._has_answered = True
         return True

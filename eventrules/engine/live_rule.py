@@ -113,9 +113,12 @@ class LiveRule:
         for controller in self.bound():
             if any(mirror.resource == resource for mirror in controller.following.mirrors):
                 controller.following.unbind()
-        for spelling in [each for each, found in self._resolved.items() if found == resource]:
-            del self._resolved[spelling]
-            self.waiting[spelling] = why
+        if any(controller.matcher.resource == resource for controller in self.bound()):
+            for spelling in [
+                s for s, found in self._resolved.items() if str(found) == str(resource)
+            ]:
+                if self._resolved.pop(spelling) == resource:  # Or it names another version.
+                    self.waiting[spelling] = why
 
     def edit(self, rule: Rule) -> None:
         """From this moment, no task begins under the rule as it was."""

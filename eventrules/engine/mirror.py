@@ -31,6 +31,7 @@ class Mirror:
         self._cursor = Cursor()  # That of the watch which last completed a list.
         self._objects: dict[Key, Snapshot] = {}
         self._unlisted: set[Key] = set()  # Held, but not yet shown by the list that is under way.
+        self._ahead: dict[Key, str] = {}  # The versions of replies that the watch has yet to bring.
         self._departed: Recent[str, Snapshot] = Recent(_DEPARTED_NAMESPACES)
         self._indexes: dict[Axis, defaultdict[Term, set[Key]]] = {}
         self._askers: dict[Axis, dict[Term, dict[Question, dict[Asker, None]]]] = {}
@@ -78,13 +79,15 @@ class Mirror:
     # News.
 
     def list_started(self) -> None:
-        self._unlisted = set(self._objects)
+        self._unlisted, self._ahead = set(self._objects), {}
 
     def seen(self, snapshot: Snapshot) -> None:
-        self._store(snapshot, is_there=True)
+        if self._catches_up(snapshot):
+            self._store(snapshot, is_there=True)
 
     def deleted(self, snapshot: Snapshot) -> None:
-        self._store(snapshot, is_there=False)
+        if self._catches_up(snapshot):
+            self._store(snapshot, is_there=False)
 
     def list_finished(self, cursor: Cursor) -> None:
         self._cursor = cursor
@@ -93,16 +96,24 @@ class Mirror:
 
     def offer(self, written: Snapshot) -> None:
         """A reply, so that a rule sees its own write before the watch brings it."""
-        if self.is_current and is_older(self._cursor.version, written.version):
-            self.seen(written)
+        key = written.namespace, written.name
+        known = self._ahead.get(key) or self._cursor.version or "0"  # A lone list has no cursor.
+        is_news = self.is_current and is_older(known, written.version)
+        if is_news and (key in self._objects or _admits(self._covered, written)):
+            self._ahead[key] = written.version
+            self._store(written, is_there=True)
+
+    def _catches_up(self, event: Snapshot) -> bool:
+        key = event.namespace, event.name
+        if is_older(event.version, self._ahead.get(key, "")):
+            return False
+        self._ahead.pop(key, None)
+        return True
 
     def _store(self, snapshot: Snapshot, *, is_there: bool) -> None:
         key = snapshot.namespace, snapshot.name
         old = self._objects.get(key)
-        if key in self._unlisted:  # What we hold may be from before an etcd restore.
-            self._unlisted.remove(key)
-        elif old and is_older(snapshot.version, old.version):
-            return
+        self._unlisted.discard(key)
         if old and is_there and (old.uid, old.version) == (snapshot.uid, snapshot.version):
             return
         new = snapshot.retain() if is_there and _admits(self._covered, snapshot) else None

@@ -62,6 +62,13 @@ class WorkQueue:
         self._lanes[lane][key] = None
         self.dispatch()
 
+    def remove(self, key: str) -> None:
+        """For a key that has no task."""
+        for lane in self._lanes:
+            lane.pop(key, None)
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+
     def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
         """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
         self._awake.discard(key)  # A cancelled task has lost its worker already.

@@ -18,9 +18,10 @@ from typing import NamedTuple
 
 from eventrules.engine.dry_run import show_firing
 from eventrules.engine.execute import Execution
-from eventrules.engine.hesitation import goes_ahead
+from eventrules.engine.hesitation import if_nothing_differs, obey_debounce
 from eventrules.engine.log import log
 from eventrules.engine.loop_guard import SECONDS_PER_FIRING
+from eventrules.engine.observer import report_loss
 from eventrules.engine.outcomes import (
     Failed,
     Later,
@@ -36,10 +37,12 @@ from eventrules.engine.task import ObjectTask
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import FILTER
 from eventrules.planning.events.versions import Due, Version
-from eventrules.planning.firing import Firing
+from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.intent import blind_steps_of
 from eventrules.planning.limits import limit_share
 from eventrules.planning.matching import Verdict
 from eventrules.planning.objects import Located
+from eventrules.planning.scope import Scope
 
 
 class Result(NamedTuple):
@@ -60,7 +63,7 @@ async def reconcile(task: ObjectTask) -> Result:
             state.failed(stuck.due, task.clock.now())
             await _sleep_until_changed(task, stuck.version)
     except Later as later:
-        return Result(is_due=True, again_in=later.seconds)
+        return Result(is_due=True, again_in=later.seconds or task.seconds_to_tick())
     is_over = task.services.once and stuck is not None
     if not is_over and state.is_due(task.clock.now()):  # News came meanwhile.
         return Result(is_due=True, again_in=0.0)
@@ -93,11 +96,11 @@ async def _try_with_retries(task: ObjectTask) -> Stuck | None:
 
 async def _try_due(task: ObjectTask, attempt: int) -> None:
     """One attempt at each event that is due, until one of them fires."""
-    state = task.state
+    state, now = task.state, task.clock.now()
     task.problems.begin_attempt()
-    state.begin_attempt()
+    state.begin_attempt(now)
     # It yields the next only if this one did not fire.
-    for number, due in enumerate(state.due(task.clock.now())):
+    for number, due in enumerate(state.due(now)):
         if number == 0:
             task.watched_lookups.begin_attempt(due)
         try:
@@ -120,32 +123,63 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
     verdict = decision.verdict
     if verdict is Verdict.ALREADY_DONE and state.owes_label:
         verdict = Verdict.RECORD
-    # An ADD may be due on an older version, for its `http` and `log`. That is not worth refusing.
-    is_current = not state.is_outdated(due) or (state.is_present and not due.event.is_recorded)
-    if verdict is Verdict.REFUSED and is_current:
-        state.matched(due)
-        await task.refuse(due, decision.reason)
-        if task.services.once:
-            raise Failed(due, due.version, endless=False)
-        raise Refused(due, due.version, endless=due.event is not Event.DELETE)
+    if verdict is Verdict.REFUSED:
+        await _refuse(task, due, decision.reason)
+    if decision.lacks_home and due.event.is_change:
+        why = "the Namespace has gone, so namespaceSelector cannot be tried"
+        report_loss(task.services.observer, task.rule.name, 1, why)
     if verdict not in (Verdict.FIRE, Verdict.RECORD):
         state.dismissed(due, task.clock.now(), decision.until)
         return None
+    if due.is_recheck and (blind_steps := await if_nothing_differs(task, scope)):
+        state.rechecked(blind_steps)
+        return None
     progress = state.progress(task.rule, due, decision.label)
     record_only = verdict is Verdict.RECORD
-    if not (record_only or await goes_ahead(task, due, scope, progress)):
-        return None
+    if task.rule.debounce and not (record_only or task.services.once or progress.has_begun):
+        if not state.is_gone:
+            await obey_debounce(task, due, scope, decision.label, task.rule.debounce)
+        elif not due.event.is_change:  # It went before it had settled.
+            state.dismissed(due, task.clock.now())
+            return None
     if not (due.is_timed or task.dry_run):
         await _obey_loop_guard(task, scope.subject.watched)
-    firing = await task.lookups.complete(lambda: Firing(scope, progress, record_only=record_only))
-    state.fires(due)
+    return await _begin_firing(task, due, scope, progress, record_only=record_only)
+
+
+async def _begin_firing(
+    task: ObjectTask, due: Due, scope: Scope, progress: Progress, *, record_only: bool
+) -> Execution | None:
+    complete = task.lookups.complete
+    firing = await complete(lambda: Firing(scope, progress, record_only=record_only))
+    if due.event is Event.SYNC and task.matcher.follows and progress.blind is None:
+        progress.blind = await complete(lambda: blind_steps_of(scope, scope.now))
+    task.state.fires(due)
     if not record_only:
         task.announce(due.event)
     if task.dry_run:
         await show_firing(task, due, firing, scope)
         return None
-    share = "" if record_only else await task.lookups.complete(lambda: limit_share(scope))
+    share = "" if record_only else await complete(lambda: limit_share(scope))
     return Execution(task, due, firing, scope, share)
+
+
+async def _refuse(task: ObjectTask, due: Due, reason: str) -> None:
+    """Returns only for a version that will never be looked at again."""
+    state = task.state
+    if state.is_outdated(due):
+        # An ADD may be due on an older version, for its `http` and `log`. That is not worth a word.
+        if due.event.is_recorded or not state.is_present:
+            return
+        if due.version.version in state.missed_versions:  # The changes after it must not wait.
+            await task.refuse(due, reason)
+            return
+    state.matched(due)
+    state.waits(due, None)
+    await task.refuse(due, reason)
+    if task.services.once:
+        raise Failed(due, due.version, endless=False)
+    raise Refused(due, due.version, endless=due.event is not Event.DELETE)
 
 
 async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:

@@ -92,9 +92,9 @@ class ObjectTask:
         return self._queue.is_closed
 
     def is_only_user(self) -> bool:
-        """Whether no other event of this rule, and no other rule, has the object in mind."""
+        """Whether no other event, lookup or rule has the object in mind."""
         holders = self._holders.by_uid.get(self.state.uid, ())
-        return len(self.rule.watch.events) == 1 and len(holders) == 1
+        return len(self.rule.watch.events) == len(holders) == 1 and not self.matcher.follows
 
     def is_endless(self, due: Due) -> bool:
         """ADD, SYNC and SCHEDULE are never given up, as long as the object is there."""
@@ -174,6 +174,13 @@ class ObjectTask:
 
     # Sleeping.
 
+    def seconds_to_tick(self) -> float | None:
+        """No wait lasts past the rule's next tick, whose deadline could pass meanwhile."""
+        if (schedule := self.rule.watch.schedule) is None or self.services.once:
+            return None
+        now = self.clock.now()
+        return (schedule.ticks(now).next - now).total_seconds()
+
     async def begin(self) -> None:
         """Raises Interrupted if the rule is edited or stopped before the task has its turn."""
         was_interrupted = self.is_interrupted
@@ -184,11 +191,13 @@ class ObjectTask:
     async def sleep_before_retry(self, seconds: float, retryable: Retryable) -> None:
         """A change may mend an ADD or a SYNC, so it brings the retry forward."""
         state = self.state
-        latest, presence = state.latest, state.presence
+        latest, presence, lookups = state.latest, state.presence, state.lookup_changes
 
         def has_changed() -> bool:
-            is_edited = retryable.endless and latest is not None and state.has_news_since(latest)
-            return is_edited or state.presence is not presence
+            is_edited = state.lookup_changes != lookups or bool(
+                latest and state.differs_from(latest)
+            )
+            return (retryable.endless and is_edited) or state.presence is not presence
 
         at_least = max(retryable.retry_after, _EARLY_RETRY_SECONDS)
         lane = Lane.BACKLOG if retryable.is_reported else Lane.RETRY
@@ -204,7 +213,7 @@ class ObjectTask:
         """Frees the worker for `seconds`, or `until` something holds. Raises Interrupted."""
         self.problems.end_attempt()
         self.lookups.close()
-        began = self.clock.monotonic()
+        began, seconds = self.clock.monotonic(), min(seconds, self.seconds_to_tick() or math.inf)
         has_slept = False
         while not self.is_interrupted:
             now = self.clock.monotonic()

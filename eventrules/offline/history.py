@@ -29,7 +29,7 @@ class History:
     def play(self, events: Collection[Event]) -> dict[Event, Preview]:
         """Previews what is due of these events, as if every write succeeded."""
         state, now, results = self.state, self._now, {}
-        state.begin_attempt()
+        state.begin_attempt(now)
         for due in state.due(now):
             if due.event not in events:
                 state.dismissed(due, now)

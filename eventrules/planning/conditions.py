@@ -94,11 +94,11 @@ def on_namespace_labels(selector: LabelSelector) -> Condition:
     """An unknown namespace matches no selector, not even one that asks for a label's absence."""
 
     def holds(scope: Scope) -> bool:
-        home = _home(scope)
+        home = home_of(scope)
         return home is not None and selector.matches(home.labels)
 
     def saw(scope: Scope) -> dict[str, Any]:
-        if (home := _home(scope)) is None:
+        if (home := home_of(scope)) is None:
             return {f"the Namespace {scope.subject.watched.home}": None}
         return {need.key: home.labels.get(need.key) for need in selector.requirements}
 
@@ -225,7 +225,7 @@ def _seconds(age: float | Template, scope: Scope) -> float | None:
         raise PlanError(f"{cause} such as 30m, 12h, 7d or 2w") from None
 
 
-def _home(scope: Scope) -> Located | None:
+def home_of(scope: Scope) -> Located | None:
     watched = scope.subject.watched
     if is_namespace(watched.resource):
         return watched

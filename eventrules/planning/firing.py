@@ -15,6 +15,7 @@ from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite
 from eventrules.planning.errors import PlanError, refusing_deep_nesting
 from eventrules.planning.facts import Missing
 from eventrules.planning.identity import label_key
+from eventrules.planning.intent import BlindSteps
 from eventrules.planning.items import Item
 from eventrules.planning.objects import Located, Object, is_older, looks_like_object, uid_of
 from eventrules.planning.scope import Scope, Subject
@@ -51,6 +52,7 @@ class Progress:
     in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
     messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
     repeats: Mapping[StepKey, Action] = field(default_factory=dict)  # Not to be sent again.
+    blind: BlindSteps | None = None  # As last planned. Only for a SYNC that follows.
 
     @property
     def has_begun(self) -> bool:
@@ -69,7 +71,8 @@ class Progress:
         done = {(moved[index], item) for index, item in self.done if index in moved}
         doubts = {(moved[at], item): w for (at, item), w in self.in_doubt.items() if at in moved}
         sent = {(moved[at], item): m for (at, item), m in self.messages.items() if at in moved}
-        return Progress(self.label, in_place, done, doubts, sent)
+        blind = self.blind if old == new else None
+        return Progress(self.label, in_place, done, doubts, sent, blind=blind)
 
 
 class Firing:
@@ -138,6 +141,8 @@ class Firing:
                 self.drop(step)
                 return None
             scope = scope.with_item(item)
+        if (blind := self.progress.blind) and step.is_blind:
+            blind.note(step, scope)
         if not all(truthy(scope.evaluate(when)) for when in step.trigger.when):
             return None
         target = self._target(step, scope)

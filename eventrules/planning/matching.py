@@ -1,7 +1,7 @@
 """Decides whether a rule fires for an object."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 
@@ -46,6 +46,7 @@ class Decision:
     reason: str = ""
     label: str | None = None  # For an ADD or SCHEDULE, the idempotency label's value.
     until: datetime | None = None
+    lacks_home: bool = False  # The Namespace is gone, so `namespaceSelector` could not be tried.
 
 
 class Matcher:
@@ -177,7 +178,9 @@ class Matcher:
         return Decision(Verdict.FIRE, label=label)
 
     def _unmatched(self, scope: Scope) -> Decision | None:
-        if failed := _first_failed(self._on_home, scope) or _first_failed(self._on_body, scope):
+        if failed := _first_failed(self._on_home, scope):
+            return replace(_no_match(failed), lacks_home=conditions.home_of(scope) is None)
+        if failed := _first_failed(self._on_body, scope):
             return _no_match(failed)
         if (schedule := self.rule.watch.schedule) and _first_failed(self._on_tick, scope):
             tick = schedule.ticks(scope.now).next

@@ -38,6 +38,8 @@ class Step:
         """Whether no object that the engine reads shows if it has been done."""
         if self.trigger.kind == "apply":
             return not self.trigger.options.get("watch")
+        if self.trigger.kind == "create":
+            return self.trigger.body.part("metadata", "generateName") is not None
         return self.kind.reach not in _WRITING
 
 

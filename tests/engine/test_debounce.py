@@ -91,3 +91,17 @@ async def test_a_waiting_update_is_not_lost(then):
 async def test_skip_first_records_at_once():
     text = rule(CALL, debounce="10s", oncePer="object.data.value", skipFirst=True)
     assert await calls_after(text, [1]) == [(11, "v0")]
+
+
+@pytest.mark.parametrize("between", ["old", "refused"])
+@on_virtual_time
+async def test_a_wait_that_came_to_nothing_does_not_shorten_the_next(between):
+    checks = [{"that": "object.data.value != 'refused'", "message": "no"}]
+    server = Server()
+    server.create("a", value="old")
+    async with World(server, parse(rule(CALL, events="SYNC", debounce="10s", checks=checks))) as w:
+        for seconds, value in [(60, "brief"), (2, between), (3600, "v1"), (2, "v2"), (2, "v3")]:
+            await asyncio.sleep(seconds)
+            server.change("a", {"data": {"value": value}})
+        await asyncio.sleep(100)
+        assert w.bodies() == ["old", "v3"]

@@ -8,14 +8,16 @@ import pytest
 
 from eventrules.cluster.errors import ApiError
 from eventrules.planning.matching import Matcher
-from tests.support.engine_rules import rule
-from tests.support.model import Server, World, parse
+from tests.support.engine_rules import STAMP, rule
+from tests.support.model import Server, World, parse, refusing
 from tests.support.virtual_time import on_virtual_time
 
 SOURCE = {"source": {"get": {"resource": "configmaps", "name": "{{ object.data.from }}"}}}
 SOURCE["source"]["watch"] = True
 COPY = {"patch": {"data": {"copy": "{{ source.data.value || 'none' }}"}}}
 TELL = {"log": "{{ object.metadata.name }} {{ source.data.value || 'none' }}"}
+SEND_SOURCE = {"http": {"url": "http://model", "body": "v{{ source.data.value }}"}}
+SLOW_RETRY = {"delay": "10s", "maxDelay": "10s"}
 
 
 def following(*triggers, when="`true`", **keys):
@@ -246,3 +248,125 @@ async def test_whatever_the_order_each_object_ends_with_its_present_answer(seed)
             each["data"]["value"] for each in members if each["data"]["group"] == data["from"]
         ]
         assert data["all"] == f"[{','.join(values)}]"
+
+
+@on_virtual_time
+async def test_a_message_that_the_loop_guard_delays_still_goes_out():
+    async with world_with(following(SEND_SOURCE)) as world:
+        for value in range(2, 41):
+            await asyncio.sleep(0.5)
+            world.server.change("s", {"data": {"value": str(value)}})
+        await asyncio.sleep(3600)
+        assert world.bodies()[-1] == "v40"
+
+
+@on_virtual_time
+async def test_a_lookup_that_changes_during_a_retry_repeats_no_message():
+    world = world_with(following(COPY, SEND_SOURCE, retry=SLOW_RETRY))
+    world.server.fault = refusing("PATCH")
+    async with world:
+        await asyncio.sleep(0.5)
+        world.server.fault = refusing()
+        await set_source(world, value="2")
+        await asyncio.sleep(100)
+        assert world.bodies() == ["v2"]
+
+
+@on_virtual_time
+async def test_a_lookup_that_changes_back_during_a_retry_loses_no_message():
+    last = {"patch": {"data": {"last": "yes"}}}
+    world = world_with(following(STAMP, SEND_SOURCE, last, retry=SLOW_RETRY))
+    faults = iter(["refused", None, "refused", "refused"])
+    world.server.fault = lambda method: next(faults, None) if method == "PATCH" else None
+    async with world:
+        for value in "21":
+            await asyncio.sleep(0.9)
+            world.server.change("s", {"data": {"value": value}})
+        await asyncio.sleep(100)
+        assert world.bodies()[-1] == "v1"
+
+
+@on_virtual_time
+async def test_changes_that_make_no_difference_do_not_put_off_a_resync():
+    async with world_with(following(TELL, watch={"resync": "1m"})) as world:
+        for number in range(20):
+            await asyncio.sleep(31)
+            world.server.change("s", {"data": {"other": str(number)}})
+        assert len(world.logged("r")) == 11
+
+
+@on_virtual_time
+async def test_the_clock_alone_does_not_make_a_recheck_fire():
+    write = {"patch": {"data": {"copy": "{{ source.data.value }}", "at": "{{ time_now_utc() }}"}}}
+    async with world_with(following(write, SEND_SOURCE)) as world:
+        for other in "xyz":
+            await set_source(world, other=other)
+        assert (world.bodies(), len(world.server.writes)) == (["v1"], 1)
+
+
+@on_virtual_time
+async def test_a_rule_that_cannot_decide_keeps_no_deleted_objects():
+    async with world_with(following(COPY)) as world:
+        await asyncio.sleep(1)
+        world.server.sink.failing(ApiError(403))  # Or the lookup's CRD is not installed.
+        for number in range(200):
+            world.server.create(f"a{number}", **{"from": "s"})
+            await asyncio.sleep(1)
+            world.server.delete(f"a{number}")
+        await asyncio.sleep(3600)
+        assert world.engine.status()[0].queued == 0
+
+
+@on_virtual_time
+async def test_a_late_event_does_not_bring_back_what_the_rule_took_off_a_list():
+    pending = {"pending": {"list": {"resource": "configmaps", "labels": "pending"}, "watch": True}}
+    done = {"forEach": "pending", "target": "item"}
+    done["patch"] = {"metadata": {"labels": {"pending": None}}}
+    told = {"forEach": "pending", "log": "{{ item.metadata.name }}"}
+    async with world_with(following(told, done, context=pending)) as world:
+        await asyncio.sleep(1)
+        world.server.create("job", {"pending": ""})
+        for number in range(50):  # The watch is busy with these while the write is answered.
+            world.server.create(f"other-{number}")
+        world.server.change("job", {"data": {"any": "change"}})
+        for number in range(50):
+            world.server.create(f"more-{number}")
+        await asyncio.sleep(10)
+        assert world.logged("r") == ["job"]
+
+
+@on_virtual_time
+async def test_one_change_to_a_lookup_brings_only_one_retry_forward():
+    world = world_with(following(SEND_SOURCE, events="ADD"))
+    world.server.fault = refusing("HTTP")
+    async with world:
+        await set_source(world, other="x")
+        await asyncio.sleep(600)
+        assert len(world.calls) < 60  # At most 30 s apart, with jitter.
+
+
+@on_virtual_time
+async def test_once_per_a_lookup_s_value_that_returns_is_planned_on_the_rule_s_own_write():
+    async with world_with(following(COPY, events="ADD", oncePer="source.data.value")) as world:
+        await asyncio.sleep(1)
+        for value in "21":
+            world.server.change("s", {"data": {"value": value}})
+        for number in range(50):  # The watch is busy with these while the write is answered.
+            world.server.create(f"other-{number}")
+        await asyncio.sleep(100)
+        assert world.server.objects["a"]["data"]["copy"] == "1"
+
+
+@on_virtual_time
+async def test_deletions_wait_for_a_failing_lookup_up_to_a_bound():
+    with patch("eventrules.engine.controller.MOST_HELD_DELETIONS", 2):
+        async with world_with(following(TELL, events="DELETE"), a1="s", a2="s", a3="s") as world:
+            await asyncio.sleep(1)
+            world.server.sink.failing(ApiError(503))
+            for name in ("a1", "a2", "a3"):
+                world.server.delete(name)
+            await asyncio.sleep(1)
+            world.server.sink.healthy()
+            await asyncio.sleep(1)
+            assert world.logged("r") == ["a1 1", "a2 1"]
+            assert [events for _, events, _ in world.losses] == [1]

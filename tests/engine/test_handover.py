@@ -2,13 +2,15 @@
 
 import asyncio
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
+from unittest.mock import patch
 
 import pytest
 
 from eventrules.cluster.errors import ApiError, Unreachable
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.observer import State
+from eventrules.planning.matching import Matcher
 from tests.support.engine_rules import STAMP, rule
 from tests.support.model import MAPS, Server, World, parse
 from tests.support.virtual_time import monotonic, on_virtual_time
@@ -356,3 +358,28 @@ async def test_only_so_many_deleted_objects_are_kept_for_an_hour(monkeypatch):
             world.server.failing = None
             await asyncio.sleep(60)
         assert (len(world.delivered), [loss[:2] for loss in world.losses]) == (4, [("r", 1)])
+
+
+@on_virtual_time
+async def test_a_replayed_update_that_a_check_refuses_is_no_busy_loop():
+    checks = [{"that": "object.data.value != 'bad'", "message": "no"}]
+    server = Server()
+    server.create("a", value="old")
+    decisions, decide = count(), Matcher.decide
+
+    def change_twice():
+        for value in ("bad", "good"):
+            server.change("a", {"data": {"value": value}})
+
+    def counted(*arguments):
+        if next(decisions) == 1000:  # Virtual time would never pass.
+            world.edit([])
+        return decide(*arguments)
+
+    with patch.object(Matcher, "decide", counted):
+        async with World(server, parse(rule(STEP, events="UPDATE", checks=checks))) as world:
+            await asyncio.sleep(1)
+            await world.hand_over(1, change_twice)
+            await asyncio.sleep(60)
+            assert (next(decisions) < 100, world.logged("r")) == (True, ["badgood"])
+            assert [each.outcome for each in world.reports] == ["refused", "done"]

@@ -5,13 +5,17 @@ In 2026 Berlin's clocks go forward on 29 March at 01:00 UTC, and back on 25 Octo
 
 import asyncio
 import json
+from dataclasses import replace
+from datetime import timedelta
+from itertools import count
 
 import pytest
 
 from eventrules.cluster.errors import ApiError
-from tests.support.engine_rules import rule
-from tests.support.model import Server, World, parse
-from tests.support.virtual_time import on_virtual_time, sleep_until
+from eventrules.engine.clock import Clock
+from tests.support.engine_rules import STAMP, rule
+from tests.support.model import Server, World, parse, refusing
+from tests.support.virtual_time import CLOCK, monotonic, on_virtual_time, sleep_until
 
 TELL_TICK = {"log": "{{ tick }}"}
 TELL_TIME = {"log": "{{ time_now_utc() }}"}
@@ -205,3 +209,80 @@ async def test_an_age_from_the_object_sets_its_timer():
         await asyncio.sleep(1)
         assert minutes(world) == ["02-09T00:00"]
         assert ["is not a duration" in each for each in world.failures()] == [True]
+
+
+@pytest.mark.parametrize("reads", range(4))
+@on_virtual_time
+async def test_a_tick_that_comes_while_the_object_is_looked_at_is_not_missed(reads):
+    """A real clock moves between two readings. Here the tick comes after so many of them."""
+    world = await world_at("2026-02-02T02:00Z", scheduled("0 3 * * *"))
+    readings = None
+
+    def now():
+        is_past = readings is not None and next(readings) >= reads
+        return CLOCK.now() + timedelta(seconds=is_past)
+
+    world._settings = replace(world._settings, clock=Clock(monotonic, now))
+    async with world:
+        await sleep_until("2026-02-02T02:59:59.5Z")
+        readings = count()
+        world.server.change("a", {"data": {"any": "change"}})  # Or a timer that rings early.
+        await asyncio.sleep(3600)
+        assert minutes(world) == ["02-02T03:00"]
+
+
+@on_virtual_time
+async def test_a_tick_is_not_missed_while_the_last_one_waits_for_a_retry():
+    text = scheduled("0 3 * * *", STAMP, retry={"delay": "7h", "maxDelay": "7h"})
+    async with await world_at("2026-02-02T02:00Z", text) as world:
+        world.server.fault = refusing("PATCH")
+        await sleep_until("2026-02-03T02:59Z")
+        world.server.fault = refusing()
+        await sleep_until("2026-02-04T02:00Z")
+        assert world.server.objects["a"]["data"] == {"stamp": "yes"}
+
+
+@pytest.mark.parametrize("then", ["edit", "regain"])
+@on_virtual_time
+async def test_a_failing_tick_is_retried_until_the_next(then):
+    text = scheduled("0 3 * * *", {"log": "begun"}, STAMP)
+    async with await world_at("2026-02-02T02:00Z", text) as world:
+        world.server.fault = refusing("PATCH")
+        await sleep_until("2026-02-02T03:30Z")
+        if then == "edit":
+            world.edit(parse(scheduled("0 3 * * *", {"log": "begun"}, STAMP, {"log": "ended"})))
+        else:
+            await world.regain()
+        world.server.fault = refusing()
+        await sleep_until("2026-02-02T05:00Z")
+        assert world.server.objects["a"]["data"] == {"stamp": "yes"}
+
+
+@on_virtual_time
+async def test_a_tick_that_passes_during_the_last_one_s_firing_still_fires():
+    at = {"patch": {"data": {"at": "{{ tick }}"}}}
+    other = rule({"log": "seen"}, name="other", events="DELETE")
+    async with await world_at("2026-02-02T02:00:30Z", other + scheduled("* * * * *", at)) as world:
+        server = world.server
+        await sleep_until("2026-02-02T02:00:59Z")
+        answer = server.request
+
+        async def answer_slowly(*arguments, **options):
+            server.request = answer
+            reply = await answer(*arguments, **options)
+            await asyncio.sleep(61)
+            return reply
+
+        server.request = answer_slowly
+        await sleep_until("2026-02-02T02:02:50Z")
+        assert server.objects["a"]["data"] == {"at": "2026-02-02T02:02:00Z"}
+
+
+@on_virtual_time
+async def test_an_object_that_waits_for_the_limit_does_not_miss_the_next_tick():
+    told = {"log": "{{ object.metadata.name }} {{ tick }}"}
+    text = scheduled("0 3 * * *", told, limit={"count": 1, "per": "30h"})
+    async with await world_at("2026-02-02T02:00Z", text) as world:
+        world.server.create("b")
+        await sleep_until("2026-02-03T10:00Z")
+        assert world.logged("r") == ["a 2026-02-02T03:00:00Z", "b 2026-02-03T03:00:00Z"]

@@ -149,6 +149,13 @@ class Cluster:
         crd = _manifest("CustomResourceDefinition", name, annotations=approval, spec=spec)
         return self.wait_until_served(self.create({**crd, "apiVersion": CRDS}))
 
+    def add_version(self, crd, name):
+        spec = crd["spec"]
+        added = {**spec["versions"][0], "name": name, "storage": False}
+        self.patch(crd, {"spec": {"versions": [*spec["versions"], added]}})
+        wait_for(lambda: (f"{spec['group']}/{name}", spec["names"]["plural"]) in self.discover())
+        return self.get(crd)
+
     def wait_until_served(self, crd):
         group, names = crd["spec"]["group"], crd["spec"]["names"]
         version = next(each["name"] for each in crd["spec"]["versions"] if each["served"])

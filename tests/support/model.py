@@ -41,6 +41,10 @@ def merged(body, change):
     return {key: value for key, value in (body | changed).items() if value is not None}
 
 
+def refusing(*methods):
+    return lambda method: "refused" if method in methods else None
+
+
 class Server:
     """`fault` names what befalls the next request: None, refused, lost, late, or an ApiError."""
 
@@ -286,6 +290,9 @@ class World(Observer):
 
     def logged(self, rule):
         return [r.message for r in self.reports if (r.rule, r.trigger) == (rule, "log")]
+
+    def bodies(self):
+        return [json.loads(call.body) for call in self.delivered]
 
     def failures(self):
         return [report.message for report in self.reports if report.outcome == "failed"]

@@ -55,6 +55,9 @@ class AddMemory(EventMemory):
         """A message about this version goes out even if the next one no longer matches."""
         self._match = version
 
+    def begin_attempt(self, now: datetime) -> None:
+        self.look_again()
+
     def look_again(self) -> None:
         self._examined = None
 
@@ -98,6 +101,9 @@ class AddMemory(EventMemory):
     def ended(self, version: Version, rule: Rule, now: datetime) -> None:
         self.matched(Due(self.event, version))
         self._examined, self.wake_at, self.debounce = version, next_look(rule, now), None
+
+    def overlook(self, version: Version) -> None:
+        self._examined = version
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         self._examined = self._match = self.debounce = None

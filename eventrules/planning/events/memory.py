@@ -54,7 +54,7 @@ class EventMemory:
     def fires(self, due: Due) -> None:
         """After `matched`."""
 
-    def waits(self, debounce: Debounce) -> None:
+    def waits(self, debounce: Debounce | None) -> None:
         self.debounce = debounce
 
     def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:

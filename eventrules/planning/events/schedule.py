@@ -4,17 +4,19 @@ from datetime import datetime
 
 from eventrules.language.rules.rule import Event, Rule, Schedule
 from eventrules.planning.events.add import AddMemory
+from eventrules.planning.events.memory import earliest
 from eventrules.planning.events.versions import Due, Version
 
 
 class ScheduleMemory(AddMemory):
-    __slots__ = ("_begun", "_schedule")
+    __slots__ = ("_begun", "_next", "_schedule")
     event = Event.SCHEDULE
 
     def __init__(self) -> None:
         super().__init__()
         self._schedule: Schedule  # Set by `follow`.
         self._begun: datetime | None = None  # This tick matched in time, so it has no deadline.
+        self._next: datetime | None = None  # The first tick that the last attempt did not see.
 
     def follow(self, schedule: Schedule) -> None:
         self._schedule = schedule
@@ -27,13 +29,21 @@ class ScheduleMemory(AddMemory):
         open_tick = tick if tick == self._begun else self._schedule.open_tick(now)
         return [due._replace(tick=open_tick) for due in super().due(latest, now)]
 
+    def begin_attempt(self, now: datetime) -> None:
+        super().begin_attempt(now)
+        self._next = self._schedule.ticks(now).next
+
     def fires(self, due: Due) -> None:
         self._begun = due.tick
 
     def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         super().dismissed(due, rule, now, until)
-        self._begun = None
+        self._begun, self.wake_at = None, earliest(self.wake_at, self._next)
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
         super().failed(due, rule, now)
-        self._begun = None
+        self.wake_at = earliest(self.wake_at, self._next)
+
+    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().ended(version, rule, now)
+        self.wake_at = earliest(self.wake_at, self._next)

@@ -19,7 +19,7 @@ from eventrules.planning.events.sync import SyncMemory
 from eventrules.planning.events.update import UpdateMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
 from eventrules.planning.firing import Firing, Progress
-from eventrules.planning.intent import Intent
+from eventrules.planning.intent import BlindSteps
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import is_older, version_of
 
@@ -50,14 +50,15 @@ class ObjectState:
         "_applied",
         "_delete",
         "_dismissed",
+        "_lookup_changes_seen",
         "_matcher",
         "_removal",
         "_reports",
         "_sync",
         "_update",
         "_watched",
-        "has_lookup_news",
         "latest",
+        "lookup_changes",
         "namespace",
         "presence",
         "uid",
@@ -71,8 +72,9 @@ class ObjectState:
         self.latest: Version | None = None  # Kept only while there is work, or a timer.
         self.version = ""  # The newest that is known.
         self._watched = ""  # The last that a list or a watch gave.
-        self.has_lookup_news = False  # A watched lookup has changed since the last attempt.
-        self._add: AddMemory | None = None  # Or that of SCHEDULE.
+        self.lookup_changes = 0  # How often a watched lookup has changed.
+        self._lookup_changes_seen = 0  # By the last attempt.
+        self._add: AddMemory | None = None  # Below, ADD also stands for SCHEDULE.
         self._sync: SyncMemory | None = None
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
@@ -138,7 +140,7 @@ class ObjectState:
             self._add.keep_match(self.latest)
 
     def lookup_changed(self) -> None:
-        self.has_lookup_news = True
+        self.lookup_changes += 1
 
     def left_watch(self, last: Version | None, *, has_selector: bool) -> None:
         """`has_selector`: the watch has a selector, so the object may merely have left that."""
@@ -204,6 +206,10 @@ class ObjectState:
 
     def is_due(self, now: datetime) -> bool:
         return self.has_lookup_news or next(self.due(now), None) is not None
+
+    @property
+    def has_lookup_news(self) -> bool:
+        return self.lookup_changes != self._lookup_changes_seen and self.is_present
 
     def is_outdated(self, due: Due) -> bool:
         """Whether the object has another version by now, or has gone."""
@@ -285,9 +291,9 @@ class ObjectState:
         return self._memory(event).debounce
 
     @property
-    def last_intent(self) -> Intent | None:
+    def last_blind_steps(self) -> BlindSteps | None:
         """Of a SYNC that still matches."""
-        return self._sync.intent if self._sync else None
+        return self._sync.blind_steps if self._sync else None
 
     def has_reported(self, text: str) -> bool:
         return self._reports is not None and text in self._reports
@@ -321,13 +327,13 @@ class ObjectState:
 
     # What came of it.
 
-    def begin_attempt(self) -> None:
+    def begin_attempt(self, now: datetime) -> None:
         """Call before `due`. ADD is due again, and the marks of an own removal are no change."""
         if self._add and self.is_present:
-            self._add.look_again()
+            self._add.begin_attempt(now)
         if self._sync and self.has_lookup_news:
             self._sync.recheck()
-        self.has_lookup_news = False
+        self._lookup_changes_seen = self.lookup_changes
         if self._removal is None:
             return
         if not (self.latest and self._shows_own_removal()):
@@ -350,13 +356,13 @@ class ObjectState:
         if self._update and due.event.is_recorded:
             self._update.add_resumes(due.version)
 
-    def waits(self, due: Due, debounce: Debounce) -> None:
+    def waits(self, due: Due, debounce: Debounce | None) -> None:
         self._memory(due.event).waits(debounce)
 
-    def intends(self, intent: Intent) -> None:
-        """A SYNC fires, or a recheck finds that it need not."""
+    def rechecked(self, blind_steps: BlindSteps) -> None:
+        """A SYNC has found that a lookup's change makes no difference."""
         if self._sync:
-            self._sync.intends(intent)
+            self._sync.rechecked(blind_steps)
 
     def fires(self, due: Due) -> None:
         """A message about a change goes out whatever the next change is."""
@@ -387,7 +393,7 @@ class ObjectState:
         """`version` is the one that the firing dealt with in full, its own writes included."""
         self.triggers_ran(firing)
         if self._sync:
-            self._sync.finished()
+            self._sync.finished(firing)
         self._note_deletion(firing)
         if self._add and due.event.is_recorded:
             self._add.label_ended(written=firing.label_written)
@@ -428,7 +434,8 @@ class ObjectState:
         if latest is None or not could_match:
             self._reports = self._removal = None
         self._dismissed = None
-        self.has_lookup_news = False
+        if is_following and latest and self._add:
+            self._add.overlook(latest)  # Its deletion is no reason to look at it again.
         if self.wake_at is None and not is_following:
             self.latest = None
 

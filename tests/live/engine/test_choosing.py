@@ -109,3 +109,16 @@ def test_a_change_in_a_namespace_that_the_watch_has_yet_to_show_is_not_lost(
     maps.create("a")
     maps.delete("a")
     wait_for_line(engine, "a DELETE -")
+
+
+def test_a_resource_that_is_named_in_two_versions_outlives_the_first(engines, cluster, namespace):
+    definition = cluster.install_crd("twice.example.com", "Nut", "nuts")
+    definition = cluster.add_version(definition, "v2")
+    both = {"resource": ["nuts.v1.twice.example.com", "nuts.v2.twice.example.com"]}
+    engine = engines.start(rule({"log": "seen"}, watch=both))
+    old, new = definition["spec"]["versions"]
+    cluster.patch(definition, {"spec": {"versions": [{**old, "served": False}, new]}})
+    engine.wait_for_log("rule is waiting")
+    metadata = {"name": "one", "namespace": namespace}
+    cluster.create({"apiVersion": "twice.example.com/v2", "kind": "Nut", "metadata": metadata})
+    wait_for_line(engine, "seen")

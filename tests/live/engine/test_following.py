@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.support.engine_rules import logged, rule, wait_for_line
+from tests.support.engine_rules import create_copy, logged, rule, wait_for_line
 from tests.support.proxy import Hold, Silence
+from tests.support.roles import with_printed_roles
 from tests.support.waiting import wait_for
 
 ON_A = {"filter": {"prefix": "a"}, "events": "SYNC"}
@@ -149,3 +150,68 @@ def test_a_rule_s_own_apply_does_not_fire_it_again(engines, cluster, maps, names
     cluster.delete(secret("kept", namespace))
     engine.wait_for_actions(2, trigger="apply")
     assert logged(engine.stop()) == ["fired", "fired"]
+
+
+def test_a_lookup_is_still_followed_when_its_definition_gains_a_version(
+    engines, cluster, maps, namespace
+):
+    definition = cluster.install_crd("grown.example.com", "Cog", "cogs")
+    maps.create("a")
+    rules = rule({"log": "{{ length(found) }}"}, context=watched(resource="cogs"), **ON_A)
+    # While this one waits, the engine reads discovery every 3 s.
+    rules += rule({"log": "never"}, name="other", watch={"resource": "latecomers"})
+    engine = engines.start(rules, watches=2)
+    engine.wait_for_actions()
+    cluster.add_version(definition, "v2")
+    cluster.install_crd("grown.example.com", "Latecomer", "latecomers")
+    engine.wait_for_log("rule no longer waits")
+    for name in "12":
+        metadata = {"name": name, "namespace": namespace}
+        cluster.create({"apiVersion": "grown.example.com/v1", "kind": "Cog", "metadata": metadata})
+        wait_for_line(engine, name)
+    assert logged(engine.stop()) == ["0", "1", "2"]
+
+
+def test_a_create_does_not_make_each_recheck_fire(engines, cluster, maps, namespace, proxy):
+    maps.create("a")
+    maps.create("source", value="1")
+    made = create_copy()  # Its Roles allow no `get` on Secrets.
+    context = watched(resource="configmaps", name="source")
+    rules = rule(made, {"log": "{{ found.data.value }}"}, context=context, **ON_A)
+    rules += rule({"log": "{{ found.data.other || '' }}"}, name="witness", context=context, **ON_A)
+    path = engines.write(rules)
+    engine = with_printed_roles(cluster, engines, proxy, path).start()
+    engine.wait_for_actions(2, trigger="log")
+    maps.set("source", other="makes no difference")
+    engine.wait_for(lambda: "makes no difference" in logged(engine, "witness"))
+    maps.set("source", value="2")
+    engine.wait_for(lambda: "2" in logged(engine))
+    assert logged(engine, "r") == ["1", "2"]
+
+
+def test_once_a_watched_lookup_shows_the_rule_s_own_write(engines, cluster, maps, namespace):
+    maps.create("a1")
+    maps.create("a2")
+    made = {"create": {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "marker"}}}
+    keys = {"context": watched(resource="secrets", name="marker"), "events": "SYNC"}
+    rules = rule({"log": "told"}, made, filter={"prefix": "a", "when": "!found"}, **keys)
+    assert logged(engines.once(rules, "--concurrency", "1")) == ["told"]
+
+
+def test_a_resync_that_deletes_sends_its_message_once(engines, cluster, maps, namespace):
+    maps.create("a")
+    kept = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "kept"}}
+    rules = rule(
+        {"log": "{{ old.metadata.name }}", "when": "old"},
+        {"apply": kept, "watch": True},
+        {"delete": {}, "forEach": "old", "target": "item"},
+        context={"old": {"get": {"resource": "secrets", "name": "old"}}},
+        watch={"resync": "1s"},
+        limit={"count": 100, "per": "1s"},
+        **ON_A,
+    )
+    engine = engines.start(rules, watches=2)
+    engine.wait_for_actions(trigger="apply")
+    cluster.create(secret("old", namespace))
+    engine.wait_for_actions(trigger="delete")
+    assert logged(engine) == ["old"]

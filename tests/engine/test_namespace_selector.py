@@ -1,0 +1,74 @@
+"""`namespaceSelector` when the Namespace changes while nobody leads."""
+
+import asyncio
+from unittest.mock import patch
+
+import pytest
+
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.planning.catalog import builtin_catalog
+from tests.support.engine_rules import rule
+from tests.support.model import NAMESPACE, Server, World, merged, parse
+from tests.support.virtual_time import on_virtual_time
+
+
+class ServerWithNamespace(Server):
+    resource = builtin_catalog().resolve("namespaces")
+
+    def __init__(self):
+        super().__init__()
+        metadata = {"name": NAMESPACE, "uid": "n", "resourceVersion": "1"}
+        self.home = {"metadata": {**metadata, "labels": {"team": "etl"}}}
+
+    async def resolve(self, name):
+        return builtin_catalog().resolve(name)
+
+    async def get_object(self, client, resource, namespace, name):
+        return self.home
+
+    async def follow(self, client, selection, sink, policy):
+        if selection.resource != self.resource:
+            await super().follow(client, selection, sink, policy)
+        sink.list_started(False)
+        if self.home:
+            sink.seen(Snapshot.of_body(self.home, self.resource), False)
+        sink.list_finished()
+        await asyncio.Event().wait()
+
+
+@pytest.mark.parametrize(("change", "fired", "lost"), [("regain", ["a"], 0), ("hand_over", [], 1)])
+@on_virtual_time
+async def test_a_deletion_whose_namespace_went_too_fires_or_is_reported(change, fired, lost):
+    server = ServerWithNamespace()
+    server.create("a")
+    told = {"log": "{{ object.metadata.name }}"}
+    text = rule(told, events="DELETE", watch={"namespaceSelector": "team=etl"})
+
+    def delete_namespace():
+        server.delete("a")
+        server.home = None
+
+    with patch("eventrules.engine.lookups.get_object", server.get_object):
+        async with World(server, parse(text)) as world:
+            await asyncio.sleep(1)
+            await getattr(world, change)(10, delete_namespace)
+            await asyncio.sleep(10)
+            assert (world.logged("r"), len(world.losses)) == (fired, lost)
+
+
+@on_virtual_time
+async def test_a_regained_lease_does_not_fire_on_an_object_from_before_the_gap():
+    server = ServerWithNamespace()
+    server.create("a")
+    told = {"log": "{{ object.metadata.name }}"}
+
+    def delete_and_then_choose():
+        server.delete("a")
+        server.home = merged(server.home, {"metadata": {"resourceVersion": "9"}})
+        server.home["metadata"]["labels"] = {"team": "bi"}
+
+    async with World(server, parse(rule(told, watch={"namespaceSelector": "team=bi"}))) as world:
+        await asyncio.sleep(1)
+        await world.regain(600, delete_and_then_choose)
+        await asyncio.sleep(10)
+        assert world.logged("r") == []
