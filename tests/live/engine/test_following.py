@@ -178,7 +178,7 @@ def test_a_create_does_not_make_each_recheck_fire(engines, cluster, maps, namesp
     made = create_copy()  # Its Roles allow no `get` on Secrets.
     context = watched(resource="configmaps", name="source")
     rules = rule(made, {"log": "{{ found.data.value }}"}, context=context, **ON_A)
-    rules += rule({"log": "{{ found.data.other || '' }}"}, name="witness", context=context, **ON_A)
+    rules += rule({"log": "{{ found.data.other || '-' }}"}, name="witness", context=context, **ON_A)
     path = engines.write(rules)
     engine = with_printed_roles(cluster, engines, proxy, path).start()
     engine.wait_for_actions(2, trigger="log")
