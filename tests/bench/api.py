@@ -15,6 +15,7 @@ from tests.bench.plane import SQUEEZED
 
 MATCHES = f"/api/v1/namespaces/{load.NAMESPACE}/pods"
 LISTED = f"/api/v1/namespaces/{load.LISTED_NAMESPACE}/pods"
+CONFIG_MAPS = f"/api/v1/namespaces/{load.NAMESPACE}/configmaps"
 WRITERS = 16  # Enough to keep a small API server busy.
 _METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -98,6 +99,15 @@ class Api:
         edit = {"metadata": {"labels": {"edit": secrets.token_hex(6)}}}
         await self.send("PATCH", _unrelated_path(number), edit)
 
+    async def create_config(self, name):
+        await self.send("POST", CONFIG_MAPS, {"metadata": {"name": name}}, allow=[409])
+
+    async def edit_config(self, name, key):
+        """Returns the key's new value."""
+        value = secrets.token_hex(6)
+        await self.send("PATCH", f"{CONFIG_MAPS}/{name}", {"data": {key: value}})
+        return value
+
     async def create_listed(self, count):
         pods = (load.unrelated_pod(f"listed-{number:06}") for number in range(count))
         await for_each(pods, lambda pod: self.send("POST", LISTED, pod, fieldValidation="Ignore"))
@@ -140,7 +150,7 @@ def _fixtures():
     for namespace in (load.NAMESPACE, load.LISTED_NAMESPACE, *load.OTHER_NAMESPACES):
         yield "/api/v1/namespaces", namespace, {}
     settings = {"data": {"key": TOLERATION["key"]}}
-    yield f"/api/v1/namespaces/{load.NAMESPACE}/configmaps", load.SETTINGS, settings
+    yield CONFIG_MAPS, load.SETTINGS, settings
     binding = {
         "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
         "subjects": [{"kind": "User", "name": SQUEEZED}],

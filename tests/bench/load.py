@@ -12,6 +12,8 @@ OTHER_NAMESPACES = [f"apps-{number:02}" for number in range(20)]
 LISTED_NAMESPACE = "listed"  # For the pods that rules look up.
 OWN_TOLERATION = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}
 SETTINGS = "livy-settings"
+COMMON = "common"  # The ConfigMap that every pod follows, beside that of its team.
+TEAM_SIZE = 10
 MANY_RULES = 200
 GROWTH = 10
 
@@ -41,12 +43,12 @@ def unrelated_pod(name):
     return _template("example.com/apps/worker:1.8.3", "none").replace(b"$NAME", name.encode())
 
 
-def matching_pod(name):
-    return _template(IMAGE, "default-scheduler").replace(b"$NAME", name.encode())
+def matching_pod(name, team):
+    return _template(IMAGE, "default-scheduler", team).replace(b"$NAME", name.encode())
 
 
 @cache
-def _template(image, scheduler):
+def _template(image, scheduler, team="data"):
     """About 5 KB as served, with defaults and managed fields: many small values, as in life."""
     container = {
         "name": "main",
@@ -65,7 +67,7 @@ def _template(image, scheduler):
         "kind": "Pod",
         "metadata": {
             "name": "$NAME",
-            "labels": {"app": "worker", "team": "data", "tier": "batch", "instance": "$NAME"},
+            "labels": {"app": "worker", "team": team, "tier": "batch", "instance": "$NAME"},
             "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": "9090"},
         },
         "spec": {
@@ -89,7 +91,7 @@ def rules(kind, load):
     by_image = {"when": [f"object.spec.containers[?image == '{IMAGE}']", unbound]}
     looked_up = {
         **_rule(RULE, livy["filter"], {**TOLERATION, "key": "{{ settings.data.key }}"}),
-        "context": {"settings": {"get": {"resource": "configmaps", "name": SETTINGS}}},
+        "context": {"settings": _config(SETTINGS)},
     }
     crowd = (
         {**livy, "name": f"team-{number}", "triggers": [_labelling(f"team-{number}")]}
@@ -103,6 +105,14 @@ def rules(kind, load):
         "context": {"pods": {"list": {**listed, "labels": "instance!={{ object.metadata.name }}"}}},
         "triggers": [_labelling("listed-{{ length(pods) }}"), *livy["triggers"]],
     }
+    sharing = {**counting, "context": {"pods": {"list": listed}}}
+    copies = {"own": "{{ own.data.value }}", "common": "{{ common.data.value }}"}
+    following = {
+        "name": "follow",
+        "watch": {**narrow["watch"], "events": "SYNC"},
+        "context": {"own": _config("{{ object.metadata.labels.team }}"), "common": _config(COMMON)},
+        "triggers": [{"patch": {"metadata": {"labels": copies}}}],
+    }
     clearing = {
         **narrow,
         "name": "clear",
@@ -114,11 +124,24 @@ def rules(kind, load):
         "many": [*others, livy],
         "image": [_rule(RULE, by_image)],
         "lookup": [looked_up],
+        "watched-lookup": [_watching(looked_up)],
+        "wakes": [narrow, _watching(following)],
         "crowd": [livy, *crowd],
         "lists": [counting],
+        "shared-list": [sharing],
+        "watched-list": [_watching(sharing)],
         "deletions": [narrow, clearing],
     }[kind]
     return "\n---\n".join(json.dumps(each, indent=2) for each in documents) + "\n"
+
+
+def _config(name):
+    return {"get": {"resource": "configmaps", "name": name}}
+
+
+def _watching(rule):
+    context = {name: {**lookup, "watch": True} for name, lookup in rule["context"].items()}
+    return {**rule, "context": context}
 
 
 def _labelling(key):

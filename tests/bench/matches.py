@@ -37,6 +37,7 @@ class Matches:
     def __init__(self, api):
         self.created_at = {}  # When the request was about to be sent.
         self.patched_at = {}
+        self.labels = {}  # The latest, of those that are patched.
         self.wanted_labels = set()  # A pod counts as patched only once it has these too.
         self._api = api
         self._news = asyncio.Event()
@@ -54,16 +55,17 @@ class Matches:
                     version = event.object.metadata.resourceVersion
                     if self._is_patched(event.object):
                         self.patched_at.setdefault(event.object.metadata.name, now)
+                        self.labels[event.object.metadata.name] = event.object.metadata.labels
                         self._news.set()
 
     def _is_patched(self, pod):
         has_labels = self.wanted_labels <= pod.metadata.labels.keys()
         return has_labels and TOLERATION in pod.spec.tolerations
 
-    async def create(self):
+    async def create(self, team="data"):
         name = f"{PREFIX}{len(self.created_at):06}"
         self.created_at[name] = time.monotonic()
-        await self._api.send("POST", MATCHES, matching_pod(name), fieldValidation="Ignore")
+        await self._api.send("POST", MATCHES, matching_pod(name, team), fieldValidation="Ignore")
         return name
 
     async def create_many(self, count):

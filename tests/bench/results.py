@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tests.bench.load import GROWTH, MANY_RULES
+from tests.bench.load import GROWTH, MANY_RULES, TEAM_SIZE
 from tests.bench.scenarios import LOW_CONCURRENCY
 
 DEFAULT_CONCURRENCY = 32
@@ -52,6 +52,7 @@ class Check(NamedTuple):
     limit: float | None = None
     base: str | None = None
     every_round: bool = False  # A bound, which the worst round must keep too.
+    base_figure: str | None = None  # Where that of `base` is another.
 
 
 @dataclass
@@ -77,11 +78,14 @@ class Results:
     def racers(self):
         return [name for name in TITLES if self.values("race", name, "memory_mb")]
 
+    def baseline(self, check):
+        return self.spread(check.scenario, check.base, check.base_figure or check.figure)
+
     def judged(self, check):
         """The number that the limit applies to, or None if it was not measured."""
         own = self.spread(check.scenario, check.entrant, check.figure)
         if own and check.base:
-            base = self.spread(check.scenario, check.base, check.figure)
+            base = self.baseline(check)
             return own.median / base.median if base else None
         return own and (own.high if check.every_round else own.median)
 
@@ -106,9 +110,15 @@ def other_checks(load):
     crowd = f"one pod that {load['crowd']} rules patch"
     lists = f"{load['lists']:,} matches that each list {load['listed']:,} pods"
     longer = f"a list of {load['listed']:,} pods, against {load['listed'] // GROWTH:,}"
+    shared = f"{burst} matches that share a watched list of {load['listed']:,} pods"
+    few = min(TEAM_SIZE, load["burst"])
 
     def bound(*fields):
         return Check(*fields, every_round=True)
+
+    def against_waking_all(title, figure, limit):
+        fields = title, "wakes", "eventrules", figure, "ms", limit, "eventrules"
+        return Check(*fields, base_figure="unused_cpu_ms")
 
     # fmt: off
     return [
@@ -127,6 +137,19 @@ def other_checks(load):
               "when", "eventrules", "event_cpu_ms", "ms", 1 / 3, "kopf"),
         bound(f"Reads of one object that {burst} matches look up",
               "lookup", "eventrules", "reads", "", load["burst"] / 4),
+        bound("The same with `watch: true`", "lookup", "watched", "reads", "", 0),
+        Check("CPU per match with that watch, against without",
+              "lookup", "watched", "cpu_ms", "ms", base="eventrules"),
+        bound(f"Writes after a change to a watched object that {few} of {burst} pods asked for",
+              "wakes", "eventrules", "few_writes", "", few),
+        against_waking_all("CPU for that change, against evaluating all again", "few_cpu_ms", 0.25),
+        bound("Writes when none asked for it", "wakes", "eventrules", "nobody_writes", "", 0),
+        against_waking_all("CPU when none did, against the same", "nobody_cpu_ms", 0.05),
+        bound("Writes when all asked for it",
+              "wakes", "eventrules", "all_writes", "", load["burst"]),
+        Check("CPU when all did", "wakes", "eventrules", "all_cpu_ms", "ms"),
+        bound("Writes when all did, but none uses the key that changed",
+              "wakes", "eventrules", "unused_writes", "", 0),
         bound(f"Patches in flight for {burst} matches at once",
               "writes", "default", "in_flight", "", DEFAULT_CONCURRENCY),
         bound(f"The same with `--concurrency {LOW_CONCURRENCY}`",
@@ -142,6 +165,12 @@ def other_checks(load):
         bound(f"Peak memory with {lists}", "lists", "eventrules", "memory_mib", "MiB", 300),
         Check("CPU for those matches", "lists", "eventrules", "cpu_s", "s"),
         Check("Time until the last of them is patched", "lists", "eventrules", "time_s", "s"),
+        bound(f"Peak memory with {shared}", "shared-list", "watched", "memory_mb", "MB", 200),
+        Check("The same without the watch", "shared-list", "unwatched", "memory_mb", "MB"),
+        Check("CPU for those matches, against without",
+              "shared-list", "watched", "cpu_s", "s", base="unwatched"),
+        Check("Time until the last of them is patched, against without",
+              "shared-list", "watched", "time_s", "s", base="unwatched"),
         Check(f"CPU per deletion from {longer}", "deletions", "long", "cpu_ms", "ms", 2, "short"),
         Check(f"Bytes read per deletion from {longer}",
               "deletions", "long", "read_kb", "kB", 2, "short"),

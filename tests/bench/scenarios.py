@@ -8,10 +8,10 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 
-from tests.bench.api import LISTED
+from tests.bench.api import LISTED, MATCHES, for_each
 from tests.bench.audit import peak_in_flight
 from tests.bench.errors import BenchError
-from tests.bench.load import GROWTH
+from tests.bench.load import COMMON, GROWTH, TEAM_SIZE
 from tests.bench.matches import STALL_SECONDS
 from tests.bench.peers.job import DONE, team_labels
 from tests.bench.plane import AUDITED, SQUEEZED
@@ -82,7 +82,55 @@ async def shared_lookup(trial):
     await trial.start()
     before = len(_audited(trial, ["get", "list"], "configmaps"))
     await trial.burst()
-    return {"reads": len(_audited(trial, ["get", "list"], "configmaps")) - before}
+    _audited(trial, ["patch"], "pods", at_least=len(trial.matches.created_at))
+    return {
+        "reads": len(_audited(trial, ["get", "list"], "configmaps")) - before,
+        "cpu_ms": 1000 * trial.cpu["burst"] / trial.load.burst,
+    }
+
+
+async def changed_lookups(trial):
+    """Each pod copies the `value` of two ConfigMaps into labels: its team's and the common one."""
+    matches, api = trial.matches, trial.api
+    teams = [f"team-{number // TEAM_SIZE}" for number in range(trial.load.burst)]
+    values, figures = {}, {}
+    for name in {*teams, COMMON, "spare"}:
+        await api.create_config(name)
+        values[name] = await api.edit_config(name, "value")
+
+    def all_follow():
+        known = len(matches.labels) == len(matches.created_at)
+        return known and all(follows(labels, values) for labels in matches.labels.values())
+
+    await for_each(teams, matches.create)
+    trial.launch()
+    async with trial.phase("start"):
+        await matches.until(all_follow)
+    changes = [
+        ("nobody", "spare", "value", 0),
+        ("few", teams[0], "value", teams.count(teams[0])),
+        ("unused", COMMON, "note", 0),  # What it costs to evaluate every pod again.
+        ("all", COMMON, "value", len(teams)),
+    ]
+    for phase, name, key, due in changes:
+        before = len(_audited(trial, ["patch"], "pods"))
+        async with trial.phase(phase):
+            value = await api.edit_config(name, key)
+            if key == "value":
+                values[name] = value
+            await matches.until(all_follow)
+        patches = _audited(trial, ["patch"], "pods", at_least=before + due)
+        figures[f"{phase}_writes"] = len(patches) - before
+        figures[f"{phase}_cpu_ms"] = 1000 * trial.cpu[phase]
+    await matches.create("spare")  # This one shows that the first change did reach the engine.
+    await matches.until(all_follow)
+    if not all(follows(pod["metadata"]["labels"], values) for pod in await api.items(MATCHES)):
+        raise BenchError("a pod does not have the values of its ConfigMaps")
+    return figures
+
+
+def follows(labels, values):
+    return (labels.get("own"), labels.get("common")) == (values[labels["team"]], values[COMMON])
 
 
 async def write_burst(trial):
@@ -124,16 +172,17 @@ async def crowded_pod_requests(trial):
     }
 
 
-async def large_lists(trial):
+async def large_lists(trial, shared=False):
     matches, load = trial.matches, trial.load
     matches.wanted_labels = {f"listed-{load.listed}"}
     await trial.api.create_listed(load.listed)
-    await matches.create_many(load.lists)
+    await matches.create_many(load.burst if shared else load.lists)
     trial.launch()
     async with trial.phase("lists"):
         await matches.all_patched()
     return {
         "memory_mib": trial.peak_megabytes() * 1e6 / 2**20,
+        "memory_mb": trial.peak_megabytes(),
         "cpu_s": trial.cpu["lists"],
         "time_s": max(matches.patched_at.values()) - trial.process.started_at,
     }
@@ -174,10 +223,11 @@ async def _probe_until(matches, is_over):
     return [*probes, await matches.create()]
 
 
-def _audited(trial, verbs, resource):
-    """An empty log must not pass for a frugal engine."""
-    if not (requests := trial.audit.requests(verbs, resource)):
-        raise BenchError(f"the audit log has no {' or '.join(verbs)} of {resource}")
+def _audited(trial, verbs, resource, at_least=1):
+    """An empty or lagging log must not pass for a frugal engine."""
+    if len(requests := trial.audit.requests(verbs, resource)) < at_least:
+        what = f"requests to {' or '.join(verbs)} {resource}"
+        raise BenchError(f"the audit log has {len(requests)} {what}, and needs {at_least}")
     return requests
 
 
@@ -206,7 +256,17 @@ SCENARIOS = {
             unrelated_events, 3, [Entrant(name, name, "image") for name in ("eventrules", "kopf")]
         )
     ],
-    "lookup": [Scenario(shared_lookup, 1, [Entrant("eventrules", rules="lookup", user=AUDITED)])],
+    "lookup": [
+        Scenario(
+            shared_lookup,
+            3,
+            [
+                Entrant("eventrules", rules="lookup", user=AUDITED),
+                Entrant("watched", rules="watched-lookup", user=AUDITED),
+            ],
+        )
+    ],
+    "wakes": [Scenario(changed_lookups, 3, [Entrant("eventrules", rules="wakes", user=AUDITED)])],
     "writes": [
         Scenario(
             write_burst,
@@ -225,6 +285,13 @@ SCENARIOS = {
         Scenario(crowded_pod_requests, 3, [Entrant("audited", rules="crowd", user=AUDITED)]),
     ],
     "lists": [Scenario(large_lists, 1, [Entrant("eventrules", rules="lists")])],
+    "shared-list": [
+        Scenario(
+            partial(large_lists, shared=True),
+            3,
+            [Entrant("unwatched", rules="shared-list"), Entrant("watched", rules="watched-list")],
+        )
+    ],
     "deletions": [
         Scenario(
             partial(limited_deletions, shrink=GROWTH), 1, [Entrant("short", rules="deletions")]

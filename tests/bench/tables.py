@@ -61,7 +61,7 @@ def _targets(results):
 
 def _check(results, check):
     measured = _spread(results.spread(check.scenario, check.entrant, check.figure), check.unit)
-    if base := check.base and results.spread(check.scenario, check.base, check.figure):
+    if base := results.baseline(check):
         measured += f" against {_spread(base, check.unit)}: {results.judged(check):.2f} {TIMES}"
     return [check.title, measured, _limit(check), results.verdict(check)]
 

@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import asdict
 from xml.etree import ElementTree
 
@@ -11,12 +12,12 @@ from eventrules.language.rules.loader import load_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.bench.audit import Audit, Request, peak_in_flight
 from tests.bench.chart import svg
-from tests.bench.load import OWN_TOLERATION, Load, rules
+from tests.bench.load import COMMON, OWN_TOLERATION, Load, rules
 from tests.bench.matches import faults
 from tests.bench.peers.job import TOLERATION, patch_for
 from tests.bench.process import cpu_seconds, peak_megabytes
 from tests.bench.results import DETAIL, HEADLINE, Results, number, other_checks
-from tests.bench.scenarios import SCENARIOS, in_turn
+from tests.bench.scenarios import SCENARIOS, follows, in_turn
 from tests.bench.tables import TIMES, markdown
 
 
@@ -64,7 +65,36 @@ def test_a_start_up_is_judged_from_launch_too():
 
 @pytest.mark.parametrize(("reads", "verdict"), [(250, "met"), (999, "missed")])
 def test_a_lookup_must_save_most_reads(reads, verdict):
-    assert row(results_of(("lookup", "eventrules", {"reads": reads})), "Reads")[-1] == verdict
+    results = results_of(("lookup", "eventrules", {"reads": reads, "cpu_ms": 1}))
+    assert row(results, "Reads")[-1] == verdict
+
+
+@pytest.mark.parametrize(("reads", "verdict"), [(0, "met"), (1, "missed")])
+def test_a_watched_lookup_may_not_read_at_all(reads, verdict):
+    rounds = [("lookup", "watched", {"reads": each, "cpu_ms": 1}) for each in (0, 0, reads)]
+    assert row(results_of(*rounds), "The same with `watch")[-1] == verdict
+
+
+@pytest.mark.parametrize(("wasted", "verdict"), [(0, "met"), (400, "missed")])
+def test_waking_every_pod_shows_even_with_no_write_too_many(wasted, verdict):
+    figures = defaultdict(int, unused_cpu_ms=400, few_cpu_ms=20 + wasted, nobody_cpu_ms=1 + wasted)
+    results = results_of(("wakes", "eventrules", figures))
+    assert row(results, "CPU for that change")[0].startswith(f"{20 + wasted} ms against 400 ms")
+    assert row(results, "CPU for that change")[-1] == verdict
+    assert row(results, "CPU when none did")[-1] == verdict
+
+
+@pytest.mark.parametrize(
+    ("copies", "expected"),
+    [
+        ({"own": "a", "common": "c"}, True),
+        ({"own": "b", "common": "c"}, False),
+        ({"own": "a", "common": "old"}, False),
+        ({}, False),
+    ],
+)
+def test_a_pod_must_follow_its_own_and_the_common_value(copies, expected):
+    assert follows({"team": "one", **copies}, {"one": "a", "two": "b", COMMON: "c"}) is expected
 
 
 @pytest.mark.parametrize(("share", "verdict"), [(0, "not measured"), (9, "met"), (60, "missed")])
@@ -144,8 +174,12 @@ def test_the_peers_add_the_toleration_once():
         ("many", 200),
         ("image", 1),
         ("lookup", 1),
+        ("watched-lookup", 1),
+        ("wakes", 2),
         ("crowd", 50),
         ("lists", 1),
+        ("shared-list", 1),
+        ("watched-list", 1),
         ("deletions", 2),
     ],
 )

@@ -27,6 +27,10 @@ def test_every_scenario_runs_and_is_reported(tmp_path):
     assert {scenario for scenario, _ in figures} == set(SCENARIOS)
     assert min(*figures["race", "floor"].values(), *figures["race", "eventrules"].values()) > 0
     assert figures["rules", "many"]["watches"] == 1
+    assert figures["lookup", "watched"]["reads"] == 0
+    wakes = figures["wakes", "eventrules"]
+    assert [wakes[f"{each}_writes"] for each in ("nobody", "few", "unused", "all")] == [0, 2, 0, 2]
+    assert min(figures["shared-list", "watched"].values()) > 0
     assert figures["crowd", "audited"]["requests"] >= 1
     assert min(*figures["lists", "eventrules"].values(), *figures["deletions", "long"].values()) > 0
     assert done.stdout.strip() == (tmp_path / "results.md").read_text().strip()
