@@ -35,6 +35,7 @@ class Mirror:
         self._indexes: dict[Axis, defaultdict[Term, set[Key]]] = {}
         self._askers: dict[Axis, dict[Term, dict[Question, dict[Asker, None]]]] = {}
         self._bodies: dict[Snapshot, Object] = {}
+        self._idle_bodies: dict[Snapshot, Object] = {}  # Not asked for since the timer last rang.
         self._answers: dict[Question, list[Object]] = {}
         self._forgetting: asyncio.TimerHandle | None = None
 
@@ -51,9 +52,7 @@ class Mirror:
             filed = (self._objects[key] for key in sorted(self._index(axis).get(term, ())))
             found = [self._body(each) for each in filed if question.admits(each, self._body)]
             self._answers[question] = found
-        if self._forgetting is None:
-            loop = asyncio.get_running_loop()
-            self._forgetting = loop.call_later(_KEEP_DECODED_SECONDS, self._forget_decoded)
+        self._forget_later()
         return self._answers[question]
 
     def departed(self, name: str) -> Object | None:
@@ -124,6 +123,7 @@ class Mirror:
     def _remove(self, key: Key, snapshot: Snapshot) -> None:
         del self._objects[key]
         self._bodies.pop(snapshot, None)
+        self._idle_bodies.pop(snapshot, None)
         for axis, index in self._indexes.items():
             index[term := _term(axis, snapshot)].remove(key)
             if not index[term]:
@@ -157,11 +157,20 @@ class Mirror:
 
     def _body(self, snapshot: Snapshot) -> Object:
         if snapshot not in self._bodies:
-            self._bodies[snapshot] = snapshot.body()
+            self._bodies[snapshot] = self._idle_bodies.pop(snapshot, None) or snapshot.body()
         return self._bodies[snapshot]
 
-    def _forget_decoded(self) -> None:
-        self._bodies, self._answers, self._forgetting = {}, {}, None
+    def _forget_later(self) -> None:
+        if self._forgetting is None:
+            loop = asyncio.get_running_loop()
+            self._forgetting = loop.call_later(_KEEP_DECODED_SECONDS, self._forget_idle)
+
+    def _forget_idle(self) -> None:
+        """Tasks may still hold what was asked for lately, so decoding it again would double it."""
+        self._idle_bodies, self._bodies = self._bodies, {}
+        self._answers, self._forgetting = {}, None
+        if self._idle_bodies:
+            self._forget_later()
 
 
 class Mirrors:

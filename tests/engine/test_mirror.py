@@ -1,0 +1,36 @@
+"""What a mirror keeps decoded, which is most of the memory of a watched list."""
+
+import asyncio
+
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.mirror import Mirror
+from eventrules.engine.questions import Question
+from eventrules.planning.coverage import Coverage
+from eventrules.planning.facts import ListObjects
+from eventrules.planning.resources import Resource
+from tests.support import virtual_time
+
+PODS = Resource("", "v1", "Pod", "pods", True)
+EVERY_POD = Question.of(ListObjects(PODS, ""))
+
+
+def mirror_of(*metadata):
+    mirror = Mirror(Coverage(PODS))
+    for each in metadata:
+        mirror.seen(Snapshot.of_body({"metadata": each}, PODS))
+    return mirror
+
+
+def test_an_object_stays_decoded_for_as_long_as_it_is_asked_for():
+    async def play():
+        mirror = mirror_of({"name": "a"})
+        [first] = mirror.answer(EVERY_POD)
+        for _ in range(20):
+            await asyncio.sleep(3)
+            assert mirror.answer(EVERY_POD)[0] is first
+        await asyncio.sleep(11)
+        [later] = mirror.answer(EVERY_POD)
+        assert later == first
+        assert later is not first
+
+    virtual_time.run(play())
