@@ -4,7 +4,10 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 from weakref import WeakValueDictionary
+
+import msgspec
 
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.recent import Recent
@@ -12,6 +15,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.journal import Cursor
 from eventrules.engine.questions import Axis, Question, Term
 from eventrules.planning.coverage import Coverage
+from eventrules.planning.merge.trees import Map, as_list, as_map
 from eventrules.planning.objects import Object, is_namespace, is_older
 
 # Decoded, an object takes about six times its bytes, so that is kept only for a burst of matches.
@@ -36,6 +40,7 @@ class Mirror:
         self._askers: dict[Axis, dict[Term, dict[Question, dict[Asker, None]]]] = {}
         self._bodies: dict[Snapshot, Object] = {}
         self._idle_bodies: dict[Snapshot, Object] = {}  # Not asked for since the timer last rang.
+        self._field_sets: dict[bytes, Map] = {}  # By their JSON.
         self._answers: dict[Question, list[Object]] = {}
         self._forgetting: asyncio.TimerHandle | None = None
 
@@ -157,8 +162,25 @@ class Mirror:
 
     def _body(self, snapshot: Snapshot) -> Object:
         if snapshot not in self._bodies:
-            self._bodies[snapshot] = self._idle_bodies.pop(snapshot, None) or snapshot.body()
+            idle = self._idle_bodies.pop(snapshot, None)
+            self._bodies[snapshot] = idle or self._decode(snapshot)
         return self._bodies[snapshot]
+
+    def _decode(self, snapshot: Snapshot) -> Object:
+        """`managedFields` is half of a decoded pod, and much the same from one to the next."""
+        body = snapshot.body()
+        for entry in map(as_map, as_list(as_map(body.get("metadata")).get("managedFields"))):
+            if "fieldsV1" in entry:
+                with suppress(RecursionError):
+                    entry["fieldsV1"] = self._shared(entry["fieldsV1"])
+        return body
+
+    def _shared(self, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        if (text := msgspec.json.encode(fields)) not in self._field_sets:
+            self._field_sets[text] = {key: self._shared(part) for key, part in fields.items()}
+        return self._field_sets[text]
 
     def _forget_later(self) -> None:
         if self._forgetting is None:
@@ -168,7 +190,7 @@ class Mirror:
     def _forget_idle(self) -> None:
         """Tasks may still hold what was asked for lately, so decoding it again would double it."""
         self._idle_bodies, self._bodies = self._bodies, {}
-        self._answers, self._forgetting = {}, None
+        self._answers, self._field_sets, self._forgetting = {}, {}, None
         if self._idle_bodies:
             self._forget_later()
 

@@ -34,3 +34,14 @@ def test_an_object_stays_decoded_for_as_long_as_it_is_asked_for():
         assert later is not first
 
     virtual_time.run(play())
+
+
+async def test_objects_share_the_equal_parts_of_their_managed_fields():
+    def pod(name):
+        fields = {"f:spec": {"f:nodeName": {}}, "f:status": {f'k:{{"ip":"{name}"}}': {".": {}}}}
+        return {"name": name, "managedFields": [{"fieldsV1": fields}, {"manager": "bare"}]}
+
+    found = [each["metadata"] for each in mirror_of(pod("a"), pod("b")).answer(EVERY_POD)]
+    assert found == [pod("a"), pod("b")]
+    one, other = (each["managedFields"][0]["fieldsV1"] for each in found)
+    assert one["f:spec"] is other["f:spec"]
