@@ -9,12 +9,12 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 
-from eventrules.cluster.recent import Recent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.budget import RuleBudget
 from eventrules.engine.checkpoint import Checkpoint
 from eventrules.engine.following import Following
 from eventrules.engine.journal import Cursor, Gap, Journal
+from eventrules.engine.known_objects import KnownObjects
 from eventrules.engine.log import log
 from eventrules.engine.observer import report_loss
 from eventrules.engine.queue import Lane, WorkQueue
@@ -25,7 +25,7 @@ from eventrules.engine.services import Services
 from eventrules.engine.task import ObjectTask, Workplace
 from eventrules.language.rules.rule import Event
 from eventrules.planning.coverage import Coverage
-from eventrules.planning.events.state import ObjectState, Presence
+from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import identified
 from eventrules.planning.matching import Matcher
 from eventrules.planning.objects import is_older
@@ -53,10 +53,7 @@ class Controller:
         self._holders = holders
         self._spawn = spawn
         self._on_idle = on_idle
-        self._states: dict[str, ObjectState] = {}
-        # Objects that a selector lost after an ADD. Most were deleted, but some may come back.
-        self._departed: Recent[str, ObjectState] = Recent()
-        self._unlisted: set[str] = set()  # Held, but not yet shown by the list that is under way.
+        self._known = KnownObjects(lambda uid: holders.add(uid, self), self._forgotten)
         self._seen_at: dict[str, float] = {}  # When a change arrived that no task has taken up.
         workers = services.settings.workers_per_rule
         self._queue = WorkQueue(workers, self._start, self.following.is_ready)
@@ -71,11 +68,11 @@ class Controller:
         snapshot = sighting.snapshot
         if (state := self._state_of(snapshot)) is None:  # Not known, and not wanted.
             return
-        self._unlisted.discard(state.uid)
+        self._known.accounted_for(state.uid)
         (self.journal.note_event if sighting.fresh else self.journal.note)(state, snapshot)
         is_latest = self._observe(state, sighting)  # Stores the version in the state.
         if not is_latest:  # A reply has already shown a newer version.
-            self._hold(state)
+            self._known.hold(state)
             return
         # Try what needs no lookup: the name and labels, and then the rest of the filter.
         is_admitted = self._admits(snapshot)
@@ -89,29 +86,29 @@ class Controller:
             return
         # Nothing is due, so keep only what a later event needs.
         self._release(state, could_match=False)
-        if self._keep_or_forget(state) and state.keeps_body:
+        if self._known.keep_or_forget(state) and state.keeps_body:
             snapshot.retain()
 
     def deleted(self, snapshot: Snapshot, *, has_selector: bool) -> None:
         """`has_selector`: the watch has a selector, so the object may merely have left that."""
-        if snapshot.uid in self._states or Event.DELETE in self.matcher.rule.watch.events:
+        if self.knows(snapshot.uid) or Event.DELETE in self.matcher.rule.watch.events:
             self._lose(self._state_of(snapshot), snapshot.retain(), has_selector)
 
     def _lookup_changed(self, uid: str) -> None:
-        if state := self._states.get(uid):
+        if state := self._known.get(uid):
             state.lookup_changed()
-            if uid not in self._unlisted:  # Or its body may be old, and the list will queue it.
+            if not self._known.is_unlisted(uid):  # Or its body may be old; the list queues it.
                 self._enqueue(state, Lane.BACKLOG)
 
     def _enqueue(self, state: ObjectState, lane: Lane) -> None:
-        self._hold(state)
+        self._known.hold(state)
         self._seen_at[state.uid] = self._services.clock.monotonic()
         self._queue.add(state.uid, lane)  # It calls `_start` when a worker is free.
 
     def _start(self, uid: str) -> None:
         seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
         place = Workplace(self.matcher, self._queue, self._limit, self.following, self._holders)
-        task = ObjectTask(self._services, place, self._states[uid], seen_at)
+        task = ObjectTask(self._services, place, self._known[uid], seen_at)
         running = self._spawn(self._run(task))
         self._tasks[uid] = task, running
 
@@ -135,7 +132,7 @@ class Controller:
             self._limit.leave(uid)
             self._seen_at.pop(uid, None)
             self._release(state)
-            is_kept = self._keep_or_forget(state)
+            is_kept = self._known.keep_or_forget(state)
             self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
         self._on_idle()
 
@@ -146,36 +143,32 @@ class Controller:
         if state := self._state_of(snapshot):
             self.journal.note(state, snapshot, settled)
             state.recall(snapshot.retain(), is_change=is_older(settled, snapshot.version))
-            self._hold(state)
+            self._known.hold(state)
 
     def recall_deletion(self, snapshot: Snapshot, last: str = "") -> None:
         """With `last`, the snapshot is the object at that version, and not the event's."""
         if state := self._state_of(snapshot):
             self.journal.note_deletion(state, snapshot, last)
             state.left_watch(snapshot.retain(), has_selector=False)
-            self._hold(state)
+            self._known.hold(state)
 
     def replayed(self, gap: Gap) -> None:
         if not self._queue.is_closed:  # Or it has dropped some of the replay.
             self.journal.replayed(gap)
 
     def knows(self, uid: str) -> bool:
-        return uid in self._states
+        return uid in self._known.uids()
 
     def list_started(self, namespace: str, *, rewound: bool) -> None:
         """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
-        listed = [each for each in self._states.values() if namespace in ("", each.namespace)]
-        self._unlisted.update(state.uid for state in listed)
+        self._known.expect_list(namespace)
         if rewound:
-            self._departed = Recent()
-            for state in listed:
-                state.rewind()
+            self._known.rewind(namespace)
 
     def list_finished(self, namespace: str, cursor: Cursor, *, has_selector: bool) -> None:
         """What a complete list did not show is gone."""
-        for state in [self._states[uid] for uid in sorted(self._unlisted)]:
-            if namespace in ("", state.namespace):
-                self._lose(state, None, has_selector)
+        for state in self._known.unlisted(namespace):
+            self._lose(state, None, has_selector)
         if not self._queue.is_closed:
             self.journal.follow(namespace, cursor)
 
@@ -197,7 +190,7 @@ class Controller:
 
     def count(self) -> tuple[int, int]:
         """How many objects have work outstanding, and how many of those are failing."""
-        queued = len((self._queue.active() | self._limit.waited()) & self._states.keys())
+        queued = len((self._queue.active() | self._limit.waited()) & self._known.uids())
         return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
 
     def inherit(self, checkpoint: Checkpoint) -> None:
@@ -243,7 +236,7 @@ class Controller:
         """After `stop`. The next list brings back its work, and a replay what it has missed."""
         if self._halting:
             self.cancel()
-        self._unlisted.update(self._states)
+        self._known.expect_list()
         self._queue.reopen()
         self._limit.clear()
         self._limit.budget.forfeit_removals()
@@ -252,14 +245,14 @@ class Controller:
         """Like `reopen`, but the changes meanwhile are not replayed."""
         self.reopen()
         self.journal = Journal(matcher)
-        for state in self._states.values():
+        for state in self._known.states():
             state.skip_gap()
         self.replace(matcher)
 
     def retire(self) -> None:
         self.stop()
-        for state in list(self._states.values()):
-            self._forget(state)
+        for state in self._known.states():
+            self._known.forget(state)
 
     def cancel(self) -> None:
         """Ends all writing at once."""
@@ -276,7 +269,7 @@ class Controller:
     def _plan_anew(self) -> None:
         for task, _ in self._tasks.values():
             task.interrupt()
-        for state in list(self._states.values()):
+        for state in self._known.states():
             state.rule_changed(self.matcher)
             if not self.matcher.admits_namespace(state.namespace):
                 state.skip_gap()  # The coming list leaves it out, which is no deletion.
@@ -284,7 +277,7 @@ class Controller:
             if self._is_busy(state.uid):
                 self._queue.add(state.uid, Lane.BACKLOG)
             elif not state.is_present:
-                self._keep_or_forget(state)
+                self._known.keep_or_forget(state)
 
     # What is remembered.
 
@@ -292,7 +285,7 @@ class Controller:
         """None for an object that the rule neither knows nor could want."""
         if self._queue.is_closed:
             return None
-        if state := self._states.get(snapshot.uid):
+        if state := self._known.get(snapshot.uid):
             return state
         matcher = self.matcher
         # For an UPDATE its labels may come to match, and `oldObject` is needed then.
@@ -300,7 +293,7 @@ class Controller:
             Event.UPDATE in matcher.rule.watch.events or matcher.admits_labels(snapshot.labels)
         ):
             return None
-        if state := self._departed.pop(snapshot.uid):
+        if state := self._known.take_departed(snapshot.uid):
             state.rule_changed(matcher)
         return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
 
@@ -319,7 +312,7 @@ class Controller:
     def _lose(self, state: ObjectState | None, last: Snapshot | None, has_selector: bool) -> None:
         if state is None or self._queue.is_closed:
             return
-        self._unlisted.discard(state.uid)
+        self._known.accounted_for(state.uid)
         self.journal.note_deletion(state, last)
         state.left_watch(last, has_selector=has_selector)
         uid = state.uid
@@ -332,7 +325,7 @@ class Controller:
         self._limit.leave(uid)
         self._seen_at.pop(uid, None)
         self._release(state)
-        self._keep_or_forget(state)
+        self._known.keep_or_forget(state)
         self._on_idle()
 
     def _has_room(self, gone: ObjectState) -> bool:
@@ -358,24 +351,7 @@ class Controller:
             self.following.unsubscribe(state.uid)
         state.release_bodies(could_match=could_match, is_following=state.uid in self.following)
 
-    def _keep_or_forget(self, state: ObjectState) -> bool:
-        """For an object with no work left. Returns whether it is kept."""
-        if state.presence in (Presence.PRESENT, Presence.VANISHED) and not state.is_empty:
-            self._hold(state)
-            return True
-        if state.presence is Presence.UNSELECTED and state.has_fired:
-            self._departed.put(state.uid, state)
-        self._forget(state)
-        return False
-
-    def _hold(self, state: ObjectState) -> None:
-        if state.uid not in self._states:
-            self._states[state.uid] = state
-            self._holders.add(state.uid, self)
-
-    def _forget(self, state: ObjectState) -> None:
-        if self._states.pop(state.uid, None):
-            self._holders.remove(state.uid, self)
-            self.following.unsubscribe(state.uid)
-            self._seen_at.pop(state.uid, None)
-            self._unlisted.discard(state.uid)
+    def _forgotten(self, uid: str) -> None:
+        self._holders.remove(uid, self)
+        self.following.unsubscribe(uid)
+        self._seen_at.pop(uid, None)
