@@ -1,12 +1,7 @@
-import functools
-import shlex
-from types import SimpleNamespace
-
 import pytest
-import yaml
 
-from tests.support.offline import run_offline
 from tests.support.recipes import RULES
+from tests.support.roles import with_printed_roles
 
 
 @pytest.fixture
@@ -25,18 +20,7 @@ def recipe(cluster, engines, proxy):
                 assert old in text
                 text = text.replace(old, new)
             path = engines.write(text, path.name)
-        user = cluster.user([])
-        account = user.name.removeprefix("system:serviceaccount:")
-        printed = run_offline(RULES, shlex.join(["rbac", str(path), "--service-account", account]))
-        assert printed.status == 0, printed.stderr
-        manifests = [cluster.create(each) for each in yaml.safe_load_all(printed.stdout)]
-        for each in manifests:
-            user.wait_until_granted(each.get("rules", []), each["metadata"].get("namespace"))
-        kubeconfig = proxy.kubeconfig_for(user)
-        return SimpleNamespace(
-            start=functools.partial(engines.start, path, kubeconfig=kubeconfig),
-            once=functools.partial(engines.once, path, kubeconfig=kubeconfig),
-        )
+        return with_printed_roles(cluster, engines, proxy, path)
 
     yield prepare
     assert [(each.method, each.path) for each in proxy.requests if each.status == 403] == []
