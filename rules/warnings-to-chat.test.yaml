@@ -31,10 +31,13 @@ cases:
   - name: names the CronJob of a Job
     object: {involvedObject: {kind: Job, name: web-31557600}}
     expect: *posted
-  - name: names a pod that is gone
+  - name: names the Deployment of a pod that is gone
     lookups: [*shop]
+    expect: *posted
+  - name: names any other pod that is gone
+    object: {involvedObject: {kind: Pod, name: web-https}}
     expect:
-      - http: {body: {text: "shop/web-5d8f7c9b64-x2k9p: BackOff: restarting"}}
+      - http: {body: {text: "shop/web-https: BackOff: restarting"}}
   - name: posts a warning that recurs
     oldObject: {lastTimestamp: "2030-01-01T11:58:00Z"}
     expect: *posted

@@ -5,7 +5,8 @@
 # Change: set CHAT_WEBHOOK_URL in the engine's environment. Change the body if your chat does not
 #   take {"text": ...}.
 # Cannot: remember its posts across a restart, after which the last 5 minutes' warnings count as
-#   new. Older ones are never posted. A pod that is gone counts as a workload of its own.
+#   new. Older ones are never posted. A pod that is gone counts as a workload of its own, unless
+#   its name shows a Deployment or a CronJob.
 # Trust: whoever can cause an Event in such a namespace can have its text posted. That may hold the
 #   output of a probe.
 name: warnings-to-chat
@@ -24,7 +25,7 @@ context:
   workload: # Without the suffix that a Deployment gives its ReplicaSets, or a CronJob its Jobs.
     value: >-
       {{ object.metadata.namespace }}/{{
-         regex_replace_all('-([4-9bcdf]{6,10}|\d{8,})$', owner.name || about.name || '', '') }}
+         regex_replace_all('-([4-9bcdf]{6,10}|\d{8,})(-\w{5})?$', owner.name || about.name || '', '') }}
 triggers:
   - http:
       url: {fromEnv: CHAT_WEBHOOK_URL}

@@ -16,7 +16,9 @@ _NOT_PLACES = {"localtime", "Factory"}
 def parse_zone(name: str) -> ZoneInfo:
     if name in _names():
         return ZoneInfo(name)
-    spellings = {part.lower(): each for each in _names() for part in (each, each.split("/")[-1])}
+    # An abbreviation that looks alike, as EST does for CEST, may be hours away.
+    places = [each for each in _names() if not each.isupper() or each == name.upper()]
+    spellings = {part.lower(): each for each in places for part in (each, each.split("/")[-1])}
     near = get_close_matches(name[:60].lower(), spellings, 1, 0.8)
     fix = f"did you mean {spellings[near[0]]}?" if near else "use a name such as Europe/Berlin"
     raise LanguageError(f"{name[:60]!r} is not a time zone", fix)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
 from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report
+from eventrules.planning.errors import TargetError
 from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
 from eventrules.planning.limits import limit_share
 from eventrules.planning.matching import Decision, Matcher, Verdict
@@ -85,6 +86,7 @@ class Rehearsal:
             doubt = foresee_refusal(planned) if planned else ""
         except EventrulesError as error:
             target = planned.shown.target if planned else firing.watched.ref
+            target = error.target if isinstance(error, TargetError) else target
             self.reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
             self._failed.add(step.key)
             return

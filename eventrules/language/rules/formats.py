@@ -69,6 +69,9 @@ def _is_pattern(text: str) -> bool:
 def _check_resource(text: str) -> None:
     if not re.fullmatch(_RESOURCE, text):
         fix = "name one resource as kubectl does: pods, Pod, deployments.apps or jobs.v1.batch"
+        names = re.split(r"\s*,\s*", text[:200])
+        if all(re.fullmatch(_RESOURCE, name) for name in names):
+            fix = f"name one resource; `watch` also takes a list: {_as_list(names)}"
         raise LanguageError(f"{text[:70]!r} is not the name of a resource", fix)
 
 

@@ -14,6 +14,7 @@ Besides the keywords that trigger_syntax.py lists, a shape may have:
 A message never quotes a value, unless its shape has a format, since it may be a secret.
 """
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,6 +38,11 @@ _TYPE_WORDS = {
     "integer": "a whole number",
     "number": "a number",
     "null": "null",
+}
+# Where a rule has a map of labels, people write a manifest's selector.
+_SELECTOR_PARTS = {
+    "matchLabels": "write the labels without `matchLabels` around them",
+    "matchExpressions": "write the whole selector as kubectl takes it, such as `tier in (a,b)`",
 }
 _MINIMUM_SIZE: dict[type, str] = {str: "minLength", list: "minItems", dict: "minProperties"}
 
@@ -81,7 +87,7 @@ class _ShapeCheck:
         if isinstance(value, list):
             part = shape.get("items", {})
             return [self.visit(item, part, (*path, n), templated) for n, item in enumerate(value)]
-        return self._scalar(value, shape, path)
+        return self._scalar(value, shape, path, templated)
 
     def _any_of(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
         branches = branches_of(shape)
@@ -120,12 +126,14 @@ class _ShapeCheck:
     def _unknown_key(self, key: str, here: Level, path: KeyPath) -> str | None:
         known = here.shape.get("properties", {})
         plain = KeyHint(f"the keys here are {_listed(known)}" if known else "remove it")
+        if " " in key and here.value[key] is None:  # The rest of the value before it.
+            plain = KeyHint("inside { }, quote a value that has a comma")
         fix, meant = hint_for_key(key, here, path, self._root) or plain
         where = f" in {show_path(path)}" if path else ""
         self.faults.append(Fault((*path, key), f"unknown key `{show_key(key)}`{where}", fix))
         return meant
 
-    def _scalar(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+    def _scalar(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
         if "enum" in shape:
             return self._choice(value, shape, path)
         if type(value) in (int, float) and value < shape.get("minimum", value):
@@ -134,7 +142,9 @@ class _ShapeCheck:
             try:
                 FORMATS[shape["format"]].check(value)
             except LanguageError as error:
-                self.faults.append(Fault(path, f"{show_path(path)}: {error.cause}", error.fix))
+                is_expression = templated and re.fullmatch(r"object\.[\w.]{1,200}", value)
+                fix = f'write "{{{{ {value} }}}}"' if is_expression else error.fix
+                self.faults.append(Fault(path, f"{show_path(path)}: {error.cause}", fix))
                 return INVALID
         return value
 
@@ -155,7 +165,9 @@ class _ShapeCheck:
             return self._fail(path, "has no value", f"{fix}, and check the indentation")
         if shape.get("format") == "duration" and type(value) in (int, float):
             return self._fail(path, "has no unit", f"add a unit: {value}s")
-        if "string" in types and not isinstance(value, dict | list):
+        if path and path[-1] in _SELECTOR_PARTS:
+            fix = _SELECTOR_PARTS[str(path[-1])]
+        elif "string" in types and not isinstance(value, dict | list):
             fix = "put it in quotes"
         elif isinstance(value, str) and {"boolean", "integer", "number"} & set(types):
             fix += ", without quotes"

@@ -17,7 +17,7 @@ BANG: Hint = (
 )
 STAR: Hint = (
     "an unquoted * starts an alias, and no anchor of that name comes before it",
-    'if it is text, quote it: "*"',
+    'if it is text, quote the whole value, as in "*" or "*/5 * * * *"',
 )
 SMART_QUOTE: Hint = (
     "smart (curly) quotes are not quotes in YAML",

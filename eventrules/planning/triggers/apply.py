@@ -2,7 +2,7 @@
 
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import APPLY_PATCH, Action, ApiWrite
-from eventrules.planning.errors import PlanError
+from eventrules.planning.errors import TargetError
 from eventrules.planning.facts import GetObject, apply_source
 from eventrules.planning.merge import apply_conflicts, preview_apply
 from eventrules.planning.objects import Located, Object, uid_of
@@ -65,8 +65,10 @@ def _predict(call: Call, manifest: Located, live: Object | None, manager: str) -
     if call.previewing and live and not call.trigger.options.get("force"):
         taken = apply_conflicts(resource, live, manifest.object, manager, subresource)
         if taken:
-            fields = "some fields" if call.scope.holds_secrets else ", ".join(taken)
-            raise PlanError(f"another manager owns {fields}: leave them out, or set force: true")
+            is_secret = call.scope.holds_secrets  # The name may come from Secret data too.
+            fields = "some fields" if is_secret else ", ".join(taken)
+            cause = f"another manager owns {fields}: leave them out, or set force: true"
+            raise TargetError(cause, (call.watched if is_secret else manifest).ref)
     return preview_apply(resource, live, manifest.object, manager, subresource)
 
 

@@ -58,6 +58,11 @@ MISSHAPEN = [
     ("  resource: []", "is empty", "like pods"),
     ("  resource: [pods,\n    apps/v1]", "not the name of a resource", "as kubectl does"),
     ("  namespaces:\n  - a\n  - team-.*", "not a pattern", "such as team-*"),
+    ("  resource: [pods,\n    'svc, cm']", "not the name of a resource", "a list: [svc, cm]"),
+    ("  namespaceSelector:\n    matchLabels: {a: b}", "not a map", "without `matchLabels`"),
+    ("filter:\n  labels:\n    matchExpressions: []", "not a list", "tier in (a,b)"),
+    ("filter:\n  olderThan: object.spec.ttl", "not a duration", '"{{ object.spec.ttl }}"'),
+    ("  schedule: {cron: '@daily', 15 * * *}", "unknown key", "quote a value that has a comma"),
     ("  namespaces: team-?", "not a pattern", "such as team-*"),
     ("  excludeNamespaces: Team-*", "not a pattern", "lower-case"),
     ("  excludeNamespaces: a,b", "no commas", "[a, b]"),
@@ -112,6 +117,7 @@ WELL_SHAPED = [
     ("  schedule: 0 3 15W * *", "no L, W or #", "`tick`"),
     ("  schedule: '@every 500ms'", "whole seconds", "@every 90m"),
     ("  schedule:\n    cron: '@daily'\n    timeZone: Europe/Berln", "time zone", "Europe/Berlin?"),
+    ("  schedule:\n    cron: '@daily'\n    timeZone: CEST", "time zone", "such as Europe/Berlin"),
     ("  schedule:\n    cron: '@every 1h'\n    timeZone: Asia/Tokyo", "in UTC", "remove `timeZone`"),
     ("  schedule:\n    cron: '@daily'\n    deadline: 0s", "longer than zero", "30s"),
     ("  schedule: '@daily'\n  events: ADD", "in place of `events`", "two rules"),
@@ -135,7 +141,7 @@ WELL_SHAPED = [
     (f"triggers:\n- {APPLY}\n  watch: true", "only with SYNC", "`events: SYNC`"),
 ]
 NOT_YAML = [
-    ("  schedule: */5 * * * *", "unquoted *", "quote"),
+    ("  schedule: */5 * * * *", "unquoted *", "quote the whole value"),
     ("  schedule: * * * * *", "unquoted *", "quote"),
     ("  schedule: @daily", "not valid YAML", "quote a value that starts with @"),
     ("  namespaces: [*-prod]", "unquoted *", "quote"),

@@ -122,3 +122,22 @@ def test_a_resource_that_is_named_in_two_versions_outlives_the_first(engines, cl
     metadata = {"name": "one", "namespace": namespace}
     cluster.create({"apiVersion": "twice.example.com/v2", "kind": "Nut", "metadata": metadata})
     wait_for_line(engine, "seen")
+
+
+def test_a_rule_that_is_left_no_namespace_watches_nothing(engines, maps, namespace, proxy):
+    context = {"s": {"get": {"resource": "secrets", "name": "{{ event }}"}, "watch": True}}
+    watch = {"resource": "configmaps", "namespaces": "elsewhere"}
+    idle = rule({"log": "{{ s.type }}"}, name="idle", watch=watch, context=context)
+    maps.create("a")
+    engine = engines.once(rule(MARK) + idle, "-n", namespace)
+    assert targets(engine) == [("ConfigMap", "a")]
+    assert [each.path for each in proxy.requests if "secrets" in each.path] == []
+
+
+def test_a_previewed_conflict_names_the_applied_object(engines, cluster, maps, namespace):
+    maps.create("a")
+    secret = made("Secret", "theirs", namespace)
+    cluster.create(secret | {"data": {"key": "YQ=="}})
+    text = rule({"apply": secret | {"data": {"key": "Yg=="}}})
+    [failure] = engines.once(text, "--dry-run", "-n", namespace).actions("failed")
+    assert (failure["target"]["name"], "manager" in failure["message"]) == ("theirs", True)
