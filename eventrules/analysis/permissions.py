@@ -85,7 +85,7 @@ def permissions_for(
         for rule in rules
         for each in rule.per_resource()
     ]
-    matchers = [each for each in matchers if each.namespaces != frozenset()]
+    matchers = [each for each in matchers if not each.has_no_namespace]
     of_rules = [each for matcher in matchers for each in matcher.coverages]
     coverages = of_rules + [each for one in matchers for _, each in _followed(one, resources)]
     permissions = Permissions()

@@ -37,7 +37,7 @@ class Following:
         )
 
     def adapt(self, matcher: Matcher) -> None:
-        sources = list(sources_of(matcher)) if matcher.follows and matcher.coverages else []
+        sources = list(sources_of(matcher)) if matcher.follows else []
         if sources != self._sources:
             self._sources = sources
             self.unbind()

@@ -200,7 +200,7 @@ def _can_take_over(controller: Controller, matcher: Matcher) -> bool:
 
 def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
     name = matcher.rule.name
-    if matcher.namespaces == frozenset():
+    if matcher.has_no_namespace:
         log(logging.INFO, "rule is idle: -n leaves none of its namespaces", rule=name)
     elif is_narrowed and matcher.namespaces is None:
         log(logging.INFO, "-n does not narrow this rule: its resource has no namespaces", rule=name)

@@ -60,7 +60,7 @@ def preview_saved(
             matchers.append(Matcher(each, resource, now, only_namespaces))
         except PlanError as error:
             yield Report(rule.name, FILTER, saved.of(resource)[0].ref, Outcome.FAILED, str(error))
-    if in_reach := [each for each in matchers if each.namespaces != frozenset()]:
+    if in_reach := [each for each in matchers if not each.has_no_namespace]:
         yield from _previews(rule, in_reach, saved, now)
     elif matchers:
         yield Caveat(rule.name, _NOT_PREVIEWED, "-n leaves none of its namespaces")

@@ -63,6 +63,7 @@ class Matcher:
         self.resource = resource
         self.label_key = label_key(rule.name)
         self.namespaces = namespaces_to_watch(rule.watch, resource, only_namespaces)  # None: all.
+        self.has_no_namespace = self.namespaces == frozenset()  # So it watches nothing.
         self.sends_out = any(KINDS[trigger.kind].outbound for trigger in rule.triggers)
         self.only_sends_out = all(KINDS[trigger.kind].outbound for trigger in rule.triggers)
         self.removes = any(KINDS[trigger.kind].removes for trigger in rule.triggers)
@@ -71,7 +72,7 @@ class Matcher:
         selector = rule.watch.namespace_selector
         self.asks_for_home = selector is not None and not is_namespace(resource)
         # Whether a change to another object can bring it back to one of its own.
-        self.follows = (
+        self.follows = not self.has_no_namespace and (
             self.asks_for_home
             or any(isinstance(each, Lookup) and each.watch for each in rule.context.values())
             or any(trigger.options.get("watch") for trigger in rule.triggers)

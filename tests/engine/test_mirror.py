@@ -8,7 +8,7 @@ from eventrules.engine.questions import Question
 from eventrules.planning.coverage import Coverage
 from eventrules.planning.facts import ListObjects
 from eventrules.planning.resources import Resource
-from tests.support import virtual_time
+from tests.support.virtual_time import on_virtual_time
 
 PODS = Resource("", "v1", "Pod", "pods", True)
 EVERY_POD = Question.of(ListObjects(PODS, ""))
@@ -21,19 +21,17 @@ def mirror_of(*metadata):
     return mirror
 
 
-def test_an_object_stays_decoded_for_as_long_as_it_is_asked_for():
-    async def play():
-        mirror = mirror_of({"name": "a"})
-        [first] = mirror.answer(EVERY_POD)
-        for _ in range(20):
-            await asyncio.sleep(3)
-            assert mirror.answer(EVERY_POD)[0] is first
-        await asyncio.sleep(11)
-        [later] = mirror.answer(EVERY_POD)
-        assert later == first
-        assert later is not first
-
-    virtual_time.run(play())
+@on_virtual_time
+async def test_an_object_stays_decoded_for_as_long_as_it_is_asked_for():
+    mirror = mirror_of({"name": "a"})
+    [first] = mirror.answer(EVERY_POD)
+    for _ in range(20):
+        await asyncio.sleep(3)
+        assert mirror.answer(EVERY_POD)[0] is first
+    await asyncio.sleep(11)
+    [later] = mirror.answer(EVERY_POD)
+    assert later == first
+    assert later is not first
 
 
 async def test_objects_share_the_equal_parts_of_their_managed_fields():

@@ -42,7 +42,7 @@ def _check_namespace_or_all(text: str) -> None:
 
 
 def _check_namespace_pattern(text: str) -> None:
-    names = re.split(r"\s*,\s*", text[:200])
+    names = _between_commas(text)
     if all(name.startswith("!") and _is_pattern(name[1:]) for name in names):
         excluded = _as_list([name[1:] for name in names])
         fix = f"remove this entry, and write `watch: {{excludeNamespaces: {excluded}}}`"
@@ -54,6 +54,10 @@ def _check_namespace_pattern(text: str) -> None:
     elif not _is_pattern(text):
         fix = "use lower-case letters, digits, hyphens and * for any text, such as team-*"
         raise LanguageError(f"{text[:70]!r} is not a pattern of namespaces", fix)
+
+
+def _between_commas(text: str) -> list[str]:
+    return re.split(r"\s*,\s*", text[:200])
 
 
 def _as_list(patterns: list[str]) -> str:
@@ -69,7 +73,7 @@ def _is_pattern(text: str) -> bool:
 def _check_resource(text: str) -> None:
     if not re.fullmatch(_RESOURCE, text):
         fix = "name one resource as kubectl does: pods, Pod, deployments.apps or jobs.v1.batch"
-        names = re.split(r"\s*,\s*", text[:200])
+        names = _between_commas(text)
         if all(re.fullmatch(_RESOURCE, name) for name in names):
             fix = f"name one resource; `watch` also takes a list: {_as_list(names)}"
         raise LanguageError(f"{text[:70]!r} is not the name of a resource", fix)
