@@ -8,7 +8,7 @@ PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses auto -
 COMPILE := .venv-lock/bin/uv pip compile --quiet --universal \
 	--python-version 3.11 --no-annotate --custom-compile-command "make lock"
 
-.PHONY: help install demo quick test soak bench lint lock
+.PHONY: help install demo quick test soak bench spark lint lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
@@ -29,6 +29,9 @@ soak: $(READY) ## Churn pods under faults for ten minutes; ARGS=--help for more
 
 bench: $(READY) $(PEERS_READY) ## Race eventrules against its peers; ARGS=--help lists the options
 	@$(BIN)/python -m tests.bench $(ARGS)
+
+spark: $(READY) ## Run a real Spark job on a throwaway control plane; ARGS=--help for more
+	@$(BIN)/python -m tests.spark $(ARGS)
 
 lint: $(READY) ## Check style, types and layers
 	$(BIN)/ruff check
