@@ -1,5 +1,6 @@
 """The pinned releases of Spark, installed into the user's cache with the Java that each needs."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,11 @@ OLD = Release("2.4.8", "8", "org.apache.spark.executor.CoarseGrainedExecutorBack
 
 # The first two suit JVMs that live for seconds. The last leaves nothing in /tmp.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+# Which of the two variables reaches a build depends on the version of pip.
+_PIP_SETTINGS = dict.fromkeys(
+    ("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT"),
+    Path(__file__).with_name("build-constraints.txt").as_uri(),
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,8 @@ def _pyspark(version):
         with tempfile.TemporaryDirectory(prefix=f"{home.name}.", dir=home.parent) as target:
             pip = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check"]
             options = ["--no-deps", "--no-compile", "--no-cache-dir", "--target", target]
-            if subprocess.call([*pip, *options, f"pyspark=={version}"], stdout=sys.stderr):
+            command = [*pip, *options, f"pyspark=={version}"]
+            if subprocess.call(command, stdout=sys.stderr, env=os.environ | _PIP_SETTINGS):
                 raise SandboxError(f"pip could not install pyspark {version}")
             shutil.move(Path(target, "pyspark"), home)
     return home

@@ -1,14 +1,13 @@
 """The manifests on the page, and the pods that Spark would build from its settings."""
 
 import re
-import shlex
 
 import pytest
 import yaml
 
+from tests.spark.page import read_page
 from tests.support.cluster import pod
 from tests.support.recipes import (
-    ROOT,
     install_kueue,
     install_spark_operator,
     install_volcano,
@@ -16,15 +15,15 @@ from tests.support.recipes import (
     submitted,
 )
 
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/spark.md").read_text(), re.DOTALL)
-YAML = [text for language, text in BLOCKS if language == "yaml"]
-TEMPLATES = {text.split()[1]: yaml.safe_load(text) for text in YAML if text.startswith("#")}
-MANIFESTS = [yaml.safe_load(text) for text in YAML if not text.startswith("#")]
-COMMANDS = [shlex.split(text) for language, text in BLOCKS if language == "sh"]
+PAGE = read_page()
+TEMPLATES = {name: yaml.safe_load(text) for name, text in PAGE.templates.items()}
 
 
-def spark_pod(name, role, command, namespace):
-    settings = dict(word.split("=", 1) for word in command if word.startswith("spark."))
+def spark_pod(role, command, namespace):
+    """Spark names pods after `--name`, or else the script. `make spark` runs the real one."""
+    [application] = command.values("--name") or [re.sub(r"\W", "-", command.script)]
+    name = f"{application}-{PAGE.commands.index(command)}-{role}"
+    settings = command.settings
 
     def under(prefix):
         start = f"spark.kubernetes.{prefix}"
@@ -53,24 +52,24 @@ def surroundings(cluster):
 
 
 def test_each_example_fires_its_recipe(cluster, namespace, recipe):
-    for manifest in MANIFESTS:
+    for manifest in PAGE.manifests:
         if manifest["kind"] == "SparkApplication":
             manifest["metadata"]["namespace"] = namespace
         created = cluster.create(manifest)
         if "executor" in manifest.get("spec", {}):
             set_status(cluster, created, submitted())
-    for number, command in enumerate(COMMANDS):
+    for command in PAGE.commands:
         for role in ("driver", "executor"):
-            cluster.create(spark_pod(f"livy-session-{number}-{role}", role, command, namespace))
+            cluster.create(spark_pod(role, command, namespace))
 
     run = recipe().once()
     assert run.status == 0
     assert sorted((each["rule"], each["target"]["name"]) for each in run.actions()) == [
         ("dynamic-allocation", "report"),
         ("executor-priority", "etl"),
-        ("kueue-flavors", "livy-session-1-executor"),
-        ("livy-tolerations", "livy-session-0-driver"),
-        ("livy-tolerations", "livy-session-0-executor"),
+        ("kueue-flavors", "etl-py-1-executor"),
+        ("livy-tolerations", "livy-session-1-0-driver"),
+        ("livy-tolerations", "livy-session-1-0-executor"),
         ("volcano-podgroup", "etl-run-42"),
-        ("yunikorn-queue", "livy-session-2-driver"),
+        ("yunikorn-queue", "etl-py-2-driver"),
     ]
