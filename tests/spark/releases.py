@@ -1,7 +1,6 @@
 """The pinned releases of Spark, installed into the user's cache with the Java that each needs."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -76,5 +75,6 @@ def _pyspark(version):
             command = [*pip, *options, f"pyspark=={version}"]
             if subprocess.call(command, stdout=sys.stderr, env=os.environ | _PIP_SETTINGS):
                 raise SandboxError(f"pip could not install pyspark {version}")
-            shutil.move(Path(target, "pyspark"), home)
+            if not home.exists():  # Another run may have been quicker.
+                Path(target, "pyspark").rename(home)
     return home
