@@ -12,6 +12,12 @@ SCRIPTS = Path(__file__).parent
 PATIENCE = 300  # Seconds for each step. Four JVMs start slowly on a busy machine.
 POLL_INTERVAL = 0.2
 PI_TOLERANCE = 0.02  # Twelve standard deviations of the job's estimate.
+# Spark's own 10 s pass on a busy machine before a new JVM has made its first TLS connection.
+TIMEOUTS = {
+    f"spark.kubernetes.{client}.{phase}Timeout": PATIENCE * 1000
+    for client in ("submission", "driver")
+    for phase in ("connection", "request")
+}
 
 
 class Job:
@@ -25,6 +31,7 @@ class Job:
             "spark.master": f"k8s://{cluster.control_plane.server}",
             "spark.kubernetes.container.image": "example.invalid/spark",
             "spark.ui.enabled": "false",  # It would listen on every address.
+            **TIMEOUTS,
         }
         script = f"local://{SCRIPTS / command.script}"
         words = spark.submit_command(local_settings, *command.options, script, *command.arguments)

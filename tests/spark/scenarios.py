@@ -21,7 +21,11 @@ def livy_pool(testbed, command):
     job = _hung_on_livy_pool(testbed, command)
     testbed.start_recipe(LIVY_RECIPE)
     job.finish()
-    expect("the pods' nodes", _nodes(job.started("driver") + job.started("executor")), {LIVY_NODE})
+    expect(
+        "the set of nodes used",
+        _nodes(job.started("driver") + job.started("executor")),
+        {LIVY_NODE},
+    )
 
 
 def livy_pool_with_app_name(testbed, command):
@@ -55,7 +59,7 @@ def placement_by_template(testbed, command):
     job.finish()
     executors = job.started("executor")
     expect("the driver's node", _nodes(job.started("driver")), {PLAIN_NODE})
-    expect("the executors' nodes", _nodes(executors), {SPOT_NODE})
+    expect("the set of executors' nodes", _nodes(executors), {SPOT_NODE})
     expect("an executor's selector", executors[0]["spec"].get("nodeSelector"), flavor["nodeLabels"])
 
 
