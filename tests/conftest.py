@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.endpoint import Endpoint
 
-pytest_plugins = ["tests.support.selection"]
+pytest_plugins = ["tests.support.selection", "tests.support.versions"]
 
 # Taken on import, because tests/support/selection.py changes a variable before any fixture runs.
 ORIGINAL_ENVIRONMENT = dict(os.environ)

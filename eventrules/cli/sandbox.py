@@ -31,7 +31,8 @@ def sandbox(
 
     It prints the path of its kubeconfig, and runs until Ctrl-C.
 
-    The first run downloads etcd, kube-apiserver and kube-scheduler.
+    The first run downloads etcd, kube-apiserver and kube-scheduler. The variable
+    EVENTRULES_SANDBOX_VERSION chooses another Kubernetes version, such as 1.29.4.
 
     Examples:
 
@@ -48,7 +49,8 @@ def sandbox(
     with contextlib.suppress(KeyboardInterrupt), control_plane:
         print(control_plane.kubeconfig, flush=True)
         print(
-            f"The sandbox is ready at {control_plane.server}. In another terminal:\n\n"
+            f"The sandbox is ready at {control_plane.server}, with Kubernetes "
+            f"{control_plane.version}. In another terminal:\n\n"
             f"  export KUBECONFIG={shlex.quote(str(control_plane.kubeconfig))}\n"
             f"  {shlex.quote(str(control_plane.kubectl))} get namespaces\n\n"
             "Pods are scheduled but never run. Ctrl-C stops it and deletes its data.",

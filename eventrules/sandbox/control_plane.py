@@ -16,23 +16,16 @@ from typing import TYPE_CHECKING, Self
 from eventrules.sandbox.errors import MissingExtraError
 from eventrules.sandbox.packages import install, require_supported_platform
 from eventrules.sandbox.processes import ProcessGroup
+from eventrules.sandbox.versions import chosen_version
 
 if TYPE_CHECKING:
     from eventrules.sandbox.certificates import Authority, KeyPair
 
-KUBERNETES_VERSION = "1.34.3"
-PACKAGES = (
-    "etcd==3.4.16",
-    f"kubernetes-server=={KUBERNETES_VERSION}",
-    f"kubernetes-client=={KUBERNETES_VERSION}",
-)
 CONTEXT = "eventrules-sandbox"
 
 _HOST = "127.0.0.1"
 _API_SERVER = "kube-apiserver"
 _CONTROLLER_MANAGER = "kube-controller-manager"
-# This etcd cannot stream a list, so a watch like Spark's, with no version, would get a 500.
-_FEATURE_GATES = "WatchList=false,MutatingAdmissionPolicy=true"
 _START_TIMEOUT = 180  # Seconds. A few are enough unless the machine is overloaded.
 # The API server creates the default namespace and its Service after it reports ready.
 _READY_PATHS = ("/readyz", "/api/v1/namespaces/default/services/kubernetes")
@@ -51,6 +44,7 @@ class ControlPlane:
 
     `audit_log` gets one JSON line for each request. `api_server_flags` add to or replace the
     API server's flags, named without their dashes. `controllers` adds the controller manager.
+    The variable EVENTRULES_SANDBOX_VERSION chooses the Kubernetes version.
     """
 
     kubeconfig: Path
@@ -68,6 +62,7 @@ class ControlPlane:
         api_server_flags: Mapping[str, str] | None = None,
         controllers: bool = False,
     ) -> None:
+        self.version = chosen_version()
         self.audit_log = audit_log
         self.token = secrets.token_hex(24)
         self._extra_flags = api_server_flags or {}
@@ -76,7 +71,7 @@ class ControlPlane:
     def __enter__(self) -> Self:
         require_supported_platform()
         certificates = _import_certificates()
-        programs = install("control-plane", PACKAGES)
+        programs = install("control-plane", self._packages())
         self.kubectl = programs / "kubectl"
         with ExitStack() as stack:
             self._port, etcd_port, peer_port = (_reserve_port(stack) for _ in range(3))
@@ -116,6 +111,10 @@ class ControlPlane:
         """Write another kubeconfig, with `user` as its credentials."""
         return self._write_kubeconfig(f"kubeconfig-{secrets.token_hex(6)}", user, server)
 
+    def _packages(self) -> list[str]:
+        kubernetes = (f"kubernetes-{part}=={self.version}" for part in ("server", "client"))
+        return ["etcd==3.4.16", *kubernetes]
+
     def _write_kubeconfig(self, name: str, user: Mapping[str, str], server: str | None) -> Path:
         cluster = {
             "server": server or self.server,
@@ -152,7 +151,12 @@ class ControlPlane:
         certificate, key = self.authority.issue_for_client(user, "system:masters")
         credentials = {"client-certificate": str(certificate), "client-key": str(key)}
         kubeconfig = self.write_kubeconfig(credentials)
-        return {"kubeconfig": kubeconfig, "leader-elect": "false", "secure-port": 0}
+        flags = {"kubeconfig": kubeconfig, "leader-elect": "false", "secure-port": 0}
+        return flags | self._no_plain_http("port")
+
+    def _no_plain_http(self, port_flag: str) -> dict[str, object]:
+        """Old versions open a port that asks for no credentials. 1.24 removed its flags."""
+        return {port_flag: 0} if self.version < (1, 24) else {}
 
     def _controller_manager_flags(self) -> dict[str, object]:
         return {
@@ -208,14 +212,21 @@ class ControlPlane:
             "service-cluster-ip-range": "10.96.0.0/16",
             # Both would wait for controllers that may not run.
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
-            "runtime-config": "admissionregistration.k8s.io/v1beta1=true",
+            **self._no_plain_http("insecure-port"),
         }
+        gates = []
+        if self.version >= (1, 27):
+            # This etcd cannot stream a list, so a watch with no version, like Spark's, gets a 500.
+            gates.append("WatchList=false")
+        if self.version >= (1, 34):
+            gates.append("MutatingAdmissionPolicy=true")
+            flags["runtime-config"] = "admissionregistration.k8s.io/v1beta1=true"
         if self.audit_log:
             flags["audit-log-path"] = self.audit_log.absolute()
             flags["audit-policy-file"] = self._write("audit.json", json.dumps(_AUDIT_POLICY))
         flags |= self._extra_flags
         # A later gate overrides an earlier one.
-        flags["feature-gates"] = f"{_FEATURE_GATES},{flags.get('feature-gates', '')}".rstrip(",")
+        flags["feature-gates"] = ",".join([*gates, str(flags.get("feature-gates", ""))]).rstrip(",")
         return flags
 
     def _wait_until_ready(self, program: str, paths: Sequence[str]) -> None:

@@ -12,15 +12,25 @@ import threading
 from pathlib import Path
 
 import rattler
+from rattler.exceptions import SolverError
+
+NO_SUCH_VERSION = 3  # The exit status, which packages.py knows too.
+
+
+class NoSuchVersionError(Exception):
+    pass
 
 
 async def download(prefix: str, downloads: str, channel: str, *specs: str) -> None:
-    records = await rattler.solve(
-        [channel],
-        specs,
-        gateway=rattler.Gateway(cache_dir=Path(downloads, "index")),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
+    gateway = rattler.Gateway(cache_dir=Path(downloads, "index"))
+    try:
+        records = await rattler.solve(
+            [channel], specs, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
+        )
+    except SolverError:
+        for spec in specs:
+            await require_version(gateway, channel, spec)
+        raise
     megabytes = sum(record.size or 0 for record in records) / 1e6
     print(f"Downloading {megabytes:.0f} MB into {prefix}", file=sys.stderr, flush=True)
     await rattler.install(
@@ -29,6 +39,18 @@ async def download(prefix: str, downloads: str, channel: str, *specs: str) -> No
         cache_dir=Path(downloads, "packages"),
         show_progress=sys.stderr.isatty(),
     )
+
+
+async def require_version(gateway: rattler.Gateway, channel: str, spec: str) -> None:
+    """Raise if the channel has the package only in other versions."""
+    name = spec.partition("=")[0]
+    found = await gateway.query([channel], ["linux-64", "noarch"], [name], recursive=False)
+    records = [record for subdir in found for record in subdir]
+    if records and not any(map(rattler.MatchSpec(spec).matches, records)):
+        versions = dict.fromkeys(map(str, sorted(record.version for record in records)))
+        raise NoSuchVersionError(
+            f"the channel has no {spec}.\nChoose one of its versions: {', '.join(versions)}."
+        )
 
 
 def end_with_parent() -> None:
@@ -42,5 +64,5 @@ if __name__ == "__main__":
         asyncio.run(download(*sys.argv[1:]))
     except Exception as error:  # py-rattler's exceptions share no base class.
         print(error, flush=True)
-        os._exit(1)
+        os._exit(NO_SUCH_VERSION if isinstance(error, NoSuchVersionError) else 1)
     os._exit(0)

@@ -22,6 +22,7 @@ from eventrules.sandbox.errors import (
 MIRROR_VARIABLE = "EVENTRULES_SANDBOX_CHANNEL"
 # Written last, so a folder without it is what an interrupted install left.
 _COMPLETE = ".complete"
+_NO_SUCH_VERSION = 3  # The exit status of downloader.py.
 
 
 def install(name: str, specs: Sequence[str]) -> Path:
@@ -83,20 +84,22 @@ def _install_afresh(prefix: Path, specs: Sequence[str], lock: int) -> None:
         shutil.rmtree(leftover, ignore_errors=True)
     _report(f"Looking up {', '.join(specs)} on {_without_login(channel)} (first use only)")
     try:
-        failure = _download([prefix, downloads, channel, *specs], lock)
+        status, cause = _download([prefix, downloads, channel, *specs], lock)
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
-    if failure:
+    failure = f"could not install {', '.join(specs)}: {_without_login(cause)}"
+    if status == _NO_SUCH_VERSION:
+        raise SandboxError(failure)
+    if status:
         raise SandboxError(
-            f"could not install {', '.join(specs)}: {_without_login(failure)}\n"
-            "Check the network, HTTPS_PROXY and the free disk space, or set "
+            f"{failure}\nCheck the network, HTTPS_PROXY and the free disk space, or set "
             f"{MIRROR_VARIABLE} to the URL of a conda-forge mirror.\n{USE_ANOTHER_CLUSTER}"
         )
     (prefix / _COMPLETE).touch()
 
 
-def _download(arguments: Sequence[str | Path], lock: int) -> str | None:
-    """Run the downloader, and return why it failed, if it did."""
+def _download(arguments: Sequence[str | Path], lock: int) -> tuple[int, str]:
+    """Run the downloader, and return its exit status and the cause of a failure."""
     with subprocess.Popen(
         [sys.executable, "-P", Path(__file__).with_name("downloader.py"), *arguments],
         stdin=subprocess.PIPE,
@@ -112,7 +115,7 @@ def _download(arguments: Sequence[str | Path], lock: int) -> str | None:
         finally:
             downloader.kill()
             downloader.wait()
-    return (cause or f"the downloader exited with {status}") if status else None
+    return status, cause or f"the downloader exited with {status}"
 
 
 def _without_login(text: str) -> str:

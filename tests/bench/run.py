@@ -11,7 +11,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from eventrules import __version__
-from eventrules.sandbox.control_plane import KUBERNETES_VERSION
+from eventrules.sandbox.versions import chosen_version
 from tests.bench.api import connect
 from tests.bench.chart import svg
 from tests.bench.results import Results, number
@@ -84,7 +84,7 @@ async def _about(setting, engines):
         "versions": {
             "eventrules": __version__,
             "Python": platform.python_version(),
-            "Kubernetes": KUBERNETES_VERSION,
+            "Kubernetes": str(chosen_version()),
             **dict(zip(packages, found.split(), strict=True)),
         },
         "scheduler": setting.plane.scheduler,

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from eventrules.sandbox.packages import MIRROR_VARIABLE
+from eventrules.sandbox.versions import VERSION_VARIABLE
 from tests.support.waiting import wait_for
 
 
@@ -45,6 +46,13 @@ def test_an_unsupported_platform_is_pointed_to_kind(setup, name):
 @pytest.mark.parametrize("module", ["rattler", "cryptography"])
 def test_a_missing_extra_is_named(module):
     assert "pip install '.[sandbox]'" in failure(f"sys.modules[{module!r}] = None")
+
+
+@pytest.mark.parametrize("version", ["1.29", "latest", "1.29.*", "1.29.4 etcd"])
+def test_a_bad_version_is_refused_before_any_download(monkeypatch, endpoint, version):
+    monkeypatch.setenv(VERSION_VARIABLE, version)
+    assert f"{VERSION_VARIABLE} is {version!r}" in failure()
+    assert endpoint.requests == []
 
 
 def test_a_failed_download_gives_the_cause_but_no_password(endpoint):

@@ -71,6 +71,11 @@ def test_another_version_is_not_taken_from_the_cache():
         install("tools", ["greeter==2.0"])
 
 
+def test_a_missing_version_is_answered_with_those_that_exist():
+    with pytest.raises(SandboxError, match=r"has no greeter==2\.0\.\n.*its versions: 1\.0\.$"):
+        install("tools", ["greeter==2.0"])
+
+
 def test_concurrent_installs_download_once():
     installers = [start_installing() for _ in range(3)]
     outputs = [installer.communicate() for installer in installers]

@@ -175,6 +175,8 @@ class Cluster:
 
     def discover(self):
         """Map each served (apiVersion, plural) to its verbs, the preferred version first."""
+        if self.control_plane.version < (1, 30):
+            return self._discover_group_by_group()
         accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
         found = {}
         for root in ("/api", "/apis"):
@@ -195,6 +197,16 @@ class Cluster:
         assert resource, f"{api_version} has no kind {kind}"
         scope = f"/namespaces/{namespace}" if namespace and resource["namespaced"] else ""
         return f"{_root(api_version)}{scope}/{resource['name']}"
+
+    def _discover_group_by_group(self):
+        groups = self.expect("GET", "/apis")["groups"]
+        found = {}
+        for name in ["v1", *(each["groupVersion"] for g in groups for each in g["versions"])]:
+            status, reply = self.request("GET", _root(name))
+            for resource in reply["resources"] if status == 200 else []:
+                if "/" not in resource["name"]:
+                    found[name, resource["name"]] = resource["verbs"]
+        return found
 
     def _find(self, api_version, kind):
         reply = self.expect("GET", _root(api_version), missing_ok=True) or {"resources": []}

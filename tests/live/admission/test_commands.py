@@ -12,7 +12,10 @@ from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline
 from tests.support.operations import LISTEN, Listener
 from tests.support.saved_leases import WrittenLease, saved_rule, saved_state
+from tests.support.versions import needs_admission_policies
 from tests.support.waiting import wait_for
+
+pytestmark = needs_admission_policies
 
 PASSING_OVER = "passing over ADMIT rules; `eventrules admission`"
 DELETE = "kubectl delete mutatingadmissionpolicybinding eventrules-early"

@@ -18,6 +18,9 @@ from eventrules.planning.objects import Located
 from eventrules.planning.scope import Scope, Subject
 from tests.live.admission.generated import CLASSES, MARK, NAMESPACES, PodMaker, WidgetMaker
 from tests.support.admission import Policies
+from tests.support.versions import needs_admission_policies
+
+pytestmark = needs_admission_policies
 
 SEEDS = range(int(os.environ.get("ADMISSION_SEEDS", "2")))
 RULES, OBJECTS = 40, 12

@@ -9,7 +9,10 @@ import pytest
 
 from tests.support.admission import Policies, printed_policies
 from tests.support.cluster import config_map, pod
+from tests.support.versions import needs_admission_policies
 from tests.support.waiting import wait_for
+
+pytestmark = needs_admission_policies
 
 PAGE = (Path(__file__).parents[3] / "docs" / "admission.md").read_text("utf-8")
 MARK = {"metadata": {"labels": {"marked": "yes"}}}

@@ -20,6 +20,7 @@ def old_server(proxy):
     return lambda: proxy.inject(ignore_accept, times=None)
 
 
+@pytest.mark.kubernetes("1.27", "aggregated discovery")
 async def test_concurrent_callers_share_two_requests(client, proxy):
     discovery = Discovery(client)
     found = await asyncio.gather(*map(discovery.resolve, ["po", "Pod", "deploy", "hpa", "events"]))

@@ -13,6 +13,9 @@ from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, CredentialsError, Unreachable
 from tests.cluster.kubeconfigs import Plugin, write_kubeconfig
 from tests.support.proxy import Respond
+from tests.support.versions import needs_self_subject_review
+
+pytestmark = needs_self_subject_review
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 

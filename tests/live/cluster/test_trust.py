@@ -13,6 +13,9 @@ from eventrules.sandbox import ControlPlane
 from eventrules.sandbox.certificates import Authority
 from tests.cluster.kubeconfigs import write_kubeconfig
 from tests.support.forward_proxy import ForwardProxy
+from tests.support.versions import needs_self_subject_review
+
+pytestmark = needs_self_subject_review
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
 

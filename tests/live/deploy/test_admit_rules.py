@@ -11,6 +11,9 @@ from tests.support.cluster import Cluster, pod
 from tests.support.deploy import CHART, ROOT, tool
 from tests.support.offline import run_offline
 from tests.support.reviews import rule_text
+from tests.support.versions import needs_admission_policies
+
+pytestmark = needs_admission_policies
 
 KINDS = ("MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding")
 USUAL = "default-scheduler"

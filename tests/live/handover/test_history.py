@@ -2,6 +2,7 @@
 
 import pytest
 
+from eventrules.sandbox.versions import chosen_version
 from tests.support.backups import RestorableControlPlane
 from tests.support.handover import (
     BOTH,
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.xdist_group("live/handover/history")
 @pytest.fixture(scope="module")
 def control_plane():
     """Its own. With that feature, lists would notice a compaction only after up to 15 s."""
-    flags = {"feature-gates": "ListFromCacheSnapshot=false"}
+    flags = {"feature-gates": "ListFromCacheSnapshot=false"} if chosen_version() >= (1, 34) else {}
     with RestorableControlPlane(api_server_flags=flags) as control_plane:
         yield control_plane
 

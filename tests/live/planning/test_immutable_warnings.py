@@ -3,6 +3,7 @@
 from eventrules.planning.immutable import FIXED
 from tests.support.cluster import PATCH_TYPES, pod
 from tests.support.reviews import manifest, rule, warnings
+from tests.support.versions import needs_scheduling_gates
 
 RBAC = "rbac.authorization.k8s.io"
 OWN = {"key": "own", "operator": "Exists"}
@@ -69,6 +70,7 @@ def refusals(checked):
     return [each for each in warnings(checked) if "this replaces" not in each]
 
 
+@needs_scheduling_gates
 def test_pods_with_and_without_a_gate(cluster, namespace):
     for name, gates in (("plain", []), ("gated", [{"name": "example.com/gate"}])):
         spec = {"schedulerName": "none", "schedulingGates": gates, "tolerations": [OWN]}

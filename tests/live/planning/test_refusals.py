@@ -8,6 +8,7 @@ from tests.support.cluster import node, pod
 from tests.support.merge_checks import dry_patch
 from tests.support.merge_samples import CONFIG_MAP, DEPLOYMENT, NODE, POD, SECRET, SERVICE, samples
 from tests.support.merge_samples import manifest as sample
+from tests.support.versions import needs_scheduling_gates
 
 OWN = {"key": "own", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 5}
 METADATA = [
@@ -58,6 +59,7 @@ def assert_agrees(cluster, resource, live, patches):
     assert (wrong, verdicts) == ([], {True, False})
 
 
+@needs_scheduling_gates
 def test_patches_to_pods(cluster, namespace):
     patches = [{"metadata": each} for each in METADATA] + [{"spec": each} for each in POD_SPECS]
     for name, gates in (("plain", []), ("gated", [{"name": "gate"}])):

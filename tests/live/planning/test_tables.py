@@ -4,11 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from eventrules.planning.catalog import builtin_catalog
 
 ROOT = Path(__file__).parents[3]
 
 
+@pytest.mark.kubernetes("1.34", "the kinds and fields in the tables")
 def test_the_committed_tables_are_what_the_script_generates(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts/generate_tables.py", tmp_path], check=True)
     committed = ROOT / "eventrules/planning/tables"

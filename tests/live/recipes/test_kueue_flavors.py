@@ -14,6 +14,9 @@ from tests.support.recipes import (
     set_labels,
     warnings,
 )
+from tests.support.versions import needs_scheduling_gates
+
+pytestmark = needs_scheduling_gates
 
 GATE = "eventrules.io/placement"
 SPOT = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}

@@ -1,5 +1,8 @@
 from tests.support.cluster import node, pod
 from tests.support.recipes import bound_node, flavor, gates, install_kueue, warnings
+from tests.support.versions import needs_admission_policies
+
+pytestmark = needs_admission_policies
 
 GATE = "eventrules.io/placement"
 FLAVORS = "eventrules.io/flavors"

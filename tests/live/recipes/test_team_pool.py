@@ -2,7 +2,10 @@ import pytest
 
 from tests.support.cluster import node, pod
 from tests.support.recipes import bound_node
+from tests.support.versions import needs_admission_policies
 from tests.support.waiting import wait_for
+
+pytestmark = needs_admission_policies
 
 
 @pytest.fixture

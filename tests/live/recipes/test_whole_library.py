@@ -24,6 +24,7 @@ from tests.support.recipes import (
     terminated,
     warnings,
 )
+from tests.support.versions import needs_admission_policies, needs_scheduling_gates
 
 KILLED = {
     "phase": "Failed",
@@ -31,6 +32,7 @@ KILLED = {
 }
 
 
+@needs_scheduling_gates
 def test_nothing_is_written_to_a_cluster_that_did_not_opt_in(cluster, namespace, recipe, proxy):
     for name in ("livy", "shared-secrets"):
         cluster.new_namespace(name)
@@ -63,6 +65,7 @@ def test_nothing_is_written_to_a_cluster_that_did_not_opt_in(cluster, namespace,
     assert proxy.writes() == []
 
 
+@needs_admission_policies
 def test_no_policy_changes_a_pod_that_did_not_opt_in(cluster):
     home = cluster.new_namespace(labels={"team": "analytics", "eventrules.io/queue": "root.etl"})
     before = cluster.create(driver("before", home))

@@ -1,5 +1,6 @@
 from tests.support.cluster import node
 from tests.support.recipes import bound_node, driver, gates, namespace_named, set_labels, warnings
+from tests.support.versions import needs_scheduling_gates
 
 GATE = "eventrules.io/queue"
 QUEUE = "yunikorn.apache.org/queue"
@@ -10,6 +11,7 @@ def yunikorn_driver(name, namespace, *gate_names, **metadata):
     return driver(name, namespace, **metadata, **spec)
 
 
+@needs_scheduling_gates
 def test_one_patch_sets_the_namespaces_queue_and_removes_that_gate(cluster, recipe, proxy):
     home = cluster.new_namespace(labels={GATE: "root.etl"})
     plain = cluster.create(yunikorn_driver("plain", home, GATE, "example.com/quota"))
@@ -24,6 +26,7 @@ def test_one_patch_sets_the_namespaces_queue_and_removes_that_gate(cluster, reci
     assert cluster.get(other) == other
 
 
+@needs_scheduling_gates
 def test_a_driver_waits_for_its_namespaces_label_and_is_then_bound(cluster, namespace, recipe):
     """No YuniKorn runs here, so the default scheduler takes its place."""
     cluster.create(node("n1"))

@@ -2,6 +2,9 @@ import pytest
 
 from tests.support.cluster import pod
 from tests.support.recipes import driver, gates, warnings
+from tests.support.versions import needs_admission_policies
+
+pytestmark = needs_admission_policies
 
 GATE = "eventrules.io/queue"
 QUEUE = "yunikorn.apache.org/queue"

@@ -7,8 +7,14 @@ import urllib3
 from urllib3.exceptions import HTTPError, NewConnectionError
 
 from eventrules.sandbox import ControlPlane, SandboxError
+from eventrules.sandbox.versions import chosen_version
 from tests.support.cluster import config_map
+from tests.support.versions import needs_self_subject_review
 from tests.support.waiting import wait_for
+
+
+def test_it_runs_the_chosen_version(cluster):
+    assert cluster.expect("GET", "/version")["gitVersion"].startswith(f"v{chosen_version()}")
 
 
 def test_a_restarted_api_server_has_the_same_address_and_data(control_plane, cluster, namespace):
@@ -22,6 +28,7 @@ def test_a_restarted_api_server_has_the_same_address_and_data(control_plane, clu
     assert cluster.get(kept) == kept
 
 
+@needs_self_subject_review
 def test_a_client_certificate_names_its_user(control_plane, cluster):
     certificate, key = control_plane.authority.issue_for_client("reader", "readers")
     user = {"client-certificate": str(certificate), "client-key": str(key)}
