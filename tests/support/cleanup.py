@@ -51,7 +51,8 @@ class Cleanup:
         for item in items:
             self._drop_finalizers(resource, item)
         for namespace in {item.get("namespace") for item in items} & doomed_namespaces:
-            self._cluster.expect("DELETE", f"{root}/namespaces/{namespace}/{plural}", AT_ONCE)
+            # In the query, because Kubernetes 1.25 cannot decode them in this request's body.
+            self._cluster.expect("DELETE", f"{root}/namespaces/{namespace}/{plural}", query=AT_ONCE)
         for item in items:
             if item.get("namespace") not in doomed_namespaces:
                 self._cluster.expect("DELETE", _path(resource, item), AT_ONCE, missing_ok=True)
