@@ -36,8 +36,8 @@ groups:
         annotations:
           summary: "{{ $labels.rule }} is still paused. `eventrules resume` starts it again."
       - alert: EventrulesEventsWereLost
-        # A new leader often counts its losses before its first scrape, which `increase` misses.
-        # The second line covers a new pod, and the third a restart that reaches the same count.
+        # A counter often rises before its first scrape, which `increase` misses. The second line
+        # covers a new pod or rule, and the third a restart that reaches the same count.
         expr: >-
           increase(eventrules_lost_events_total[15m]) > 0
           or eventrules_lost_events_total > 0 unless last_over_time(eventrules_lost_events_total[1h] offset 15m)
@@ -46,7 +46,11 @@ groups:
         annotations:
           summary: "{{ $labels.rule }} has lost UPDATE or DELETE events. See `eventrules status`."
       - alert: EventrulesActionsFail
-        expr: increase(eventrules_actions_total{outcome="failed"}[15m]) > 0
+        # The same three lines as for lost events.
+        expr: >-
+          increase(eventrules_actions_total{outcome="failed"}[15m]) > 0
+          or eventrules_actions_total{outcome="failed"} > 0 unless last_over_time(eventrules_actions_total[1h] offset 15m)
+          or eventrules_actions_total{outcome="failed"} > 0 and ignoring (rule, outcome) time() - eventrules_process_start_time_seconds < 900
         labels: {severity: warning}
         annotations:
           summary: An action of {{ $labels.rule }} has failed. See the Warning Events.
@@ -63,7 +67,11 @@ groups:
         annotations:
           summary: "{{ $value }} objects wait for {{ $labels.rule }}."
       - alert: EventrulesRuleIsSlowed
-        expr: increase(eventrules_slowdowns_total[15m]) > 0
+        # The same three lines as for lost events.
+        expr: >-
+          increase(eventrules_slowdowns_total[15m]) > 0
+          or eventrules_slowdowns_total > 0 unless last_over_time(eventrules_slowdowns_total[1h] offset 15m)
+          or eventrules_slowdowns_total > 0 and ignoring (rule) time() - eventrules_process_start_time_seconds < 900
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.rule }} keeps firing on one object. Something may be undoing it."
