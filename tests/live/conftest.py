@@ -5,6 +5,7 @@ from tests.support.cluster import Cluster
 from tests.support.engine import Engines
 from tests.support.engine_rules import Maps
 from tests.support.proxy import Proxy
+from tests.support.recipes import RULES
 from tests.support.roles import with_printed_roles
 
 
@@ -50,4 +51,26 @@ def least_privileged(cluster, engines, proxy):
     yield lambda text, *options: with_printed_roles(
         cluster, engines, proxy, engines.write(text), *options
     )
+    assert [(each.method, each.path) for each in proxy.requests if each.status == 403] == []
+
+
+@pytest.fixture
+def recipe(cluster, engines, proxy):
+    """`recipe(name)` has `start` and `once`, which run with just the RBAC that `rbac` prints.
+
+    `edits` are replacements in the recipe's text. Without a name, it is the whole folder.
+    `folder` may be that of a release.
+    """
+
+    def prepare(name=None, edits=None, folder=RULES):
+        path = folder / f"{name}.yaml" if name else folder
+        if edits:
+            text = path.read_text()
+            for old, new in edits.items():
+                assert old in text
+                text = text.replace(old, new)
+            path = engines.write(text, path.name)
+        return with_printed_roles(cluster, engines, proxy, path)
+
+    yield prepare
     assert [(each.method, each.path) for each in proxy.requests if each.status == 403] == []

@@ -1,4 +1,4 @@
-"""What takes Kubernetes' own controllers to show. One file, so that they start once."""
+"""What the engine does among Kubernetes' own controllers. One file, so that they start once."""
 
 from functools import partial
 

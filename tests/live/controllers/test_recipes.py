@@ -1,0 +1,208 @@
+"""The recipes whose effect depends on Kubernetes' own controllers."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.support.cluster import config_map, node, pod
+from tests.support.recipes import (
+    application,
+    container_status,
+    deployment,
+    driver,
+    install_spark_operator,
+    install_volcano,
+    namespace_named,
+    secret,
+    set_annotations,
+    set_status,
+    submitted,
+    terminated,
+    workload,
+)
+from tests.support.reviews import manifest
+from tests.support.waiting import wait_for
+
+READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+NO_DEFAULT_LIMIT = {"triggers:": "limit: {count: 100, per: 1s}\ntriggers:"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def volcano(cluster):
+    """The garbage collector looks for new kinds every 30 s, so this is first and its test last."""
+    install_volcano(cluster)
+
+
+def pods(cluster, namespace, count):
+    """Waits until there are that many."""
+    wait_for(lambda: len(cluster.list("v1", "Pod", namespace)) == count)
+    return cluster.list("v1", "Pod", namespace)
+
+
+def job(name, namespace, pod_labels=None):
+    spec = pod(name, None, restartPolicy="Never")["spec"]
+    template = {"metadata": {"labels": pod_labels}, "spec": spec}
+    return manifest(
+        "Job", "batch/v1", {"spec": {"template": template}}, name=name, namespace=namespace
+    )
+
+
+def test_off_hours_removes_the_pods_and_brings_them_back(cluster, namespace, recipe):
+    def run_with_morning_in(hours):
+        start = datetime.now(UTC) + timedelta(hours=hours)
+        window = f"{start:%T}-{start + timedelta(hours=2):%T} UTC"
+        return recipe("off-hours", {"Mon-Fri 07:00-19:00 Europe/Berlin": window}).once()
+
+    opt_in = {"eventrules.io/off-hours": "true"}
+    web = deployment("web", namespace, opt_in)
+    web["spec"]["replicas"] = 2
+    cluster.create(web)
+    cluster.create(workload("StatefulSet", "db", namespace, opt_in))
+    pods(cluster, namespace, 3)
+
+    assert sorted(run_with_morning_in(1).names()) == ["db", "web"]
+    pods(cluster, namespace, 0)
+    run_with_morning_in(-1)
+    apps = [each["metadata"]["labels"]["app"] for each in pods(cluster, namespace, 3)]
+    assert apps == ["db", "web", "web"]
+
+
+def test_configmap_restart_makes_one_rollout_for_one_change(cluster, namespace, recipe):
+    def rollouts():
+        generation = cluster.get(web)["metadata"]["generation"]
+        wait_for(lambda: cluster.get(web)["status"].get("observedGeneration", 0) >= generation)
+        return len(cluster.list("apps/v1", "ReplicaSet", namespace)) - 1
+
+    opt_in = {"eventrules.io/restart": "true"}
+    settings = cluster.create(config_map("settings", namespace, {"mode": "a"}, opt_in))
+    volumes = [{"name": "settings", "configMap": {"name": "settings"}}]
+    web = cluster.create(deployment("web", namespace, opt_in, volumes=volumes))
+    [old] = pods(cluster, namespace, 1)
+    rule = recipe("configmap-restart", {"debounce: 10s": "debounce: 50ms"})
+    engine = rule.start()
+    engine.wait_for_actions(rule="configmap-restart-record")
+    assert rollouts() == 0
+
+    cluster.patch(settings, {"data": {"mode": "b"}})
+    [new] = (each for each in pods(cluster, namespace, 2) if "annotations" in each["metadata"])
+    set_status(cluster, new, READY)
+    wait_for(lambda: cluster.get(old) is None)
+    assert len(engine.stop().actions("done", "configmap-restart")) == 1
+    assert rollouts() == 1
+
+
+def test_ttl_takes_the_pods_of_a_workload_with_it(cluster, namespace, recipe):
+    """A Job's pods outlive it, unless the request asks otherwise."""
+    owners = [job("once", namespace), deployment("web", namespace)]
+    for each in owners:
+        set_annotations(cluster, cluster.create(each), {"eventrules.io/ttl": "0s"})
+    pods(cluster, namespace, 2)
+    assert sorted(recipe("ttl", NO_DEFAULT_LIMIT).once().names()) == ["once", "web"]
+    assert pods(cluster, namespace, 0) == []
+
+
+def test_finished_pods_leaves_the_job_complete(cluster, namespace, recipe):
+    made = cluster.create(job("once", namespace, {"eventrules.io/cleanup": "true"}))
+    [only] = pods(cluster, namespace, 1)
+    ended = [container_status("main", terminated("Completed"))]
+    set_status(cluster, only, {"phase": "Succeeded", "containerStatuses": ended})
+    wait_for(lambda: cluster.get(made)["status"].get("completionTime"))
+    recipe("finished-pods", {"age: 1h": "age: 0s"}).once()
+    pods(cluster, namespace, 0)
+    assert cluster.get(made)["status"]["succeeded"] == 1
+
+
+def test_warnings_to_chat_knows_a_deployment_by_its_real_pod_names(cluster, recipe, endpoint):
+    home = cluster.new_namespace(labels={"eventrules.io/warnings-to-chat": "true"})
+    web = deployment("web", home, nodeSelector={"pool": "absent"})
+    web["spec"]["replicas"] = 2
+    cluster.create(web)
+
+    def warned_pods():
+        events = cluster.list("v1", "Event", home)
+        return {each["involvedObject"]["name"] for each in events if each["type"] == "Warning"}
+
+    wait_for(lambda: len(warned_pods()) == 2)
+    recipe("warnings-to-chat").once(env={"CHAT_WEBHOOK_URL": endpoint.url})
+    [message] = endpoint.requests
+    assert message.json["text"].startswith(f"{home}/web: FailedScheduling")
+
+
+def test_namespace_defaults_sets_a_quota_and_lets_the_namespace_go(cluster, recipe):
+    engine = recipe("namespace-defaults", {'pods: "100"': 'pods: "1"'}).start()
+    home = cluster.new_namespace(labels={"eventrules.io/defaults": "true"})
+    engine.wait_for_actions(3)
+    path = cluster.collection_path("v1", "Pod", home)
+    wait_for(lambda: cluster.list("v1", "ResourceQuota", home)[0]["status"].get("used"))
+    wait_for(lambda: cluster.request("POST", path, pod("first", home))[0] == 201)
+    assert "exceeded quota" in cluster.request("POST", path, pod("second", home))[1]["message"]
+
+    cluster.delete(namespace_named(home))
+    engine.wait_for(lambda: cluster.get(namespace_named(home)) is None)
+    assert [each["outcome"] for each in engine.stop().actions()] == ["done"] * 3
+
+
+def test_secret_copy_cleanup_keeps_the_copies_when_the_sources_namespace_goes(cluster, recipe):
+    origin = cluster.new_namespace("shared-secrets", {"eventrules.io/remove-copies": "true"})
+    home = cluster.new_namespace(labels={"eventrules.io/accept-secrets": "true"})
+    cluster.create(secret("api", origin, {"token": "AA=="}, {"eventrules.io/copy-to": home}))
+    recipe("secret-copy").once()
+    engine = recipe("secret-copy-cleanup", {"debounce: 1m": "debounce: 50ms"}).start()
+
+    cluster.delete(namespace_named(origin))
+    engine.wait_for(lambda: cluster.get(namespace_named(origin)) is None)
+    assert engine.stop().actions() == []
+    assert [each["metadata"]["name"] for each in cluster.list("v1", "Secret", home)] == ["api"]
+
+
+def test_executor_priority_waits_for_the_disruption_budget(cluster, namespace, recipe, proxy):
+    install_spark_operator(cluster)
+    cluster.create(manifest("PriorityClass", "scheduling.k8s.io/v1", {"value": 1}, name="high"))
+    labels = {
+        "spark-role": "executor",
+        "sparkoperator.k8s.io/app-name": "etl",
+        "sparkoperator.k8s.io/submission-id": "current",
+    }
+    executor = cluster.create(pod("executor", namespace, labels, nodeName="elsewhere"))
+    set_status(cluster, executor, READY)
+    spec = {"spec": {"minAvailable": 1, "selector": {"matchLabels": labels}}}
+    budget = cluster.create(
+        manifest("PodDisruptionBudget", "policy/v1", spec, name="etl", namespace=namespace)
+    )
+    wait_for(lambda: cluster.get(budget)["status"]["currentHealthy"] == 1)
+    opt_in = {"eventrules.io/recycle-executors": "all"}
+    etl = application("etl", namespace, opt_in, executor={"priorityClassName": "high"})
+    set_status(cluster, cluster.create(etl), submitted())
+
+    engine = recipe("executor-priority", {"per: 3s": "per: 10ms"}).start()
+    engine.wait_for(lambda: 429 in [each.status for each in proxy.writes("/eviction")])
+    assert "deletionTimestamp" not in cluster.get(executor)["metadata"]
+    replacement = pod("new", namespace, labels, nodeName="elsewhere", priorityClassName="high")
+    set_status(cluster, cluster.create(replacement), READY)
+    engine.wait_for(lambda: "deletionTimestamp" in cluster.get(executor)["metadata"])
+
+
+def test_node_startup_taint_trusts_the_pod_of_a_real_daemon_set(cluster, recipe):
+    starting = {"key": "eventrules.io/starting", "effect": "NoSchedule"}
+    # It keeps the pods of other tests off the node.
+    reserved = {"key": "reserved", "effect": "NoSchedule"}
+    new = cluster.create(node("n1", taints=[starting, reserved]))
+    agent = workload("DaemonSet", "node-agent", "kube-system", tolerations=[{"operator": "Exists"}])
+    agent["spec"]["template"]["metadata"]["labels"]["eventrules.io/untaint"] = "true"
+    engine = recipe("node-startup-taint").start()
+    cluster.create(agent)
+    set_status(cluster, pods(cluster, "kube-system", 1)[0], READY)
+    engine.wait_for_actions()
+    assert cluster.get(new)["spec"]["taints"] == [reserved]
+
+
+def test_volcano_podgroup_is_collected_with_its_driver(cluster, namespace, recipe):
+    def groups():
+        return cluster.list("scheduling.volcano.sh/v1beta1", "PodGroup", namespace)
+
+    annotations = {"scheduling.k8s.io/group-name": "etl"}
+    owner = cluster.create(driver("etl", namespace, None, annotations, schedulerName="volcano"))
+    recipe("volcano-podgroup").once()
+    assert len(groups()) == 1
+    cluster.delete(owner)
+    assert wait_for(lambda: groups() == [])
