@@ -11,13 +11,15 @@ from eventrules.planning.merge.patch import STRATEGIC_MERGE
 from eventrules.planning.refusals import write_faults
 from tests.support.merge_checks import assert_predicted, dry_patch, text
 from tests.support.merge_samples import DEPLOYMENT, NODE, POD, SERVICE, WIDGET, Patches, samples
+from tests.support.versions import needs_scheduling_gates
 
 PATCHES = 200
 DIRECTIVES = ['"delete"', '"replace"', "$setElementOrder", "$deleteFromPrimitiveList"]
 DIRECTIVES += ["$retainKeys", "null"]
 
+WITH_GATES = [pytest.param(each, marks=needs_scheduling_gates) for each in (POD, DEPLOYMENT)]
 pytestmark = pytest.mark.parametrize(
-    "resource", [POD, DEPLOYMENT, SERVICE, NODE, WIDGET], ids=lambda resource: resource.kind
+    "resource", [*WITH_GATES, SERVICE, NODE, WIDGET], ids=lambda resource: resource.kind
 )
 
 
