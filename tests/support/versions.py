@@ -5,6 +5,7 @@ import pytest
 from eventrules.sandbox import SandboxError
 from eventrules.sandbox.versions import DEFAULT_VERSION, chosen_version
 
+needs_aggregated_discovery = pytest.mark.kubernetes("1.27", "aggregated discovery")
 needs_scheduling_gates = pytest.mark.kubernetes("1.27", "scheduling gates")
 needs_self_subject_review = pytest.mark.kubernetes("1.28", "SelfSubjectReview")
 needs_admission_policies = pytest.mark.kubernetes("1.34", "MutatingAdmissionPolicy")

@@ -6,6 +6,7 @@ from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError
 from eventrules.planning.catalog import UnknownResource
 from tests.support.proxy import Respond
+from tests.support.versions import needs_aggregated_discovery
 from tests.support.waiting import wait_for
 
 
@@ -20,7 +21,7 @@ def old_server(proxy):
     return lambda: proxy.inject(ignore_accept, times=None)
 
 
-@pytest.mark.kubernetes("1.27", "aggregated discovery")
+@needs_aggregated_discovery
 async def test_concurrent_callers_share_two_requests(client, proxy):
     discovery = Discovery(client)
     found = await asyncio.gather(*map(discovery.resolve, ["po", "Pod", "deploy", "hpa", "events"]))
@@ -74,6 +75,7 @@ async def test_an_unavailable_api_service_is_tolerated(client, cluster):
     assert (await Discovery(client).resolve("deployments")).group == "apps"
 
 
+@needs_aggregated_discovery
 async def test_a_miss_refreshes_at_most_once_a_second(client, proxy, cluster):
     now = 0
     discovery = Discovery(client, lambda: now)

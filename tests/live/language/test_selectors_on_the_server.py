@@ -1,5 +1,7 @@
 """Our selectors choose, and refuse, exactly what the API server does."""
 
+import pytest
+
 from eventrules.language.errors import LanguageError
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from tests.support.cluster import config_map, node, pod
@@ -44,6 +46,7 @@ def test_each_label_operator_with_the_label_present_absent_and_empty(cluster, na
         assert chosen_by_server(cluster, path, "labelSelector", str(selector)) == expected, text
 
 
+@pytest.mark.kubernetes("1.28", "the field selector spec.hostNetwork")
 def test_field_selectors_and_their_special_cases(cluster, namespace):
     template = {"metadata": {"labels": {"a": "b"}}, "spec": pod("a", namespace)["spec"]}
     job_spec = {"template": {"spec": {**template["spec"], "restartPolicy": "Never"}}}
