@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from random import Random
 
+import pytest
+
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.discovery import Discovery
@@ -51,6 +53,7 @@ class Specs:
         return {key: value for key, value in fields.items() if self._random.random() < 0.6}
 
 
+@pytest.mark.kubernetes("1.29", "the order in which an apply merges a set")
 async def test_a_patch_merges_declared_lists_as_an_apply_does(cluster, namespace):
     cluster.install_crd(GROUP, "Gadget", "gadgets", schema=SCHEMA)
     async with connect(load_credentials(cluster.kubeconfig, None)) as client:

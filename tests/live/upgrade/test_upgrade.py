@@ -6,7 +6,6 @@ import re
 import pytest
 
 from tests.support.etcd import restore
-from tests.support.versions import needs_scheduling_gates
 from tests.upgrade.release import RELEASES, identity
 from tests.upgrade.stage import Stage, outcomes, snapshot
 
@@ -22,7 +21,7 @@ def stage(release, cluster, engines, proxy, endpoint):
     return Stage(release, cluster, engines, proxy, endpoint)
 
 
-@needs_scheduling_gates
+@pytest.mark.kubernetes("1.34", "the stored forms that the release recorded")
 def test_its_rules_do_the_same_under_its_roles(release, cluster, proxy, stage):
     """The uids are the same, so the labels, generated names and keys must be too."""
     before, after, run = release.objects("before"), release.objects("after"), release.read("run")
