@@ -9,7 +9,7 @@ from eventrules.sandbox.errors import SandboxError
 VERSION_VARIABLE = "EVENTRULES_SANDBOX_VERSION"
 
 
-class Version(NamedTuple):
+class KubernetesVersion(NamedTuple):
     """It compares with a shorter tuple too, as in `version >= (1, 27)`."""
 
     major: int
@@ -20,10 +20,10 @@ class Version(NamedTuple):
         return f"{self.major}.{self.minor}.{self.patch}"
 
 
-DEFAULT_VERSION = Version(1, 34, 3)
+DEFAULT_VERSION = KubernetesVersion(1, 34, 3)
 
 
-def chosen_version() -> Version:
+def chosen_version() -> KubernetesVersion:
     text = os.environ.get(VERSION_VARIABLE) or str(DEFAULT_VERSION)
     numbers = re.fullmatch(r"v?([0-9]+)\.([0-9]+)\.([0-9]+)", text)
     if not numbers:
@@ -31,4 +31,4 @@ def chosen_version() -> Version:
             f"{VERSION_VARIABLE} is {text!r}, which is not a full Kubernetes version.\n"
             f"Give three numbers, such as 1.29.4, or unset it to run {DEFAULT_VERSION}."
         )
-    return Version(*map(int, numbers.groups()))
+    return KubernetesVersion(*map(int, numbers.groups()))
