@@ -89,6 +89,7 @@ def test_a_count_that_changes_just_before_the_patch_is_the_one_saved(
     assert counts(cluster, web) == [(0, "7")]
 
 
+@pytest.mark.kubernetes("1.27", "persistentVolumeClaimRetentionPolicy")
 def test_a_stateful_set_that_would_lose_its_volumes_stays_up(cluster, off_hours, create):
     db = create(
         "db", 2, "StatefulSet", persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"}

@@ -34,7 +34,7 @@ def test_a_warning_that_many_writes_draw_is_logged_once_with_its_rule(engines, m
     engine = engines.once(rule(pod_that_repeats("TWICE"), name="repeats"))
     [warning] = warnings_of(engine)
     assert maps.names("Pod") == ["a", "b", "c"]
-    assert "repeats" in warning and "TWICE" in warning and "TWICE" in warning
+    assert "repeats" in warning and "TWICE" in warning
 
 
 def test_a_warning_about_a_write_with_secret_data_is_withheld(cluster, namespace, engines, maps):
