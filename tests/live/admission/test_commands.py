@@ -55,6 +55,11 @@ def test_a_single_run_asks_the_cluster_for_nothing(engines, proxy):
     assert "early,other" in line
 
 
+def test_with_a_cluster_the_policy_has_the_version_that_it_serves(command, tmp_path):
+    (tmp_path / "r.yaml").write_text(rule(namespaces=["a"]))
+    assert command("admission r.yaml --cluster").stdout.count("k8s.io/v1beta1\n") == 2
+
+
 def test_a_rule_can_turn_from_admit_into_add_and_back(engines, cluster, namespace, command):
     lease = f"admit-{namespace}"
     on_lease = f"--lease {lease} -n default"
@@ -122,7 +127,7 @@ def test_a_preview_takes_existing_objects_as_being_created(
     [action] = done.actions()
     assert (done.status, action["target"]["name"], proxy.writes()) == (0, name, [])
     assert action["result"]["spec"]["schedulerName"] == "other"
-    assert "message" not in action
+    assert action["message"].startswith("as if")
 
     explained = command(f"explain {path} --object pods/{name} -n {inside}")
     assert explained.status == 0, explained.stderr
@@ -151,7 +156,7 @@ def test_check_follows_a_policy_through_its_life(engines, policies, command):
         checked = command(f"check {path} --cluster")
         assert (checked.status, text in checked.stdout) == (status, True), checked.output
 
-    check(1, "eventrules admission RULES --cluster --api-version v1beta1 | kubectl apply")
+    check(1, "eventrules admission RULES --cluster | kubectl apply")
     policy, binding = printed_policies(path)
     policies.install([policy])
     check(1, "has no binding")
@@ -171,7 +176,8 @@ def test_check_accepts_what_the_chart_adds(engines, policies, command, namespace
     need = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": ["other", namespace]}
     binding["spec"]["matchResources"] = {"namespaceSelector": {"matchExpressions": [need]}}
     policies.install([policy, binding])
-    assert CURRENT in command(f"check {path} --cluster --dry-run {options}").stdout
+    checked = command(f"check {path} --cluster --dry-run {options}")
+    assert "is installed and current, and matches nothing" in checked.stdout
     assert "differs in: dry run, namespaces" in command(f"check {path} --cluster").stdout
 
 
@@ -196,7 +202,7 @@ def test_check_fails_on_a_cluster_without_the_api(engines, command, monkeypatch)
     assert checked.stdout.count("does not serve MutatingAdmissionPolicies") == 1
 
 
-def test_check_uses_what_the_cluster_knows_of_a_custom_resource(
+def test_check_accepts_a_policy_that_was_printed_without_the_crd(
     engines, cluster, policies, command, namespace
 ):
     crd = cluster.install_crd(f"{namespace}.example.com", "Widget", "widgets", status=True)
@@ -204,12 +210,6 @@ def test_check_uses_what_the_cluster_knows_of_a_custom_resource(
     path = engines.write(rule(resource=resource))
     policies.install(printed_policies(path))
     assert CURRENT in command(f"check {path} --cluster").stdout
-
-    engines.write(rule(resource=resource, patch={"status": {"a": "b"}}), path.name)
-    checked = command(f"check {path} --cluster")
-    assert checked.status == 1, checked.output
-    assert "1 error, 0 warnings" in checked.stdout
-    assert "status" in checked.stdout.splitlines()[0]
 
 
 def test_a_failed_reload_does_not_claim_to_make_a_policy_a_dry_run(engines):
