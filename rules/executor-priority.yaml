@@ -9,7 +9,7 @@
 # Change: the limit, which all applications share.
 # Cannot: change a pod's class. The operator's webhook gives it to the replacements, and without
 #   operator 2.5 and its PartialRestart gate the edit itself restarts the application. Taking the
-#   class away removes nothing.
+#   class away removes nothing. After a crash it starts again, on the executors that are left.
 # Trust: whoever can edit an application can have its executors removed.
 name: executor-priority
 watch:

@@ -7,7 +7,7 @@
 #   with commas, in the annotation eventrules.io/flavors. placement-gate can add the gate.
 # Change: nothing. Label each flavor that pods may name with eventrules.io/placement=allowed.
 # Cannot: reserve quota, place by topology, or place a pod that Kueue manages or that was created
-#   without the gate.
+#   without the gate. After a restart it warns again about such a pod, if the Warning has expired.
 # Trust: a pod in any namespace may name any allowed flavor.
 name: kueue-flavors
 watch:

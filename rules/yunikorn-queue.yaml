@@ -4,7 +4,8 @@
 # Opt in: create the driver with schedulerName: yunikorn and the scheduling gate eventrules.io/queue.
 #   yunikorn-scheduler can set both.
 # Change: nothing. Name the queue in each namespace's label eventrules.io/queue.
-# Cannot: move a driver that YuniKorn has seen. Gates need YuniKorn 1.7.
+# Cannot: move a driver that YuniKorn has seen. Gates need YuniKorn 1.7. After a restart it warns
+#   again about a driver with no queue, if the Warning has expired.
 # Trust: whoever can label a namespace picks its queue, and a driver without the gate picks its
 #   own. Only YuniKorn's ACLs keep a tenant out of a queue.
 name: yunikorn-queue

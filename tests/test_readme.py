@@ -11,6 +11,8 @@ from tests.support.offline import run_offline
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OTHERS = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+OTHERS += sorted([*ROOT.glob("eventrules/**/README.md"), *ROOT.glob("tests/**/README.md")])
 FENCED = re.findall(r"```(\w+)\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)
 BLOCKS = dict(FENCED)
 LIVY, NIGHTLY, APPROVED = (text for language, text in FENCED if language == "yaml")
@@ -55,7 +57,7 @@ def test_every_page_is_listed():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + OTHERS, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):

@@ -1,6 +1,6 @@
 """The Lease's annotations: the state that the leader saves, and the pauses that people set.
 
-The state is stored data. docs/saved-state.md describes its format.
+The state is stored data. tests/upgrade/states/README.md describes its format.
 """
 
 from collections.abc import Mapping

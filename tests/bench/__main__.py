@@ -1,4 +1,4 @@
-"""Races eventrules against its peers on a throwaway control plane. See docs/performance.md.
+"""Races eventrules against its peers on a throwaway control plane. See README.md beside this file.
 
 Examples:
   make bench

@@ -1,4 +1,4 @@
-"""The commands in docs/performance.md take too long to run, so they are only parsed."""
+"""The commands in README.md and docs/performance.md take too long to run, so they are only parsed."""
 
 import re
 import sys
@@ -11,10 +11,11 @@ from tests.bench.__main__ import parse
 from tests.bench.scenarios import SCENARIOS
 
 PAGE = (Path(__file__).parents[2] / "docs/performance.md").read_text(encoding="utf-8")
+METHOD = Path(__file__).with_name("README.md").read_text(encoding="utf-8")
 
 
 def test_the_benchmark_takes_the_options_shown():
-    calls = re.findall(r'^make bench ARGS="(.*)"', PAGE, re.MULTILINE)
+    calls = re.findall(r'^make bench ARGS="(.*)"', METHOD, re.MULTILINE)
     parsed = [parse([*call.split(), "--peers-python", sys.executable]) for call in calls]
     assert any(options.reuse and options.profile for options in parsed)
 
@@ -27,5 +28,5 @@ def test_each_deployment_shown_has_its_own_lease():
 
 
 def test_the_scenarios_and_their_rounds_are_those_that_run():
-    listed = dict(re.findall(r"^\| `([a-z-]+)` \| (\d+) \|", PAGE, re.MULTILINE))
+    listed = dict(re.findall(r"^\| `([a-z-]+)` \| (\d+) \|", METHOD, re.MULTILINE))
     assert listed == {name: str(stages[0].rounds) for name, stages in SCENARIOS.items()}

@@ -21,7 +21,7 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, statuses):
         first, _, rest = block.partition("\n")
         if language == "yaml":
             (tmp_path / first.removeprefix("# ")).write_text(block, encoding="utf-8")
-        else:
+        elif language == "console":  # The tutorial's `sh` blocks need a cluster.
             finished = run_offline(tmp_path, first.removeprefix("$ eventrules "))
             assert finished.output == rest, first
             seen.append(finished.status)

@@ -25,8 +25,19 @@ def roles(done):
 
 def test_the_manual_shows_the_livy_role():
     page = (ROOT / "docs/security.md").read_text()
-    call, shown = re.search(r"\$ eventrules rbac (.*?)\n(.*?)```", page, re.S).groups()
-    assert Process("rbac", *call.split(), cwd=ROOT).wait().stdout == shown
+    call = re.search(r"^eventrules rbac (.*)", page, re.M)[1]
+    role, binding = yaml.safe_load_all(Process("rbac", *call.split(), cwd=ROOT).wait().stdout)
+    said = re.search(r"they grant (.*?) on\spods, and (.*?) on Events, in `(\w+)`", page, re.S)
+    assert {each["resources"][0]: each["verbs"] for each in role["rules"]} == {
+        "pods": re.findall(r"`(\w+)`", said[1]),
+        "events": re.findall(r"`(\w+)`", said[2]),
+    }
+    assert role["metadata"] == {"name": "eventrules:ops:eventrules", "namespace": said[3]}
+    assert (binding["kind"], binding["metadata"]) == ("RoleBinding", role["metadata"])
+    assert binding["roleRef"]["name"] == role["metadata"]["name"]
+    assert binding["subjects"] == [
+        {"kind": "ServiceAccount", "name": "eventrules", "namespace": "ops"}
+    ]
 
 
 def test_the_lease_is_in_the_accounts_namespace():

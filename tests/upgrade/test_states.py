@@ -15,7 +15,7 @@ from tests.support.model import Server, World, parse
 from tests.support.virtual_time import on_virtual_time
 
 STATES = Path(__file__).parent / "states"
-PAGE = Path(__file__).parents[2] / "docs" / "saved-state.md"
+PAGE = Path(__file__).parent / "states" / "README.md"
 
 
 def read(text):

@@ -6,7 +6,9 @@ import pytest
 
 from tests.support.admission import Policies, printed_policies
 from tests.support.offline import run_offline
+from tests.support.versions import needs_admission_policies
 
+pytestmark = needs_admission_policies
 MARK = {"annotations": {"marked": "yes"}}
 LABELS = {"app": "a"}
 CONTAINER = {"name": "c", "image": "i"}

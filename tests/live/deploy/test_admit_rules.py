@@ -107,7 +107,7 @@ def test_a_cluster_without_the_api_is_refused_only_if_a_policy_is_wanted(printed
 
 
 def manuals_command(start):
-    page = (ROOT / "docs/install.md").read_text().replace("\\\n", "")
+    page = (ROOT / "docs/admission.md").read_text().replace("\\\n", "")
     return shlex.split(re.search(rf"kubectl ({start}.*)", page)[1].replace("/v1/", "/v1beta1/"))
 
 
@@ -121,5 +121,5 @@ def test_the_manuals_commands_prune_and_spare_helms_policies(
         (tmp_path / "policies.yaml").write_text(policies)
         cluster.kubectl(*manuals_command("apply --filename policies.yaml"))
         assert installed(cluster) == [*names, "helms"]
-    cluster.kubectl(*manuals_command("delete mutating"))
+    cluster.kubectl(*manuals_command("delete mutatingadmissionpolicybindings,"))
     assert installed(cluster) == ["helms"]

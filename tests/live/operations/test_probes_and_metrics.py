@@ -91,6 +91,9 @@ def test_the_page_lists_every_metric_with_its_type_and_labels(engines):
         served[name] = (family.type, labels)
     rows = re.findall(r"^\| `(eventrules_\w+)` \| (\w+) \|([^|]*)\|", PAGE.read_text(), re.M)
     listed = {name: (kind, set(re.findall(r"`(\w+)`", labels))) for name, kind, labels in rows}
+    process = re.search(r"prefix `(\w+)`: (.*?)\.", PAGE.read_text(), re.S)
+    for name in re.findall(r"`(\w+)`", process[2]):
+        listed[process[1] + name] = ("counter" if name.endswith("_total") else "gauge", set())
     assert listed == served
 
 
