@@ -14,7 +14,9 @@ from tests.support.recipes import (
     set_status,
     submitted,
 )
+from tests.support.versions import needs_scheduling_gates
 
+pytestmark = needs_scheduling_gates
 PAGE = read_page()
 TEMPLATES = {name: yaml.safe_load(text) for name, text in PAGE.templates.items()}
 
