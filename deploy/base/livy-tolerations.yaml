@@ -10,7 +10,8 @@ watch:
   events: [ADD]
 filter:
   prefix: livy-session-
-  # The prefix misses named sessions and batches. To catch them too, use this in its place:
+  # The prefix misses named sessions, batches, and the executors of a job that sets its appName.
+  # To match every Spark pod, use `labels: spark-role` in its place. To match all of Livy's:
   # labels: spark-app-tag
   when: "!(object.spec.nodeName)"
 triggers:

@@ -1,4 +1,4 @@
-"""The commands in README.md and docs/performance.md take too long to run, so they are only parsed."""
+"""The documented benchmark commands take too long to run, so they are only parsed."""
 
 import re
 import sys
