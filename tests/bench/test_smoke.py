@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.live
+@pytest.mark.kubernetes("1.29", "API Priority and Fairness v1")
 def test_every_scenario_runs_and_is_reported(tmp_path):
     options = ["--scale", "0.002", "--rounds", "1", "--engines", "floor", "eventrules"]
     options += ["--scenarios", *SCENARIOS, "--out", tmp_path, "--peers-python", sys.executable]

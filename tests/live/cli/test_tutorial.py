@@ -32,7 +32,7 @@ def test_the_rule_acts_once_for_each_name_and_can_be_paused(cluster, control_pla
     call = re.search(r"`eventrules (run .* --leader-elect)`", PAGE)[1]
     engine = Process(*call.split(), env=env, cwd=tmp_path)
     try:
-        engine.wait_for_log("watching")
+        engine.wait_for_log("listed")
         assert re.search(r"spot-2 +paused", shell(pausing))
         assert "paused" not in shell("eventrules status")
     finally:

@@ -82,4 +82,6 @@ async def test_an_event_is_renewed_while_its_cause_stands(
     assert len(set(renewed)) == 1
     assert events_on("mended") == []
     assert sorted(troubles.names) == ["broken", "mended"]
-    assert {each.method for each in proxy.requests if "/events" in each.path} == {"POST"}
+    assert {each.method for each in proxy.requests if f"{namespace}/events" in each.path} == {
+        "POST"
+    }

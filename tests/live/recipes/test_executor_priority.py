@@ -150,7 +150,7 @@ def test_a_disruption_budget_holds_an_eviction_back(
             "apiVersion": "policy/v1",
             "kind": "PodDisruptionBudget",
             "metadata": {"name": "executors", "namespace": namespace},
-            "spec": {"minAvailable": 1, "selector": {}},
+            "spec": {"minAvailable": 1, "selector": {"matchLabels": {"spark-role": "executor"}}},
         }
     )
     set_status(cluster, budget, {"observedGeneration": 1, "disruptionsAllowed": 0})

@@ -41,6 +41,7 @@ def test_a_driver_waits_for_its_namespaces_label_and_is_then_bound(cluster, name
     assert cluster.get(waiting)["metadata"]["labels"][QUEUE] == "root.etl"
 
 
+@needs_scheduling_gates
 def test_an_ungated_driver_without_a_queue_is_only_warned_once(cluster, recipe):
     home = cluster.new_namespace(labels={GATE: "root.etl"})
     pods = [
