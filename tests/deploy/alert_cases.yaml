@@ -5,17 +5,18 @@ tests:
   - name: One installation goes away, while another only replaces its pod
     interval: 1m
     input_series:
-      - {series: 'eventrules_leader{job="gone",pod="a"}', values: 1x9 stale}
-      - {series: 'eventrules_leader{job="well",pod="b"}', values: 1x9 stale}
-      - {series: 'eventrules_leader{job="well",pod="c"}', values: _x12 1x3}
+      - {series: 'eventrules_leader{namespace="gone",job="j",pod="a"}', values: 1x9 stale}
+      - {series: 'eventrules_leader{namespace="gone",job="other",pod="d"}', values: 1x15}
+      - {series: 'eventrules_leader{namespace="well",job="j",pod="b"}', values: 1x9 stale}
+      - {series: 'eventrules_leader{namespace="well",job="j",pod="c"}', values: _x12 1x3}
     alert_rule_test:
       - {alertname: EventrulesDown, eval_time: 14m, exp_alerts: []}
       - alertname: EventrulesDown
         eval_time: 15m
         exp_alerts:
-          - exp_labels: {severity: critical, job: gone}
+          - exp_labels: {severity: critical, namespace: gone, job: j}
             exp_annotations:
-              summary: No replica of gone answers any more, so no rule runs.
+              summary: No replica of j answers any more, so no rule runs.
 
   - name: Nothing is scraped
     interval: 1m
@@ -33,15 +34,16 @@ tests:
   - name: One installation has only standbys, while another hands over
     interval: 1m
     input_series:
-      - {series: 'eventrules_leader{job="stuck",pod="a"}', values: 1x4 0x9}
-      - {series: 'eventrules_leader{job="well",pod="b"}', values: 1x4 0x9}
-      - {series: 'eventrules_leader{job="well",pod="c"}', values: 0x5 1x9}
+      - {series: 'eventrules_leader{namespace="stuck",job="j",pod="a"}', values: 1x4 0x9}
+      - {series: 'eventrules_leader{namespace="stuck",job="other",pod="d"}', values: 1x15}
+      - {series: 'eventrules_leader{namespace="well",job="j",pod="b"}', values: 1x4 0x9}
+      - {series: 'eventrules_leader{namespace="well",job="j",pod="c"}', values: 0x5 1x9}
     alert_rule_test:
       - {alertname: EventrulesHasNoLeader, eval_time: 6m, exp_alerts: []}
       - alertname: EventrulesHasNoLeader
         eval_time: 7m
         exp_alerts:
-          - exp_labels: {severity: critical, job: stuck}
+          - exp_labels: {severity: critical, namespace: stuck, job: j}
             exp_annotations:
               summary: No replica holds the Lease, so no rule runs.
 
@@ -82,6 +84,7 @@ tests:
       - {series: 'eventrules_lost_events_total{pod="new",rule="a"}', values: _x30 1x30}
       - {series: 'eventrules_lost_events_total{pod="restarts",rule="a"}', values: 1x60}
       - {series: 'eventrules_lost_events_total{pod="steady",rule="a"}', values: 1x60}
+      - {series: 'eventrules_lost_events_total{pod="unscraped",rule="a"}', values: 1x4 _x20 1x35}
       - {series: 'eventrules_lost_events_total{pod="clean",rule="a"}', values: _x30 0x30}
       - {series: 'eventrules_process_start_time_seconds{pod="restarts"}', values: 0x29 1800x30}
       - {series: 'eventrules_process_start_time_seconds{pod="clean"}', values: _x30 1800x30}
@@ -89,7 +92,7 @@ tests:
       - {alertname: EventrulesEventsWereLost, eval_time: 29m, exp_alerts: []}
       - alertname: EventrulesEventsWereLost
         eval_time: 31m
-        exp_alerts:
+        exp_alerts: &EventrulesEventsWereLost
           - exp_labels: {severity: warning, pod: rises, rule: a}
             exp_annotations:
               summary: a has lost UPDATE or DELETE events. See `eventrules status`.
@@ -99,6 +102,7 @@ tests:
           - exp_labels: {severity: warning, pod: restarts, rule: a}
             exp_annotations:
               summary: a has lost UPDATE or DELETE events. See `eventrules status`.
+      - {alertname: EventrulesEventsWereLost, eval_time: 43m, exp_alerts: *EventrulesEventsWereLost}
       - {alertname: EventrulesEventsWereLost, eval_time: 46m, exp_alerts: []}
 
   - name: Actions fail, also before the first scrape of a series or a process
@@ -108,6 +112,7 @@ tests:
       - {series: 'eventrules_actions_total{pod="new",rule="a",outcome="failed"}', values: _x30 1x30}
       - {series: 'eventrules_actions_total{pod="restarts",rule="a",outcome="failed"}', values: 1x60}
       - {series: 'eventrules_actions_total{pod="steady",rule="a",outcome="failed"}', values: 1x60}
+      - {series: 'eventrules_actions_total{pod="unscraped",rule="a",outcome="failed"}', values: 1x4 _x20 1x35}
       - {series: 'eventrules_actions_total{pod="clean",rule="a",outcome="failed"}', values: _x30 0x30}
       - {series: 'eventrules_actions_total{pod="clean",rule="a",outcome="done"}', values: _x30 1+1x30}
       - {series: 'eventrules_process_start_time_seconds{pod="restarts"}', values: 0x29 1800x30}
@@ -116,7 +121,7 @@ tests:
       - {alertname: EventrulesActionsFail, eval_time: 29m, exp_alerts: []}
       - alertname: EventrulesActionsFail
         eval_time: 31m
-        exp_alerts:
+        exp_alerts: &EventrulesActionsFail
           - exp_labels: {severity: warning, pod: rises, rule: a, outcome: failed}
             exp_annotations:
               summary: An action of a has failed. See the Warning Events.
@@ -126,6 +131,7 @@ tests:
           - exp_labels: {severity: warning, pod: restarts, rule: a, outcome: failed}
             exp_annotations:
               summary: An action of a has failed. See the Warning Events.
+      - {alertname: EventrulesActionsFail, eval_time: 43m, exp_alerts: *EventrulesActionsFail}
       - {alertname: EventrulesActionsFail, eval_time: 46m, exp_alerts: []}
 
   - name: A rule is slowed, also before the first scrape of a series or a process
@@ -135,6 +141,7 @@ tests:
       - {series: 'eventrules_slowdowns_total{pod="new",rule="a"}', values: _x30 1x30}
       - {series: 'eventrules_slowdowns_total{pod="restarts",rule="a"}', values: 1x60}
       - {series: 'eventrules_slowdowns_total{pod="steady",rule="a"}', values: 1x60}
+      - {series: 'eventrules_slowdowns_total{pod="unscraped",rule="a"}', values: 1x4 _x20 1x35}
       - {series: 'eventrules_slowdowns_total{pod="clean",rule="a"}', values: _x30 0x30}
       - {series: 'eventrules_process_start_time_seconds{pod="restarts"}', values: 0x29 1800x30}
       - {series: 'eventrules_process_start_time_seconds{pod="clean"}', values: _x30 1800x30}
@@ -142,7 +149,7 @@ tests:
       - {alertname: EventrulesRuleIsSlowed, eval_time: 29m, exp_alerts: []}
       - alertname: EventrulesRuleIsSlowed
         eval_time: 31m
-        exp_alerts:
+        exp_alerts: &EventrulesRuleIsSlowed
           - exp_labels: {severity: warning, pod: rises, rule: a}
             exp_annotations:
               summary: a keeps firing on one object. Something may be undoing it.
@@ -152,6 +159,7 @@ tests:
           - exp_labels: {severity: warning, pod: restarts, rule: a}
             exp_annotations:
               summary: a keeps firing on one object. Something may be undoing it.
+      - {alertname: EventrulesRuleIsSlowed, eval_time: 43m, exp_alerts: *EventrulesRuleIsSlowed}
       - {alertname: EventrulesRuleIsSlowed, eval_time: 46m, exp_alerts: []}
 
   - name: Objects keep failing, while another rule recovers and a third is paused

@@ -138,7 +138,10 @@ def test_the_manuals_values_reach_the_pod_and_the_service_monitor():
     values = re.search(
         r"```yaml\n# values.yaml\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.S
     )[1]
-    objects, given = chart(values=values), yaml.safe_load(values)
+    objects, given = (
+        chart(values=values + "serviceMonitor: {enabled: true}"),
+        yaml.safe_load(values),
+    )
     deployment, service = only("Deployment", objects), only("Service", objects)
     [container] = pod_spec(objects)["containers"]
     assert (deployment["spec"]["replicas"], container["env"]) == (2, given["env"])

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
-from eventrules.sandbox import ControlPlane
+from eventrules.sandbox import ControlPlane, SandboxError
 from tests.soak.chaos import Chaos
 from tests.soak.churn import Churn
 from tests.soak.counters import Counters
@@ -139,4 +139,7 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except SandboxError as error:
+        sys.exit(f"error: {error}")

@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -50,7 +51,7 @@ def passes(scenario, page, engine_command):
     try:
         with new_testbed(spark, page, engine_command) as testbed:
             scenario.check(testbed, scenario.command)
-    except CheckError as error:
+    except (CheckError, AssertionError) as error:  # The shared test helpers assert.
         print(f"error: {error}", file=sys.stderr)
         return False
     print(f"Passed in {time.monotonic() - began:.0f} s. The sandbox is gone.")
@@ -71,6 +72,7 @@ def main():
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)  # Stay in order with the engine's output.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So an install cleans up too.
     try:
         main()
     except (EventrulesError, subprocess.CalledProcessError) as error:

@@ -8,7 +8,7 @@ import yaml
 from tests.spark.errors import CheckError
 from tests.support.engine import COMMAND
 
-STOP_TIMEOUT = 30
+ONCE_TIMEOUT, STOP_TIMEOUT = 120, 30
 
 
 class Engine:
@@ -34,7 +34,11 @@ class Engine:
 
     def run_once(self, name, rules):
         self.start(name, rules, "--once")
-        if status := self._process.wait():
+        try:
+            status = self._process.wait(ONCE_TIMEOUT)
+        except subprocess.TimeoutExpired:
+            raise CheckError(f"the engine has not exited after {ONCE_TIMEOUT} s") from None
+        if status:
             raise CheckError(f"the engine exited with {status}")
         self._process = None
 

@@ -10,6 +10,7 @@ RULES = ROOT / "rules"
 NAMES = sorted(path.stem for path in RULES.glob("*.yaml") if not path.stem.endswith(".test"))
 FIRST_RULES = ROOT / "tests/upgrade/releases/0.1.0/rules"
 LONG_AGO = "2020-01-01T00:00:00Z"
+READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
 def install_kueue(cluster):
@@ -76,6 +77,17 @@ def deployment(name, namespace, labels=None, **pod_spec):
 def workload(kind, name, namespace, labels=None, **pod_spec):
     """A Deployment, StatefulSet or DaemonSet."""
     return {**deployment(name, namespace, labels, **pod_spec), "kind": kind}
+
+
+def job(pod_labels=None, **metadata):
+    spec = pod("unused", None, restartPolicy="Never")["spec"]
+    template = {"metadata": {"labels": pod_labels or {}}, "spec": spec}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": metadata,
+        "spec": {"template": template},
+    }
 
 
 def secret(name, namespace, data, annotations=None, labels=None, type="Opaque"):

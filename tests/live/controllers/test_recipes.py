@@ -4,14 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.cluster import config_map, node, pod
+from tests.support.cluster import config_map, node, pod, priority_class
 from tests.support.recipes import (
+    READY,
     application,
     container_status,
     deployment,
     driver,
     install_spark_operator,
     install_volcano,
+    job,
     namespace_named,
     secret,
     set_annotations,
@@ -23,7 +25,8 @@ from tests.support.recipes import (
 from tests.support.reviews import manifest
 from tests.support.waiting import wait_for
 
-READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+# It keeps the pods of other tests off a node.
+RESERVED = {"key": "reserved", "effect": "NoSchedule"}
 NO_DEFAULT_LIMIT = {"triggers:": "limit: {count: 100, per: 1s}\ntriggers:"}
 
 
@@ -37,14 +40,6 @@ def pods(cluster, namespace, count):
     """Waits until there are that many."""
     wait_for(lambda: len(cluster.list("v1", "Pod", namespace)) == count)
     return cluster.list("v1", "Pod", namespace)
-
-
-def job(name, namespace, pod_labels=None):
-    spec = pod(name, None, restartPolicy="Never")["spec"]
-    template = {"metadata": {"labels": pod_labels}, "spec": spec}
-    return manifest(
-        "Job", "batch/v1", {"spec": {"template": template}}, name=name, namespace=namespace
-    )
 
 
 def test_off_hours_removes_the_pods_and_brings_them_back(cluster, namespace, recipe):
@@ -93,7 +88,7 @@ def test_configmap_restart_makes_one_rollout_for_one_change(cluster, namespace, 
 
 def test_ttl_takes_the_pods_of_a_workload_with_it(cluster, namespace, recipe):
     """A Job's pods outlive it, unless the request asks otherwise."""
-    owners = [job("once", namespace), deployment("web", namespace)]
+    owners = [job(name="once", namespace=namespace), deployment("web", namespace)]
     for each in owners:
         set_annotations(cluster, cluster.create(each), {"eventrules.io/ttl": "0s"})
     pods(cluster, namespace, 2)
@@ -102,7 +97,7 @@ def test_ttl_takes_the_pods_of_a_workload_with_it(cluster, namespace, recipe):
 
 
 def test_finished_pods_leaves_the_job_complete(cluster, namespace, recipe):
-    made = cluster.create(job("once", namespace, {"eventrules.io/cleanup": "true"}))
+    made = cluster.create(job({"eventrules.io/cleanup": "true"}, name="once", namespace=namespace))
     [only] = pods(cluster, namespace, 1)
     ended = [container_status("main", terminated("Completed"))]
     set_status(cluster, only, {"phase": "Succeeded", "containerStatuses": ended})
@@ -157,12 +152,13 @@ def test_secret_copy_cleanup_keeps_the_copies_when_the_sources_namespace_goes(cl
 
 def test_executor_priority_waits_for_the_disruption_budget(cluster, namespace, recipe, proxy):
     install_spark_operator(cluster)
-    cluster.create(manifest("PriorityClass", "scheduling.k8s.io/v1", {"value": 1}, name="high"))
+    cluster.create(priority_class("high", 1))
     labels = {
         "spark-role": "executor",
         "sparkoperator.k8s.io/app-name": "etl",
         "sparkoperator.k8s.io/submission-id": "current",
     }
+    cluster.create(node("elsewhere", taints=[RESERVED]))  # Or its pods would be collected.
     executor = cluster.create(pod("executor", namespace, labels, nodeName="elsewhere"))
     set_status(cluster, executor, READY)
     spec = {"spec": {"minAvailable": 1, "selector": {"matchLabels": labels}}}
@@ -184,16 +180,15 @@ def test_executor_priority_waits_for_the_disruption_budget(cluster, namespace, r
 
 def test_node_startup_taint_trusts_the_pod_of_a_real_daemon_set(cluster, recipe):
     starting = {"key": "eventrules.io/starting", "effect": "NoSchedule"}
-    # It keeps the pods of other tests off the node.
-    reserved = {"key": "reserved", "effect": "NoSchedule"}
-    new = cluster.create(node("n1", taints=[starting, reserved]))
-    agent = workload("DaemonSet", "node-agent", "kube-system", tolerations=[{"operator": "Exists"}])
+    new = cluster.create(node("n1", {"pool": "new"}, [starting, RESERVED]))
+    placement = {"nodeSelector": {"pool": "new"}, "tolerations": [{"operator": "Exists"}]}
+    agent = workload("DaemonSet", "node-agent", "kube-system", **placement)
     agent["spec"]["template"]["metadata"]["labels"]["eventrules.io/untaint"] = "true"
     engine = recipe("node-startup-taint").start()
     cluster.create(agent)
     set_status(cluster, pods(cluster, "kube-system", 1)[0], READY)
     engine.wait_for_actions()
-    assert cluster.get(new)["spec"]["taints"] == [reserved]
+    assert cluster.get(new)["spec"]["taints"] == [RESERVED]
 
 
 def test_volcano_podgroup_is_collected_with_its_driver(cluster, namespace, recipe):

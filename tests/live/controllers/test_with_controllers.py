@@ -7,22 +7,16 @@ import pytest
 from tests.support.cluster import config_map, pod
 from tests.support.engine_rules import logged, rule
 from tests.support.faults import Before
-from tests.support.recipes import deployment, set_status
+from tests.support.recipes import READY, deployment, job, set_status
 from tests.support.reviews import manifest
 from tests.support.waiting import wait_for
 
-READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 PODS = {"resource": "pods"}
 
 
 def claim(name, size, **where):
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
     return manifest("PersistentVolumeClaim", body={"spec": spec}, name=name, **where)
-
-
-def job(**metadata):
-    template = {"spec": pod("unused", None, restartPolicy="Never")["spec"]}
-    return manifest("Job", "batch/v1", {"spec": {"template": template}}, **metadata)
 
 
 def assert_slowed(engine):
