@@ -73,7 +73,9 @@ def _pyspark(version):
             pip = [sys.executable, "-m", "pip", "install", "--disable-pip-version-check"]
             options = ["--no-deps", "--no-compile", "--no-cache-dir", "--target", target]
             command = [*pip, *options, f"pyspark=={version}"]
-            if subprocess.call(command, stdout=sys.stderr, env=os.environ | _PIP_SETTINGS):
+            # An interrupted pip leaves its download behind, so that goes in this folder too.
+            environment = os.environ | _PIP_SETTINGS | {"TMPDIR": target}
+            if subprocess.call(command, stdout=sys.stderr, env=environment):
                 raise SandboxError(f"pip could not install pyspark {version}")
             if not home.exists():  # Another run may have been quicker.
                 Path(target, "pyspark").rename(home)
