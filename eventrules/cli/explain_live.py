@@ -8,9 +8,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.discovery import Discovery
 from eventrules.engine.clock import Clock
 from eventrules.engine.failures import Failure
 from eventrules.engine.lookups import Lookups
@@ -44,7 +44,7 @@ async def _explain(
     now: datetime,
 ) -> tuple[Ref, list[Explanation]]:
     async with connect(credentials) as client:
-        with closing(Lookups(client, Discovery(client), Clock())) as lookups:
+        with closing(Lookups(ApiServer(client), Clock())) as lookups:
             facts = _ClusterFacts(lookups)
             resource = await facts.complete(partial(facts.ask, FindResource(resource_name)))
             about = GetObject(resource, namespace if resource.namespaced else "", name)

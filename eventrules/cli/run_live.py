@@ -14,6 +14,7 @@ import anyio
 
 from eventrules.cli.reports import Printer
 from eventrules.cli.signals import on_signals
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
 from eventrules.engine.admission_preview import AdmissionPreview
@@ -21,6 +22,7 @@ from eventrules.engine.clock import Clock
 from eventrules.engine.engine import Engine
 from eventrules.engine.log import log
 from eventrules.engine.observer import Observer, Observers
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule
@@ -77,7 +79,8 @@ class LiveRun:
         waits = _Waits()
 
         async def work(client: Client) -> bool:
-            engine = Engine(client, rules, self._settings, Observers([self._printer, waits]))
+            api, observer = ApiServer(client), Observers([self._printer, waits])
+            engine = Engine(api, Outbound(), rules, self._settings, observer)
             previewing = anyio.CancelScope(deadline=anyio.current_time() + timeout)
 
             def stop() -> None:
@@ -91,7 +94,7 @@ class LiveRun:
                 ]
                 with (
                     previewing,
-                    closing(AdmissionPreview(client, self._settings, self._printer)) as preview,
+                    closing(AdmissionPreview(api, self._settings, self._printer)) as preview,
                 ):
                     return all([await preview.show(rule) for rule in shown]) and complete
                 log(logging.ERROR, "gave up before the end of the ADMIT rules' preview")

@@ -4,8 +4,7 @@ import logging
 from dataclasses import replace
 from http import HTTPStatus
 
-from eventrules.cluster.client import Client
-from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError
 from eventrules.cluster.listing import Listing
 from eventrules.cluster.selection import Selection
@@ -27,12 +26,11 @@ from eventrules.planning.scope import Scope, Subject
 
 
 class AdmissionPreview:
-    def __init__(self, client: Client, settings: Settings, observer: Observer) -> None:
-        self._client = client
+    def __init__(self, api: ApiServer, settings: Settings, observer: Observer) -> None:
+        self._api = api
         self._settings = settings
         self._observer = observer
-        self._discovery = Discovery(client)
-        self._lookups = Lookups(client, self._discovery, settings.clock)
+        self._lookups = Lookups(api, settings.clock)
         # One for all objects, so that each Namespace is read once.
         self._session = self._lookups.session("", settings.clock.monotonic())
 
@@ -57,7 +55,7 @@ class AdmissionPreview:
         """One for each resource, however often the rule lists it."""
         settings, matchers = self._settings, {}
         for part in rule.per_resource():
-            resource: Resource = await patiently()(self._discovery.resolve, part.watch.resource)
+            resource: Resource = await patiently()(self._api.discovery.resolve, part.watch.resource)
             matchers[str(resource)] = Matcher(part, resource, settings.started, settings.namespaces)
         return list(matchers.values())
 
@@ -74,7 +72,7 @@ class AdmissionPreview:
     async def _show_all(self, matcher: Matcher, namespace: str) -> None:
         # No field selector: a field may have had another value at creation.
         selection = Selection(matcher.resource, namespace, str(matcher.rule.filter.labels or ""))
-        listing = Listing(self._client, selection, DEFAULT_POLICY)
+        listing = Listing(self._api.client, selection, DEFAULT_POLICY)
         while not listing.complete:
             page: list[Snapshot] = []
             await patiently()(_read_page, listing, page)

@@ -33,7 +33,6 @@ from eventrules.planning.objects import is_older
 
 # How long a request of a paused rule may stay in flight.
 HALT_SECONDS = 3.0
-MOST_HELD_DELETIONS = 5000
 
 
 class Controller:
@@ -333,9 +332,9 @@ class Controller:
     def _has_room(self, gone: ObjectState) -> bool:
         """While the rule waits for its watched lookups, nothing else bounds deleted objects."""
         self._held_deletions = 0 if self.following.is_ready() else self._held_deletions + 1
-        if self._held_deletions <= MOST_HELD_DELETIONS:
+        if self._held_deletions <= (most := self._services.settings.max_waiting_deletions):
             return True
-        why = f"{MOST_HELD_DELETIONS:,} deleted objects already wait for its watched lookups"
+        why = f"{most:,} deleted objects already wait for its watched lookups"
         report_loss(self._services.observer, self.matcher.rule.name, 1, why)
         gone.skip_gap()
         return False

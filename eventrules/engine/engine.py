@@ -8,15 +8,14 @@ from contextlib import asynccontextmanager
 import anyio
 
 from eventrules.analysis.uses import Reference
-from eventrules.cluster.client import Client
-from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.watch import DEFAULT_POLICY, WatchPolicy
+from eventrules.cluster.api import ApiServer
 from eventrules.engine.budget import RuleBudget
 from eventrules.engine.checkpoint import Handover
 from eventrules.engine.controller import Controller
 from eventrules.engine.live_rule import LiveRule
 from eventrules.engine.log import Complaints, log
 from eventrules.engine.observer import Observer, RuleStatus, State
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.retry import patiently
 from eventrules.engine.roster import Roster
 from eventrules.engine.services import Services, Settings
@@ -37,18 +36,16 @@ class Engine:
 
     def __init__(
         self,
-        client: Client,
+        api: ApiServer,
+        http: Outbound,
         rules: Sequence[Rule],
         settings: Settings,
         observer: Observer,
-        policy: WatchPolicy = DEFAULT_POLICY,
         inherited: Mapping[str, Handover] | None = None,
     ) -> None:
         """`inherited`: by rule, what `handover` gave in the last leader's engine."""
-        self._client = client
-        self._policy = policy
-        self._discovery = Discovery(client)
-        self._services = Services(client, self._discovery, settings, observer)
+        self._discovery = api.discovery
+        self._services = Services(api, http, settings, observer)
         self._unserved: dict[Resource, tuple[float, str]] = {}  # Until when, and the server's word.
         self._changed = asyncio.Event()
         self._went_idle = asyncio.Event()
@@ -86,7 +83,6 @@ class Engine:
     def reopen(self) -> None:
         """Lets it run again, with all that it remembers. No other engine may have run between."""
         self._watching = anyio.CancelScope()
-        self._services.reopen()
         self._watches.forget_all()
         self._roster.reopen()
 
@@ -111,7 +107,7 @@ class Engine:
                         self._notice_unserved()
                         await self._roster.bind_all(self._resolve)
                         for watch in self._watches.arrange(self._roster.bound()):
-                            watches.start_soon(watch.follow, self._client, self._policy)
+                            watches.start_soon(watch.follow)
                         patience = DISCOVERY_SECONDS if self._roster.is_waiting else None
                         with anyio.move_on_after(patience):
                             await self._changed.wait()
@@ -125,7 +121,7 @@ class Engine:
                 while watches := self._watches.arrange(self._roster.bound()):
                     async with anyio.create_task_group() as lists:
                         for watch in watches:
-                            lists.start_soon(watch.list_once, self._client)
+                            lists.start_soon(watch.list_once)
                 while not all(each.is_idle for each in self._roster.controllers()):
                     await self._next_idle()
                 return all(status.state is State.WATCHING for status in self.status())

@@ -12,11 +12,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from eventrules.cluster.client import Client
-from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError, ClusterError
-from eventrules.cluster.reads import get_object, list_objects
-from eventrules.cluster.schemas import Schemas
 from eventrules.engine.clock import Clock
 from eventrules.engine.failures import failure_of
 from eventrules.engine.following import WatchedLookups
@@ -98,11 +95,9 @@ class _Read:
 
 
 class Lookups:
-    def __init__(self, client: Client, discovery: Discovery, clock: Clock) -> None:
-        self._client = client
-        self._discovery = discovery
+    def __init__(self, api: ApiServer, clock: Clock) -> None:
+        self._api = api
         self._clock = clock
-        self._schemas = Schemas(client)
         self._reads: dict[Query, _Read] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._holders: dict[LookupSession, float] = {}  # Of a large list, and since when.
@@ -121,9 +116,9 @@ class Lookups:
 
     async def answer(self, query: Query, session: LookupSession) -> Any:
         if isinstance(query, FindResource):
-            return await self._discovery.resolve(query.name)
+            return await self._api.discovery.resolve(query.name)
         if isinstance(query, FindKind):
-            return await self._discovery.by_kind(query.api_version, query.kind)
+            return await self._api.discovery.by_kind(query.api_version, query.kind)
         if isinstance(query, FindSchema):
             return await self._schema(query)
         now = self._clock.monotonic()
@@ -156,9 +151,10 @@ class Lookups:
     def close(self) -> None:
         for task in self._tasks:
             task.cancel()
+        self._reads.clear()
 
     async def _schema(self, query: FindSchema) -> Any:
-        schema = await self._schemas.of(query.resource)
+        schema = await self._api.schemas.of(query.resource)
         if schema is None and query.needed:
             raise ClusterError(
                 f"the patch may drop list entries, since the schema of {query.resource} cannot be"
@@ -209,22 +205,21 @@ class Lookups:
             await asyncio.sleep(max(wait, 0.001))
         try:
             if isinstance(query, FindSubresources):
-                return await self._discovery.subresources(query.resource)
+                return await self._api.discovery.subresources(query.resource)
             if isinstance(query, GetObject):
-                return await get_object(self._client, query.resource, query.namespace, query.name)
+                return await self._api.get_object(query.resource, query.namespace, query.name)
             return await self._list(query, read)
         except ClusterError as error:
             status = error.status if isinstance(error, ApiError) else None
             if status == 404:  # The version may no longer be served.
-                self._discovery.doubt()
+                self._api.discovery.doubt()
             is_optional = isinstance(query, GetObject) and query.optional
             return None if status == 403 and is_optional else error
 
     async def _list(self, query: ListObjects, read: _Read) -> list[Object]:
         """A watched list may select by any field, also where the server would refuse to."""
         own = FieldSelector.parse(query.fields if query.source else "")
-        found = await list_objects(
-            self._client,
+        found = await self._api.list_objects(
             query.resource,
             query.namespace,
             query.labels,

@@ -56,8 +56,9 @@ class Outbound:
         _check_status(response, proxy if url.scheme == "http" else None)
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        session, self._session = self._session, None
+        if session:
+            await session.close()
 
     def _open(self) -> aiohttp.ClientSession:
         if self._session is None:

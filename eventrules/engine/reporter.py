@@ -12,15 +12,13 @@ from eventrules.engine.writer import Writer
 from eventrules.planning.notices import Notice, is_event, record_event
 from eventrules.planning.objects import Located
 
-# The server drops an Event after a time that we cannot ask for. Creating it again brings it back,
-# and is refused as a twin while it lasts.
-RENEW_SECONDS = 30.0
 _RENEWALS_PER_SECOND = 5
 _EVENT_SECONDS = 5.0
 
 
 class Reporter:
-    def __init__(self, writer: Writer, clock: Clock) -> None:
+    def __init__(self, writer: Writer, clock: Clock, renewal_seconds: float) -> None:
+        self.renewal_seconds = renewal_seconds
         self._writer = writer
         self.clock = clock
         self._complaints = Complaints()
@@ -87,7 +85,7 @@ class Problems:
             problem = _Problem(about, reason, message, is_recorded=not is_news)
         self._standing[key] = problem
         if self._reporter and self.renew_at == math.inf:
-            self.renew_at = self._reporter.clock.monotonic() + RENEW_SECONDS
+            self.renew_at = self._reporter.clock.monotonic() + self._reporter.renewal_seconds
         if self._reporter and not problem.is_recorded:
             problem.is_recorded = await self._reporter.warn(about, self._rule, reason, message)
 
@@ -117,4 +115,4 @@ class Problems:
         else:
             for each in list(self._standing.values()):
                 await reporter.warn(each.about, self._rule, each.reason, each.message)
-            self.renew_at = reporter.clock.monotonic() + RENEW_SECONDS
+            self.renew_at = reporter.clock.monotonic() + reporter.renewal_seconds

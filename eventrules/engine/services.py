@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from eventrules.cluster.client import Client
-from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.api import ApiServer
 from eventrules.engine.clock import Clock
 from eventrules.engine.lookups import Lookups
 from eventrules.engine.loop_guard import LoopGuard
@@ -23,6 +22,12 @@ class Settings:
     dry_run: bool = False
     namespaces: tuple[str, ...] = ()  # Narrows each rule's own. Empty: no narrowing.
     concurrency: int = 32  # API requests in flight.
+    # Deleted objects that may wait for one rule's watched lookups, or over all rules for a retry.
+    # Each holds about 50 kB, and nothing else bounds their number.
+    max_waiting_deletions: int = 5000
+    # The server drops an Event after a time that we cannot ask for. Creating it again brings it
+    # back, and is refused as a twin while it lasts.
+    event_renewal_seconds: float = 30.0
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     clock: Clock = field(default_factory=Clock)
 
@@ -37,24 +42,19 @@ class Settings:
 
 class Services:
     def __init__(
-        self, client: Client, discovery: Discovery, settings: Settings, observer: Observer
+        self, api: ApiServer, http: Outbound, settings: Settings, observer: Observer
     ) -> None:
+        self.api = api
         self.settings = settings
         self.clock = settings.clock
         self.observer = observer
-        self._client, self._discovery = client, discovery
-        self.lookups = Lookups(client, discovery, self.clock)
-        self.writer = Writer(client, discovery)
+        self.lookups = Lookups(api, self.clock)
+        self.writer = Writer(api)
         self.mirrors = Mirrors()
         self.pacer = Pacer()
         self.patient_deleted: set[object] = set()  # The tasks that retry for a deleted object.
         self.turns = Turns(self.clock)
-        self.outbound = Outbound()
-        self.reporter = Reporter(self.writer, self.clock)
+        self.outbound = http
+        self.reporter = Reporter(self.writer, self.clock, settings.event_renewal_seconds)
         self.loop_guard = LoopGuard(self.clock.monotonic)
         self.once = False  # Set no timers, and give up after a rule's attempts.
-
-    def reopen(self) -> None:
-        """Replaces those that the end of a run closes."""
-        self.lookups = Lookups(self._client, self._discovery, self.clock)
-        self.outbound = Outbound()

@@ -30,8 +30,6 @@ from eventrules.planning.scope import Scope, Subject
 _TIMEOUTS_UNTIL_REPORT = 2
 # However busy an object is, its changes bring no more than one early retry in this time.
 _EARLY_RETRY_SECONDS = 1.0
-# Over all rules. Each holds about 50 kB, and nothing else bounds the number of deleted objects.
-MOST_PATIENT_DELETED = 5000
 
 
 class Workplace(NamedTuple):
@@ -167,13 +165,14 @@ class ObjectTask:
 
     def _keeps_patience(self) -> bool:
         now, patient = self.clock.monotonic(), self.services.patient_deleted
+        most = self.services.settings.max_waiting_deletions
         self._failing_since = self._failing_since or now
-        if self.state.is_gone and len(patient) < MOST_PATIENT_DELETED:
+        if self.state.is_gone and len(patient) < most:
             patient.add(self)
         if now - self._failing_since >= self.rule.retry.patience:
             self._why_lost = "it kept failing for an hour"
         elif self.state.is_gone and self not in patient:
-            self._why_lost = f"it failed while {MOST_PATIENT_DELETED:,} others waited for a retry"
+            self._why_lost = f"it failed while {most:,} others waited for a retry"
         else:
             self._why_lost = ""
         return not self._why_lost

@@ -8,13 +8,11 @@ from collections.abc import Callable, Sequence
 
 import anyio
 
-from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.history import ServerHistory
 from eventrules.cluster.outline import OutlineDecoder
 from eventrules.cluster.selection import Selection
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.cluster.watch import WatchPolicy, follow, list_once
 from eventrules.engine.controller import Controller
 from eventrules.engine.journal import Cursor
 from eventrules.engine.log import Complaints, log
@@ -129,20 +127,20 @@ class SharedWatch:
     def fails_with(self, status: int) -> bool:
         return isinstance(self.error, ApiError) and self.error.status == status
 
-    async def follow(self, client: Client, policy: WatchPolicy) -> None:
+    async def follow(self) -> None:
         """Ends when cancelled, or when the resource is no longer served."""
         with self.cancel_scope:
             try:
-                await follow(client, self.selection, self, policy)
+                await self._services.api.list_and_watch(self.selection, self)
             except ApiError as error:
                 self.failing(error)
             finally:
                 self._cursor.is_live = False
                 self._complaints.clear(self)
 
-    async def list_once(self, client: Client) -> None:
+    async def list_once(self) -> None:
         try:
-            await patiently()(list_once, client, self.selection, self)
+            await patiently()(self._services.api.list_once, self.selection, self)
         except ClusterError as error:
             self.failing(error)
 

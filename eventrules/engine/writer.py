@@ -1,9 +1,8 @@
 """Sends one planned write, and says in the engine's terms what became of it."""
 
-from eventrules.cluster.client import Client, Reply
-from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.api import ApiServer
+from eventrules.cluster.client import Reply
 from eventrules.cluster.errors import ApiError, ClusterError
-from eventrules.cluster.reads import get_object
 from eventrules.engine.failures import Conflict, Failure, Vanished, failure_of, has_cause
 from eventrules.planning.actions import ApiWrite
 from eventrules.planning.catalog import UnknownResource
@@ -11,9 +10,8 @@ from eventrules.planning.objects import Located
 
 
 class Writer:
-    def __init__(self, client: Client, discovery: Discovery) -> None:
-        self._client = client
-        self._discovery = discovery
+    def __init__(self, api: ApiServer) -> None:
+        self._api = api
 
     async def create(
         self, write: ApiWrite, rule: str, *, sensitive: bool, may_get: bool
@@ -43,7 +41,7 @@ class Writer:
         if write.tied_to is not None and write.subresource == "eviction":
             await self._confirm_version(write.tied_to)
         try:
-            reply = await self._client.request(
+            reply = await self._api.client.request(
                 write.method,
                 write.path,
                 params=write.params,
@@ -87,15 +85,15 @@ class Writer:
         except ApiError as error:
             if error.status != 404:
                 raise
-            self._discovery.doubt()
-            served = await self._discovery.resolve(str(target.resource))
+            self._api.discovery.doubt()
+            served = await self._api.discovery.resolve(str(target.resource))
             if served == target.resource:
                 raise
         return await self._read(Located(served, target.object))
 
     async def _read(self, target: Located) -> Located | None:
         ref = target.ref
-        body = await get_object(self._client, target.resource, ref.namespace, ref.name)
+        body = await self._api.get_object(target.resource, ref.namespace, ref.name)
         live = Located(target.resource, body) if body else None
         return live if live and live.uid == target.uid else None
 
@@ -103,12 +101,12 @@ class Writer:
         if "get" not in create.resource.verbs:
             return False  # Such a resource stores nothing.
         place = create.resource, create.ref.namespace, create.ref.name
-        return await get_object(self._client, *place, metadata_only=True) is not None
+        return await self._api.get_object(*place, metadata_only=True) is not None
 
     async def _is_name_taken(self, create: ApiWrite, rule: str, sensitive: bool) -> bool:
         """A dry run needs only `create`, and is not charged."""
         try:
-            await self._client.request(
+            await self._api.client.request(
                 "POST",
                 create.path,
                 params={**create.params, "dryRun": "All"},

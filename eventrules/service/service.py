@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 import anyio
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Client
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers, RuleStatus, State
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.language.rules.rule import Rule
 from eventrules.service.activity import Activity
@@ -98,7 +100,12 @@ class Service:
         if self._engine is None:
             rules, inherited = self.reloader.rules, self._succession.inherited
             self._engine = Engine(
-                self._client, rules, self._settings, self._observer, inherited=inherited
+                ApiServer(self._client),
+                Outbound(),
+                rules,
+                self._settings,
+                self._observer,
+                inherited,
             )
         return self._engine
 

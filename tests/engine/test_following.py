@@ -25,12 +25,16 @@ def following(*triggers, when="`true`", **keys):
     return rule(*triggers, filter={"prefix": "a", "when": when}, **keys)
 
 
-def world_with(text, **askers):
+def server_with(**askers):
     server = Server()
     for name, source in (askers or {"a": "s"}).items():
         server.create(name, **{"from": source})
     server.create("s", value="1")
-    return World(server, parse(text))
+    return server
+
+
+def world_with(text, **askers):
+    return World(server_with(**askers), parse(text))
 
 
 async def set_source(world, name="s", **data):
@@ -359,14 +363,16 @@ async def test_once_per_a_lookup_s_value_that_returns_is_planned_on_the_rule_s_o
 
 @on_virtual_time
 async def test_deletions_wait_for_a_failing_lookup_up_to_a_bound():
-    with patch("eventrules.engine.controller.MOST_HELD_DELETIONS", 2):
-        async with world_with(following(TELL, events="DELETE"), a1="s", a2="s", a3="s") as world:
-            await asyncio.sleep(1)
-            world.server.sink.failing(ApiError(503))
-            for name in ("a1", "a2", "a3"):
-                world.server.delete(name)
-            await asyncio.sleep(1)
-            world.server.sink.healthy()
-            await asyncio.sleep(1)
-            assert world.logged("r") == ["a1 1", "a2 1"]
-            assert [events for _, events, _ in world.losses] == [1]
+    server = server_with(a1="s", a2="s", a3="s")
+    async with World(
+        server, parse(following(TELL, events="DELETE")), max_waiting_deletions=2
+    ) as world:
+        await asyncio.sleep(1)
+        world.server.sink.failing(ApiError(503))
+        for name in ("a1", "a2", "a3"):
+            world.server.delete(name)
+        await asyncio.sleep(1)
+        world.server.sink.healthy()
+        await asyncio.sleep(1)
+        assert world.logged("r") == ["a1 1", "a2 1"]
+        assert [events for _, events, _ in world.losses] == [1]

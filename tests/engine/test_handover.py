@@ -22,12 +22,12 @@ ONLY_1 = {"when": "object.data.value == '1'"}
 COPY = {"patch": {"data": {"copy": "{{ object.data.value }}"}}}
 
 
-def world_with(*rules, names="a"):
+def world_with(*rules, names="a", **settings):
     server = Server(fault=lambda method: server.failing)
     server.failing = None
     for name in names:
         server.create(name, value="0")
-    return World(server, parse("".join(rules)))
+    return World(server, parse("".join(rules)), **settings)
 
 
 def set_values(world, values):
@@ -346,9 +346,10 @@ async def test_an_edit_of_the_watch_leaves_unfinished_events_to_the_next_leader(
 
 
 @on_virtual_time
-async def test_only_so_many_deleted_objects_are_kept_for_an_hour(monkeypatch):
-    monkeypatch.setattr("eventrules.engine.task.MOST_PATIENT_DELETED", 2)
-    async with world_with(rule(CALL, events="DELETE"), names="abcde") as world:
+async def test_only_so_many_deleted_objects_are_kept_for_an_hour():
+    async with world_with(
+        rule(CALL, events="DELETE"), names="abcde", max_waiting_deletions=2
+    ) as world:
         for names in ("abc", "de"):
             await asyncio.sleep(1)
             world.server.failing = "refused"

@@ -1,7 +1,6 @@
 """`namespaceSelector` when the Namespace changes while nobody leads."""
 
 import asyncio
-from unittest.mock import patch
 
 import pytest
 
@@ -23,12 +22,16 @@ class ServerWithNamespace(Server):
     async def resolve(self, name):
         return builtin_catalog().resolve(name)
 
-    async def get_object(self, client, resource, namespace, name):
-        return self.home
+    async def get_object(self, resource, *place, **options):
+        return (
+            self.home
+            if resource == self.resource
+            else await super().get_object(resource, *place, **options)
+        )
 
-    async def follow(self, client, selection, sink, policy):
+    async def list_and_watch(self, selection, sink):
         if selection.resource != self.resource:
-            await super().follow(client, selection, sink, policy)
+            await super().list_and_watch(selection, sink)
         sink.list_started(False)
         if self.home:
             sink.seen(Snapshot.of_body(self.home, self.resource), False)
@@ -48,12 +51,11 @@ async def test_a_deletion_whose_namespace_went_too_fires_or_is_reported(change, 
         server.delete("a")
         server.home = None
 
-    with patch("eventrules.engine.lookups.get_object", server.get_object):
-        async with World(server, parse(text)) as world:
-            await asyncio.sleep(1)
-            await getattr(world, change)(10, delete_namespace)
-            await asyncio.sleep(10)
-            assert (world.logged("r"), len(world.losses)) == (fired, lost)
+    async with World(server, parse(text)) as world:
+        await asyncio.sleep(1)
+        await getattr(world, change)(10, delete_namespace)
+        await asyncio.sleep(10)
+        assert (world.logged("r"), len(world.losses)) == (fired, lost)
 
 
 @on_virtual_time

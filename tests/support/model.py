@@ -8,8 +8,8 @@ import asyncio
 import json
 from collections import Counter
 from contextlib import suppress
-from unittest.mock import patch
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Reply
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.cluster.history import PastEvent
@@ -45,10 +45,11 @@ def refusing(*methods):
     return lambda method: "refused" if method in methods else None
 
 
-class Server:
+class Server(ApiServer):
     """`fault` names what befalls the next request: None, refused, lost, late, or an ApiError."""
 
     def __init__(self, delay=lambda: 0.001, fault=lambda method: None):
+        self.client = self.discovery = self
         self.delay, self.fault = delay, fault
         self.objects = {}
         self.deleted = []
@@ -118,14 +119,14 @@ class Server:
     async def resolve(self, name):
         return MAPS
 
-    async def list_objects(self, client, resource, namespace, labels, fields, before_decoding):
+    async def list_objects(self, resource, namespace, labels, fields, before_decoding):
         selector = LabelSelector.parse(labels)
         found = [b for b in self.objects.values() if selector.matches(b["metadata"]["labels"])]
         await asyncio.sleep(self.delay())
         await before_decoding(self.list_bytes)
         return found
 
-    async def follow(self, client, selection, sink, policy):
+    async def list_and_watch(self, selection, sink):
         selector, self.sink = LabelSelector.parse(selection.labels), sink
 
         def is_selected(body):
@@ -231,33 +232,21 @@ class Server:
 class World(Observer):
     """Runs one engine after another against a server, and records what they say and send."""
 
-    def __init__(self, server, rules, concurrency=32):
+    def __init__(self, server, rules, concurrency=32, **settings):
         self.server, self.rules = server, rules
         self.reports = []
         self.losses = []  # Rule, number and reason.
         self.calls = []  # To the endpoint, answered or not.
         self.delivered = []
         self.answered = Counter()  # By Idempotency-Key.
-        self._settings = Settings(concurrency=concurrency, clock=CLOCK)
-        self._patches = [
-            patch("eventrules.engine.watches.follow", server.follow),
-            patch("eventrules.engine.lookups.list_objects", server.list_objects),
-            patch("eventrules.engine.engine.Discovery", lambda client: server),
-            patch("eventrules.engine.services.Outbound", lambda: self),
-        ]
+        self._settings = Settings(concurrency=concurrency, clock=CLOCK, **settings)
 
     async def __aenter__(self):
-        for each in self._patches:
-            each.start()
         self._start()
         return self
 
     async def __aexit__(self, *exception):
-        try:
-            await self._kill()
-        finally:
-            for each in self._patches:
-                each.stop()
+        await self._kill()
 
     async def crash(self):
         await self._kill()
@@ -318,7 +307,7 @@ class World(Observer):
         pass
 
     def _start(self, saved=None):
-        self.engine = Engine(self.server, self.rules, self._settings, self, inherited=saved)
+        self.engine = Engine(self.server, self, self.rules, self._settings, self, inherited=saved)
         self._running = asyncio.create_task(self.engine.run())
 
     async def _kill(self):

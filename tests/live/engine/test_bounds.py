@@ -7,11 +7,13 @@ import time
 
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
@@ -198,7 +200,9 @@ async def test_a_storm_of_events_on_refused_objects_queues_each_once(maps, proxy
     proxy.inject(Respond(200, "".join(f"{json.dumps(event)}\n" for event in storm)), watch=True)
     rules = rule(STAMP, retry={"attempts": 1, "maxDelay": "1h"}).replace("$NS", namespace)
     async with connect(load_credentials(proxy.kubeconfig, None)) as client:
-        engine = Engine(client, parse_rules(rules, "r", SYNTAX), Settings(), Observer())
+        engine = Engine(
+            ApiServer(client), Outbound(), parse_rules(rules, "r", SYNTAX), Settings(), Observer()
+        )
         running = asyncio.create_task(engine.run())
         await eventually(lambda: sum(each.is_watch for each in proxy.requests) > 1)
         await eventually(lambda: engine.status()[0].failing == 100)

@@ -5,10 +5,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
@@ -27,7 +29,7 @@ def parse(namespace):
 @asynccontextmanager
 async def running(proxy, rules):
     async with connect(load_credentials(proxy.kubeconfig, None)) as client:
-        engine = Engine(client, rules, Settings(), Observer())
+        engine = Engine(ApiServer(client), Outbound(), rules, Settings(), Observer())
         task = asyncio.create_task(engine.run())
         try:
             yield engine

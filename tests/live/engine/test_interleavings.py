@@ -7,11 +7,13 @@ from contextlib import suppress
 
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.watch import WatchPolicy
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
@@ -83,7 +85,9 @@ class World:
     async def _run_engine(self):
         policy = WatchPolicy(first_delay=0.01, max_delay=0.05, page_size=3)
         async with connect(load_credentials(self.proxy.kubeconfig, None)) as client:
-            await Engine(client, self.rules, Settings(), self.errors, policy).run()
+            await Engine(
+                ApiServer(client, policy), Outbound(), self.rules, Settings(), self.errors
+            ).run()
 
     def _inject_fault(self):
         fault = self.random.choice([LoseReply(), LoseReply(), CutBody(), Respond(500), Expire()])

@@ -7,10 +7,12 @@ from contextlib import asynccontextmanager, contextmanager
 import anyio
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
@@ -55,7 +57,7 @@ async def running(proxy, rules, recorder, inherited=None):
         anyio.create_task_group() as term,
     ):
         engine, lists = (
-            Engine(client, rules, Settings(), recorder, inherited=inherited),
+            Engine(ApiServer(client), Outbound(), rules, Settings(), recorder, inherited=inherited),
             recorder.lists,
         )
         term.start_soon(engine.run)

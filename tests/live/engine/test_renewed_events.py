@@ -4,10 +4,12 @@ import asyncio
 
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
+from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
@@ -48,7 +50,7 @@ class Troubles(Observer):
     ids=["transient", "permanent", "refusal"],
 )
 async def test_an_event_is_renewed_while_its_cause_stands(
-    monkeypatch, cluster, namespace, maps, proxy, rules, value, reason
+    cluster, namespace, maps, proxy, rules, value, reason
 ):
     def events_on(name):
         events = cluster.list("v1", "Event", namespace)
@@ -60,12 +62,12 @@ async def test_an_event_is_renewed_while_its_cause_stands(
         cluster.delete(event)
         return event["metadata"]["name"], event["type"], event["reason"]
 
-    monkeypatch.setattr("eventrules.engine.reporter.RENEW_SECONDS", 0.3, raising=False)
+    settings = Settings(event_renewal_seconds=0.3)
     for name in ("broken", "mended"):
         maps.create(name, value=value)
     parsed = parse_rules(rules.replace("$NS", namespace), "r", SYNTAX)
     async with connect(load_credentials(proxy.kubeconfig, None)) as client:
-        engine = Engine(client, parsed, Settings(), troubles := Troubles())
+        engine = Engine(ApiServer(client), Outbound(), parsed, settings, troubles := Troubles())
         running = asyncio.create_task(engine.run())
         try:
             await eventually(lambda: events_on("mended"))

@@ -1,0 +1,45 @@
+"""One API server, as the engine uses it."""
+
+from collections.abc import Awaitable, Callable
+
+from eventrules.cluster.client import Client
+from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.reads import get_object, list_objects
+from eventrules.cluster.schemas import Schemas
+from eventrules.cluster.selection import Selection
+from eventrules.cluster.watch import DEFAULT_POLICY, Sink, WatchPolicy, follow, list_once
+from eventrules.planning.objects import Object
+from eventrules.planning.resources import Resource
+
+
+class ApiServer:
+    """Holds what is cached of the server, and is the engine's only way to it."""
+
+    def __init__(self, client: Client, policy: WatchPolicy = DEFAULT_POLICY) -> None:
+        self.client = client
+        self.discovery = Discovery(client)
+        self.schemas = Schemas(client)
+        self._policy = policy
+
+    async def get_object(
+        self, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
+    ) -> Object | None:
+        return await get_object(self.client, resource, namespace, name, metadata_only=metadata_only)
+
+    async def list_objects(
+        self,
+        resource: Resource,
+        namespace: str,
+        labels: str,
+        fields: str,
+        before_decoding: Callable[[int], Awaitable[None]],
+    ) -> list[Object]:
+        return await list_objects(
+            self.client, resource, namespace, labels, fields, before_decoding=before_decoding
+        )
+
+    async def list_and_watch(self, selection: Selection, sink: Sink) -> None:
+        await follow(self.client, selection, sink, self._policy)
+
+    async def list_once(self, selection: Selection, sink: Sink) -> None:
+        await list_once(self.client, selection, sink)
