@@ -1,9 +1,9 @@
-"""Regenerate eventrules/planning/tables from a sandbox's API server.
+"""Regenerate eventrules/kube/tables from a sandbox's API server.
 
     python scripts/generate_tables.py [FOLDER]
 
 resources.json comes from discovery and fields.json from /openapi/v3. The words in fields.json are
-explained in eventrules/planning/merge/shapes.py.
+explained in eventrules/kube/field_types.py.
 """
 
 import base64
@@ -20,10 +20,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from eventrules.planning.resources import Resource
+from eventrules.kube.objects import Resource
 from eventrules.sandbox import ControlPlane
 
-TABLES = Path(__file__).parent.parent / "eventrules" / "planning" / "tables"
+TABLES = Path(__file__).parent.parent / "eventrules" / "kube" / "tables"
 SCALARS = {
     "Quantity": "quantity",
     "IntOrString": "intOrString",

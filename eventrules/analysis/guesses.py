@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from eventrules.analysis.uses import Reference, manifest_kind, references_in, used_lookups
+from eventrules.kube.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
+from eventrules.kube.json import as_list, as_map
+from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
-from eventrules.planning.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
-from eventrules.planning.facts import FindKind, FindResource
-from eventrules.planning.merge.trees import as_list, as_map
-from eventrules.planning.objects import Object
-from eventrules.planning.resources import Resource
+from eventrules.planning.queries import FindKind, FindResource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 

@@ -19,15 +19,13 @@ from eventrules.analysis.places import (
 from eventrules.analysis.sources import sources_of
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
 from eventrules.analysis.watch_names import WatchNames, common_name, only_name
+from eventrules.kube.objects import Resource, is_namespace
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
-from eventrules.planning.coverage import Coverage
-from eventrules.planning.facts import FindResource
-from eventrules.planning.matching import Matcher
-from eventrules.planning.notices import CLUSTER_EVENT_NAMESPACE, EVENTS
-from eventrules.planning.objects import is_namespace
-from eventrules.planning.resources import Resource
+from eventrules.planning.actions import CLUSTER_EVENT_NAMESPACE, EVENTS
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import Coverage, FindResource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.triggers.manifests import may_get_made

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from eventrules.kube.objects import is_namespace
 from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
 from eventrules.language.rules.rule import Lookup, Trigger
 from eventrules.language.selectors import is_dns_label
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import is_namespace
+from eventrules.planning.matcher import Matcher
 
 ANY = ""  # As a namespace or a name.
 ALL = frozenset({ANY})

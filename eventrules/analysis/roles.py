@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from eventrules.analysis.permissions import RBAC_GROUP, Need, least
-from eventrules.planning.objects import Object
+from eventrules.kube.objects import Object
 
 
 class ServiceAccount(NamedTuple):

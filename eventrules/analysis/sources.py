@@ -16,15 +16,20 @@ from eventrules.analysis.places import (
     manifest_places,
 )
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
+from eventrules.kube.objects import Resource
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.placeholders import split_placeholders
 from eventrules.language.expressions.templates import Template
 from eventrules.language.selectors import FieldRequirement, FieldSelector, LabelSelector
 from eventrules.language.trees import KeyPath
-from eventrules.planning.coverage import Coverage
-from eventrules.planning.facts import HOME_SOURCE, NAMESPACES, FindResource, apply_source
-from eventrules.planning.matching import Matcher
-from eventrules.planning.resources import Resource
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import (
+    HOME_SOURCE,
+    NAMESPACES,
+    Coverage,
+    FindResource,
+    apply_source,
+)
 
 _UNKNOWN = "0unknown0"  # Stands for a placeholder, and is valid anywhere in a selector.
 

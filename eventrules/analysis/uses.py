@@ -9,7 +9,7 @@ from eventrules.language.expressions.tokens import Tokens
 from eventrules.language.expressions.tree import SyntaxNode, parse
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
-from eventrules.planning.facts import NAMESPACES, FindKind, FindResource
+from eventrules.planning.queries import NAMESPACES, FindKind, FindResource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from eventrules.analysis.places import ANY
+from eventrules.kube.objects import Resource
 from eventrules.language.selectors import FieldSelector
-from eventrules.planning.coverage import Coverage
-from eventrules.planning.resources import Resource
+from eventrules.planning.queries import Coverage
 
 
 def only_name(fields: FieldSelector | None) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 from eventrules.argo.fields import Field, Notes
 from eventrules.language.errors import LanguageError
-from eventrules.language.times import format_duration, parse_duration
+from eventrules.language.time.formats import format_duration, parse_duration
 
 _KEYS = ("template", "parameters", "retryStrategy", "rateLimit", "policy", "atLeastOnce")
 _UNITS = {"Second": "1s", "Minute": "1m", "Hour": "1h"}

@@ -16,10 +16,10 @@ from eventrules.argo.targets import (
     stand_in,
 )
 from eventrules.argo.text import spell
+from eventrules.kube.field_types import shape_of
+from eventrules.kube.merge.directives import is_directive
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.selectors import is_label_value
-from eventrules.planning.merge.directives import is_directive
-from eventrules.planning.merge.shapes import shape_of
 
 _KEYS = ("source", "operation", "parameters", "group", "version", "resource")
 _MERGE = "application/merge-patch+json"

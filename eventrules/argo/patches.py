@@ -7,10 +7,10 @@ from eventrules.argo.fields import Field, Notes
 from eventrules.argo.jmes import Value
 from eventrules.argo.parameters import IDENTITY_PATHS, TriggerParameter, filled_in, is_index, key_of
 from eventrules.argo.text import Text, spell
-from eventrules.planning.merge.additive import ALWAYS_ADDED_TO
-from eventrules.planning.merge.directives import PATCH, directive_of, is_directive
-from eventrules.planning.merge.shapes import CUSTOM, Shape, shape_of
-from eventrules.planning.resources import Resource
+from eventrules.kube.field_types import CUSTOM, Shape, shape_of
+from eventrules.kube.merge.directives import PATCH, directive_of, is_directive
+from eventrules.kube.merge.lists import ALWAYS_ADDED_TO
+from eventrules.kube.objects import Resource
 
 _IDENTITY = ("name", "generateName", "namespace", "creationTimestamp")
 _REPLACE = {PATCH: "replace"}

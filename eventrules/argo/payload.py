@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from eventrules.argo import jmes
 from eventrules.argo.fields import Unsupported
 from eventrules.argo.jmes import Value
+from eventrules.kube.field_types import ANY, Shape
 from eventrules.language.expressions.tokens import as_literal
-from eventrules.planning.merge.shapes import ANY, Shape
 
 NAME = "object.metadata.name"
 NAMESPACE = "object.metadata.namespace"

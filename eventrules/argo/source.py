@@ -7,9 +7,9 @@ from eventrules.argo.fields import Field
 from eventrules.argo.inventory import Origin
 from eventrules.argo.jmes import Value
 from eventrules.argo.payload import PayloadPart
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.merge.shapes import CUSTOM, Shape, shape_of
-from eventrules.planning.resources import Resource
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.field_types import CUSTOM, Shape, shape_of
+from eventrules.kube.objects import Resource
 
 _KEYS = ("namespace", "group", "version", "resource", "filter", "metadata")
 _EVENTS = ("ADD", "UPDATE", "DELETE")

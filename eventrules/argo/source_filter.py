@@ -18,7 +18,7 @@ from eventrules.language.selectors import (
     is_label_key,
     is_label_value,
 )
-from eventrules.language.times import format_timestamp, parse_timestamp
+from eventrules.language.time.formats import format_timestamp, parse_timestamp
 
 _FIELD_OPERATIONS = ("==", "=", "!=")
 _LABEL_OPERATIONS = {

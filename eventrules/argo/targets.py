@@ -9,13 +9,12 @@ from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import Wiring
 from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
+from eventrules.kube.catalog import builtin_catalog, offline_catalog
+from eventrules.kube.objects import Resource, is_namespace
+from eventrules.kube.validation.fields import field_faults
 from eventrules.language.problems import InvalidInput
-from eventrules.language.yaml.manifest_documents import manifest_documents, repeated_keys
+from eventrules.language.yaml.manifests import manifest_documents, repeated_keys
 from eventrules.language.yaml.reader import limited_source
-from eventrules.planning.catalog import builtin_catalog, offline_catalog
-from eventrules.planning.merge import field_faults
-from eventrules.planning.objects import is_namespace
-from eventrules.planning.resources import Resource
 
 _ELSEWHERE = ("s3", "file", "url", "configmap", "git")
 _OWN_NAME = f"{{{{ {payload.NAME} }}}}"

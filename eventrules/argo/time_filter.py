@@ -6,8 +6,8 @@ from datetime import timedelta
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import Wiring
 from eventrules.language.errors import LanguageError
-from eventrules.language.window_syntax import format_times
-from eventrules.language.zones import UTC_ZONE, WINTER_TIMES, parse_zone, unreversed
+from eventrules.language.time.window_syntax import format_times
+from eventrules.language.time.zones import UTC_ZONE, WINTER_TIMES, parse_zone, unreversed
 
 _TIME = re.compile(r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]")
 

@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 from eventrules import __version__
-from eventrules.cli.admission import admission
-from eventrules.cli.check import check
-from eventrules.cli.explain import explain
-from eventrules.cli.import_argo import import_app
-from eventrules.cli.pause import pause, resume
-from eventrules.cli.rbac import rbac
-from eventrules.cli.run import run
-from eventrules.cli.sandbox import sandbox
-from eventrules.cli.schema import schema
-from eventrules.cli.status import status
-from eventrules.cli.terminal import write_any_text
-from eventrules.cli.test import test
+from eventrules.cli.commands.admission import admission
+from eventrules.cli.commands.check import check
+from eventrules.cli.commands.explain import explain
+from eventrules.cli.commands.import_argo import import_app
+from eventrules.cli.commands.pause import pause, resume
+from eventrules.cli.commands.rbac import rbac
+from eventrules.cli.commands.run import run
+from eventrules.cli.commands.sandbox import sandbox
+from eventrules.cli.commands.schema import schema
+from eventrules.cli.commands.status import status
+from eventrules.cli.commands.test import test
+from eventrules.cli.output.terminal import write_any_text
 from eventrules.errors import EventrulesError
 from eventrules.language.problems import InvalidInput
 

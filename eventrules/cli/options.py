@@ -20,7 +20,7 @@ def checked_lease(name: str) -> str:
 
 
 def _seconds(text: str) -> float:
-    from eventrules.language.times import parse_duration
+    from eventrules.language.time.formats import parse_duration
 
     try:
         return parse_duration(text)
@@ -29,7 +29,7 @@ def _seconds(text: str) -> float:
 
 
 def _clock(text: str) -> datetime:
-    from eventrules.language.times import parse_clock
+    from eventrules.language.time.formats import parse_clock
 
     try:
         return parse_clock(text)

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from eventrules.analysis.guesses import Resolved
     from eventrules.analysis.roles import ServiceAccount
     from eventrules.cluster.auth.credentials import Credentials
+    from eventrules.kube.objects import Object
     from eventrules.language.rules.rule import Rule
-    from eventrules.planning.objects import Object
 
 Definitions = Annotated[
     list[Path] | None,
@@ -72,7 +72,7 @@ def credentials_if(
 ) -> "Credentials | None":
     if not cluster:
         return None
-    from eventrules.cli.access import choose_cluster
+    from eventrules.cli.remote.access import choose_cluster
 
     return choose_cluster(kubeconfig, context)
 
@@ -86,7 +86,7 @@ def resolve_or_fail(
     if credentials:
         import asyncio
 
-        from eventrules.cli.access import resolve_on, with_schemas
+        from eventrules.cli.remote.access import resolve_on, with_schemas
 
         resolved = asyncio.run(resolve_on(credentials, rules))
         if any(rule.watch.at_creation for rule in rules):  # A policy merges lists by their keys.

@@ -12,26 +12,26 @@ from typing import TypeVar
 
 import anyio
 
-from eventrules.cli.reports import Printer
+from eventrules.cli.output.reports import Printer
+from eventrules.cli.remote.admit_preview import AdmissionPreview
 from eventrules.cli.signals import on_signals
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
-from eventrules.engine.admission_preview import AdmissionPreview
 from eventrules.engine.clock import Clock
 from eventrules.engine.engine import Engine
-from eventrules.engine.log import log
 from eventrules.engine.observer import Observer, Observers
-from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
+from eventrules.engine.writes.http import Outbound
 from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
+from eventrules.log import log
 from eventrules.offline.timers import Waiting, closed_until
-from eventrules.planning.matching import Decision, Matcher
+from eventrules.planning.matcher import Decision, Matcher
 from eventrules.planning.scope import Scope
 from eventrules.service.address import Address
-from eventrules.service.leader import Election
+from eventrules.service.election import Election
 from eventrules.service.reload import Reloader
 from eventrules.service.service import Service
 
@@ -126,7 +126,7 @@ class LiveRun:
             return Service(client, reloader, self._settings, self._printer, election), nullcontext()
 
         # These two cost memory that a run without --listen should not pay.
-        from eventrules.service.health import serve
+        from eventrules.service.http import serve
         from eventrules.service.metrics import Metrics, Tallies
 
         tallies = Tallies()

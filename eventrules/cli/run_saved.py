@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from eventrules.analysis.warnings import warnings_for
-from eventrules.cli.reports import Printer
+from eventrules.cli.output.reports import Printer
 from eventrules.cli.saved_files import load_saved
-from eventrules.engine.log import log
 from eventrules.language.rules.rule import Rule
+from eventrules.log import log
 from eventrules.offline.saved_preview import Caveat, preview_saved
 from eventrules.service.rule_files import log_warnings
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from eventrules.kube.objects import Object
 from eventrules.language.problems import InvalidInput, Position, Problem
 from eventrules.language.rules.rule import Rule
-from eventrules.language.yaml.manifest_documents import Warn
-from eventrules.language.yaml.manifests import read_manifests
+from eventrules.language.yaml.manifests import Warn, read_manifests
 from eventrules.language.yaml.reader import read_file
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
-from eventrules.planning.objects import Object
 
 STANDARD_INPUT = "standard input"
 

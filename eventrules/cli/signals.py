@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from eventrules.engine.log import log
+from eventrules.log import log
 
 _HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none.
 

@@ -4,12 +4,16 @@ from collections.abc import Awaitable, Callable
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.reads import get_object, list_objects
-from eventrules.cluster.schemas import Schemas
-from eventrules.cluster.selection import Selection
-from eventrules.cluster.watch import DEFAULT_POLICY, Sink, WatchPolicy, follow, list_once
-from eventrules.planning.objects import Object
-from eventrules.planning.resources import Resource
+from eventrules.cluster.listwatch.list import (
+    DEFAULT_POLICY,
+    Selection,
+    WatchPolicy,
+    get_object,
+    list_objects,
+)
+from eventrules.cluster.listwatch.reflector import Sink, follow, list_once
+from eventrules.cluster.openapi import Schemas
+from eventrules.kube.objects import Object, Resource
 
 
 class ApiServer:

@@ -5,7 +5,8 @@ sent again only if a 401 led to different credentials. No redirect is followed. 
 ClusterError.
 """
 
-from collections.abc import AsyncIterator, Hashable, Mapping
+import re
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Mapping
 from contextlib import asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -17,14 +18,37 @@ import msgspec
 
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.auth.identity import Identity
-from eventrules.cluster.connections import ApiRequest, ApiResponse, Connections
-from eventrules.cluster.decoding import decode
-from eventrules.cluster.errors import ApiError, Unreachable
-from eventrules.cluster.pool import USER_AGENT
-from eventrules.cluster.server_warnings import OnWarning, ServerWarnings
-from eventrules.cluster.status import api_error
-from eventrules.cluster.stream import Stream
-from eventrules.cluster.throttle import Throttle
+from eventrules.cluster.caches import Recent
+from eventrules.cluster.errors import ApiError, Unreachable, api_error, decode
+from eventrules.cluster.http.pool import USER_AGENT, ApiRequest, ApiResponse, Connections
+from eventrules.cluster.http.stream import Stream
+from eventrules.cluster.http.throttle import Throttle
+from eventrules.language.text import printable
+
+# Kubernetes uses the code 299 alone. A proxy may add others, or join several headers into one.
+_WARNING = re.compile(r'\b299 \S+ "((?:[^"\\]|\\.)*)"')
+_ESCAPED = re.compile(r"\\(.)")
+_WITHHELD = "the text is withheld, since it may quote Secret data"
+_REMEMBERED = 1000  # A policy can word its warning anew for each object.
+
+# Takes the text, and the sender of the first request that drew it: a rule or a resource.
+OnWarning = Callable[[str, Hashable], None]
+
+
+class ServerWarnings:
+    """Reports each text once."""
+
+    def __init__(self, on_warning: OnWarning) -> None:
+        self._on_warning = on_warning
+        self._seen: Recent[str, bool] = Recent(_REMEMBERED)
+
+    def note(self, headers: Iterable[str], sender: Hashable, *, sensitive: bool) -> None:
+        for quoted in _WARNING.findall(", ".join(headers)):
+            if not self._seen.get(quoted):
+                text = _WITHHELD if sensitive else printable(_ESCAPED.sub(r"\1", quoted))
+                self._on_warning(text, sender)
+            self._seen.put(quoted, True)
+
 
 JSON = "application/json"
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
+from eventrules.cluster.caches import SingleFlight
 from eventrules.cluster.client import JSON, Client
-from eventrules.cluster.decoding import decode
-from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.single_flight import SingleFlight
-from eventrules.planning.catalog import Catalog, UnknownResource
-from eventrules.planning.resources import Resource
+from eventrules.cluster.errors import ClusterError, decode
+from eventrules.kube.catalog import Catalog, UnknownResource
+from eventrules.kube.objects import Resource
 
 REFRESH_SECONDS = 1.0
 GROUP_SECONDS = 10.0

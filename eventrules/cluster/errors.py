@@ -6,9 +6,15 @@ ClusterError
     CredentialsError    the kubeconfig, a token file or an exec plugin is unusable
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import TypeVar
 
+import msgspec
+
+from eventrules.cluster.backoff import retry_after
 from eventrules.errors import EventrulesError
 from eventrules.language.text import printable
 
@@ -103,3 +109,78 @@ def _phrase(status: int) -> str:
         return HTTPStatus(status).phrase.replace(" ", "")
     except ValueError:
         return ""
+
+
+class _Details(msgspec.Struct, rename="camel"):
+    name: str = ""
+    causes: list[Cause] | None = None
+    retry_after_seconds: float | None = None
+
+
+class _Status(msgspec.Struct):
+    message: str = ""
+    reason: str = ""
+    code: int = 500
+    details: _Details | None = None
+
+
+def api_error(
+    body: bytes,
+    status: int | None = None,
+    retry_header: str | None = None,
+    secrets: Iterable[str] = (),
+) -> ApiError:
+    """Without `status`, as for a watch's ERROR event, the body's own code counts."""
+    text = body.decode(errors="replace")
+    for secret in secrets:  # Some gateways echo the request's headers.
+        text = text.replace(secret, "<hidden>")
+    try:
+        parsed = msgspec.json.decode(text, type=_Status)
+    except (msgspec.DecodeError, RecursionError):
+        parsed = _Status(message=text)
+    details = parsed.details or _Details()
+    return ApiError(
+        status or parsed.code,
+        parsed.reason,
+        parsed.message,
+        tuple(Cause(short_line(c.reason), short_line(c.field)) for c in details.causes or ()),
+        retry_after(retry_header or str(details.retry_after_seconds or "")),
+        details.name,
+    )
+
+
+T = TypeVar("T")
+
+MAX_DEPTH = 200
+_STRING_OR_BRACKET = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
+# Valid JSON that can be skipped but not decoded, so nobody mistakes it for the real value.
+_UNREADABLE = b"1e999999"
+
+
+def decode(decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> T:
+    try:
+        try:
+            return decoder.decode(data)
+        except RecursionError:
+            return decoder.decode(_without_deep_values(bytes(data)))
+    except (ValueError, RecursionError):
+        raise ClusterError(
+            "the server's reply is not the JSON that the Kubernetes API gives, or is nested too "
+            "deeply to read; check that the kubeconfig's server is an API server"
+        ) from None
+
+
+def _without_deep_values(data: bytes) -> bytes:
+    """The API server stores deeper objects than Python can parse. One must not spoil a list."""
+    parts = []
+    depth = kept_from = 0
+    for token in _STRING_OR_BRACKET.finditer(data):
+        if token[0] in (b"[", b"{"):
+            depth += 1
+            if depth == MAX_DEPTH:
+                parts += [data[kept_from : token.start()], _UNREADABLE]
+        elif token[0] in (b"]", b"}"):
+            if depth == MAX_DEPTH:
+                kept_from = token.end()
+            depth -= 1
+    return b"".join([*parts, data[kept_from:]])

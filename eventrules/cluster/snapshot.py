@@ -1,15 +1,38 @@
 """One version of an object, decoded no further than someone asks."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import msgspec
 
-from eventrules.cluster.decoding import decode
-from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.outline import OutlineDecoder
-from eventrules.planning.objects import stand_in_uid
-from eventrules.planning.resources import Resource
+from eventrules.cluster.errors import ClusterError, decode
+from eventrules.kube.objects import Resource, stand_in_uid
+
+Path = tuple[str, ...]
+
+_DEEPEST = 4  # Below this, little is left to skip.
+
+
+class OutlineDecoder:
+    """`decode` gives what is at or below `paths`. It fails where one leads through no map."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = frozenset(paths)
+        shape = _shape([path[:_DEEPEST] for path in self.paths])
+        self.decode: Callable[[Any], dict[str, Any]] = msgspec.json.Decoder(shape).decode
+
+
+def _shape(paths: Collection[Path]) -> Any:
+    if () in paths:
+        return Any
+    below = defaultdict(list)
+    for key, *rest in paths:
+        below[key].append(tuple(rest))
+    if not all(key.isprintable() and not {'"', "\\"} & set(key) for key in below):
+        return Any  # The decoder takes no key that JSON would escape.
+    fields = {key: _shape(rests) for key, rests in below.items()}
+    return TypedDict("Outline", fields, total=False)  # type: ignore[operator]
 
 
 class _Metadata(msgspec.Struct, rename="camel", gc=False):

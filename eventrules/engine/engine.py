@@ -9,22 +9,21 @@ import anyio
 
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.api import ApiServer
-from eventrules.engine.budget import RuleBudget
-from eventrules.engine.checkpoint import Handover
+from eventrules.engine.checkpoints.format import Handover
 from eventrules.engine.controller import Controller
-from eventrules.engine.live_rule import LiveRule
-from eventrules.engine.log import Complaints, log
+from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
-from eventrules.engine.outbound import Outbound
 from eventrules.engine.retry import patiently
-from eventrules.engine.roster import Roster
+from eventrules.engine.rules import LiveRule, Roster
 from eventrules.engine.services import Services, Settings
 from eventrules.engine.watches import Watches
+from eventrules.engine.writes.http import Outbound
+from eventrules.kube.catalog import UnknownResource
+from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Rule
-from eventrules.planning.catalog import UnknownResource
-from eventrules.planning.facts import FindResource
-from eventrules.planning.matching import Matcher
-from eventrules.planning.resources import Resource
+from eventrules.log import Complaints, log
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import FindResource
 
 DISCOVERY_SECONDS = 3.0
 # Well inside a pod's default grace period of 30 s, with time left to release a Lease.

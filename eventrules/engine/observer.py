@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from eventrules.engine.log import log
 from eventrules.language.rules.rule import Event
+from eventrules.log import log
 from eventrules.planning.actions import Report
-from eventrules.planning.matching import Decision, Matcher
+from eventrules.planning.matcher import Decision, Matcher
 from eventrules.planning.scope import Scope
 
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from eventrules.analysis.warnings.changes import changes_of
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.failures import Conflict, Vanished
-from eventrules.engine.reporter import Problems
+from eventrules.engine.errors import Conflict, Vanished
 from eventrules.engine.retry import retry_conflicts
 from eventrules.engine.services import Services
+from eventrules.engine.writes.warning_events import Problems
+from eventrules.kube.objects import Located, is_older
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.planning.actions import OWNERSHIP, ApiWrite
 from eventrules.planning.events.versions import Version, located
-from eventrules.planning.objects import Located, is_older
 from eventrules.planning.ownership import may_hold_fields, own_patches, release_of
-from eventrules.planning.secrets import is_secret
+from eventrules.planning.redaction import is_secret
 
 # Reports the failure of this try, and returns whether another may succeed.
 OnFailure = Callable[[Hashable, Located, Exception, int], Awaitable[bool]]

@@ -10,17 +10,15 @@ X. Work that stops short raises one of these:
     Stuck       Retryable or Refused: the task sleeps and tries again. Failed: it awaits a change.
 """
 
+import asyncio
 import logging
 import math
 from collections.abc import Awaitable
 from functools import partial
 from typing import NamedTuple
 
-from eventrules.engine.dry_run import show_firing
 from eventrules.engine.execute import Execution
-from eventrules.engine.hesitation import if_nothing_differs, obey_debounce
-from eventrules.engine.log import log
-from eventrules.engine.loop_guard import SECONDS_PER_FIRING
+from eventrules.engine.limits.loop_guard import SECONDS_PER_FIRING
 from eventrules.engine.observer import report_loss
 from eventrules.engine.outcomes import (
     Failed,
@@ -34,15 +32,65 @@ from eventrules.engine.outcomes import (
 from eventrules.engine.queue import Lane
 from eventrules.engine.retry import retry_on
 from eventrules.engine.task import ObjectTask
+from eventrules.kube.diff import changes
+from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event
-from eventrules.planning.actions import FILTER
+from eventrules.language.text import digest
+from eventrules.log import log
+from eventrules.offline.preview import Rehearsal
+from eventrules.planning.actions import FILTER, Outcome, Report
+from eventrules.planning.events.memory import Debounce
 from eventrules.planning.events.versions import Due, Version
-from eventrules.planning.firing import Firing, Progress
-from eventrules.planning.intent import blind_steps_of
-from eventrules.planning.limits import limit_share
-from eventrules.planning.matching import Verdict
-from eventrules.planning.objects import Located
-from eventrules.planning.scope import Scope
+from eventrules.planning.firing import Firing, Inspection, Progress
+from eventrules.planning.matcher import Verdict
+from eventrules.planning.scope import Scope, limit_share
+from eventrules.planning.steps import BlindSteps, blind_steps_of, intent_of
+
+
+async def if_nothing_differs(task: ObjectTask, scope: Scope) -> BlindSteps | None:
+    """For a recheck. Returns the blind steps as they are now, unless the SYNC is to fire."""
+    if (last := task.state.last_blind_steps) is None:
+        return None
+    steps = await task.lookups.complete(lambda: blind_steps_of(scope, last.at))
+    inspection = Inspection(scope, last.at, task.state.has_applied)
+    differs = steps.has_news_for(last) or await task.lookups.complete(inspection.finds_work)
+    return None if differs else steps
+
+
+async def obey_debounce(
+    task: ObjectTask, due: Due, scope: Scope, label: str | None, seconds: float
+) -> None:
+    """Raises Later until what the rule would do has stayed the same for so long."""
+    earlier, now = task.state.debounce(due.event), scope.now
+    began = earlier.intent.at if earlier else now
+    intent = await task.lookups.complete(lambda: intent_of(scope, label, began))
+    debounce = earlier.after(intent, now) if earlier else Debounce(intent, now)
+    task.state.waits(due, debounce)
+    if (left := (debounce.ends(seconds) - now).total_seconds()) > 0:
+        raise Later(left)
+
+
+async def show_firing(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
+    state, rehearsal = task.state, Rehearsal(firing, scope)
+    while await task.lookups.complete(rehearsal.advance):
+        await asyncio.sleep(0)  # Many items would stall other rules.
+    reports = rehearsal.reports
+    if failed := any(report.outcome is Outcome.FAILED for report in reports):
+        state.ended(due, due.version, task.clock.now())
+    else:
+        state.finished(due, firing, due.version, task.clock.now())
+    # Since nothing is written, a SYNC or a failure would say the same at every change.
+    if failed or due.event is Event.SYNC:
+        gist = digest([_gist(report) for report in reports])
+        reports = [] if state.has_reported(gist) else reports
+        state.reported(gist)
+    for report in reports:
+        task.show(report)
+
+
+def _gist(report: Report) -> list[object]:
+    changed = [[list(path), new] for path, _, new in changes(report.before, report.after)]
+    return [report.trigger, list(report.target), report.outcome.value, report.message, changed]
 
 
 class Result(NamedTuple):

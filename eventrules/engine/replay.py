@@ -16,20 +16,20 @@ from functools import partial
 import anyio
 
 from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.history import PastEvent, ServerHistory, is_final
-from eventrules.cluster.selection import Selection
+from eventrules.cluster.listwatch.history import PastEvent, ServerHistory, is_final
+from eventrules.cluster.listwatch.list import Selection
+from eventrules.cluster.listwatch.reflector import TURN_SECONDS
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.cluster.watch import TURN_SECONDS
-from eventrules.engine.checkpoint import Mark
+from eventrules.engine.checkpoints.format import Mark
+from eventrules.engine.checkpoints.journal import Gap, mark_key
 from eventrules.engine.controller import Controller
-from eventrules.engine.journal import Gap, mark_key
-from eventrules.engine.log import log
 from eventrules.engine.observer import report_loss
 from eventrules.engine.routing import Holders, Routes
 from eventrules.engine.services import Services
+from eventrules.kube.objects import is_older, version_before
 from eventrules.language.rules.rule import Event
 from eventrules.language.selectors import FieldRequirement, FieldSelector
-from eventrules.planning.objects import is_older, version_before
+from eventrules.log import log
 
 # With the watch's backoff, over a minute. The list waits for the replay, and other rules for it.
 _TRIES = 8

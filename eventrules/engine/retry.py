@@ -8,7 +8,7 @@ import tenacity
 
 from eventrules.cluster.backoff import backoff
 from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError
-from eventrules.engine.failures import Conflict
+from eventrules.engine.errors import Conflict
 from eventrules.engine.outcomes import Refused, Retryable
 from eventrules.language.rules.rule import Retry
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from typing import Generic, Protocol, TypeVar
 
 from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.outline import OutlineDecoder
-from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.snapshot import OutlineDecoder, Snapshot
+from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.selectors import Operator, Requirement
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located
+from eventrules.planning.matcher import Matcher
 
 
 class Routable(Protocol):

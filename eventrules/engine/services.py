@@ -5,15 +5,15 @@ from datetime import UTC, datetime
 
 from eventrules.cluster.api import ApiServer
 from eventrules.engine.clock import Clock
-from eventrules.engine.lookups import Lookups
-from eventrules.engine.loop_guard import LoopGuard
-from eventrules.engine.mirror import Mirrors
+from eventrules.engine.limits.loop_guard import LoopGuard
+from eventrules.engine.lookups.cache import Mirrors
+from eventrules.engine.lookups.reads import Lookups
 from eventrules.engine.observer import Observer
-from eventrules.engine.outbound import Outbound
-from eventrules.engine.pacer import Pacer
-from eventrules.engine.reporter import Reporter
-from eventrules.engine.turns import Turns
-from eventrules.engine.writer import Writer
+from eventrules.engine.queue import Pacer
+from eventrules.engine.writes.api import Writer
+from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.locks import Turns
+from eventrules.engine.writes.warning_events import Reporter
 from eventrules.language.rules.rule import Rule
 
 

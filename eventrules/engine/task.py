@@ -6,23 +6,23 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.failures import Failure, InternalError, reportable
-from eventrules.engine.following import Following, WatchedLookups
-from eventrules.engine.lookups import LookupSession
+from eventrules.engine.errors import Failure, InternalError, reportable
+from eventrules.engine.limits.rate_limit import RateLimit
+from eventrules.engine.lookups.reads import LookupSession
+from eventrules.engine.lookups.subscriptions import Following, WatchedLookups
 from eventrules.engine.observer import report_loss
 from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.ownership import TakenFields, holds_fields
 from eventrules.engine.queue import Lane, WorkQueue
-from eventrules.engine.rate_limit import RateLimit
-from eventrules.engine.reporter import Problems
 from eventrules.engine.routing import Holders
 from eventrules.engine.services import Services
+from eventrules.engine.writes.warning_events import Problems
+from eventrules.kube.objects import Located, Ref
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import CHECK, FILTER, OWNERSHIP, Outcome, Report
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, Version, identified, located
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located, Ref
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.ownership import own_patches
 from eventrules.planning.scope import Scope, Subject
 

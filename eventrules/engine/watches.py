@@ -4,26 +4,75 @@ An object's way through the engine starts at `SharedWatch.seen`.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Protocol, TypeVar
 
 import anyio
 
 from eventrules.cluster.errors import ApiError, ClusterError
-from eventrules.cluster.history import ServerHistory
-from eventrules.cluster.outline import OutlineDecoder
-from eventrules.cluster.selection import Selection
-from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.listwatch.history import ServerHistory
+from eventrules.cluster.listwatch.list import Selection
+from eventrules.cluster.snapshot import OutlineDecoder, Snapshot
+from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.controller import Controller
-from eventrules.engine.journal import Cursor
-from eventrules.engine.log import Complaints, log
-from eventrules.engine.mirror import Mirror
+from eventrules.engine.lookups.cache import Mirror
 from eventrules.engine.replay import Replayer
 from eventrules.engine.retry import patiently
 from eventrules.engine.routing import Holders, Routes, Sighting
 from eventrules.engine.services import Services
-from eventrules.engine.sharing import share_watches
-from eventrules.planning.matching import Matcher
-from eventrules.planning.resources import Resource
+from eventrules.kube.objects import Resource
+from eventrules.language.selectors import FieldSelector, LabelSelector
+from eventrules.log import Complaints, log
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import Coverage, selectable
+
+
+class Watcher(Protocol):
+    """A rule's controller, or a mirror."""
+
+    @property
+    def coverages(self) -> list[Coverage]: ...
+
+
+W = TypeVar("W", bound=Watcher)
+
+
+def share_watches(
+    watchers: Iterable[W], refused_cluster_wide: Collection[Resource] = ()
+) -> dict[Selection, tuple[W, ...]]:
+    """Those that name their namespaces ride on a cluster-wide watch that shows all they need."""
+    needs = [(watcher, coverage) for watcher in watchers for coverage in watcher.coverages]
+    wide: dict[Resource, list[Coverage]] = defaultdict(list)
+    for _, coverage in needs:
+        if not coverage.namespace and coverage.resource not in refused_cluster_wide:
+            wide[coverage.resource].append(coverage)
+    groups: dict[tuple[Resource, str], dict[W, Coverage]] = defaultdict(dict)
+    for watcher, coverage in needs:
+        hosts = wide.get(coverage.resource) if coverage.namespace else None
+        rides = hosts and _selectors([*hosts, coverage]) == _selectors(hosts)
+        groups[coverage.resource, "" if rides else coverage.namespace][watcher] = coverage
+    return {
+        Selection(resource, namespace, *_selectors(list(group.values()))): tuple(group)
+        for (resource, namespace), group in groups.items()
+    }
+
+
+def _selectors(coverages: Sequence[Coverage]) -> tuple[str, str]:
+    """The label and field requirements that all of them have."""
+    first = coverages[0]
+    labels = (
+        need
+        for need in first.labels.requirements
+        if all(need in each.labels.requirements for each in coverages)
+    )
+    fields = (
+        need
+        for need in selectable(first.resource, first.fields).requirements
+        if all(need in each.fields.requirements for each in coverages)
+    )
+    return str(LabelSelector(tuple(labels))), str(FieldSelector(tuple(fields)))
+
 
 _PROGRESS_STEP = 100
 
@@ -31,7 +80,7 @@ Watchers = tuple[Controller | Mirror, ...]
 
 
 class SharedWatch:
-    """One list and watch. `cluster/watch.py` runs it, and calls `seen` and the other callbacks."""
+    """One list and watch. The reflector runs it, and calls `seen` and the other callbacks."""
 
     def __init__(
         self,

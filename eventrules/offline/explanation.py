@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Located, Resource
 from eventrules.language.rules.rule import Event, Lookup, Rule
 from eventrules.language.text import canonical_json
-from eventrules.language.times import format_duration, format_timestamp
+from eventrules.language.time.formats import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.offline.history import History
 from eventrules.offline.homes import lacks_home
@@ -17,11 +18,9 @@ from eventrules.offline.preview import Preview, preview
 from eventrules.offline.timers import Wait, advice, wait_of
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.conditions import Condition
-from eventrules.planning.facts import Facts, FindKind, FindResource, GetObject
-from eventrules.planning.identity import IN_ANNOTATION
-from eventrules.planning.matching import Matcher, Verdict
-from eventrules.planning.objects import Located
-from eventrules.planning.resources import Resource
+from eventrules.planning.label import IN_ANNOTATION
+from eventrules.planning.matcher import Matcher, Verdict
+from eventrules.planning.queries import Facts, FindKind, FindResource, GetObject
 from eventrules.planning.scope import Scope, Subject
 
 

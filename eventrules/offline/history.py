@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from eventrules.kube.objects import Located, Object
 from eventrules.language.rules.rule import Event
 from eventrules.offline.preview import Preview, preview
 from eventrules.planning.events.state import ObjectState
-from eventrules.planning.facts import Facts
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located, Object
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import Facts
 from eventrules.planning.scope import Scope, Subject
 
 

@@ -1,8 +1,8 @@
 """The Namespace that `watch.namespaceSelector` reads, which files often lack."""
 
-from eventrules.planning.facts import HOME_SOURCE, NAMESPACES, Facts, GetObject
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located
+from eventrules.kube.objects import Located
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import HOME_SOURCE, NAMESPACES, Facts, GetObject
 
 
 def lacks_home(matcher: Matcher, watched: Located, facts: Facts) -> bool:

@@ -3,15 +3,13 @@
 from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
-from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report
-from eventrules.planning.errors import TargetError
+from eventrules.kube.objects import Object
+from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report, TargetError
 from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
-from eventrules.planning.limits import limit_share
-from eventrules.planning.matching import Decision, Matcher, Verdict
-from eventrules.planning.objects import Object
+from eventrules.planning.matcher import Decision, Matcher, Verdict
+from eventrules.planning.redaction import masked_change, redact, redact_change
 from eventrules.planning.refusals import foresee_refusal
-from eventrules.planning.scope import Scope
-from eventrules.planning.secrets import masked_change, redact, redact_change
+from eventrules.planning.scope import Scope, limit_share
 
 
 @dataclass(slots=True)

@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from eventrules.kube.field_types import shape_of
+from eventrules.kube.merge.defaulting import with_object_defaults
+from eventrules.kube.objects import NAME_LABEL, Located, Object, Resource, with_metadata
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.offline.saved_catalog import SavedCatalog
-from eventrules.planning.facts import (
+from eventrules.planning.queries import (
     HOME_SOURCE,
     Facts,
     FindKind,
@@ -20,11 +23,7 @@ from eventrules.planning.facts import (
     ListObjects,
     Query,
 )
-from eventrules.planning.merge.defaults import with_object_defaults
-from eventrules.planning.merge.shapes import shape_of
-from eventrules.planning.objects import NAME_LABEL, Located, Object, with_metadata
-from eventrules.planning.resources import Resource
-from eventrules.planning.secrets import is_secret
+from eventrules.planning.redaction import is_secret
 
 DEFAULT_NAMESPACE = "default"
 

@@ -7,11 +7,10 @@ from unicodedata import normalize
 
 from eventrules.analysis.guesses import is_slip_for, resolve_offline
 from eventrules.analysis.uses import references_in
+from eventrules.kube.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
+from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
-from eventrules.planning.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
-from eventrules.planning.facts import FindKind, FindResource
-from eventrules.planning.objects import Object
-from eventrules.planning.resources import Resource
+from eventrules.planning.queries import FindKind, FindResource
 
 
 class SavedCatalog:

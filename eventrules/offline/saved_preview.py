@@ -5,19 +5,17 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from eventrules.kube.catalog import UnknownResource
+from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Rule
-from eventrules.language.times import format_duration
+from eventrules.language.time.formats import format_duration
 from eventrules.offline.homes import lacks_home
 from eventrules.offline.preview import preview
 from eventrules.offline.saved import SavedObjects
 from eventrules.offline.timers import Waiting
-from eventrules.planning.actions import FILTER, Outcome, Report
-from eventrules.planning.catalog import UnknownResource
-from eventrules.planning.errors import PlanError
-from eventrules.planning.facts import Facts, FindResource, FindSchema, Query
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located, Ref
-from eventrules.planning.resources import Resource
+from eventrules.planning.actions import FILTER, Outcome, PlanError, Report
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import Facts, FindResource, FindSchema, Query
 from eventrules.planning.scope import Scope, Subject
 
 _NOT_PREVIEWED = "rule was not previewed"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Rule
-from eventrules.language.times import CLOCK_YEARS, format_timestamp
-from eventrules.planning.facts import Missing
-from eventrules.planning.matching import Decision, Matcher, Verdict
+from eventrules.language.time.formats import CLOCK_YEARS, format_timestamp
+from eventrules.planning.matcher import Decision, Matcher, Verdict
+from eventrules.planning.queries import Missing
 from eventrules.planning.scope import Scope, Subject
 
 AGE = "filter.olderThan"

@@ -1,16 +1,20 @@
 """What a trigger wants done, and what is said about it afterwards."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
-from typing import Any, NamedTuple
+from functools import wraps
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import msgspec
 
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Located, Object, Ref, Resource
 from eventrules.language.rules.variables import FromEnv
-from eventrules.planning.objects import Located, Object, Ref
-from eventrules.planning.resources import Resource
+from eventrules.language.text import digest, printable
+from eventrules.language.time.formats import format_timestamp
 
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
@@ -111,3 +115,78 @@ class Report:
     message: str = ""
     before: Object | None = None  # These two are set in previews alone.
     after: Object | None = None
+
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class PlanError(EventrulesError):
+    """The rule asks for something impossible or forbidden. The text quotes no object's data."""
+
+
+class TargetError(PlanError):
+    """It is about the object that a step would write, which may not be the watched one."""
+
+    def __init__(self, message: str, target: Ref) -> None:
+        super().__init__(message)
+        self.target = target
+
+
+def refusing_deep_nesting(plan: Callable[P, T]) -> Callable[P, T]:
+    """A custom resource may be nested far deeper than Python can recurse."""
+
+    @wraps(plan)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return plan(*args, **kwargs)
+        except RecursionError:
+            raise PlanError("the object is nested too deeply") from None
+
+    return guarded
+
+
+EVENTS = Resource("", "v1", "Event", "events", namespaced=True)
+# Where the server wants Events about objects that are in no namespace.
+CLUSTER_EVENT_NAMESPACE = "default"
+_MAX_MESSAGE = 1024
+_MAX_REASON = 128
+
+
+class Notice(NamedTuple):
+    type: str
+    reason: str
+    message: str
+
+
+def is_event(resource: Resource) -> bool:
+    return resource.plural == "events" and resource.group in ("", "events.k8s.io")
+
+
+def record_event(about: Located, notice: Notice, key: str, now: datetime) -> ApiWrite:
+    """The name comes from `key` and the notice, so a second write of it makes no twin."""
+    ref = about.ref
+    namespace = ref.namespace or CLUSTER_EVENT_NAMESPACE
+    stem = re.sub("[^a-z0-9]+", "-", ref.name.lower())[:200].strip("-") or "event"
+    involved = {"apiVersion": ref.api_version, "kind": ref.kind, "name": ref.name}
+    if ref.namespace:
+        involved["namespace"] = ref.namespace
+    if "uid" in about.metadata:
+        involved["uid"] = about.uid
+    body = {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {
+            "name": f"{stem}.{digest([key, about.uid, *notice])[:16]}",
+            "namespace": namespace,
+        },
+        "involvedObject": involved,
+        "type": notice.type,
+        "reason": printable(notice.reason)[:_MAX_REASON],
+        "message": printable(notice.message)[:_MAX_MESSAGE],
+        "source": {"component": "eventrules"},
+        "firstTimestamp": format_timestamp(now),
+        "lastTimestamp": format_timestamp(now),
+        "count": 1,
+    }
+    return ApiWrite("POST", EVENTS, namespace, "", body)

@@ -4,20 +4,14 @@ A step is one trigger for one item. The steps are fixed when the firing starts; 
 only when its turn comes, on the freshest objects that the caller has.
 """
 
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
-from eventrules.language.expressions.expression import truthy
-from eventrules.language.rules.rule import Event, Rule
-from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite
-from eventrules.planning.errors import PlanError, refusing_deep_nesting
-from eventrules.planning.facts import Missing
-from eventrules.planning.identity import Record, fingerprint, label_key, occasion_of, record_of
-from eventrules.planning.intent import BlindSteps
-from eventrules.planning.items import Item
-from eventrules.planning.objects import (
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import (
     Located,
     Object,
     is_older,
@@ -25,13 +19,66 @@ from eventrules.planning.objects import (
     uid_of,
     with_metadata,
 )
-from eventrules.planning.scope import Scope, Subject
-from eventrules.planning.secrets import is_secret
-from eventrules.planning.stand_ins import StandIns
-from eventrules.planning.steps import Step, StepKey, followed, steps_of
+from eventrules.language.expressions.expression import truthy
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.planning.actions import (
+    MERGE_PATCH,
+    Action,
+    ApiWrite,
+    PlanError,
+    refusing_deep_nesting,
+)
+from eventrules.planning.label import Record, fingerprint, label_key, occasion_of, record_of
+from eventrules.planning.queries import Missing
+from eventrules.planning.redaction import REDACTED, decoy, is_secret
+from eventrules.planning.scope import Item, Scope, Subject
+from eventrules.planning.steps import BlindSteps, Step, StepKey, followed, steps_of
 from eventrules.planning.triggers import KINDS
-from eventrules.planning.triggers.interface import Call, Reach
+from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.write_scope import confine_write
+
+
+class StandIns:
+    """For one firing: its targets as they would be, had no Secret data been there or got there."""
+
+    def __init__(self) -> None:
+        self._objects: dict[str, Object] = {}
+
+    def of(self, real: Located) -> Located:
+        if real.uid in self._objects:
+            return Located(real.resource, self._objects[real.uid])
+        return Located(real.resource, decoy(real.object)) if is_secret(real.resource) else real
+
+    def shown(self, action: Action, kind: TriggerKind, call: Call) -> Action:
+        """`action` itself where no Secret is involved."""
+        if not (call.scope.holds_secrets or self._objects or is_secret(call.target.resource)):
+            return action
+        target, watched = self.of(call.target), self.of(call.watched)
+        try:
+            return kind.plan(
+                replace(call, evaluate=call.scope.show, target=target, watched=watched)
+            )
+        except (EventrulesError, Missing):
+            return _opaque(action, kind)
+
+    def note(self, target: Located, action: Action, shown: Action) -> None:
+        """What an action copies into its target must stay hidden when a later one shows that."""
+        if action.after is None or action.target != target.ref:
+            return
+        if shown.after == action.after:
+            self._objects.pop(target.uid, None)
+        else:
+            identity = {key: target.metadata.get(key) for key in ("name", "namespace", "uid")}
+            self._objects[target.uid] = shown.after or {"metadata": identity}
+
+
+def _opaque(action: Action, kind: TriggerKind) -> Action:
+    """For an action that cannot be planned without its Secret data."""
+    target = action.target
+    if kind.reach is Reach.MANIFEST:
+        target = target._replace(namespace=REDACTED if target.namespace else "", name=REDACTED)
+    return Action(target, None)
+
 
 __all__ = ["Firing", "Planned", "Progress", "Step", "StepKey"]
 
@@ -354,3 +401,32 @@ def _known(value: object, item: Item | None) -> Located | None:
     if item is None or not isinstance(value, dict) or not looks_like_object(value):
         return None
     return item.objects.get(uid_of(value))
+
+
+class Inspection:
+    def __init__(self, scope: Scope, fired_at: datetime, is_done: Callable[[Action], bool]) -> None:
+        # What the last firing's time would leave as it is differs only by the clock.
+        self._then = scope.at(fired_at)
+        self._scope = scope
+        self._is_done = is_done
+        self._firing: Firing | None = None
+
+    def finds_work(self) -> bool:
+        """After `Missing`, call it again."""
+        try:
+            firing = self._firing = self._firing or Firing(self._scope, Progress(None))
+            while step := firing.next_step(()):
+                if not (step.is_blind or self._is_idle(firing, step)):
+                    return True
+                firing.skip(step)
+        except EventrulesError:
+            return True
+        return False
+
+    def _is_idle(self, firing: Firing, step: Step) -> bool:
+        for scope in (self._scope, self._then):
+            if (planned := firing.plan(step, scope, previewing=True)) is None:
+                return scope is self._scope
+            if planned.action.effect is None or self._is_done(planned.action):
+                return True
+        return False

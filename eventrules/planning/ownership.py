@@ -9,10 +9,10 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from eventrules.kube.json import as_list, as_map
+from eventrules.kube.objects import Located, Object
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.planning.actions import MERGE_PATCH, STRICT, ApiWrite
-from eventrules.planning.merge.trees import as_list, as_map
-from eventrules.planning.objects import Located, Object
 
 MANAGER = "eventrules"  # The server takes it from our User-Agent.
 PATCH_MANAGER = "eventrules.patch"

@@ -7,21 +7,18 @@ in doubt, it says nothing. No message quotes a value.
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from eventrules.kube.creation import TOLERATED_BY_DEFAULT
+from eventrules.kube.diff import value_at
+from eventrules.kube.field_types import Shape, shape_of
+from eventrules.kube.json import as_list, as_map, frozen, same
+from eventrules.kube.merge.defaulting import counterparts, default_of, stored_object
+from eventrules.kube.objects import Object, Resource, is_pod
+from eventrules.kube.validation import immutable
+from eventrules.kube.validation.fields import MAYBE_NEWER, changed_field_faults
 from eventrules.language.selectors import is_dns_label, is_dns_subdomain
 from eventrules.language.trees import Fault
-from eventrules.planning import immutable
-from eventrules.planning.actions import Action, ApiWrite
-from eventrules.planning.changes import value_at
-from eventrules.planning.creation import TOLERATED_BY_DEFAULT
-from eventrules.planning.errors import PlanError
+from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.firing import Planned
-from eventrules.planning.merge.defaults import default_of
-from eventrules.planning.merge.fields import MAYBE_NEWER, changed_field_faults
-from eventrules.planning.merge.shapes import Shape, shape_of
-from eventrules.planning.merge.stored import counterparts, stored_object
-from eventrules.planning.merge.trees import as_list, as_map, frozen, same
-from eventrules.planning.objects import Object, is_pod
-from eventrules.planning.resources import Resource
 
 
 def foresee_refusal(planned: Planned, *, at_creation: bool = False) -> str:

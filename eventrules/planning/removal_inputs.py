@@ -13,7 +13,7 @@ from eventrules.language.expressions.selector_uses import (
 )
 from eventrules.language.expressions.templates import Template, is_placeholder
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
-from eventrules.planning.errors import PlanError
+from eventrules.planning.actions import PlanError
 from eventrules.planning.scope import Scope
 
 _SELECTING_KEYS = ("namespace", "labels", "fields")

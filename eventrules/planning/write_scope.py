@@ -6,11 +6,11 @@ apply to them.
 
 from collections.abc import Collection, Iterator
 
+from eventrules.kube.objects import Ref
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Rule
-from eventrules.planning.errors import PlanError, TargetError
-from eventrules.planning.facts import FindResource
-from eventrules.planning.objects import Ref
+from eventrules.planning.actions import PlanError, TargetError
+from eventrules.planning.queries import FindResource
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 
 

@@ -16,10 +16,10 @@ import anyio
 from eventrules.analysis import loading
 from eventrules.analysis.guesses import resolve_offline
 from eventrules.analysis.warnings import warnings_for
-from eventrules.engine.log import log
 from eventrules.language.problems import Position, Problem
 from eventrules.language.rules.loader import find_dry_runs
 from eventrules.language.rules.rule import Rule
+from eventrules.log import log
 from eventrules.service.rule_files import Contents, log_problems, log_warnings, read_contents
 
 T = TypeVar("T")

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventrules.engine.log import log
 from eventrules.language.files import search_rule_files
 from eventrules.language.problems import InvalidInput, Problem
 from eventrules.language.yaml.reader import read_file, unreadable
+from eventrules.log import log
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,14 +11,13 @@ from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Client
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers, RuleStatus, State
-from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
+from eventrules.engine.writes.http import Outbound
 from eventrules.language.rules.rule import Rule
-from eventrules.service.activity import Activity
-from eventrules.service.leader import Election
+from eventrules.service.election import Election
+from eventrules.service.handover import Activity, Succession
+from eventrules.service.lease_state import SavedState, VoidState
 from eventrules.service.reload import Reloader
-from eventrules.service.saved_state import SavedState, VoidState
-from eventrules.service.succession import Succession
 
 
 class Service:

@@ -1,6 +1,6 @@
 import pytest
 
-from eventrules.language.times import parse_timestamp
+from eventrules.language.time.formats import parse_timestamp
 from tests.support.argo import (
     LOG,
     OWN,

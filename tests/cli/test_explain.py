@@ -1,6 +1,6 @@
 import pytest
 
-from eventrules.planning.identity import label_for, label_key
+from eventrules.planning.label import label_for, label_key
 from tests.support.cluster import pod
 from tests.support.offline import run_offline
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from eventrules.planning.identity import label_for_tick, label_key
+from eventrules.planning.label import label_for_tick, label_key
 from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline
 

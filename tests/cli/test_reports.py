@@ -1,10 +1,10 @@
 import json
 import logging
 
-from eventrules.cli.reports import Output, Printer
-from eventrules.cli.terminal import Console
+from eventrules.cli.output.reports import Output, Printer
+from eventrules.cli.output.terminal import Console
+from eventrules.kube.objects import Ref
 from eventrules.planning.actions import Outcome, Report
-from eventrules.planning.objects import Ref
 
 DROPPED = Report("r", "http", Ref("v1", "Pod", "x", "a"), Outcome.DROPPED, "over the limit")
 

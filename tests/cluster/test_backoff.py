@@ -5,8 +5,7 @@ import pytest
 import tenacity
 
 from eventrules.cluster.backoff import backoff, retry_after
-from eventrules.cluster.errors import ApiError
-from eventrules.cluster.status import api_error
+from eventrules.cluster.errors import ApiError, api_error
 
 
 def waits(wait, errors):

@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.cluster import events
-from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.events import EventReader
+from eventrules.cluster.errors import ClusterError, api_error
+from eventrules.cluster.http import stream
+from eventrules.cluster.http.stream import EventReader
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.cluster.status import api_error
+from eventrules.kube.objects import Resource
 from eventrules.language.text import printable
-from eventrules.planning.resources import Resource
 
 NODES = Resource("", "v1", "Node", "nodes", False)
 
@@ -29,7 +28,7 @@ def test_events_are_the_same_however_the_bytes_are_split(texts, size):
 
 
 def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(events, "MAX_EVENT_BYTES", 10)
+    monkeypatch.setattr(stream, "MAX_EVENT_BYTES", 10)
     with pytest.raises(ClusterError, match="larger than"):
         EventReader().feed(b"x" * 11)
 
@@ -45,7 +44,7 @@ def test_each_body_is_a_fresh_copy_with_its_kind():
 def test_a_retained_snapshot_lets_go_of_its_buffer():
     buffer = line(metadata={"name": "a"})
     alone = sys.getrefcount(buffer)
-    snapshot = Snapshot(events._EVENT.decode(buffer).object, NODES)
+    snapshot = Snapshot(stream._EVENT.decode(buffer).object, NODES)
     assert sys.getrefcount(buffer) > alone
     assert snapshot.retain().body()["metadata"] == {"name": "a"}
     assert sys.getrefcount(buffer) == alone

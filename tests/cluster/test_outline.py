@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.cluster.outline import OutlineDecoder
-from eventrules.cluster.snapshot import Snapshot
+from eventrules.cluster.snapshot import OutlineDecoder, Snapshot
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.objects import Located
 from eventrules.language.rules.loader import parse_rules
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import STAMP, rule
 

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.listing import next_size
-from eventrules.cluster.pages import PageReader
+from eventrules.cluster.listwatch.list import PageReader, next_size
 
 MEBIBYTE = 2**20
 # Whatever looks like the text between two items, or like the start or the end of their list.

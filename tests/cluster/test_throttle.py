@@ -1,6 +1,6 @@
 import asyncio
 
-from eventrules.cluster.throttle import Throttle
+from eventrules.cluster.http.throttle import Throttle
 
 
 async def queued(throttle, count, sender=None):

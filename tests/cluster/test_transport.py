@@ -8,7 +8,7 @@ from yarl import URL
 from eventrules.cluster.auth.endpoint import Endpoint
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.errors import CredentialsError
-from eventrules.cluster.pool import Pool
+from eventrules.cluster.http.pool import Pool
 from eventrules.sandbox.certificates import Authority
 
 SERVER = URL("https://127.0.0.1:1")  # Nothing is sent.
@@ -39,5 +39,5 @@ async def test_an_authority_that_is_no_pem_is_explained():
 def test_the_help_does_not_load_the_library(command):
     python = [sys.executable, "-X", "importtime", "-m", "eventrules", *command.split()]
     imports = subprocess.run(python, capture_output=True, text=True, check=True).stderr
-    assert "eventrules.cli.run" in imports
+    assert "eventrules.cli.commands.run" in imports
     assert "kubernetes_asyncio" not in imports

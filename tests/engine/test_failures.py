@@ -1,7 +1,7 @@
 import pytest
 
 from eventrules.cluster.errors import ApiError, Cause
-from eventrules.engine.failures import failure_of
+from eventrules.engine.errors import failure_of
 
 
 @pytest.mark.parametrize("status", [400, 401, 403, 404, 405, 413, 422, 429, 500, 503, 504])

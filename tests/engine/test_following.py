@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 
 from eventrules.cluster.errors import ApiError
-from eventrules.planning.matching import Matcher
+from eventrules.planning.matcher import Matcher
 from tests.support.engine_rules import STAMP, rule
 from tests.support.model import Server, World, parse, refusing
 from tests.support.virtual_time import on_virtual_time

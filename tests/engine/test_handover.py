@@ -10,7 +10,7 @@ import pytest
 from eventrules.cluster.errors import ApiError, Unreachable
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.observer import State
-from eventrules.planning.matching import Matcher
+from eventrules.planning.matcher import Matcher
 from tests.support.engine_rules import STAMP, rule
 from tests.support.model import MAPS, Server, World, parse
 from tests.support.virtual_time import monotonic, on_virtual_time

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from eventrules.engine.budget import MOST_VALUES, RuleBudget
+from eventrules.engine.limits.rate_limit import MOST_VALUES, RuleBudget
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import STAMP, rule

@@ -1,13 +1,13 @@
 from datetime import timedelta
 
-from eventrules.engine.loop_guard import FREE_FIRINGS, SECONDS_PER_FIRING, LoopGuard
+from eventrules.engine.limits.loop_guard import FREE_FIRINGS, SECONDS_PER_FIRING, LoopGuard
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event
-from eventrules.language.times import format_timestamp
+from eventrules.language.time.formats import format_timestamp
 from eventrules.planning.actions import Action, ApiWrite
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.facts import Facts
 from eventrules.planning.firing import Firing, Progress
-from eventrules.planning.objects import Located
+from eventrules.planning.queries import Facts
 from eventrules.planning.scope import Scope, Subject
 from tests.support.plans import NOW
 from tests.support.reviews import rule

@@ -3,11 +3,9 @@
 import asyncio
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.mirror import Mirror
-from eventrules.engine.questions import Question
-from eventrules.planning.coverage import Coverage
-from eventrules.planning.facts import ListObjects
-from eventrules.planning.resources import Resource
+from eventrules.engine.lookups.cache import Mirror, Question
+from eventrules.kube.objects import Resource
+from eventrules.planning.queries import Coverage, ListObjects
 from tests.support.virtual_time import on_virtual_time
 
 PODS = Resource("", "v1", "Pod", "pods", True)

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.planning.catalog import builtin_catalog
+from eventrules.kube.catalog import builtin_catalog
 from tests.support.engine_rules import rule
 from tests.support.model import NAMESPACE, Server, World, merged, parse
 from tests.support.virtual_time import on_virtual_time

@@ -7,9 +7,9 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from eventrules.cluster.transport import proxy_failure
-from eventrules.engine.failures import Failure
-from eventrules.engine.outbound import Outbound
+from eventrules.cluster.http.tls import proxy_failure
+from eventrules.engine.errors import Failure
+from eventrules.engine.writes.http import Outbound
 from eventrules.planning.actions import HttpCall
 from tests.support.forward_proxy import ForwardProxy, set_proxy_variables
 

@@ -1,9 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.engine.budget import WHOLE_RULE, RuleBudget
-from eventrules.engine.rate_limit import RateLimit
-from eventrules.engine.tokens import SlidingWindow
+from eventrules.engine.limits.rate_limit import WHOLE_RULE, RateLimit, RuleBudget
+from eventrules.engine.limits.tokens import SlidingWindow
 from eventrules.language.rules.rule import Limit
 from tests.support.waiting import eventually
 

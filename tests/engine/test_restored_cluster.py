@@ -2,7 +2,7 @@
 
 import asyncio
 
-from eventrules.engine.checkpoint import Checkpoint, Handover, Mark
+from eventrules.engine.checkpoints.format import Checkpoint, Handover, Mark
 from tests.support.engine_rules import rule
 from tests.support.model import NAMESPACE, Server, World, parse
 from tests.support.virtual_time import on_virtual_time

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.routing import Holders, Routes
-from eventrules.engine.sharing import share_watches
+from eventrules.engine.watches import share_watches
+from eventrules.kube.catalog import builtin_catalog
 from eventrules.language.rules.loader import parse_rules
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.matching import Matcher
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import LOG_VALUE, STAMP, rule
 

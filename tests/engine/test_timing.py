@@ -7,7 +7,7 @@ from itertools import chain, pairwise, repeat
 import pytest
 
 from eventrules.cluster.errors import ApiError
-from eventrules.engine.failures import Failure
+from eventrules.engine.errors import Failure
 from eventrules.planning.firing import Firing
 from tests.support.engine_rules import LOG_VALUE, STAMP, rule
 from tests.support.model import Server, World, parse

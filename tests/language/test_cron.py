@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from eventrules.language.cron import parse_cron
+from eventrules.language.time.cron import parse_cron
 from tests.support.clock_changes import CHANGES, MINUTE, probes, readings
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.times import (
+from eventrules.language.time.formats import (
     BadDuration,
     format_duration,
     format_timestamp,

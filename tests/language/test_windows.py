@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from eventrules.language.window_syntax import format_times, parse_windows
-from eventrules.language.windows import Hours
+from eventrules.language.time.window_syntax import format_times, parse_windows
+from eventrules.language.time.windows import Hours
 from tests.support.clock_changes import CHANGES, MINUTE, probes, readings
 
 DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]

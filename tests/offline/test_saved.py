@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from eventrules.kube.catalog import builtin_catalog
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.offline.saved import SavedObjects
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.facts import GetObject, ListObjects
+from eventrules.planning.queries import GetObject, ListObjects
 from tests.support.cluster import pod
 from tests.support.plans import as_saved
 

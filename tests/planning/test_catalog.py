@@ -1,7 +1,7 @@
 import pytest
 
-from eventrules.planning.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
-from eventrules.planning.resources import Resource
+from eventrules.kube.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
+from eventrules.kube.objects import Resource
 
 SPARK = "sparkoperator.k8s.io"
 CATALOG = Catalog(

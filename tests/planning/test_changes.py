@@ -1,6 +1,6 @@
 import pytest
 
-from eventrules.planning.changes import changes, shows_change
+from eventrules.kube.diff import changes, shows_change
 
 A, B, C = {"key": "a"}, {"key": "b"}, {"key": "c"}
 

@@ -1,4 +1,4 @@
-from eventrules.planning.deletion import Removal
+from eventrules.planning.events.own_removal import Removal
 
 
 def terminating_pod(deadline, *conditions):

@@ -1,7 +1,7 @@
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.planning.catalog import builtin_catalog
+from eventrules.kube.catalog import builtin_catalog
 from eventrules.planning.events.state import ObjectState
-from eventrules.planning.matching import Matcher
+from eventrules.planning.matcher import Matcher
 from tests.support.cluster import pod
 from tests.support.plans import NOW, rule_of, stored
 

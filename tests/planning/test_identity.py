@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from eventrules.planning.identity import fingerprint, is_label_of, label_for, label_for_value
+from eventrules.planning.label import fingerprint, is_label_of, label_for, label_for_value
 from tests.support.cluster import config_map, pod
 from tests.support.plans import effects, plan, stored
 

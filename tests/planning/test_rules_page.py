@@ -13,7 +13,7 @@ from eventrules.language.rules.loader import parse_rules
 from eventrules.language.rules.rule import Limit, Retry
 from eventrules.language.rules.schema import rule_schema
 from eventrules.planning.actions import FromEnv
-from eventrules.planning.matching import Verdict
+from eventrules.planning.matcher import Verdict
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import config_map, node, pod
 from tests.support.plans import effects, plan_rule

@@ -5,8 +5,14 @@ from hashlib import sha256
 
 import pytest
 
-from eventrules.planning.identity import without_records
-from eventrules.planning.secrets import REDACTED, REDACTED_OLD, masked_change, redact, redact_change
+from eventrules.planning.label import without_records
+from eventrules.planning.redaction import (
+    REDACTED,
+    REDACTED_OLD,
+    masked_change,
+    redact,
+    redact_change,
+)
 from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline
 from tests.support.plans import plan, secret, stored

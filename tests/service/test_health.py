@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import aiohttp
 
 from eventrules.service.address import Address
-from eventrules.service.health import serve
+from eventrules.service.http import serve
 from eventrules.service.service import Service
 
 

@@ -6,9 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventrules.cluster.leases import Lease, Record
-from eventrules.engine.checkpoint import Checkpoint, Mark
-from eventrules.service.saved_state import STATE, SavedRule, SavedState, VoidState, read_state
-from eventrules.service.state_size import encode_state
+from eventrules.engine.checkpoints.format import Checkpoint, Mark
+from eventrules.service.lease_state import (
+    STATE,
+    SavedRule,
+    SavedState,
+    VoidState,
+    encode_state,
+    read_state,
+)
 
 USED = tuple((1_800_000_000 + hour * 3600, 2) for hour in range(9))
 

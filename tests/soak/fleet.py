@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from eventrules.service.saved_state import STATE
+from eventrules.service.lease_state import STATE
 from tests.soak.counters import APART, TOGETHER
 from tests.soak.direct import NAMESPACE
 from tests.soak.ledger import TOLERATION

@@ -5,7 +5,7 @@ from eventrules.language.rules.loader import parse_rules
 from eventrules.language.yaml.reader import parse_documents
 from eventrules.language.yaml.writer import dump_yaml
 from eventrules.offline.preview import preview
-from eventrules.planning.matching import Matcher
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import pod
 from tests.support.plans import NOW, as_saved, effects, scope_of

@@ -1,7 +1,7 @@
 """Objects to patch, and seeded patches for them."""
 
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.resources import Resource
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.objects import Resource
 
 POD, DEPLOYMENT, SERVICE, NODE, SECRET, CONFIG_MAP = map(
     builtin_catalog().resolve, ["po", "deploy", "svc", "no", "secrets", "cm"]

@@ -12,16 +12,16 @@ from contextlib import suppress
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Reply
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
-from eventrules.cluster.history import PastEvent
+from eventrules.cluster.listwatch.history import PastEvent
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
-from eventrules.engine.failures import Failure
+from eventrules.engine.errors import Failure
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
+from eventrules.kube.catalog import builtin_catalog
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.selectors import LabelSelector
-from eventrules.language.times import format_timestamp
-from eventrules.planning.catalog import builtin_catalog
+from eventrules.language.time.formats import format_timestamp
 from eventrules.planning.triggers import SYNTAX
 from tests.support.virtual_time import CLOCK, monotonic
 

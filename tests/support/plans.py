@@ -9,7 +9,7 @@ from eventrules.language.rules.loader import parse_rules
 from eventrules.language.rules.rule import Event
 from eventrules.offline.preview import preview
 from eventrules.offline.saved import SavedObjects
-from eventrules.planning.matching import Matcher
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import SYNTAX
 

@@ -6,10 +6,8 @@ import re
 from pathlib import Path
 
 from eventrules.cluster.leases import Lease, Record
-from eventrules.service.activity import Activity
-from eventrules.service.saved_state import FORMAT, STATE, read_state
-from eventrules.service.state_size import encode_state
-from eventrules.service.succession import Succession
+from eventrules.service.handover import Activity, Succession
+from eventrules.service.lease_state import FORMAT, STATE, encode_state, read_state
 from tests.support.engine_rules import rule
 from tests.support.model import Server, World, parse
 from tests.support.virtual_time import on_virtual_time

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
+from eventrules.kube.field_types import Shape
 from eventrules.language.errors import LanguageError
 from eventrules.language.values import type_name
-from eventrules.planning.merge.shapes import Shape
 
 # The server passes a patch's values through a double, and turns a larger number into text.
 _LARGEST_NUMBER = 2**53 - 1

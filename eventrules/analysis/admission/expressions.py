@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from eventrules.analysis.admission.cel import Access, literal
+from eventrules.kube.creation import LATER_METADATA
+from eventrules.kube.field_types import Shape
+from eventrules.kube.merge.defaulting import default_of
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.operands import holds_names, may_spell_one_quantity
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.quantities import parse_quantity
 from eventrules.language.values import truthy, type_name
-from eventrules.planning.creation import LATER_METADATA
-from eventrules.planning.merge.defaults import default_of
-from eventrules.planning.merge.shapes import Shape
 
 _LONGEST = 20_000
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}

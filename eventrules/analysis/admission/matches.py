@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterator
 
 from eventrules.analysis.admission.cel import Access, literal
 from eventrules.analysis.admission.expressions import field_of
+from eventrules.kube.objects import NAME_LABEL, Object, Resource, is_namespace
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import FieldRequirement, LabelSelector, Operator, Requirement
-from eventrules.planning.objects import NAME_LABEL, Object, is_namespace
-from eventrules.planning.resources import Resource
 from eventrules.planning.safeguards import SYSTEM_NAMESPACE, spares_system_namespace
 
 _OPERATORS = {

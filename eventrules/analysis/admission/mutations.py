@@ -11,23 +11,21 @@ from textwrap import indent
 from typing import Any, NamedTuple
 
 from eventrules.analysis.admission.cel import Access, literal
-from eventrules.language.errors import LanguageError
-from eventrules.language.trees import KeyPath
-from eventrules.planning.merge.additive import AdditiveList, Occurrence
-from eventrules.planning.merge.custom import spelled_out, with_usual_key
-from eventrules.planning.merge.defaults import with_defaults
-from eventrules.planning.merge.directives import (
+from eventrules.kube.json import Map, as_list
+from eventrules.kube.merge.defaulting import stored, with_defaults
+from eventrules.kube.merge.directives import (
     DELETE_FROM,
     PATCH,
     RETAIN_KEYS,
     SET_ORDER,
     directive_of,
 )
-from eventrules.planning.merge.stored import stored
-from eventrules.planning.merge.strategic import whole_value
-from eventrules.planning.merge.strategies import Strategy, puts_new_first, strategy_of
-from eventrules.planning.merge.trees import Map, as_list
-from eventrules.planning.merge.variables import REFERENCE, name_of, references, users_first
+from eventrules.kube.merge.env_order import REFERENCE, name_of, references, users_first
+from eventrules.kube.merge.lists import AdditiveList, Occurrence, spelled_out, with_usual_key
+from eventrules.kube.merge.strategic import whole_value
+from eventrules.kube.merge.strategies import Strategy, puts_new_first, strategy_of
+from eventrules.language.errors import LanguageError
+from eventrules.language.trees import KeyPath
 
 
 @dataclass(frozen=True, slots=True)

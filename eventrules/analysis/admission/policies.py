@@ -8,12 +8,11 @@ from eventrules.analysis.admission.matches import label_selector, namespace_need
 from eventrules.analysis.admission.mutations import unless
 from eventrules.analysis.admission.translation import Translation
 from eventrules.analysis.guesses import Resolved
+from eventrules.kube.json import as_map
+from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
-from eventrules.planning.facts import FindResource
-from eventrules.planning.merge.trees import as_map
-from eventrules.planning.namespaces import namespaces_to_watch
-from eventrules.planning.objects import Object
-from eventrules.planning.resources import Resource
+from eventrules.planning.conditions import namespaces_to_watch
+from eventrules.planning.queries import FindResource
 from eventrules.planning.safeguards import SYSTEM_NAMESPACE, pod_specs, spares_system_namespace
 
 GROUP = "admissionregistration.k8s.io"

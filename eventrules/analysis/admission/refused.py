@@ -7,14 +7,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from eventrules.kube.creation import FROM_PRIORITY_CLASS, LATER_METADATA
+from eventrules.kube.field_types import Shape, shape_of
+from eventrules.kube.json import Map, as_map, is_template, path_text
+from eventrules.kube.objects import Resource, is_pod
 from eventrules.language.quantities import parse_quantity
 from eventrules.language.selectors import is_dns_label, is_dns_subdomain, is_label_key
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.creation import FROM_PRIORITY_CLASS, LATER_METADATA
-from eventrules.planning.merge.shapes import Shape, shape_of
-from eventrules.planning.merge.trees import Map, as_map, is_template, path_text
-from eventrules.planning.objects import is_pod
-from eventrules.planning.resources import Resource
 from eventrules.planning.safeguards import alternatives
 
 _IN_A_POD = {

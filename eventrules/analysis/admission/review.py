@@ -5,19 +5,23 @@ from collections.abc import Iterator
 from eventrules.analysis.admission.matches import comparisons
 from eventrules.analysis.admission.policies import manifests_for, needed_classes
 from eventrules.analysis.admission.refused import refused_parts
-from eventrules.analysis.admission.size import require_compilable, require_room, size_of
-from eventrules.analysis.admission.translation import Translation
+from eventrules.analysis.admission.translation import (
+    Translation,
+    require_compilable,
+    require_room,
+    size_of,
+)
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.warnings import bodies, lists
 from eventrules.analysis.warnings.resource_lists import in_each
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.json import as_map
+from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
-from eventrules.planning.facts import FindResource
-from eventrules.planning.merge.fields import MAYBE_NEWER
-from eventrules.planning.merge.trees import as_map
+from eventrules.planning.queries import FindResource
 from eventrules.planning.resource_safeguards import Sizing
 from eventrules.planning.safeguards import pod_specs
 

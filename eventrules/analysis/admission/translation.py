@@ -1,26 +1,54 @@
 """One ADMIT rule, for one resource, as conditions and mutations."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from eventrules.analysis.admission import matches
 from eventrules.analysis.admission.cel import Access, literal
 from eventrules.analysis.admission.expressions import translate
 from eventrules.analysis.admission.mutations import mutations, unless
-from eventrules.analysis.admission.size import require_room
 from eventrules.analysis.uses import tree_of
+from eventrules.kube.creation import complete_patch, split_gates
+from eventrules.kube.field_types import shape_of
+from eventrules.kube.json import as_list
+from eventrules.kube.objects import Object, Resource
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.creation import complete_patch, split_gates
-from eventrules.planning.merge.shapes import shape_of
-from eventrules.planning.merge.trees import as_list
-from eventrules.planning.objects import Object
 from eventrules.planning.resource_safeguards import CONTAINER_LISTS, Sizing, Total
-from eventrules.planning.resources import Resource
 from eventrules.planning.safeguards import PATCH_FITS, plain_requirements, pod_specs
+
+# `kubectl apply` keeps a copy in an annotation, of at most 262,144 bytes. The rest is left for -n.
+LARGEST_POLICY = 250_000
+LONGEST_EXPRESSION = 100_000  # The API server compiles none with more characters.
+MOST_TERMS = 200  # Nor one that is nested 250 deep, as a sum of that many terms is.
+_SMALLER = "split the rule into several, or move large values to a ConfigMap"
+
+
+def size_of(value: Any) -> int:
+    """In bytes of JSON as kubectl writes it, with six for each of <, > and &."""
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    escaped = sum(map(text.count, "<>&"))
+    return len(text.encode(errors="replace")) + 5 * escaped
+
+
+def require_room(size: int) -> None:
+    if size > LARGEST_POLICY:
+        cause = f"the policy would be larger than {LARGEST_POLICY:,} bytes"
+        raise LanguageError(cause, _SMALLER)
+
+
+def require_compilable(expression: str) -> None:
+    if len(expression) > LONGEST_EXPRESSION:
+        cause = f"the policy would have an expression of over {LONGEST_EXPRESSION:,} characters"
+        raise LanguageError(cause, _SMALLER)
+    if sum(line.lstrip().startswith("+ ") for line in expression.splitlines()) >= MOST_TERMS:
+        cause = f"a patch would take more than {MOST_TERMS} steps at once"
+        raise LanguageError(cause, "split it into several `patch` triggers")
 
 
 class Translation:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from eventrules.kube.field_types import Shape, shape_of
+from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.trees import KeyPath
-from eventrules.planning.merge.shapes import Shape, shape_of
-from eventrules.planning.resources import Resource
 
 UNTOLD = "{{ … }}"  # A value that the rule's text does not give. It passes for any type.
 

@@ -7,11 +7,11 @@ from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.warnings.changes import changes_of
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.field_types import Shape, is_custom, shape_of
+from eventrules.kube.json import as_map, path_text
+from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.merge.shapes import Shape, is_custom, shape_of
-from eventrules.planning.merge.trees import as_map, path_text
-from eventrules.planning.resources import Resource
 
 # Not Jobs, whose template a deployer cannot change.
 _WORKLOADS = {

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.warnings.resources import watched_resource
+from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Filter, Rule
 from eventrules.language.selectors import LabelSelector, Operator
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.resources import Resource
 
 _DELETED_AT = "object.metadata.deletionTimestamp"
 

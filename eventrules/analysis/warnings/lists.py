@@ -7,24 +7,23 @@ from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.field_types import Shape, is_custom, shape_of
+from eventrules.kube.json import path_text
+from eventrules.kube.merge.directives import DELETE_FROM, PATCH, directive_of
+from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, spelled_out, with_usual_key
+from eventrules.kube.merge.strategies import (
+    SAY_WHICH,
+    SAY_WHICH_COMPUTED,
+    Replacement,
+    replacements,
+    strategy_of,
+)
+from eventrules.kube.objects import Resource
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Entries, Template, is_placeholder
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.merge.additive import ALWAYS_ADDED_TO
-from eventrules.planning.merge.custom import spelled_out, with_usual_key
-from eventrules.planning.merge.directives import DELETE_FROM, PATCH, directive_of
-from eventrules.planning.merge.replacements import (
-    SAY_WHICH,
-    SAY_WHICH_COMPUTED,
-    Replacement,
-    replacements,
-)
-from eventrules.planning.merge.shapes import Shape, is_custom, shape_of
-from eventrules.planning.merge.strategies import strategy_of
-from eventrules.planning.merge.trees import path_text
-from eventrules.planning.resources import Resource
 
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eventrules.analysis.guesses import Resolved
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
-from eventrules.planning.namespaces import is_among
+from eventrules.planning.conditions import is_among
 
 
 def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:

@@ -9,12 +9,12 @@ from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import changes_of, leaves
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.json import is_template, path_text
+from eventrules.kube.objects import Resource
 from eventrules.language.expressions.templates import Template
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.trees import Fault
-from eventrules.planning.merge.trees import is_template, path_text
-from eventrules.planning.resources import Resource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 

@@ -8,17 +8,16 @@ from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import nested
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
+from eventrules.kube.json import key_text, path_text
+from eventrules.kube.objects import Resource
+from eventrules.kube.validation.fields import choice_remark, field_faults
 from eventrules.language.amounts import CONVERT
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import is_placeholder
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Lookup, Rule
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.merge import field_faults
-from eventrules.planning.merge.shapes import UNKNOWN, Shape, shape_of
-from eventrules.planning.merge.trees import key_text, path_text
-from eventrules.planning.merge.values import choice_remark
-from eventrules.planning.resources import Resource
 
 _SCALARS: dict[str, tuple[tuple[type, ...], str, str]] = {
     "string": ((str,), "text", "write the value in single quotes, like 'true'"),

@@ -8,14 +8,13 @@ from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.changes import leaves
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.creation import as_created
+from eventrules.kube.diff import value_at
+from eventrules.kube.objects import Located, Resource
+from eventrules.kube.validation.immutable import FIXED
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
-from eventrules.planning.changes import value_at
-from eventrules.planning.creation import as_created
-from eventrules.planning.immutable import FIXED
-from eventrules.planning.objects import Located
-from eventrules.planning.resources import Resource
 
 _Path = tuple[str, ...]
 _JOB_TEMPLATE = "spec.template"

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.uses import lookup_path, references_in, used_lookups
+from eventrules.kube.json import is_template
+from eventrules.kube.objects import Resource, is_namespace
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
 from eventrules.language.trees import Fault
-from eventrules.planning.facts import FindKind, FindResource
-from eventrules.planning.merge.trees import is_template
-from eventrules.planning.objects import is_namespace
-from eventrules.planning.resources import Resource
+from eventrules.planning.queries import FindKind, FindResource
 
 
 def watched_resource(rule: Rule, resolved: Resolved) -> Resource | None:

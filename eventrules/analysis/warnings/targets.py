@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.kube.json import as_map
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.trees import Fault
-from eventrules.planning.merge.trees import as_map
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 

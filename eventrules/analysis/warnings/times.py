@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.language.rules.rule import Rule, Schedule
+from eventrules.language.time.window_syntax import mistyped_working_day, zone_choice
+from eventrules.language.time.windows import Hours, Window
+from eventrules.language.time.zones import is_utc, unreversed
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.language.window_syntax import mistyped_working_day, zone_choice
-from eventrules.language.windows import Hours, Window
-from eventrules.language.zones import is_utc, unreversed
 
 # Any day would do. A fixed one gives the same answer each time.
 _START = datetime(2026, 1, 1, tzinfo=UTC)

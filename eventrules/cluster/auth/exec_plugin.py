@@ -19,8 +19,8 @@ import msgspec
 from eventrules.cluster.auth.endpoint import Endpoint
 from eventrules.cluster.auth.identity import Identity, bearer
 from eventrules.cluster.auth.kubeconfig import Section
+from eventrules.cluster.caches import SingleFlight
 from eventrules.cluster.errors import CredentialsError, short_line
-from eventrules.cluster.single_flight import SingleFlight
 
 V1 = "client.authentication.k8s.io/v1"
 V1BETA1 = "client.authentication.k8s.io/v1beta1"

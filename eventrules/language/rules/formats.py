@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from eventrules.language.cron import CRON_PATTERN, parse_cron
 from eventrules.language.errors import LanguageError
 from eventrules.language.selectors import is_dns_label
-from eventrules.language.times import DURATION_PATTERN, parse_duration
-from eventrules.language.window_syntax import WINDOW_PATTERN, parse_windows
-from eventrules.language.zones import ZONE_PATTERN, parse_zone
+from eventrules.language.time.cron import CRON_PATTERN, parse_cron
+from eventrules.language.time.formats import DURATION_PATTERN, parse_duration
+from eventrules.language.time.window_syntax import WINDOW_PATTERN, parse_windows
+from eventrules.language.time.zones import ZONE_PATTERN, parse_zone
 
 _DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 _RESOURCE = r"[A-Za-z0-9][A-Za-z0-9.-]*"

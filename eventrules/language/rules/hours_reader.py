@@ -10,9 +10,9 @@ from itertools import takewhile
 
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule_shape import MAX_WINDOWS
-from eventrules.language.window_syntax import parse_windows, zone_choice
-from eventrules.language.windows import DAY, Hours, Window
-from eventrules.language.zones import UTC_ZONE, is_utc
+from eventrules.language.time.window_syntax import parse_windows, zone_choice
+from eventrules.language.time.windows import DAY, Hours, Window
+from eventrules.language.time.zones import UTC_ZONE, is_utc
 
 _WEEKEND = {5, 6}
 

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum
 from typing import Any, Literal
 
-from eventrules.language.cron import Cron, Ticks
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
 from eventrules.language.problems import Position
 from eventrules.language.selectors import FieldSelector, LabelSelector
-from eventrules.language.windows import Hours
+from eventrules.language.time.cron import Cron, Ticks
+from eventrules.language.time.windows import Hours
 
 _RESOURCE = ("watch", "resource")
 

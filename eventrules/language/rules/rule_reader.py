@@ -1,23 +1,24 @@
 """Reads one document into a Rule."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from eventrules.language.expressions.templates import has_placeholder
-from eventrules.language.rules.admit_reader import check_admit
 from eventrules.language.rules.context_reader import parse_fields, parse_labels, read_context
 from eventrules.language.rules.guessed_keys import NAME_PATTERN
 from eventrules.language.rules.hours_reader import read_hours
-from eventrules.language.rules.limits import check_limits
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import (
     Check,
     Filter,
     Limit,
+    Lookup,
     OlderThan,
     Retry,
     Rule,
+    Watch,
 )
 from eventrules.language.rules.rule_shape import rule_shape
 from eventrules.language.rules.scopes import BUILT_IN_NAMES, TICK, VisibleNames
@@ -25,10 +26,66 @@ from eventrules.language.rules.shape_hints import Level
 from eventrules.language.rules.shapes import conform
 from eventrules.language.rules.trigger_reader import TriggerReader
 from eventrules.language.rules.watch_reader import check_events, read_period, read_watch
-from eventrules.language.text import digest
-from eventrules.language.times import parse_duration, parse_timestamp
+from eventrules.language.text import canonical_json, digest
+from eventrules.language.time.formats import parse_duration, parse_timestamp
 from eventrules.language.trees import Fault
-from eventrules.language.yaml.reader import Document
+from eventrules.language.yaml.reader import MAX_FILE_BYTES, Document
+
+_AFTERWARDS = "remove it, or act after creation with `events: ADD`"
+_RULE_KEYS = (
+    "allowNamespaces",
+    "checks",
+    "context",
+    "debounce",
+    "limit",
+    "oncePer",
+    "retry",
+    "skipFirst",
+)
+_FILTER_KEYS = ("createdAfter", "during", "olderThan", "outside", "terminating")
+
+
+def check_admit(node: Node, watch: Watch) -> None:
+    if len(watch.events) > 1:
+        fix = "write a second rule for the other events"
+        node["watch"]["events"].fail("ADMIT cannot be combined with other events", fix)
+        return
+    if node["label"].value is True:
+        node["label"].fail("ADMIT acts once, and writes no label", "remove `label`")
+    _refuse(node, _RULE_KEYS)
+    _refuse(node["watch"], ("resync",))
+    _refuse(node["filter"], _FILTER_KEYS)
+    for trigger in node["triggers"].entries():
+        _refuse(trigger, sorted(set(trigger.keys()) - {"patch"}))
+
+
+def _refuse(node: Node, keys: Sequence[str]) -> None:
+    for key in keys:
+        if node[key].usable:
+            node[key].fail(f"`{key}` does not work with ADMIT", _AFTERWARDS)
+
+
+_MAX_WATCHES = 1000  # Each is a list at the start, and then a connection to the API server.
+
+
+def check_limits(node: Node, rule: Rule, source: dict[str, Any]) -> None:
+    watch = rule.watch
+    lookups = sum(isinstance(each, Lookup) and each.watch for each in rule.context.values())
+    applies = sum(bool(each.options.get("watch")) for each in rule.triggers)
+    places = 0 if watch.has_patterns or watch.at_creation else len(watch.namespaces)
+    if (watches := places * (len(watch.resources) + lookups + applies)) > _MAX_WATCHES:
+        node["watch"]["namespaces"].fail(
+            f"the rule needs {watches:,} watches in these namespaces,"
+            f" over the limit of {_MAX_WATCHES:,}",
+            "choose them with a pattern or `namespaceSelector`, which needs one watch a resource",
+        )
+    # The rule is checked and run once for each resource.
+    if (copies := len(watch.resources)) > 1:
+        size = len(canonical_json({key: source[key] for key in source if key != "watch"}))
+        if copies * size > MAX_FILE_BYTES:
+            cause = f"{copies} resources times the rule's {size:,} bytes is over the limit of 1 MiB"
+            node["watch"]["resource"].fail(cause, "list fewer resources, or shorten the rule")
+
 
 # A trigger's shape depends on its action, so the TriggerReader checks it.
 _OUTLINE = rule_shape({"type": "object", "examples": ["log: hello"]})

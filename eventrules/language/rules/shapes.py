@@ -27,7 +27,7 @@ from eventrules.language.rules.shape_hints import KeyHint, Level, hint_for_choic
 from eventrules.language.rules.shape_types import JSON_TYPES, branches_of, has_type, types_of
 from eventrules.language.rules.trigger_syntax import Shape
 from eventrules.language.source_text import show_key
-from eventrules.language.times import advice_on_units
+from eventrules.language.time.formats import advice_on_units
 from eventrules.language.trees import Fault, KeyPath, show_path
 
 INVALID: Any = object()  # Stands in for a value that did not fit.

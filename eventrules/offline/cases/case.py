@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from eventrules.kube.objects import Located, Object
 from eventrules.language.problems import Position
 from eventrules.language.rules.rule import Event
 from eventrules.offline.saved import SavedObjects
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located, Object
+from eventrules.planning.matcher import Matcher
 
 # The events that rules get when this happens to an object.
 TRIED_EVENTS = {

@@ -8,7 +8,7 @@ from eventrules.language.values import equal
 from eventrules.language.yaml.writer import dump_yaml
 from eventrules.offline.cases.happenings import Happening
 from eventrules.offline.cases.shape import NOTHING, OUTCOMES
-from eventrules.planning.secrets import REDACTED
+from eventrules.planning.redaction import REDACTED
 
 REDACTED_EXPECTED = "[redacted, expected value]"
 _MESSAGES = ("refused", "failed")

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
+from eventrules.kube.diff import changes
+from eventrules.kube.objects import Object, Ref, looks_like_object
 from eventrules.language.rules.variables import FromEnv
 from eventrules.offline.preview import Preview
-from eventrules.planning import http_body
 from eventrules.planning.actions import FILTER, LABEL, Action, ApiWrite, HttpCall, Outcome, Report
-from eventrules.planning.changes import changes
 from eventrules.planning.firing import Planned, Step
-from eventrules.planning.identity import without_records
-from eventrules.planning.objects import Object, Ref, looks_like_object
-from eventrules.planning.secrets import REDACTED
+from eventrules.planning.label import without_records
+from eventrules.planning.redaction import REDACTED
+from eventrules.planning.triggers import http_body
 from eventrules.planning.triggers.interface import Reach
 
 _REFERENCE_KEYS = ("apiVersion", "kind", "namespace", "name")

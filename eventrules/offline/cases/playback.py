@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import printable
-from eventrules.language.times import format_timestamp
+from eventrules.language.time.formats import format_timestamp
 from eventrules.offline.cases.case import TRIED_EVENTS, Case, Trial
 from eventrules.offline.cases.comparison import differences
 from eventrules.offline.cases.happenings import Happening, happenings

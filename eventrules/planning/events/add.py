@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
+from eventrules.kube.objects import is_older
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.events.memory import EventMemory, earliest, next_look
 from eventrules.planning.events.versions import Due, Version, is_same
 from eventrules.planning.firing import Firing
-from eventrules.planning.identity import interrupted, is_interrupted
-from eventrules.planning.objects import is_older
+from eventrules.planning.label import interrupted, is_interrupted
 
 
 class AddMemory(EventMemory):

@@ -4,9 +4,23 @@ from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from eventrules.language.rules.rule import Event, Rule
-from eventrules.planning.events.debounce import Debounce
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.steps import Intent
+
+LONGEST_IN_PERIODS = 10
+
+
+class Debounce(NamedTuple):
+    intent: Intent  # Its `at` is when the wait began.
+    same_since: datetime
+
+    def after(self, intent: Intent, now: datetime) -> "Debounce":
+        return self if intent == self.intent else Debounce(intent, now)
+
+    def ends(self, seconds: float) -> datetime:
+        period = timedelta(seconds=seconds)
+        return min(self.same_since + period, self.intent.at + LONGEST_IN_PERIODS * period)
 
 
 class _Unfinished(NamedTuple):

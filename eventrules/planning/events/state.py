@@ -7,21 +7,20 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
+from eventrules.kube.objects import is_older, version_of
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.actions import Action, ApiWrite
-from eventrules.planning.deletion import Removal
 from eventrules.planning.events.add import AddMemory
-from eventrules.planning.events.debounce import Debounce
 from eventrules.planning.events.delete import DeleteMemory
-from eventrules.planning.events.memory import EventMemory
+from eventrules.planning.events.memory import Debounce, EventMemory
+from eventrules.planning.events.own_removal import Removal
 from eventrules.planning.events.schedule import ScheduleMemory
 from eventrules.planning.events.sync import SyncMemory
 from eventrules.planning.events.update import UpdateMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
 from eventrules.planning.firing import Firing, Progress
-from eventrules.planning.intent import BlindSteps
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import is_older, version_of
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.steps import BlindSteps
 
 _MAX_REPORTS = 100
 

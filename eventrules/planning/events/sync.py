@@ -10,7 +10,7 @@ from eventrules.planning.actions import Action
 from eventrules.planning.events.memory import EventMemory, next_look
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing, Progress, StepKey
-from eventrules.planning.intent import BlindSteps
+from eventrules.planning.steps import BlindSteps
 
 
 class SyncMemory(EventMemory):

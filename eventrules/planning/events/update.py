@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
+from eventrules.kube.objects import is_older
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.events.memory import EventMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
-from eventrules.planning.objects import is_older
 
 # Well below what the loop guard allows at once. Further changes merge into the last of these.
 _MOST_MISSED = 10

@@ -5,10 +5,9 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Located, Object, Ref, Resource
 from eventrules.language.rules.rule import Event
-from eventrules.planning.identity import fingerprint
-from eventrules.planning.objects import Located, Object, Ref
-from eventrules.planning.resources import Resource
+from eventrules.planning.label import fingerprint
 from eventrules.planning.scope import Subject
 
 

@@ -1,11 +1,10 @@
 """`apply`: server-side apply."""
 
+from eventrules.kube.merge.apply import apply_conflicts, preview_apply
+from eventrules.kube.objects import Located, Object, uid_of
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
-from eventrules.planning.actions import APPLY_PATCH, STRICT, Action, ApiWrite
-from eventrules.planning.errors import TargetError
-from eventrules.planning.facts import GetObject, apply_source
-from eventrules.planning.merge import apply_conflicts, preview_apply
-from eventrules.planning.objects import Located, Object, uid_of
+from eventrules.planning.actions import APPLY_PATCH, STRICT, Action, ApiWrite, TargetError
+from eventrules.planning.queries import GetObject, apply_source
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.manifests import (
     check_manifest,
@@ -13,9 +12,12 @@ from eventrules.planning.triggers.manifests import (
     manifest_shape,
     render_manifest,
 )
-from eventrules.planning.triggers.schemas import with_schema
-from eventrules.planning.triggers.subresource import SUBRESOURCE_OPTION, as_served
-from eventrules.planning.triggers.writes import preconditions
+from eventrules.planning.triggers.writes import (
+    SUBRESOURCE_OPTION,
+    as_served,
+    preconditions,
+    with_schema,
+)
 
 
 def plan(call: Call) -> Action:

@@ -2,9 +2,7 @@
 
 from eventrules.language.rules.rule import Event
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
-from eventrules.planning.actions import Action
-from eventrules.planning.errors import PlanError
-from eventrules.planning.notices import Notice, record_event
+from eventrules.planning.actions import Action, Notice, PlanError, record_event
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.log import as_text
 

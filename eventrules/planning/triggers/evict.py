@@ -1,11 +1,10 @@
 """`evict`: removes a pod through the Eviction API, so disruption budgets hold."""
 
+from eventrules.kube.objects import Object, is_pod
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
-from eventrules.planning.actions import Action, ApiWrite
-from eventrules.planning.errors import PlanError
-from eventrules.planning.objects import Object, is_pod
+from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.removals import GRACE_PERIOD, plan_removal
+from eventrules.planning.triggers.writes import GRACE_PERIOD, plan_removal
 
 
 def plan(call: Call) -> Action:

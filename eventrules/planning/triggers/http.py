@@ -13,10 +13,9 @@ from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.rules.trigger_syntax import Fault, Shape, TriggerSyntax
 from eventrules.language.rules.variables import FromEnv
 from eventrules.language.text import digest
-from eventrules.language.times import parse_duration
-from eventrules.planning import http_body
-from eventrules.planning.actions import Action, BodyWithVariables, HttpCall
-from eventrules.planning.errors import PlanError
+from eventrules.language.time.formats import parse_duration
+from eventrules.planning.actions import Action, BodyWithVariables, HttpCall, PlanError
+from eventrules.planning.triggers import http_body
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.log import as_text
 

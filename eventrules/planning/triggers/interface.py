@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from eventrules.kube.objects import Located
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import digest
 from eventrules.planning.actions import Action
-from eventrules.planning.identity import Record
-from eventrules.planning.objects import Located
+from eventrules.planning.label import Record
 from eventrules.planning.scope import Scope
 
 

@@ -4,23 +4,23 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
+from eventrules.kube.merge.patch import merge_patch
+from eventrules.kube.objects import Object, looks_like_object, with_metadata
+from eventrules.kube.validation import ignored
 from eventrules.language.expressions.templates import has_placeholder
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
 from eventrules.language.text import canonical_json
-from eventrules.planning import ignored
-from eventrules.planning.actions import Action, ApiWrite
-from eventrules.planning.errors import PlanError
-from eventrules.planning.merge.patch import merge_patch
-from eventrules.planning.objects import Object, looks_like_object, with_metadata
+from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.ownership import patch_params
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.subresource import (
+from eventrules.planning.triggers.writes import (
     SUBRESOURCE_OPTION,
     as_served,
+    preconditions,
+    refuse,
     subresource_faults,
 )
-from eventrules.planning.triggers.writes import preconditions, refuse
 
 _NEEDS = {
     "add": "value",

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable
 
+from eventrules.kube.objects import Located, Object, Resource, uid_of
+from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.trigger_syntax import Fault, Shape
-from eventrules.planning import ignored
-from eventrules.planning.errors import PlanError
-from eventrules.planning.facts import FindKind, GetObject
-from eventrules.planning.lookups import checked_name, checked_namespace
-from eventrules.planning.objects import Located, Object, uid_of
-from eventrules.planning.resources import Resource
-from eventrules.planning.secrets import is_secret
+from eventrules.planning.actions import PlanError
+from eventrules.planning.queries import FindKind, GetObject, checked_name, checked_namespace
+from eventrules.planning.redaction import is_secret
 from eventrules.planning.triggers.interface import Call
-from eventrules.planning.triggers.subresource import as_served, subresource_faults
-from eventrules.planning.triggers.writes import refuse
+from eventrules.planning.triggers.writes import as_served, refuse, subresource_faults
 
 _SUFFIX_LENGTH = 10
 _MAX_GENERATED_NAME = 63  # The strictest kinds allow no more.

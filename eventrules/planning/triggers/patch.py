@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable
 
+from eventrules.kube import creation
+from eventrules.kube.merge.directives import PatchError, patch_faults
+from eventrules.kube.merge.patch import resolve_patch
+from eventrules.kube.merge.strategies import DroppedEntries
+from eventrules.kube.objects import with_metadata
+from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
-from eventrules.planning import creation, ignored
-from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite
-from eventrules.planning.errors import PlanError
-from eventrules.planning.merge import PatchError, patch_faults, resolve_patch
-from eventrules.planning.merge.replacements import DroppedEntries
-from eventrules.planning.objects import with_metadata
+from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite, PlanError
 from eventrules.planning.ownership import patch_params
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.schemas import with_schema_for_patch
-from eventrules.planning.triggers.subresource import (
+from eventrules.planning.triggers.writes import (
     SUBRESOURCE_OPTION,
     as_served,
+    preconditions,
+    refuse,
     subresource_faults,
+    with_schema_for_patch,
 )
-from eventrules.planning.triggers.writes import preconditions, refuse
 
 
 def plan(call: Call) -> Action:

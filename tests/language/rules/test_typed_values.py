@@ -14,8 +14,8 @@ from eventrules.language.problems import InvalidInput
 from eventrules.language.rules.formats import FORMATS
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.rules.schema import rule_schema
-from eventrules.language.window_syntax import parse_windows
-from eventrules.language.windows import Hours
+from eventrules.language.time.window_syntax import parse_windows
+from eventrules.language.time.windows import Hours
 from eventrules.language.yaml.reader import parse_documents
 from eventrules.planning.triggers import SYNTAX
 

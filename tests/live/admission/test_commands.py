@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from eventrules.analysis.admission.policies import DRY_RUN
-from eventrules.cli import check_policies
+from eventrules.cli.remote import policies
 from tests.support.admission import printed_policies
 from tests.support.cluster import config_map, pod, priority_class
 from tests.support.offline import run_offline
@@ -189,7 +189,7 @@ def test_check_wants_the_priority_class(engines, cluster, policies, command, nam
 
 
 def test_check_fails_on_a_cluster_without_the_api(engines, command, monkeypatch):
-    monkeypatch.setattr(check_policies, "GROUP", "absent.example.com")
+    monkeypatch.setattr(policies, "GROUP", "absent.example.com")
     checked = command(f"check {engines.write(rule() + rule('late', 'ADD'))} --cluster")
     assert checked.status == 1
     assert checked.stdout.count("does not serve MutatingAdmissionPolicies") == 1

@@ -10,11 +10,11 @@ import pytest
 from eventrules.analysis import loading
 from eventrules.analysis.admission.policies import manifests_for
 from eventrules.analysis.guesses import resolve_offline
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.objects import Located
 from eventrules.offline.preview import preview
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.facts import Facts, FindResource, FindSchema
-from eventrules.planning.matching import Matcher
-from eventrules.planning.objects import Located
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import Facts, FindResource, FindSchema
 from eventrules.planning.scope import Scope, Subject
 from tests.live.admission.generated import (
     CLASSES,

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from eventrules.analysis.admission.size import LARGEST_POLICY
+from eventrules.analysis.admission.translation import LARGEST_POLICY
 from tests.support.admission import API
 from tests.support.deploy import CHART, tool
 from tests.support.offline import run_offline

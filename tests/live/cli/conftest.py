@@ -1,6 +1,6 @@
 import pytest
 
-from eventrules.cli import engine_lease
+from eventrules.cli.remote import lease
 from tests.support.offline import run_offline
 from tests.support.saved_leases import WrittenLease
 
@@ -26,4 +26,4 @@ def operate(tmp_path, proxy, namespace, monkeypatch):
 @pytest.fixture
 def impatient(monkeypatch):
     """For a Lease that will never be renewed."""
-    monkeypatch.setattr(engine_lease, "RENEWAL_SECONDS", 0.5)
+    monkeypatch.setattr(lease, "RENEWAL_SECONDS", 0.5)

@@ -6,8 +6,8 @@ import pytest
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, Cause, ClusterError, Unreachable
-from eventrules.cluster.reads import get_object, list_objects
-from eventrules.planning.resources import Resource
+from eventrules.cluster.listwatch.list import get_object, list_objects
+from eventrules.kube.objects import Resource
 from tests.support.cluster import PATCH_TYPES, config_map
 from tests.support.faults import status_object
 from tests.support.proxy import CutBody, Hold, LoseReply, Respond, Stall

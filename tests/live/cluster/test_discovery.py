@@ -4,7 +4,7 @@ import pytest
 
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError
-from eventrules.planning.catalog import UnknownResource
+from eventrules.kube.catalog import UnknownResource
 from tests.support.proxy import Respond
 from tests.support.versions import needs_aggregated_discovery
 from tests.support.waiting import wait_for

@@ -9,9 +9,9 @@ import pytest
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
-from eventrules.cluster.selection import Selection
-from eventrules.cluster.watch import WatchPolicy, follow, list_once
-from eventrules.planning.resources import Resource
+from eventrules.cluster.listwatch.list import Selection, WatchPolicy
+from eventrules.cluster.listwatch.reflector import follow, list_once
+from eventrules.kube.objects import Resource
 from tests.support.cluster import config_map
 from tests.support.proxy import CutBody, Expire, Hold, HoldHeaders, Respond, Silence, Stall
 from tests.support.waiting import eventually

@@ -13,8 +13,8 @@ from eventrules.cluster.client import connect
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
-from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
+from eventrules.engine.writes.http import Outbound
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import LOG_VALUE, QUICK_RETRY, STAMP, rule

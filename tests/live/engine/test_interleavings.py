@@ -10,11 +10,11 @@ import pytest
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
-from eventrules.cluster.watch import WatchPolicy
+from eventrules.cluster.listwatch.list import WatchPolicy
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
-from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
+from eventrules.engine.writes.http import Outbound
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import QUICK_RETRY, create_copy, rule

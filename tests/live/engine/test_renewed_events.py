@@ -9,8 +9,8 @@ from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
-from eventrules.engine.outbound import Outbound
 from eventrules.engine.services import Settings
+from eventrules.engine.writes.http import Outbound
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import QUICK_RETRY, rule

@@ -10,8 +10,8 @@ import pytest
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.client import connect
-from eventrules.service.leader import DEFAULT_TIMINGS, Election, Timings
-from eventrules.service.saved_state import FORMAT, SavedState
+from eventrules.service.election import DEFAULT_TIMINGS, Election, Timings
+from eventrules.service.lease_state import FORMAT, SavedState
 from tests.support.operations import LEASES, holder_of, lease
 from tests.support.proxy import Before, Hold, LoseReply, Respond, Stall
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from eventrules.planning.merge import apply_conflicts, preview_apply
+from eventrules.kube.merge.apply import apply_conflicts, preview_apply
 from tests.support.merge_checks import assert_predicted, text
 from tests.support.merge_samples import (
     CONFIG_MAP,

@@ -9,9 +9,10 @@ import pytest
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.schemas import Schemas
-from eventrules.planning.merge import preview_apply, resolve_patch
-from eventrules.planning.merge.custom import spelled_out
+from eventrules.cluster.openapi import Schemas
+from eventrules.kube.merge.apply import preview_apply
+from eventrules.kube.merge.lists import spelled_out
+from eventrules.kube.merge.patch import resolve_patch
 from tests.support.custom_lists import GADGETS, GROUP, SCHEMA, gadget
 from tests.support.merge_samples import REPLACE
 

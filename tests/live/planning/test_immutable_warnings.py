@@ -1,6 +1,6 @@
 """`check` warns about a patch exactly when the server refuses it."""
 
-from eventrules.planning.immutable import FIXED
+from eventrules.kube.validation.immutable import FIXED
 from tests.support.cluster import PATCH_TYPES, pod
 from tests.support.reviews import manifest, rule, warnings
 from tests.support.versions import needs_scheduling_gates

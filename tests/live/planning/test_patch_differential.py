@@ -6,9 +6,10 @@ from random import Random
 
 import pytest
 
-from eventrules.planning.merge import PatchError, resolve_patch
-from eventrules.planning.merge.custom import spelled_out
-from eventrules.planning.merge.trees import as_list, as_map
+from eventrules.kube.json import as_list, as_map
+from eventrules.kube.merge.directives import PatchError
+from eventrules.kube.merge.lists import spelled_out
+from eventrules.kube.merge.patch import resolve_patch
 from eventrules.planning.refusals import write_faults
 from tests.support.cluster import PATCH_TYPES
 from tests.support.merge_checks import assert_predicted, dry_patch, text

@@ -2,7 +2,7 @@
 
 import json
 
-from eventrules.planning.merge import resolve_patch
+from eventrules.kube.merge.patch import resolve_patch
 from eventrules.planning.refusals import write_faults
 from tests.support.cluster import node, pod
 from tests.support.merge_checks import dry_patch

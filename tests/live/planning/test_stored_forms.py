@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.merge import resolve_patch
-from eventrules.planning.merge.quantity import canonical_quantity
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.merge.defaulting import canonical_quantity
+from eventrules.kube.merge.patch import resolve_patch
 from tests.support.merge_checks import assert_predicted, dry_patch, text
 from tests.support.merge_samples import (
     APPEND,

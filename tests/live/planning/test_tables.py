@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from eventrules.planning.catalog import builtin_catalog
+from eventrules.kube.catalog import builtin_catalog
 
 ROOT = Path(__file__).parents[3]
 
@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[3]
 @pytest.mark.kubernetes("1.34", "the kinds and fields in the tables")
 def test_the_committed_tables_are_what_the_script_generates(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts/generate_tables.py", tmp_path], check=True)
-    committed = ROOT / "eventrules/planning/tables"
+    committed = ROOT / "eventrules/kube/tables"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["fields.json", "resources.json"]
     for path in tmp_path.iterdir():
         assert path.read_text().splitlines() == (committed / path.name).read_text().splitlines()

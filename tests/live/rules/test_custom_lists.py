@@ -7,7 +7,7 @@ import pytest
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.schemas import RECHECK_SECONDS, Schemas
+from eventrules.cluster.openapi import RECHECK_SECONDS, Schemas
 from tests.support.custom_lists import GADGETS, GROUP, SCHEMA, gadget
 from tests.support.engine import Process
 from tests.support.engine_rules import QUICK_RETRY, rule

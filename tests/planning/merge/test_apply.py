@@ -1,4 +1,4 @@
-from eventrules.planning.merge import apply_conflicts, preview_apply
+from eventrules.kube.merge.apply import apply_conflicts, preview_apply
 from tests.support.merge_samples import CONFIG_MAP, DEPLOYMENT, SECRET, WIDGET, manifest, named
 
 

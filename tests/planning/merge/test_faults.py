@@ -1,6 +1,7 @@
 import pytest
 
-from eventrules.planning.merge import field_faults, patch_faults
+from eventrules.kube.merge.directives import patch_faults
+from eventrules.kube.validation.fields import field_faults
 from tests.support.merge_samples import APPEND, DELETE, DEPLOYMENT, POD, REPLACE, WIDGET, samples
 
 

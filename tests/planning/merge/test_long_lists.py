@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.cli.diffs import _yaml_lines, render_diff
-from eventrules.planning.catalog import builtin_catalog
-from eventrules.planning.changes import shows_change
-from eventrules.planning.merge import resolve_patch
-from eventrules.planning.merge.custom import spelled_out
-from eventrules.planning.merge.shapes import shape_of
-from eventrules.planning.merge.stored import essence, is_stored_as
+from eventrules.cli.output.reports import _yaml_lines, render_diff
+from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.diff import shows_change
+from eventrules.kube.field_types import shape_of
+from eventrules.kube.merge.defaulting import essence, is_stored_as
+from eventrules.kube.merge.lists import spelled_out
+from eventrules.kube.merge.patch import resolve_patch
+from eventrules.planning.redaction import redact_change
 from eventrules.planning.refusals import write_faults
-from eventrules.planning.secrets import redact_change
 
 PODS = builtin_catalog().resolve("pods")
 CUSTOM = replace(PODS, group="example.com", kind="Thing", plural="things")

@@ -5,15 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.planning.merge import (
-    PatchError,
-    apply_conflicts,
-    field_faults,
-    patch_faults,
-    preview_apply,
-    resolve_patch,
-)
-from eventrules.planning.merge.custom import spelled_out
+from eventrules.kube.merge.apply import apply_conflicts, preview_apply
+from eventrules.kube.merge.directives import PatchError, patch_faults
+from eventrules.kube.merge.lists import spelled_out
+from eventrules.kube.merge.patch import resolve_patch
+from eventrules.kube.validation.fields import field_faults
 from tests.support.merge_samples import (
     APPEND,
     DELETE,

@@ -6,7 +6,12 @@ from datetime import datetime, timedelta
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.budget import Cost
 from eventrules.language.expressions.functions.registry import function
-from eventrules.language.times import BadDuration, format_timestamp, parse_duration, parse_timestamp
+from eventrules.language.time.formats import (
+    BadDuration,
+    format_timestamp,
+    parse_duration,
+    parse_timestamp,
+)
 from eventrules.language.values import UnusableValue, whole_if_possible
 
 function("time_now_utc", uses_clock=True, cost=Cost(call=40, character=0.1))(format_timestamp)

@@ -1,0 +1,155 @@
+"""`eventrules run`: its options, and the choice between a cluster and saved manifests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Annotated, Literal
+
+import typer
+
+from eventrules.cli.options import (
+    Context,
+    Kubeconfig,
+    Namespaces,
+    Now,
+    RulePaths,
+    SavedFiles,
+    Timeout,
+    checked_lease,
+)
+from eventrules.errors import EventrulesError, UsageError
+
+DEFAULT_TIMEOUT = 300.0
+DEFAULT_LEASE = "eventrules"
+
+
+def run(
+    paths: RulePaths,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be done, and write nothing.")
+    ] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="Handle what exists now, print a summary and exit.")
+    ] = False,
+    timeout: Timeout = None,
+    saved: SavedFiles = None,
+    now: Now = None,
+    output: Annotated[
+        Literal["text", "json"],
+        typer.Option("--output", "-o", help="json: one line per action on standard output."),
+    ] = "text",
+    namespaces: Namespaces = None,
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=1000, metavar="N", help="API requests in flight, at most.")
+    ] = 32,
+    leader_elect: Annotated[
+        bool, typer.Option("--leader-elect", help="Act only while holding a Lease. For replicas.")
+    ] = False,
+    lease: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help=f"That Lease, in our own namespace. Default: {DEFAULT_LEASE}."
+        ),
+    ] = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics there."),
+    ] = None,
+    log_format: Annotated[
+        Literal["text", "json"], typer.Option(help="The format of log lines, on standard error.")
+    ] = "text",
+    verbose: Annotated[
+        bool,
+        typer.Option("--verbose", "-v", help="Also log retries, drops and what changed nothing."),
+    ] = False,
+) -> None:
+    """Watch the cluster, and act on the objects that match the rules.
+
+    The rules are reloaded when their files change, and on SIGHUP.
+
+    Examples:
+
+    \b
+      eventrules run rules/ --dry-run --once
+      eventrules run rules/ --from pods.yaml
+      eventrules run rules/livy-tolerations.yaml --context staging
+      eventrules run /etc/eventrules --leader-elect --listen :8080 --log-format json
+    """
+    from eventrules.analysis import loading
+    from eventrules.cli.output.logs import LogFormat, set_up_logging
+    from eventrules.cli.output.reports import Output, Printer
+    from eventrules.cli.output.terminal import Console
+    from eventrules.service.address import parse_address
+
+    console = Console()
+    set_up_logging(console, LogFormat(log_format), verbose=verbose)
+    printer = Printer(console, Output(output), dry_run=dry_run or bool(saved))
+    errors = _errors_as_log_lines() if log_format == "json" else nullcontext()
+    with console.failing_if_broken(), errors:
+        ends = once or bool(saved)
+        if saved and (kubeconfig or context):
+            raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")
+        if timeout is not None and not ends:
+            raise UsageError("--timeout is for --once: add that, or leave it out")
+        if now and not (saved or (dry_run and once)):
+            raise UsageError("--now is for a preview: add --dry-run and --once, or --from")
+        if ends and (leader_elect or listen is not None):
+            raise UsageError(
+                "--leader-elect and --listen are for a run that keeps going: "
+                "leave them out with --once and --from"
+            )
+        lease = chosen_lease(leader_elect, lease)
+        address = None if listen is None else parse_address(listen)
+        if saved:
+            from eventrules.cli.run_saved import run_saved
+
+            run_saved(loading.load(paths), saved, namespaces or (), now, printer)
+            printer.print_summary()
+            raise typer.Exit(1 if printer.has_failures else 0)
+
+        from eventrules.cli.signals import guard_start_up
+
+        if not once:
+            guard_start_up()
+
+        from eventrules.cli.run_live import LiveRun, set_to
+        from eventrules.cluster.auth.credentials import load_credentials
+        from eventrules.engine.services import Settings
+        from eventrules.service.reload import Reloader
+
+        reloader = Reloader(paths)
+        settings = Settings(dry_run, tuple(namespaces or ()), concurrency)
+        settings = set_to(now, settings) if now else settings
+        live = LiveRun(load_credentials(kubeconfig, context), settings, printer)
+        if not once:
+            live.until_stopped(reloader, lease, address)
+        elif not live.once(reloader.rules, timeout or DEFAULT_TIMEOUT):
+            raise typer.Exit(1)
+
+
+def chosen_lease(leader_elect: bool, name: str | None) -> str | None:
+    if name is None:
+        return DEFAULT_LEASE if leader_elect else None
+    if not leader_elect:
+        raise UsageError("--lease is for --leader-elect: add that, or leave it out")
+    return checked_lease(name)
+
+
+@contextmanager
+def _errors_as_log_lines() -> Iterator[None]:
+    """Whatever collects JSON logs needs the last words most of all."""
+    import logging
+
+    from eventrules.language.problems import InvalidInput
+    from eventrules.log import log
+    from eventrules.service.rule_files import log_problems
+
+    try:
+        yield
+    except InvalidInput as error:
+        log_problems(error.problems)
+        raise typer.Exit(error.exit_status) from None
+    except EventrulesError as error:
+        log(logging.ERROR, "cannot run", error=error)
+        raise typer.Exit(error.exit_status) from None

@@ -1,0 +1,54 @@
+"""Rules, their permissions and their policies as values for the Helm chart."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from eventrules.analysis.admission.policies import manifests_for
+from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.permissions import Need
+from eventrules.analysis.places import ANY
+from eventrules.analysis.roles import policy_rules
+from eventrules.errors import UsageError
+from eventrules.kube.objects import Object
+from eventrules.language.rules.rule import Rule
+from eventrules.language.source_text import SourceText
+from eventrules.language.yaml.reader import read_file
+
+
+def chart_values(
+    rules: Sequence[Rule],
+    resolved: Resolved,
+    needs: Iterable[Need],
+    dry_run: bool,
+    namespaces: list[str],
+) -> Object:
+    by_namespace = policy_rules(needs)
+    cluster_rules = by_namespace.pop(ANY, [])
+    roles = [{"namespace": name, "rules": entries} for name, entries in by_namespace.items()]
+    admitting = [rule for rule in rules if rule.watch.at_creation]
+    values = {
+        "rules": _files(rules),
+        "rbac": {"roles": roles, "clusterRules": cluster_rules},
+        # Even when empty: Helm replaces a list, so no policy survives from earlier values.
+        "admission": {"policies": [_policy(r, resolved, dry_run, namespaces) for r in admitting]},
+    }
+    # Left out when unset, so that they undo nothing in a values file given before this one.
+    settings = {"dryRun": dry_run, "namespaces": namespaces}
+    return values | {key: value for key, value in settings.items() if value}
+
+
+def _policy(rule: Rule, resolved: Resolved, dry_run: bool, namespaces: list[str]) -> Object:
+    """Only the specs, since the chart chooses the API version and adds its labels."""
+    policy, binding = manifests_for(rule, resolved, only_namespaces=namespaces, dry_run=dry_run)
+    return {"rule": rule.name, "policy": policy["spec"], "binding": binding["spec"]}
+
+
+def _files(rules: Sequence[Rule]) -> dict[str, str]:
+    """Each under the name of its first rule, which is unique and fit to be a ConfigMap's key."""
+    names: dict[str, str] = {}
+    for rule in rules:
+        names.setdefault(rule.position().file, rule.name)
+    for file in names:
+        if not Path(file).is_file():
+            raise UsageError(f"--helm-values cannot read {file} twice: save the rules in a file")
+    return {name: SourceText(read_file(Path(file)), file).text for file, name in names.items()}

@@ -1,0 +1,74 @@
+"""Log lines on standard error, as text or JSON."""
+
+import json
+import logging
+import re
+import time
+from enum import StrEnum
+from functools import lru_cache
+
+from eventrules.cli.output.terminal import Console
+from eventrules.language.text import printable
+from eventrules.log import logger
+
+_BARE = re.compile(r'[^\s"=\\]+')
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+def set_up_logging(console: Console, log_format: LogFormat, *, verbose: bool = False) -> None:
+    console.has_json_logs = log_format is LogFormat.JSON
+    # Our handler takes the libraries' warnings too, so that every line has one format.
+    logging.basicConfig(handlers=[_Handler(console, log_format)], level=logging.WARNING, force=True)
+    logger.setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, console: Console, log_format: LogFormat) -> None:
+        super().__init__()
+        self._console = console
+        self._format = _as_json if log_format is LogFormat.JSON else _as_text
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._console.err(self._format(record))
+
+
+def _as_text(record: logging.LogRecord) -> str:
+    fields = "".join(f" {name}={_quoted(value)}" for name, value in _fields(record).items())
+    return printable(f"{_time(record)} {record.levelname:<7} {record.getMessage()}{fields}")
+
+
+def _as_json(record: logging.LogRecord) -> str:
+    line = {
+        "time": _time(record),
+        "level": record.levelname.lower(),
+        "message": record.getMessage(),
+    }
+    return json.dumps(line | _fields(record))
+
+
+def _fields(record: logging.LogRecord) -> dict[str, object]:
+    return {
+        name: value if isinstance(value, int | float) else str(value)
+        for name, value in getattr(record, "fields", {}).items()
+        if value is not None and value != ""
+    }
+
+
+def _quoted(value: object) -> str:
+    text = str(value)
+    if not _BARE.fullmatch(text):
+        text = '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return text
+
+
+def _time(record: logging.LogRecord) -> str:
+    return f"{_second(int(record.created))}.{int(record.msecs):03d}Z"
+
+
+@lru_cache(maxsize=1)
+def _second(unix_time: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(unix_time))

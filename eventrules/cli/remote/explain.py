@@ -1,0 +1,85 @@
+"""Reads from a cluster what an explanation needs."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from eventrules.cluster.api import ApiServer
+from eventrules.cluster.auth.credentials import Credentials
+from eventrules.cluster.client import connect
+from eventrules.engine.clock import Clock
+from eventrules.engine.errors import Failure
+from eventrules.engine.lookups.reads import Lookups
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Ref, ref_to
+from eventrules.language.rules.rule import Rule
+from eventrules.offline.explanation import Explanation, explain_rule
+from eventrules.planning.queries import Facts, FindResource, GetObject, Query
+
+T = TypeVar("T")
+
+
+def explain_live(
+    rules: Sequence[Rule],
+    credentials: Credentials,
+    resource: str,
+    namespace: str | None,
+    name: str,
+    now: datetime,
+) -> tuple[Ref, list[Explanation]]:
+    namespace = namespace or credentials.namespace or "default"
+    return asyncio.run(_explain(rules, credentials, resource, namespace, name, now))
+
+
+async def _explain(
+    rules: Sequence[Rule],
+    credentials: Credentials,
+    resource_name: str,
+    namespace: str,
+    name: str,
+    now: datetime,
+) -> tuple[Ref, list[Explanation]]:
+    async with connect(credentials) as client:
+        with closing(Lookups(ApiServer(client), Clock())) as lookups:
+            facts = _ClusterFacts(lookups)
+            resource = await facts.complete(partial(facts.ask, FindResource(resource_name)))
+            about = GetObject(resource, namespace if resource.namespaced else "", name)
+            body = await facts.complete(partial(facts.ask, about))
+            if body is None:
+                where = f" in the namespace {namespace}; choose another with -n"
+                raise EventrulesError(
+                    f"there is no {resource_name}/{name}{where if resource.namespaced else ''}"
+                )
+            explanations = []
+            for rule in rules:
+                explanations += await facts.complete(partial(explain_rule, rule, about, facts, now))
+    return ref_to(resource, body), explanations
+
+
+class _ClusterFacts(Facts):
+    """A read that failed fails only the condition or trigger that needs it."""
+
+    def __init__(self, lookups: Lookups) -> None:
+        super().__init__()
+        self._session = lookups.session("", time.monotonic(), facts=self)
+        self._failures: dict[Query | None, Failure] = {}
+        self._last_asked: Query | None = None
+
+    def ask(self, query: Query) -> Any:
+        if query in self._failures:
+            raise self._failures[query]
+        self._last_asked = query
+        return super().ask(query)
+
+    async def complete(self, plan: Callable[[], T]) -> T:
+        while True:
+            try:
+                return await self._session.complete(plan)
+            except Failure as failure:
+                if failure in self._failures.values():
+                    raise  # The plan cannot do without it.
+                self._failures[self._last_asked] = failure

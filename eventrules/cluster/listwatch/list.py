@@ -1,0 +1,286 @@
+"""Reading objects: one, or a list, page by page."""
+
+import math
+import random
+import re
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import tenacity
+
+from eventrules.cluster.client import Client
+from eventrules.cluster.errors import ApiError, ClusterError, decode
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.kube.objects import Resource, is_path_segment
+
+BATCH_BYTES = 128 * 1024
+MOST_UNCUT_BYTES = 2 * 1024 * 1024
+# What stands between two items can stand inside one too, as between two managed fields.
+_GUESSES = 16
+# Up to the first item, and that item's first key, with which the others will begin too.
+_OPENING = re.compile(rb'[^\[]*"items":\[(\{"\w+":)')
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+class _ListMetadata(msgspec.Struct):
+    version: str = msgspec.field(name="resourceVersion", default="")
+    next_page: str = msgspec.field(name="continue", default="")
+
+
+class Page(msgspec.Struct):
+    # No defaults: any other JSON would pass for an empty list, and so for a mass deletion.
+    metadata: _ListMetadata
+    items: list[msgspec.Raw] | None
+
+
+PAGE = msgspec.json.Decoder(Page)
+
+
+class PageReader:
+    """A cut is a guess until the text before it parses. What cannot be cut waits for `finish`."""
+
+    def __init__(self, batch_bytes: int = BATCH_BYTES) -> None:
+        self.gave_up = False  # The rest of the page will be held whole.
+        self._text = bytearray()
+        self._batch_bytes = self._next_try = batch_bytes
+
+    def feed(self, chunk: bytes) -> list[msgspec.Raw]:
+        """Some of the items that are complete, in order."""
+        self._text += chunk
+        if self.gave_up or len(self._text) < self._next_try:
+            return []
+        items = self._take_items()
+        self.gave_up = not items and len(self._text) >= MOST_UNCUT_BYTES
+        # Doubling keeps the work linear, whatever the objects hold.
+        self._next_try = self._batch_bytes if items else 2 * len(self._text)
+        return items
+
+    def finish(self) -> Page:
+        """The page, less the items that `feed` gave."""
+        text, self._text = bytes(self._text), bytearray()
+        return decode(PAGE, text)
+
+    def _take_items(self) -> list[msgspec.Raw]:
+        text = self._text
+        if not (opening := _OPENING.match(text)) or not _opens_page(text[: opening.start(1)]):
+            return []
+        first, separator, comma = opening.start(1), b"," + opening[1], len(text)
+        for _ in range(_GUESSES):
+            if (comma := text.rfind(separator, first, comma)) < 0:
+                break
+            with suppress(ValueError, RecursionError):
+                items = _ITEMS.decode(b"".join((b"[", memoryview(text)[first:comma], b"]")))
+                del text[first : comma + 1]
+                return items
+        return []
+
+
+def _opens_page(text: bytearray) -> bool:
+    """Whether the list that begins there is the page's own, and not one inside something else."""
+    try:
+        return bool(msgspec.json.decode(text + b"]}", type=dict).get("items") == [])
+    except (ValueError, RecursionError):
+        return False
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    resource: Resource
+    namespace: str = ""
+    labels: str = ""
+    fields: str = ""
+
+    @property
+    def path(self) -> str:
+        return self.resource.path(self.namespace)
+
+    def watch_params(self, since: str, seconds: int) -> dict[str, str]:
+        watch = {"watch": "true", "allowWatchBookmarks": "true"}
+        return self.params({**watch, "resourceVersion": since, "timeoutSeconds": str(seconds)})
+
+    def params(self, more: dict[str, str]) -> dict[str, str]:
+        params = {"labelSelector": self.labels, "fieldSelector": self.fields, **more}
+        return {key: value for key, value in params.items() if value}
+
+
+@dataclass(frozen=True, slots=True)
+class WatchPolicy:
+    page_size: int = 500
+    page_timeout: float = 65.0  # The API server gives up after 60, with a better message than ours.
+    page_attempts: int = 4
+    # The server ends a watch after about this. So even one with no events or bookmarks shows
+    # life before `read_timeout`, and before the 60 s that load balancers let a connection idle.
+    lifetime: float = 45.0
+    # The lifetime while it is in doubt whether watches work. It must exceed `shortest_watch`.
+    trial_lifetime: float = 2.0
+    # How long after a watch should have ended we still wait for its headers.
+    header_timeout: float = 15.0
+    # Longer than any watch lasts, so such a silence means a dead connection.
+    read_timeout: float = 75.0
+    # A watch that brings nothing and ends sooner has failed. One that lasts this long works.
+    shortest_watch: float = 1.0
+    first_delay: float = 0.8
+    max_delay: float = 30.0
+    # After this long in good health, the next failure starts from `first_delay` again.
+    forgive_after: float = 10.0
+
+    def watch_seconds(self, *, trial: bool) -> int:
+        """Ordinary lifetimes vary, so that watches that began together drift apart."""
+        return math.ceil(self.trial_lifetime if trial else self.lifetime * random.uniform(1, 1.2))
+
+
+DEFAULT_POLICY = WatchPolicy()
+
+
+# An API server may walk all the remaining objects for each page, so small pages cost it the square
+# of their number. Large ones hold its memory, and one of our places for requests, for longer.
+_MOST_GROWTH = 8
+_PLACES_PER_GROWTH = 4
+_SMALL_PAGE_BYTES = 16 * 1024 * 1024
+_QUICK_PAGE_SECONDS = 1.0
+
+
+class Listing:
+    """Gives each object once, even if a page has to be read again."""
+
+    def __init__(
+        self, client: Client, selection: Selection, policy: WatchPolicy, at: str = ""
+    ) -> None:
+        """`at`: list the objects as they were at this version."""
+        self.version = ""  # Known from the first batch on.
+        self.complete = False
+        self.bytes_read = 0
+        self._client = client
+        self._selection = selection
+        self._policy = policy
+        self._start = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
+        self._token = ""
+        self._size = policy.page_size
+        self._most_growth = _MOST_GROWTH
+        self._given_early: list[tuple[str, str]] = []  # From the page that is under way.
+        self._repeats: set[tuple[str, str]] = set()
+
+    async def next_page(self) -> AsyncGenerator[list[Snapshot]]:
+        """Its objects in batches, as they arrive. After an error, the next page is this one again.
+
+        It holds a place in the throttle until its last batch.
+        """
+        selection, least = self._selection, self._policy.page_size
+        place = {"continue": self._token} if self._token else self._start
+        params = selection.params({"limit": str(self._size), **place})
+        reader, items, size, began = PageReader(), [], 0, time.monotonic()
+        try:
+            async with self._client.download(
+                selection.path, params, self._policy.page_timeout, selection.resource
+            ) as response:
+                while chunk := await response.read_some():
+                    size += len(chunk)
+                    items += reader.feed(chunk)
+                    if items and self._token:  # The first page may give the version last.
+                        snapshots, items = self._new_among(items), []
+                        self._given_early += [(each.namespace, each.name) for each in snapshots]
+                        yield snapshots
+                    if reader.gave_up:
+                        self._most_growth = 1
+                        if self._size > least:
+                            self._go_back()
+                            return
+            seconds = time.monotonic() - began
+            page = reader.finish()
+            snapshots = self._new_among([*items, *(page.items or ())])
+        except ClusterError:
+            self._go_back()
+            raise
+        self.version = self.version or page.metadata.version
+        self.bytes_read += size
+        yield snapshots
+        self._given_early.clear()
+        self._token = page.metadata.next_page
+        self.complete = not self._token
+        growth = min(self._most_growth, self._client.throttle.limit // _PLACES_PER_GROWTH)
+        self._size = max(least, min(next_size(self._size, size, seconds), least * growth))
+
+    def _go_back(self) -> None:
+        """To the start of this page, with a small one."""
+        self._size = self._policy.page_size
+        self._repeats.update(self._given_early)
+        self._given_early.clear()
+
+    def _new_among(self, items: Iterable[msgspec.Raw]) -> list[Snapshot]:
+        snapshots = [Snapshot(item, self._selection.resource) for item in items]
+        if not self._repeats:
+            return snapshots
+        return [each for each in snapshots if (each.namespace, each.name) not in self._repeats]
+
+
+def next_size(size: int, page_bytes: int, seconds: float) -> int:
+    """Doubles after a page that was small and quick, and halves after one that was far from it."""
+    strain = max(page_bytes / _SMALL_PAGE_BYTES, seconds / _QUICK_PAGE_SECONDS)
+    if strain < 1:
+        return size * 2
+    return size if strain < 2 else size // 2
+
+
+LIST_ATTEMPTS = 3
+
+
+async def get_object(
+    client: Client, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
+) -> dict[str, Any] | None:
+    """None when there is no such object, as for a name that no object can have."""
+    if not is_path_segment(name) or (resource.namespaced and not is_path_segment(namespace)):
+        return None
+    try:
+        path = resource.path(namespace, name)
+        reply = await client.request("GET", path, metadata_only=metadata_only, sender=resource)
+    except ApiError as error:
+        if error.says_missing(namespace, name):
+            return None
+        raise
+    return Snapshot.of(reply.body, resource).body()
+
+
+async def list_objects(
+    client: Client,
+    resource: Resource,
+    namespace: str,
+    labels: str = "",
+    fields: str = "",
+    *,
+    before_decoding: Callable[[int], Awaitable[None]] | None = None,
+) -> list[dict[str, Any]]:
+    """Sorted by namespace and name. The namespace "" stands for all.
+
+    `before_decoding` is awaited between reading a page and decoding it, with the list's bytes so
+    far. No place for a request is held meanwhile.
+    """
+    if resource.namespaced and namespace and not is_path_segment(namespace):
+        return []
+    selection = Selection(resource, namespace, labels, fields)
+    return await _read_all(client, selection, before_decoding)
+
+
+def _has_expired(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 410
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception(_has_expired),
+    stop=tenacity.stop_after_attempt(LIST_ATTEMPTS),
+    reraise=True,
+)
+async def _read_all(
+    client: Client, selection: Selection, before_decoding: Callable[[int], Awaitable[None]] | None
+) -> list[dict[str, Any]]:
+    listing = Listing(client, selection, DEFAULT_POLICY)
+    found = {}
+    while not listing.complete:
+        page = [snapshot async for batch in listing.next_page() for snapshot in batch]
+        if before_decoding:
+            await before_decoding(listing.bytes_read)
+        found.update({(each.namespace, each.name): each.body() for each in page})
+    return [found[key] for key in sorted(found)]

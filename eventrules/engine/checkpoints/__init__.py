@@ -1,0 +1,1 @@
+"""How far UPDATE and DELETE rules have got, for the next leader or the next list."""

@@ -1,0 +1,1 @@
+"""What slows a rule down: its `limit`, and the guard against loops."""

@@ -1,0 +1,301 @@
+"""A copy of the objects that watched lookups can ask for. It wakes those whose answer changes."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from eventrules.cluster.caches import Recent
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.checkpoints.journal import Cursor
+from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.objects import Object, is_namespace, is_older
+from eventrules.language.selectors import FieldRequirement, FieldSelector, LabelSelector, Operator
+from eventrules.planning.queries import Coverage, GetObject, ListObjects
+
+Decode = Callable[[Snapshot], Object]
+Term = tuple[str, str | None]  # A namespace, or "" for any, and the value of a label or field.
+
+_NAME = "metadata.name"
+
+
+class Axis(NamedTuple):
+    """What an index files objects by."""
+
+    by_namespace: bool
+    label: str = ""
+    field: str = ""
+
+    def term_of(self, snapshot: Snapshot, decode: Decode) -> Term:
+        namespace = snapshot.namespace if self.by_namespace else ""
+        if self.field:
+            return namespace, _field_of(snapshot, FieldRequirement(self.field, True, ""), decode)
+        return namespace, snapshot.labels.get(self.label)
+
+
+class Question(NamedTuple):
+    namespace: str  # Empty: all.
+    labels: LabelSelector
+    fields: FieldSelector
+
+    @classmethod
+    def of(cls, query: GetObject | ListObjects) -> "Question":
+        if isinstance(query, GetObject):
+            named = FieldSelector((FieldRequirement(_NAME, True, query.name),))
+            return cls(query.namespace, LabelSelector(), named)
+        labels, fields = LabelSelector.parse(query.labels), FieldSelector.parse(query.fields)
+        return cls(query.namespace, labels, fields)
+
+    def admits(self, snapshot: Snapshot, decode: Decode) -> bool:
+        return (
+            self.namespace in ("", snapshot.namespace)
+            and self.labels.matches(snapshot.labels)
+            and all(
+                (_field_of(snapshot, need, decode) == need.value) is need.equal
+                for need in self.fields.requirements
+            )
+        )
+
+    def place(self, known: "Question") -> tuple[Axis, Term]:
+        """Where all that it admits is filed. What is `known` to hold would tell nothing apart."""
+        by_namespace = bool(self.namespace)
+        fields = [n for n in self.fields.requirements if n.equal]
+        for need in fields:
+            if need.path == _NAME:
+                return Axis(by_namespace, field=_NAME), (self.namespace, need.value)
+        for label in self.labels.requirements:
+            is_one_value = label.operator is Operator.IN and len(label.values) == 1
+            if is_one_value and label not in known.labels.requirements:
+                return Axis(by_namespace, label=label.key), (self.namespace, label.values[0])
+        for need in fields:
+            if need not in known.fields.requirements:
+                return Axis(by_namespace, field=need.path), (self.namespace, need.value)
+        return Axis(by_namespace), (self.namespace, None)
+
+
+def _field_of(snapshot: Snapshot, need: FieldRequirement, decode: Decode) -> str:
+    return snapshot.name if need.path == _NAME else need.actual(decode(snapshot))
+
+
+# Decoded, an object takes about six times its bytes, so that is kept only for a burst of matches.
+_KEEP_DECODED_SECONDS = 5.0
+_DEPARTED_NAMESPACES = 1000
+
+Key = tuple[str, str]  # Namespace and name.
+Asker = tuple[Callable[[str], None], str]  # What to call, and with which uid.
+
+
+class Mirror:
+    def __init__(self, coverage: Coverage) -> None:
+        self.coverages = [coverage]
+        self.resource = coverage.resource
+        self.namespace = coverage.namespace
+        self._covered = Question(coverage.namespace, coverage.labels, coverage.fields)
+        self._cursor = Cursor()  # That of the watch which last completed a list.
+        self._objects: dict[Key, Snapshot] = {}
+        self._unlisted: set[Key] = set()  # Held, but not yet shown by the list that is under way.
+        self._ahead: dict[Key, str] = {}  # The versions of replies that the watch has yet to bring.
+        self._departed: Recent[str, Snapshot] = Recent(_DEPARTED_NAMESPACES)
+        self._indexes: dict[Axis, defaultdict[Term, set[Key]]] = {}
+        self._askers: dict[Axis, dict[Term, dict[Question, dict[Asker, None]]]] = {}
+        self._bodies: dict[Snapshot, Object] = {}
+        self._idle_bodies: dict[Snapshot, Object] = {}  # Not asked for since the timer last rang.
+        self._field_sets: dict[bytes, Map] = {}  # By their JSON.
+        self._answers: dict[Question, list[Object]] = {}
+        self._forgetting: asyncio.TimerHandle | None = None
+
+    @property
+    def is_current(self) -> bool:
+        return self._cursor.is_live and not self._cursor.is_failing
+
+    # Questions.
+
+    def answer(self, question: Question) -> list[Object]:
+        """Sorted by namespace and name, and shared by all who ask. Raises ClusterError."""
+        if question not in self._answers:
+            axis, term = question.place(self._covered)
+            filed = (self._objects[key] for key in sorted(self._index(axis).get(term, ())))
+            found = [self._body(each) for each in filed if question.admits(each, self._body)]
+            self._answers[question] = found
+        self._forget_later()
+        return self._answers[question]
+
+    def departed(self, name: str) -> Object | None:
+        """A deleted Namespace. The deletion of what was in it may be dealt with later."""
+        snapshot = self._departed.get(name)
+        return snapshot.body() if snapshot else None
+
+    def subscribe(self, question: Question, asker: Asker) -> None:
+        """The asker is called once, at the next change to the answer."""
+        axis, term = question.place(self._covered)
+        by_question = self._askers.setdefault(axis, {}).setdefault(term, {})
+        by_question.setdefault(question, {})[asker] = None
+
+    def unsubscribe(self, question: Question, asker: Asker) -> None:
+        axis, term = question.place(self._covered)
+        askers = self._askers.get(axis, {}).get(term, {}).get(question)
+        if askers is not None:
+            askers.pop(asker, None)
+            if not askers:
+                self._pop_askers(axis, term, question)
+
+    # News.
+
+    def list_started(self) -> None:
+        self._unlisted, self._ahead = set(self._objects), {}
+
+    def seen(self, snapshot: Snapshot) -> None:
+        if self._catches_up(snapshot):
+            self._store(snapshot, is_there=True)
+
+    def deleted(self, snapshot: Snapshot) -> None:
+        if self._catches_up(snapshot):
+            self._store(snapshot, is_there=False)
+
+    def list_finished(self, cursor: Cursor) -> None:
+        self._cursor = cursor
+        for key in sorted(self._unlisted):
+            self.deleted(self._objects[key])
+
+    def offer(self, written: Snapshot) -> None:
+        """A reply, so that a rule sees its own write before the watch brings it."""
+        key = written.namespace, written.name
+        known = self._ahead.get(key) or self._cursor.version or "0"  # A lone list has no cursor.
+        is_news = self.is_current and is_older(known, written.version)
+        if is_news and (key in self._objects or _admits(self._covered, written)):
+            self._ahead[key] = written.version
+            self._store(written, is_there=True)
+
+    def _catches_up(self, event: Snapshot) -> bool:
+        key = event.namespace, event.name
+        if is_older(event.version, self._ahead.get(key, "")):
+            return False
+        self._ahead.pop(key, None)
+        return True
+
+    def _store(self, snapshot: Snapshot, *, is_there: bool) -> None:
+        key = snapshot.namespace, snapshot.name
+        old = self._objects.get(key)
+        self._unlisted.discard(key)
+        if old and is_there and (old.uid, old.version) == (snapshot.uid, snapshot.version):
+            return
+        new = snapshot.retain() if is_there and _admits(self._covered, snapshot) else None
+        if old:
+            self._remove(key, old)
+        if new:
+            self._add(key, new)
+        elif old and not is_there and is_namespace(self.resource):
+            self._departed.put(old.name, old)
+        for changed in filter(None, (old, new)):
+            self._answers.clear()
+            self._tell_askers(changed)
+
+    def _add(self, key: Key, snapshot: Snapshot) -> None:
+        self._objects[key] = snapshot
+        for axis, index in self._indexes.items():
+            index[_term(axis, snapshot)].add(key)
+
+    def _remove(self, key: Key, snapshot: Snapshot) -> None:
+        del self._objects[key]
+        self._bodies.pop(snapshot, None)
+        self._idle_bodies.pop(snapshot, None)
+        for axis, index in self._indexes.items():
+            index[term := _term(axis, snapshot)].remove(key)
+            if not index[term]:
+                del index[term]
+
+    def _tell_askers(self, changed: Snapshot) -> None:
+        for place in list(self._questions_about(changed)):
+            for wake, uid in self._pop_askers(*place):
+                wake(uid)
+
+    def _questions_about(self, snapshot: Snapshot) -> Iterator[tuple[Axis, Term, Question]]:
+        for axis, by_term in self._askers.items():
+            for question in by_term.get(term := _term(axis, snapshot), ()):
+                if _admits(question, snapshot):
+                    yield axis, term, question
+
+    def _pop_askers(self, axis: Axis, term: Term, question: Question) -> dict[Asker, None]:
+        askers = self._askers[axis][term].pop(question)
+        if not self._askers[axis][term]:
+            del self._askers[axis][term]
+        if not self._askers[axis]:
+            del self._askers[axis]
+        return askers
+
+    def _index(self, axis: Axis) -> dict[Term, set[Key]]:
+        if axis not in self._indexes:
+            index = self._indexes[axis] = defaultdict(set)
+            for key, snapshot in self._objects.items():
+                index[_term(axis, snapshot)].add(key)
+        return self._indexes[axis]
+
+    def _body(self, snapshot: Snapshot) -> Object:
+        if snapshot not in self._bodies:
+            idle = self._idle_bodies.pop(snapshot, None)
+            self._bodies[snapshot] = idle or self._decode(snapshot)
+        return self._bodies[snapshot]
+
+    def _decode(self, snapshot: Snapshot) -> Object:
+        """`managedFields` is half of a decoded pod, and much the same from one to the next."""
+        body = snapshot.body()
+        for entry in map(as_map, as_list(as_map(body.get("metadata")).get("managedFields"))):
+            if "fieldsV1" in entry:
+                with suppress(RecursionError):
+                    entry["fieldsV1"] = self._shared(entry["fieldsV1"])
+        return body
+
+    def _shared(self, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        if (text := msgspec.json.encode(fields)) not in self._field_sets:
+            self._field_sets[text] = {key: self._shared(part) for key, part in fields.items()}
+        return self._field_sets[text]
+
+    def _forget_later(self) -> None:
+        if self._forgetting is None:
+            loop = asyncio.get_running_loop()
+            self._forgetting = loop.call_later(_KEEP_DECODED_SECONDS, self._forget_idle)
+
+    def _forget_idle(self) -> None:
+        """Tasks may still hold what was asked for lately, so decoding it again would double it."""
+        self._idle_bodies, self._bodies = self._bodies, {}
+        self._answers, self._field_sets, self._forgetting = {}, {}, None
+        if self._idle_bodies:
+            self._forget_later()
+
+
+class Mirrors:
+    """One for each coverage, for as long as a rule or a watch refers to it."""
+
+    def __init__(self) -> None:
+        self._by_coverage: WeakValueDictionary[Coverage, Mirror] = WeakValueDictionary()
+
+    def of(self, coverage: Coverage) -> Mirror:
+        return self._by_coverage.setdefault(coverage, Mirror(coverage))
+
+    def offer(self, written: Snapshot) -> None:
+        if self._by_coverage:  # Each write comes here.
+            for mirror in self._by_coverage.values():
+                if mirror.resource == written.resource:
+                    mirror.offer(written)
+
+
+def _admits(question: Question, snapshot: Snapshot) -> bool:
+    return question.admits(snapshot, _readable)
+
+
+def _term(axis: Axis, snapshot: Snapshot) -> Term:
+    return axis.term_of(snapshot, _readable)
+
+
+def _readable(snapshot: Snapshot) -> Object:
+    """An object that cannot be decoded must not end the watch. It has no fields."""
+    with suppress(ClusterError):
+        return snapshot.body()
+    return {}

@@ -1,0 +1,342 @@
+"""The rules of an engine: which there are, which are paused, and finding their resources."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+
+from eventrules.analysis.uses import Reference
+from eventrules.cluster.errors import ClusterError
+from eventrules.engine.checkpoints.format import Handover
+from eventrules.engine.controller import Controller
+from eventrules.engine.limits.rate_limit import RuleBudget
+from eventrules.engine.services import Services
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Resource
+from eventrules.language.rules.rule import Rule
+from eventrules.log import Complaints, log
+from eventrules.planning.matcher import Matcher
+from eventrules.planning.queries import FindResource
+
+NewController = Callable[[Matcher, RuleBudget], Controller]
+
+
+class LiveRule:
+    """A spelling is an entry of `watch.resource`. Controllers go by the resource's full name."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        services: Services,
+        complaints: Complaints,
+        new_controller: NewController,
+        inherited: Handover,
+    ) -> None:
+        self.rule = rule
+        self.controllers: dict[str, Controller] = {}
+        self.waiting: dict[
+            str | Controller, str
+        ] = {}  # By spelling, or for a controller's lookups.
+        self._resolved: dict[str, Resource] = {}  # By spelling.
+        # Stopped, but keeping what they really did: the rule is a dry run now, paused or unbound.
+        self._resting: dict[str, Controller] = {}
+        # Stopped by an edit, until it shows whether a new spelling names the same resource.
+        self._unconfirmed: set[str] = set()
+        self._finishing: list[Controller] = []
+        self._services = services
+        self._complaints = complaints
+        self._new_controller = new_controller
+        self._budget = RuleBudget(services.clock.monotonic)
+        self._budget.set_limit(rule.limit)
+        self._budget.inherit(inherited.used, services.clock.now().timestamp())
+        # From the last leader, until a controller takes them.
+        self._checkpoints = {} if rule.dry_run else {c.watch: c for c in inherited.checkpoints}
+
+    @property
+    def has_tasks(self) -> bool:
+        return any(controller.has_tasks for controller in self._all())
+
+    @property
+    def unresolved(self) -> list[str]:
+        return [each for each in self.rule.watch.resources if each not in self._resolved]
+
+    def bound(self) -> list[Controller]:
+        return [self.controllers[key] for key in dict.fromkeys(map(str, self._resolved.values()))]
+
+    def count(self) -> tuple[int, int]:
+        """How many objects have work outstanding, and how many of those are failing."""
+        counts = [controller.count() for controller in self.controllers.values()]
+        return sum(queued for queued, _ in counts), sum(failing for _, failing in counts)
+
+    def handover(self) -> Handover:
+        """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
+        running = () if self.rule.dry_run else self.controllers.values()
+        checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
+        used = self._budget.used(self._services.clock.now().timestamp())
+        return Handover((*checkpoints, *self._checkpoints.values()), used)
+
+    def bind(self, spelling: str, resource: Resource) -> None:
+        settings, name = self._services.settings, self.rule.name
+        rule = self.rule.per_resource()[self.rule.watch.resources.index(spelling)]
+        try:
+            matcher = Matcher(rule, resource, settings.started, settings.namespaces)
+        except EventrulesError as error:
+            self._rest([str(resource)])
+            self.wait(spelling, error)
+            return
+        if str(resource) not in map(str, self._resolved.values()):  # Or it is named twice.
+            _note_narrowing(matcher, is_narrowed=bool(settings.namespaces))
+            self.controllers[str(resource)] = self._controller_for(matcher)
+        self._resolved[spelling] = resource
+        self._end_wait(spelling)
+        if self.unresolved:
+            return
+        wanted = set(map(str, self._resolved.values()))
+        self._rest(self.controllers.keys() - wanted)
+        for key in self._resting.keys() - wanted:
+            self._retire(self._resting.pop(key))
+        if self._checkpoints:
+            self._checkpoints = {}
+            log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
+
+    def bind_lookups(self, controller: Controller, found: Mapping[Reference, Resource]) -> None:
+        controller.following.bind(found, self._services.mirrors)
+        controller.go_on()
+        self._end_wait(controller)
+
+    def wait(self, what: str | Controller, error: EventrulesError) -> None:
+        name, source, complain = self.rule.name, (self, what), self._complaints.add
+        text = self.waiting[what] = str(error)
+        if isinstance(error, ClusterError):
+            complain(source, logging.ERROR, "cannot use the cluster", text)
+        elif self._services.once:
+            complain(source, logging.ERROR, "rule cannot run", text, rule=name)
+        else:
+            complain(source, logging.WARNING, "rule is waiting", text, rule=name)
+
+    def lose_resource(self, resource: Resource, why: str) -> None:
+        for controller in self.bound():
+            if any(mirror.resource == resource for mirror in controller.following.mirrors):
+                controller.following.unbind()
+        if any(controller.matcher.resource == resource for controller in self.bound()):
+            for spelling in [
+                s for s, found in self._resolved.items() if str(found) == str(resource)
+            ]:
+                if self._resolved.pop(spelling) == resource:  # Or it names another version.
+                    self.waiting[spelling] = why
+
+    def edit(self, rule: Rule) -> None:
+        """From this moment, no task begins under the rule as it was."""
+        kept = {each: r for each, r in self._resolved.items() if each in rule.watch.resources}
+        self.rule, self._resolved = rule, {}
+        self._budget.set_limit(rule.limit)
+        self._checkpoints = {} if rule.dry_run else self._checkpoints
+        unnamed = self.controllers.keys() - set(map(str, kept.values()))
+        self._rest(unnamed if rule.dry_run else self._unconfirmed)
+        self._unconfirmed = unnamed & self.controllers.keys()
+        for key in self._unconfirmed:
+            self.controllers[key].stop()
+        self._forget_waits(self.waiting.keys() - set(rule.watch.resources))
+        for spelling, resource in kept.items():
+            self.bind(spelling, resource)
+
+    def halt(self) -> None:
+        """For a pause."""
+        for controller in self._all():
+            controller.halt()
+        self._unbind()
+
+    def retire(self) -> None:
+        self._unbind()
+        while self._resting:
+            self._retire(self._resting.popitem()[1])
+
+    def cancel(self) -> None:
+        for controller in self._all():
+            controller.cancel()
+
+    def _all(self) -> list[Controller]:
+        return [*self.controllers.values(), *self._resting.values(), *self._finishing]
+
+    def _unbind(self) -> None:
+        self._resolved, self._checkpoints = {}, {}
+        self._rest(self.controllers)
+        self._forget_waits(self.waiting)
+
+    def _controller_for(self, matcher: Matcher) -> Controller:
+        key = str(matcher.resource)
+        if (controller := self.controllers.get(key)) and _can_take_over(controller, matcher):
+            if key in self._unconfirmed:
+                self._unconfirmed.remove(key)
+                controller.reopen()
+            controller.replace(matcher)
+            return controller
+        self._rest([key])
+        if (controller := self._resting.get(key)) and _can_take_over(controller, matcher):
+            self._resting.pop(key).resume(matcher)
+            return controller
+        self._budget.forfeit_removals()
+        controller = self._new_controller(matcher, self._budget)
+        if checkpoint := self._checkpoints.pop(controller.journal.watch, None):
+            controller.inherit(checkpoint)
+        return controller
+
+    def _end_wait(self, what: str | Controller) -> None:
+        if what in self.waiting:
+            self._forget_waits([what])
+            log(logging.INFO, "rule no longer waits", rule=self.rule.name)
+
+    def _forget_waits(self, waits: Iterable[str | Controller]) -> None:
+        for what in list(waits):
+            del self.waiting[what]
+            self._complaints.clear((self, what))
+
+    def _rest(self, keys: Iterable[str]) -> None:
+        for key in self.controllers.keys() & set(keys):
+            controller = self.controllers.pop(key)
+            self._unconfirmed.discard(key)
+            self._forget_waits(self.waiting.keys() & {controller})
+            if controller.matcher.rule.dry_run:
+                self._retire(controller)  # What a dry run remembers was never done.
+            else:
+                controller.stop()
+                self._resting[key] = controller
+
+    def _retire(self, controller: Controller) -> None:
+        controller.retire()
+        self._finishing = [each for each in (*self._finishing, controller) if each.has_tasks]
+
+
+def _can_take_over(controller: Controller, matcher: Matcher) -> bool:
+    return controller.matcher.rule.dry_run == matcher.rule.dry_run
+
+
+def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
+    name = matcher.rule.name
+    if matcher.has_no_namespace:
+        log(logging.INFO, "rule is idle: -n leaves none of its namespaces", rule=name)
+    elif is_narrowed and matcher.namespaces is None:
+        log(logging.INFO, "-n does not narrow this watch: it has no namespaces", rule=name)
+
+
+Resolve = Callable[[Reference], Awaitable[Resource]]
+
+
+class Roster:
+    def __init__(
+        self, services: Services, complaints: Complaints, new_controller: NewController
+    ) -> None:
+        self.running: dict[str, LiveRule] = {}
+        self.passed_over: frozenset[str] = frozenset()  # The API server runs the ADMIT rules.
+        self.digests: dict[str, str] = {}  # Equal rules may have been written in different ways.
+        self.paused: frozenset[str] = frozenset()
+        self._services = services
+        self._complaints = complaints
+        self._new_controller = new_controller
+        self._removed: list[LiveRule] = []  # Until their tasks have ended.
+
+    @property
+    def has_tasks(self) -> bool:
+        return any(each.has_tasks for each in self._all())
+
+    @property
+    def is_waiting(self) -> bool:
+        return any(each.waiting for each in self.running.values())
+
+    def controllers(self) -> list[Controller]:
+        return [each for rule in self.running.values() for each in rule.controllers.values()]
+
+    def bound(self) -> list[Controller]:
+        return [each for rule in self.running.values() for each in rule.bound()]
+
+    def is_halted(self, name: str) -> bool:
+        """Whether the rule is paused, and its last request has ended."""
+        return name in self.paused and not any(each.has_tasks for each in self._all_of(name))
+
+    def pause(self, names: frozenset[str]) -> None:
+        """From this moment these rules, and no others, are paused."""
+        before, self.paused = self.paused, names
+        for name in sorted(names - before):
+            if running := self.running.get(name):
+                log(logging.WARNING, "rule paused", rule=name, unfinished=running.count()[0])
+            for each in self._all_of(name):
+                each.halt()
+        for name in sorted((before - names) & self.running.keys()):
+            log(logging.INFO, "rule resumed", rule=name)
+
+    def replace(self, rules: Sequence[Rule], inherited: Mapping[str, Handover]) -> None:
+        """From this moment, no task begins under a rule that was removed or edited."""
+        old, self.running = self.running, {}
+        self.digests = {rule.name: rule.digest for rule in rules}
+        self._pass_over(frozenset(rule.name for rule in rules if rule.watch.at_creation))
+        for rule in (each for each in rules if each.name not in self.passed_over):
+            running = old.pop(rule.name, None) or self._new(rule, inherited.get(rule.name))
+            self.running[rule.name] = running
+            if running.rule != rule:
+                running.edit(rule)
+        for removed in old.values():
+            removed.retire()
+        self._removed = [each for each in (*self._removed, *old.values()) if each.has_tasks]
+
+    async def bind_all(self, resolve: Resolve) -> None:
+        """Finds the resources of each rule that is new, changed or waiting."""
+        outage: ClusterError | None = None
+
+        async def find(references: list[Reference]) -> dict[Reference, Resource] | EventrulesError:
+            nonlocal outage
+            try:
+                return outage or {each: await resolve(each) for each in references}
+            except EventrulesError as error:
+                outage = error if isinstance(error, ClusterError) else None
+                return error
+
+        for running in list(self.running.values()):
+            rule = running.rule
+            for spelling in running.unresolved if self._still_runs(rule) else ():
+                found = await find([FindResource(spelling)])
+                if not self._still_runs(rule):
+                    break
+                if isinstance(found, EventrulesError):
+                    running.wait(spelling, found)
+                else:
+                    running.bind(spelling, found[FindResource(spelling)])
+            for controller in (each for each in running.bound() if each.following.unbound):
+                found = await find(controller.following.unbound)
+                if not (self._still_runs(rule) and controller in running.bound()):
+                    break
+                if isinstance(found, EventrulesError):
+                    running.wait(controller, found)
+                else:
+                    running.bind_lookups(controller, found)
+
+    def stop(self) -> None:
+        for controller in self.controllers():
+            controller.stop()
+
+    def reopen(self) -> None:
+        for controller in self.controllers():
+            controller.reopen()
+
+    def cancel(self) -> None:
+        for each in self._all():
+            each.cancel()
+
+    def _pass_over(self, names: frozenset[str]) -> None:
+        if names != self.passed_over:
+            message = "passing over ADMIT rules; `eventrules admission` prints their policies"
+            log(logging.INFO, message, rules=",".join(sorted(names)) or "(none)")
+        self.passed_over = names
+
+    def _new(self, rule: Rule, inherited: Handover | None) -> LiveRule:
+        return LiveRule(
+            rule, self._services, self._complaints, self._new_controller, inherited or Handover()
+        )
+
+    def _still_runs(self, rule: Rule) -> bool:
+        """A reload or a pause may come during any request."""
+        running = self.running.get(rule.name)
+        return running is not None and running.rule is rule and rule.name not in self.paused
+
+    def _all(self) -> list[LiveRule]:
+        return [*self.running.values(), *self._removed]
+
+    def _all_of(self, name: str) -> list[LiveRule]:
+        return [each for each in self._all() if each.rule.name == name]

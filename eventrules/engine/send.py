@@ -1,0 +1,195 @@
+"""Sends a firing's planned actions within the rule's limit, and follows up on lost replies."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.errors import Conflict, Failure, Vanished
+from eventrules.engine.outcomes import Interrupted, OverLimit
+from eventrules.engine.task import ObjectTask
+from eventrules.kube.diff import shows_change
+from eventrules.kube.objects import Located, is_older, version_of
+from eventrules.language.rules.rule import Event
+from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
+from eventrules.planning.firing import Firing, Planned, Step, StepKey
+from eventrules.planning.label import fingerprint
+from eventrules.planning.ownership import is_patch, takes_fields
+from eventrules.planning.redaction import is_secret
+from eventrules.planning.triggers.interface import Reach
+from eventrules.planning.triggers.manifests import may_get_made
+
+
+class Sent(NamedTuple):
+    outcome: Outcome
+    written: Snapshot | None = None  # The target afterwards, if it was patched.
+    removed: Snapshot | None = None  # The target afterwards, if it was deleted and may linger.
+
+
+class Sender:
+    def __init__(self, task: ObjectTask, firing: Firing, share: str, *, is_timed: bool) -> None:
+        self._task = task
+        self._share = share
+        self._is_timed = is_timed
+        self._firing = firing
+        self._in_doubt = firing.progress.in_doubt
+        self._unsent: dict[StepKey, Planned] = {}
+        self._counted: set[tuple[str, str]] = set()  # Each target, and the share that it drew on.
+        self._has_acted = False
+
+    def may_show_lost_write(self, step: Step, planned: Planned) -> bool:
+        """Whether the plan rests on a version that came after a write whose reply was lost."""
+        lost = self._in_doubt.get(step.key)
+        tied_to = lost.action.tied_to if lost else None
+        return tied_to is not None and is_older(tied_to.version, planned.target.version)
+
+    def unsent(self, step: Step) -> Planned | None:
+        """A failed HTTP call, so that each try under one Idempotency-Key says the same."""
+        return self._unsent.get(step.key)
+
+    def forget_plans(self) -> None:
+        self._unsent.clear()
+
+    async def send(self, step: Step, planned: Planned) -> Sent:
+        """Raises Interrupted, OverLimit, Conflict, Vanished or Failure."""
+        if self._task.is_halted:
+            raise Interrupted
+        if planned.action.effect is None or self._task.state.has_applied(planned.action):
+            return Sent(Outcome.UNCHANGED)
+        limit = self._task.limit
+        own_item = step.item.key if step.item and step.trigger.target is None else ""
+        target = own_item or planned.target.uid
+        refund = None
+        shares = limit.budget.shares(self._share, removes=step.kind.removes)
+        if shares := [share for share in shares if (target, share) not in self._counted]:
+            refund = limit.take(self._task.state.uid, shares)
+            if refund is None:
+                raise OverLimit
+        earlier, acted = self._in_doubt.get(step.key), False
+        self._firing.doubt(step, planned)  # Until the step is complete, whatever goes wrong.
+        try:
+            sent = await self._request(step, planned, was_in_doubt=earlier is not None)
+            acted = sent.outcome is Outcome.DONE
+            return sent
+        except Exception as error:
+            is_refusal = isinstance(error, Failure) and not error.may_have_landed
+            acted = not (is_refusal or isinstance(error, Conflict | Vanished))
+            if not acted:
+                self._firing.doubt(step, earlier)
+            if isinstance(planned.action.effect, HttpCall):
+                self._unsent[step.key] = planned
+            raise
+        finally:
+            if acted and step.kind.reach is not Reach.LOG:
+                self._count_firing()
+            if refund and acted:
+                self._counted.update((target, share) for share in shares)
+            elif refund:
+                refund()
+
+    async def write_label(self, action: Action) -> Snapshot | None:
+        write, services = action.effect, self._task.services
+        assert isinstance(write, ApiWrite)
+        sensitive = is_secret(write.resource)
+        reply = await services.writer.send(write, self._task.rule.name, sensitive=sensitive)
+        return self._hand_on(write, reply.body) if reply else None
+
+    async def find_landed(self, step: Step) -> tuple[Planned, Sent] | None:
+        """Looks whether the step's write that lost its reply took effect. Raises Failure."""
+        planned, state = self._in_doubt.get(step.key), self._task.state
+        if planned is None or (seen := planned.action.tied_to) is None:
+            return None
+        live = await self._task.services.writer.reread_as_served(seen)
+        if step.kind.removes:
+            is_going = live is None or bool(live.metadata.get("deletionTimestamp"))
+            sent = Sent(Outcome.DONE) if is_going else None
+        else:
+            sent = _as_landed(planned.action, seen, live) if live else None
+        if live and is_patch(step.trigger):
+            self._task.taken_fields.add(live, [step.trigger])
+        # A write that is tied to an earlier version can land no more.
+        has_moved_on = not live or (live.version, live.resource) != (seen.version, seen.resource)
+        if has_moved_on and not sent:
+            self._firing.doubt(step, None)
+        if live and live.uid == state.uid and live.resource == seen.resource:
+            state.offer(Snapshot.of_body(live.object, live.resource))
+        return (planned, sent) if sent else None
+
+    async def _request(self, step: Step, planned: Planned, *, was_in_doubt: bool) -> Sent:
+        effect, task, services = planned.action.effect, self._task, self._task.services
+        if isinstance(effect, HttpCall):
+            await services.outbound.send(effect)
+        if not isinstance(effect, ApiWrite):
+            return Sent(Outcome.DONE)
+        services.loop_guard.note_write(self._firing, planned.action, effect)
+        patches = effect.method == "PATCH"
+        rule, sensitive = task.rule.name, planned.is_sensitive
+        # After an ADD's last write, only another event or another rule has a use for the object.
+        is_last = planned.action.carries_label and task.is_only_user() and not takes_fields(effect)
+        if step.kind.reach is Reach.MANIFEST and not patches:
+            may_get = may_get_made(step.trigger, effect.resource)
+            reply = await services.writer.create(effect, rule, sensitive=sensitive, may_get=may_get)
+        else:
+            send = services.writer.send
+            reply = await send(effect, rule, sensitive=sensitive, metadata_only=is_last)
+        if reply is None:
+            return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
+        if step.kind.reach is Reach.MANIFEST and not patches and task.matcher.follows:
+            services.mirrors.offer(Snapshot.of(reply.body, effect.resource))
+        if not patches:
+            return Sent(Outcome.DONE, removed=self._lingering(effect, reply.body))
+        if is_last:
+            after = Snapshot.of(reply.body, effect.resource)
+            task.state.skip_to(after.version)
+        else:
+            after = self._hand_on(effect, reply.body)
+        if effect.tied_to:
+            before: str | None = effect.tied_to.version
+        else:  # Only a watched `apply` has read its object. Another knows what it got last time.
+            seen = planned.action.before
+            before = version_of(seen) if seen else task.state.last_applied(effect.path)
+            task.state.applied(effect, after.version)
+        changed = after.version != before or was_in_doubt or _frees_for_deletion(planned.action)
+        return Sent(
+            Outcome.DONE if changed else Outcome.UNCHANGED,
+            after if effect.tied_to and not is_last else None,
+        )
+
+    def _lingering(self, write: ApiWrite, reply: bytes) -> Snapshot | None:
+        """Only an UPDATE needs it: the next leader must not take that version for a change."""
+        if write.method == "DELETE" and Event.UPDATE in self._task.rule.watch.events:
+            with suppress(ClusterError):
+                snapshot = Snapshot.of(reply, write.resource)
+                return snapshot if snapshot.uid == self._task.state.uid else None
+        return None
+
+    def _hand_on(self, write: ApiWrite, reply: bytes) -> Snapshot:
+        """The version that a patch left, which the next writer starts from."""
+        snapshot = Snapshot.of(reply, write.resource)
+        self._task.services.turns.wrote(snapshot, len(reply))
+        self._task.services.mirrors.offer(snapshot)
+        return snapshot
+
+    def _count_firing(self) -> None:
+        """From its first action, since a firing that never ends can feed a loop all the same."""
+        if not (self._has_acted or self._is_timed):
+            self._task.services.loop_guard.count_firing(self._task.rule.name, self._firing.watched)
+        self._has_acted = True
+
+
+def _frees_for_deletion(action: Action) -> bool:
+    """The server answers the removal of the last finalizer with the version from before it."""
+    before, after = ((body or {}).get("metadata", {}) for body in (action.before, action.after))
+    was_held = "deletionTimestamp" in before and bool(before.get("finalizers"))
+    return was_held and not after.get("finalizers")
+
+
+def _as_landed(action: Action, before: Located, live: Located) -> Sent | None:
+    if live.version == before.version or action.after is None:
+        return None
+    if not shows_change(live.object, before.object, action.after):
+        return None
+    # If others have written since, the object as predicted keeps their change from passing as ours.
+    alone = fingerprint(live.object) == fingerprint(action.after)
+    written = Snapshot.of_body(live.object if alone else action.after, live.resource)
+    return Sent(Outcome.DONE, written)

@@ -1,0 +1,1 @@
+"""What the engine sends: writes to the API server, HTTP calls and Warning Events."""

@@ -1,0 +1,1 @@
+"""Durations, timestamps, time zones, cron lines and weekly windows."""

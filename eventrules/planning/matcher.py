@@ -1,0 +1,250 @@
+"""Decides whether a rule fires for an object."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import Enum, auto
+
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Located, Resource, is_namespace
+from eventrules.language.expressions.expression import Expression
+from eventrules.language.rules.rule import Lookup, Rule
+from eventrules.language.selectors import FieldSelector, LabelSelector
+from eventrules.language.values import UnusableValue, check_size
+from eventrules.planning import conditions
+from eventrules.planning.actions import PlanError, refusing_deep_nesting
+from eventrules.planning.conditions import Condition, chooses, namespaces_to_watch
+from eventrules.planning.label import (
+    Labelled,
+    count_of,
+    covers_tick,
+    has_value,
+    label_for,
+    label_for_tick,
+    label_for_value,
+    label_key,
+    read_label,
+    with_count,
+    without_records,
+)
+from eventrules.planning.queries import Coverage, Facts
+from eventrules.planning.safeguards import PATCH_FITS, requirements
+from eventrules.planning.scope import Scope, Subject
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.log import as_text
+
+
+class Verdict(Enum):
+    NO_MATCH = auto()
+    TOO_EARLY = auto()  # It may match at `until`.
+    SKIPPED = auto()  # It passes an ADMIT rule's filter, but the patch would harm it.
+    ALREADY_DONE = auto()
+    RECORD = auto()  # Write the label without firing.
+    REFUSED = auto()
+    FIRE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verdict: Verdict
+    reason: str = ""
+    label: str | None = None  # For an ADD or SCHEDULE, the idempotency label's value.
+    until: datetime | None = None
+    lacks_home: bool = False  # The Namespace is gone, so `namespaceSelector` could not be tried.
+
+
+class Matcher:
+    """A rule, bound to its resource and narrowed to `only_namespaces` if there are any."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        resource: Resource,
+        started: datetime,
+        only_namespaces: Collection[str] = (),
+    ) -> None:
+        self.rule = rule
+        self.resource = resource
+        self.label_key = label_key(rule.name)
+        self.namespaces = namespaces_to_watch(rule.watch, resource, only_namespaces)  # None: all.
+        self.has_no_namespace = self.namespaces == frozenset()  # So it watches nothing.
+        self.sends_out = any(KINDS[trigger.kind].outbound for trigger in rule.triggers)
+        self.only_sends_out = all(KINDS[trigger.kind].outbound for trigger in rule.triggers)
+        self.removes = any(KINDS[trigger.kind].removes for trigger in rule.triggers)
+        # With a selector on the watch, ceasing to match looks like a deletion. No harm to these.
+        self.server_may_filter = not rule.watch.has_changes and rule.label and not self.sends_out
+        selector = rule.watch.namespace_selector
+        self.asks_for_home = selector is not None and not is_namespace(resource)
+        # Whether a change to another object can bring it back to one of its own.
+        self.follows = not self.has_no_namespace and (
+            self.asks_for_home
+            or any(isinstance(each, Lookup) and each.watch for each in rule.context.values())
+            or any(trigger.options.get("watch") for trigger in rule.triggers)
+        )
+        self.looks_into_body = any(
+            (rule.filter.fields, rule.filter.when, rule.filter.created_after)
+        )
+        self.keys_read = frozenset(conditions.keys_read_on_body(rule.filter))  # By `admits_body`.
+        self._started = started
+        self._level_event = rule.watch.level_event
+        self._watches_namespaces = is_namespace(resource)
+        self._has_patterns = rule.watch.has_patterns or bool(rule.watch.exclude_namespaces)
+        self._on_head = tuple(conditions.on_name_and_labels(rule, self.namespaces))
+        self._on_home = [conditions.on_namespace_labels(selector)] if selector else []
+        self._on_tick = [conditions.on_schedule(when)] if (when := rule.watch.schedule) else []
+        self._on_hours = tuple(conditions.on_hours(hours)) if (hours := rule.filter.hours) else ()
+        self._on_body = tuple(conditions.on_body(rule.filter, started))
+        self._on_age = [conditions.on_age(age)] if (age := rule.filter.older_than) else []
+        self._on_context = tuple(conditions.on_context_and_time(rule.filter))
+        self._on_patch = [
+            (conditions.on_expression(PATCH_FITS, each), why)
+            for each, why in requirements(rule, resource)
+        ]
+        self._checks = [(conditions.on_expression("checks", c.that), c) for c in rule.checks]
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """All of them, in the order in which they are tried."""
+        on_object = [*self._on_head, *self._on_home, *self._on_body]
+        on_time = [*self._on_tick, *self._on_age, *self._on_hours]
+        last = [each for each, _ in (*self._on_patch, *self._checks)]
+        return [*on_object, *on_time, *self._on_context, *last]
+
+    @property
+    def coverages(self) -> list[Coverage]:
+        """What it needs watched, by namespace."""
+        if self.namespaces is None or (self.namespaces and not self.resource.namespaced):
+            places = [""]
+        else:
+            places = sorted(self.namespaces)
+        labels, fields = self.rule.filter.labels, self.rule.filter.fields
+        if not self.server_may_filter:
+            labels = fields = None
+        selectors = labels or LabelSelector(), fields or FieldSelector()
+        return [Coverage(self.resource, place, *selectors) for place in places]
+
+    def admits_namespace(self, namespace: str) -> bool:
+        if not namespace:
+            return True
+        if self.namespaces is not None:
+            return namespace in self.namespaces
+        return not self._has_patterns or chooses(self.rule.watch, namespace)
+
+    def admits_name(self, namespace: str, name: str) -> bool:
+        """False for an object that can never match."""
+        home = name if self._watches_namespaces else namespace
+        if self.namespaces is not None and home not in self.namespaces:
+            return False
+        if self._has_patterns and not chooses(self.rule.watch, home):
+            return False
+        return not self.rule.filter.prefixes or name.startswith(self.rule.filter.prefixes)
+
+    def admits_labels(self, labels: Mapping[str, str]) -> bool:
+        return self.rule.filter.labels is None or self.rule.filter.labels.matches(labels)
+
+    def admits_body(self, watched: Located) -> bool:
+        """False if this version cannot match as it is, whatever the time or the context."""
+        scope = Scope(self.rule, Subject(self._level_event, watched), Facts(), self._started)
+        try:
+            return _first_failed(self._on_body, scope) is None
+        except (EventrulesError, RecursionError):
+            return True  # `decide` meets the same error, where it gets reported.
+
+    def recorded(self, holder: Labelled) -> str | None:
+        """The object's own idempotency label."""
+        return read_label(self.label_key, holder) if self.rule.label else None
+
+    @refusing_deep_nesting
+    def decide(
+        self,
+        scope: Scope,
+        done: str | None = None,
+    ) -> Decision:
+        """`done`: the label of the last ADD, where more is known than the object shows."""
+        watched, tick = scope.subject.watched, scope.subject.tick
+        is_recorded = scope.subject.event.is_recorded
+        if failed := _first_failed(self._on_head, scope):
+            return _no_match(failed)
+        done = (done or self.recorded(watched)) if is_recorded else None
+        if done and tick and covers_tick(done, tick, scope.now):
+            return Decision(Verdict.ALREADY_DONE, "already done for this tick", done)
+        if done and self.rule.once_per is None and not self._on_tick:
+            return Decision(Verdict.ALREADY_DONE, "already done", done)
+        if unmatched := self._unmatched(scope):
+            return unmatched
+        label = self._label(scope) if is_recorded else None
+        if label and self.rule.once_per is not None:
+            if done and label == with_count(done, 0):
+                return Decision(Verdict.ALREADY_DONE, "already done for this oncePer value", done)
+            if done is None and self.rule.skip_first:
+                return Decision(Verdict.RECORD, "skipFirst records the first value", label)
+            if done is not None and not has_value(done):
+                return Decision(Verdict.RECORD, "already done before the rule had oncePer", label)
+            # A count that is not stored would give the same firing another name after a restart.
+            label = with_count(label, count_of(done) + 1 if self.rule.label else 0)
+        for condition, check in self._checks:
+            if _first_failed([condition], scope):
+                message = check.message.render(scope.show) or f"{condition.text} does not hold"
+                return Decision(Verdict.REFUSED, as_text(message))
+        return Decision(Verdict.FIRE, label=label)
+
+    def _unmatched(self, scope: Scope) -> Decision | None:
+        if failed := _first_failed(self._on_home, scope):
+            return replace(_no_match(failed), lacks_home=conditions.home_of(scope) is None)
+        if failed := _first_failed(self._on_body, scope):
+            return _no_match(failed)
+        if (schedule := self.rule.watch.schedule) and _first_failed(self._on_tick, scope):
+            tick = schedule.ticks(scope.now).next
+            return Decision(Verdict.TOO_EARLY, "waiting for the next tick", until=tick)
+        # Time goes before the context, so that lookups are made when the timer fires.
+        if (age := self.rule.filter.older_than) and _first_failed(self._on_age, scope):
+            until = conditions.comes_of_age(age, scope)
+            if until is None:
+                return Decision(Verdict.NO_MATCH, "filter.olderThan has not begun to count")
+            return Decision(Verdict.TOO_EARLY, "not old enough yet", until=until)
+        if (hours := self.rule.filter.hours) and (failed := _first_failed(self._on_hours, scope)):
+            opening = hours.next_opening(scope.now)
+            return Decision(Verdict.TOO_EARLY, _no_match(failed).reason, until=opening)
+        if failed := _first_failed(self._on_context, scope):
+            return _no_match(failed)
+        for condition, why in self._on_patch:
+            if not condition.holds(scope):
+                return Decision(Verdict.SKIPPED, f"{why}; {_no_match(condition).reason}")
+        return None
+
+    def _label(self, scope: Scope) -> str:
+        uid = scope.subject.watched.uid
+        if scope.subject.tick:
+            return label_for_tick(uid, scope.subject.tick)
+        if (once_per := self.rule.once_per) is None:
+            return label_for(uid)
+        value = _before_labelling(scope, once_per).evaluate(once_per)
+        try:
+            check_size(value)
+        except UnusableValue as error:
+            raise PlanError(f"oncePer: {error}; choose a smaller part of the object") from None
+        return label_for_value(uid, value)
+
+
+def _before_labelling(scope: Scope, once_per: Expression) -> Scope:
+    """Writing the label must not change the value. One that the rule asks for by name stays."""
+    watched = scope.subject.watched
+    in_context = (each for entry in scope.rule.context.values() for each in entry.expressions)
+    paths = (path for each in (once_per, *in_context) for path in each.keys_read("object"))
+    named = {key for path in paths for key in path}
+    body = without_records(watched.object, keep=named)
+    if body["metadata"] == watched.metadata:
+        return scope
+    subject = replace(scope.subject, watched=Located(watched.resource, body))
+    return Scope(scope.rule, subject, scope.facts, scope.now)
+
+
+def _first_failed(tried: Sequence[Condition], scope: Scope) -> Condition | None:
+    for condition in tried:
+        if not condition.holds(scope):
+            return condition
+    return None
+
+
+def _no_match(failed: Condition) -> Decision:
+    return Decision(Verdict.NO_MATCH, f"{failed.key} does not hold: {failed.text}")

@@ -1,0 +1,189 @@
+"""The Lease's annotations: the state that the leader saves, and the pauses that people set.
+
+The state is stored data. tests/upgrade/states/README.md describes its format.
+"""
+
+from collections.abc import Iterable, Mapping
+from itertools import zip_longest
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eventrules.cluster.leases import Lease
+from eventrules.engine.checkpoints.format import Bucket, Checkpoint, Count, Mark, UnixTime
+from eventrules.engine.observer import State
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import is_older
+
+STATE = "eventrules.io/state"
+PAUSE_PREFIX = "paused.eventrules.io/"
+FORMAT = 1
+ADMISSION = "admission"  # The state of an ADMIT rule, which the engine passes over.
+
+
+class Loss(Struct, frozen=True):
+    events: Count  # A gap of unknown size counts as one.
+    at: UnixTime  # Of the latest.
+    reason: str
+
+
+class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    digest: str
+    state: str  # A value of `observer.State`, or ADMISSION.
+    dry_run: bool = False
+    matches: int = 0
+    failing: int = 0
+    last_error: str = ""
+    lost: Loss | None = None
+    used: tuple[Bucket, ...] = ()
+    replay: tuple[Checkpoint, ...] = ()
+
+    @property
+    def at_creation(self) -> bool:
+        return self.state == ADMISSION
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.state in (State.WATCHING, ADMISSION)
+
+
+class SavedState(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    format: int
+    term: int
+    leader: str
+    version: str
+    rules: dict[str, SavedRule]
+    omitted_rules: int = 0  # Rules for which there was no room.
+    reload_failing: bool = False
+    void: str = ""  # Why this leader could not use the state that it found.
+
+
+class VoidState(EventrulesError):
+    """The Lease has a state, which says nothing about its present or last leader."""
+
+
+class _Numbered(Struct):
+    format: int
+
+
+def read_state(lease: Lease) -> SavedState | None:
+    """None if the Lease has none. Raises VoidState."""
+    text = lease.annotations.get(STATE)
+    if text is None:
+        return None
+    try:
+        if (number := msgspec.json.decode(text, type=_Numbered).format) != FORMAT:
+            raise VoidState(f"the saved state has format {number}, and this version reads {FORMAT}")
+        state = msgspec.json.decode(text, type=SavedState)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise VoidState(f"the saved state cannot be read: {error}") from None
+    if state.term != lease.spec.transitions or lease.spec.holder not in ("", state.leader):
+        raise VoidState("the saved state is out of date: a leader that saves none came after it")
+    return state
+
+
+def paused_rules(annotations: Mapping[str, str]) -> frozenset[str]:
+    """The annotation's value does not matter."""
+    keys = (key for key in annotations if key.startswith(PAUSE_PREFIX))
+    return frozenset(key.removeprefix(PAUSE_PREFIX) for key in keys)
+
+
+# Makes the saved state fit its bound, by giving up what matters least first. Errors go first. Then
+# each limit's buckets merge, which only rounds up further. Then marks go, and the rules themselves
+# go last.
+
+MAX_BYTES = 63 * 1024
+# Less than all, so that a rule with thousands of unfinished events can still say what is wrong.
+MAX_MARK_BYTES = 56 * 1024
+_OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
+_MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
+
+Rules = dict[str, SavedRule]
+Marks = dict[tuple[str, str], list[Mark]]  # By rule, and by its checkpoint's `watch`.
+
+
+def encode_state(state: SavedState) -> str:
+    room = MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
+    marks = _choose_marks(state.rules, MAX_MARK_BYTES)
+    rules = _with_marks(state.rules, marks)
+    if _size(rules) > room:
+        rules = {name: replace(rule, last_error="") for name, rule in state.rules.items()}
+        if _size(_with_marks(rules, marks)) > room:
+            rules = {name: _with_one_bucket(rule) for name, rule in rules.items()}
+        rules = _rules_that_fit(rules, room)
+        mark_room = min(MAX_MARK_BYTES, room - _size(_with_marks(rules, {})))
+        rules = _with_marks(rules, _choose_marks(rules, mark_room))
+        rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
+    omitted = state.omitted_rules + len(state.rules) - len(rules)
+    fitted = replace(state, rules=rules, omitted_rules=omitted)
+    return msgspec.json.encode(fitted).decode()
+
+
+def _choose_marks(rules: Rules, room: int) -> Marks:
+    """The checkpoints take turns. Each starts with its newest, which the history keeps longest."""
+    queues = [
+        [((name, each.watch), mark) for mark in sorted(each.objects, key=lambda m: -int(m.done))]
+        for name, rule in rules.items()
+        for each in rule.replay
+    ]
+    chosen: Marks = {}
+    for turn in zip_longest(*filter(None, queues)):
+        for owner, mark in filter(None, turn):
+            room -= _size(mark) + 1 + (0 if owner in chosen else _MARK_KEYS_BYTES)
+            if room < 0:
+                return chosen
+            chosen.setdefault(owner, []).append(mark)
+    return chosen
+
+
+def _with_marks(rules: Rules, marks: Marks) -> Rules:
+    def replay(name: str) -> tuple[Checkpoint, ...]:
+        return tuple(_keeping(c, marks.get((name, c.watch), [])) for c in rules[name].replay)
+
+    return {name: replace(rule, replay=replay(name)) for name, rule in rules.items()}
+
+
+def _keeping(checkpoint: Checkpoint, kept: list[Mark]) -> Checkpoint:
+    def unfinished(marks: Iterable[Mark]) -> int:
+        return sum(is_older(mark.done, checkpoint.version_in(mark.namespace)) for mark in marks)
+
+    omitted = checkpoint.omitted + unfinished(checkpoint.objects) - unfinished(kept)
+    return replace(checkpoint, objects=tuple(kept), omitted=omitted)
+
+
+def _with_one_bucket(rule: SavedRule) -> SavedRule:
+    if len(rule.used) < 2:
+        return rule
+    times, counts = zip(*rule.used, strict=True)
+    return replace(rule, used=((max(times), sum(counts)),))
+
+
+def _rules_that_fit(rules: Rules, room: int) -> Rules:
+    """Those that the next leader needs come first, and then those in trouble."""
+    bare = _with_marks(rules, {})
+
+    def dispensability(name: str) -> tuple[bool, bool, bool]:
+        rule = rules[name]
+        return not rule.used, not rule.replay, rule.is_at_work and not rule.failing
+
+    kept = set()
+    for name in sorted(rules, key=dispensability):
+        room -= _size({name: bare[name]})
+        if room >= 0:
+            kept.add(name)
+    return {name: rule for name, rule in rules.items() if name in kept}
+
+
+def _errors_that_fit(rules: Rules, whole: Rules, room: int) -> Rules:
+    restored = {}
+    for name in sorted(rules, key=lambda name: not rules[name].failing):
+        if error := whole[name].last_error:
+            room -= _size({"lastError": error})
+            if room >= 0:
+                restored[name] = replace(rules[name], last_error=error)
+    return restored
+
+
+def _size(value: object) -> int:
+    return len(msgspec.json.encode(value))
