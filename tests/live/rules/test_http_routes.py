@@ -71,7 +71,7 @@ async def test_a_proxy_needs_no_scheme(call):
 
 
 async def test_an_address_in_a_no_proxy_range_is_called_directly(call):
-    """Loopback is exempt anyway, so tests/engine/test_outbound.py holds the other ranges."""
+    """Loopback is exempt anyway, so tests/engine/writes/test_http.py holds the other ranges."""
     async with ForwardProxy() as proxy:
         with Endpoint("127.0.0.2") as endpoint:
             await call(endpoint.url, HTTP_PROXY=f"http://{proxy.address}", NO_PROXY="127.0.0.0/8")

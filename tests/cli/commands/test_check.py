@@ -13,7 +13,7 @@ from tests.support.engine import COMMAND, Process
 from tests.support.offline import run_offline
 from tests.support.reviews import rule_text
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 LIVY = ROOT / "rules/livy-tolerations.yaml"
 
 

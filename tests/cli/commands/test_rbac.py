@@ -8,7 +8,7 @@ import yaml
 from tests.support.engine import Process
 from tests.support.reviews import rule_text
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 LIVY = ROOT / "rules/livy-tolerations.yaml"
 ACCOUNT = "--service-account=ops:engine"
 ADMIT = {"events": "ADMIT", "triggers": [{"patch": {"spec": {"schedulerName": "batch"}}}]}

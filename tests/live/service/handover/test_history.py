@@ -14,7 +14,7 @@ from tests.support.handover import (
     warnings_of,
 )
 
-pytestmark = pytest.mark.xdist_group("live/handover/history")
+pytestmark = pytest.mark.xdist_group("live/service/handover/history")
 
 
 @pytest.fixture(scope="module")
