@@ -8,6 +8,7 @@ import asyncio
 import json
 from collections import Counter
 from contextlib import suppress
+from typing import NamedTuple
 
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Reply
@@ -45,6 +46,15 @@ def refusing(*methods):
     return lambda method: "refused" if method in methods else None
 
 
+class Write(NamedTuple):
+    """A write that took effect, and that was tied to a version."""
+
+    rule: str
+    sent_at: float
+    met: dict
+    left: dict | None
+
+
 class Server(ApiServer):
     """`fault` names what befalls the next request: None, refused, lost, late, or an ApiError."""
 
@@ -53,13 +63,16 @@ class Server(ApiServer):
         self.delay, self.fault = delay, fault
         self.objects = {}
         self.deleted = []
-        self.writes = []  # The rule, and the object that its write met.
+        self.writes = []
         self.requests = []  # Time, method and name.
         self.events = []  # Time and reason.
         self.conflicts = 0
         self.list_bytes = 0  # What each lookup claims to have read.
         self.list_seconds = 0
+        self.watch_lag = 0  # Seconds from a change to its event. Requests are not delayed.
+        self.lagged = 0  # Events that were held back.
         self.history = []  # Old body, new body and version.
+        self.changed_at = {}  # By version.
         self.listable_from = self.watchable_from = 0
         self._version, self._listed_version = 0, ""
         self._watches = []
@@ -121,7 +134,8 @@ class Server(ApiServer):
 
     async def list_objects(self, resource, namespace, labels, fields, before_decoding):
         selector = LabelSelector.parse(labels)
-        found = [b for b in self.objects.values() if selector.matches(b["metadata"]["labels"])]
+        bodies = (body for _, body in sorted(self.objects.items()))
+        found = [body for body in bodies if selector.matches(body["metadata"]["labels"])]
         await asyncio.sleep(self.delay())
         await before_decoding(self.list_bytes)
         return found
@@ -133,7 +147,9 @@ class Server(ApiServer):
             return body is not None and selector.matches(body["metadata"].get("labels", {}))
 
         async def deliver(old, new, version):
-            await asyncio.sleep(self.delay())
+            lag = self.changed_at[version] + self.watch_lag - monotonic()
+            self.lagged += lag > 0
+            await asyncio.sleep(max(lag, self.delay()))
             if is_selected(new):
                 sink.seen(Snapshot.of_body(new, MAPS), True)
             elif is_selected(old):
@@ -172,7 +188,7 @@ class Server(ApiServer):
         if name == "events":
             self.events.append((monotonic(), body["reason"]))
             return Reply(201, b"{}")
-        self.requests.append((monotonic(), method, name))
+        self.requests.append((sent_at := monotonic(), method, name))
         fault = self.fault(method)
         if isinstance(fault, Exception):
             raise fault
@@ -183,7 +199,7 @@ class Server(ApiServer):
         arrived = asyncio.get_running_loop().create_future()
         delay = self.delay() + (0.3 if fault == "late" else 0)
         asyncio.get_running_loop().call_later(
-            delay, lambda: arrived.set_result(self._answer(method, name, body, sender))
+            delay, lambda: arrived.set_result(self._answer(method, name, body, sender, sent_at))
         )
         if fault != "late":
             answer = await asyncio.shield(arrived)
@@ -195,7 +211,7 @@ class Server(ApiServer):
         answer = {"metadata": answer["metadata"]} if metadata_only else answer
         return Reply(200, json.dumps(answer).encode())
 
-    def _answer(self, method, name, body, rule):
+    def _answer(self, method, name, body, rule, sent_at):
         if (old := self.objects.get(name)) is None:
             return ApiError(404, "NotFound", about=name)
         if method == "GET":
@@ -205,13 +221,13 @@ class Server(ApiServer):
             if needed.get(key, old["metadata"][key]) != old["metadata"][key]:
                 self.conflicts += 1
                 return ApiError(409 if "resourceVersion" in needed else 422)
-        if "resourceVersion" in needed:
-            self.writes.append((rule, old))
         if method == "DELETE":
             self.delete(name)
-            return {}
-        self.change(name, body)
-        return self.objects[name]
+        else:
+            self.change(name, body)
+        if "resourceVersion" in needed:
+            self.writes.append(Write(rule, sent_at, old, self.objects.get(name)))
+        return self.objects.get(name, {})
 
     def _store(self, old, new):
         version = self._next_version()
@@ -225,6 +241,7 @@ class Server(ApiServer):
 
     def _tell(self, old, new, version):
         self.history.append((old, new, version))
+        self.changed_at[version] = monotonic()
         for queue in self._watches:
             queue.put_nowait((old, new, version))
 
@@ -234,7 +251,9 @@ class World(Observer):
 
     def __init__(self, server, rules, concurrency=32, **settings):
         self.server, self.rules = server, rules
+        self.paused = frozenset()
         self.reports = []
+        self.reported_at = []  # The time of each report.
         self.losses = []  # Rule, number and reason.
         self.calls = []  # To the endpoint, answered or not.
         self.delivered = []
@@ -277,6 +296,10 @@ class World(Observer):
         self.rules = rules
         self.engine.set_rules(rules)
 
+    def set_paused(self, names):
+        self.paused = frozenset(names)
+        self.engine.set_paused(self.paused)
+
     def logged(self, rule):
         return [r.message for r in self.reports if (r.rule, r.trigger) == (rule, "log")]
 
@@ -288,6 +311,7 @@ class World(Observer):
 
     def reported(self, report, seconds):
         self.reports.append(report)
+        self.reported_at.append(monotonic())
 
     def lost(self, rule, events, reason):
         self.losses.append((rule, events, reason))
@@ -308,6 +332,7 @@ class World(Observer):
 
     def _start(self, saved=None):
         self.engine = Engine(self.server, self, self.rules, self._settings, self, inherited=saved)
+        self.engine.set_paused(self.paused)
         self._running = asyncio.create_task(self.engine.run())
 
     async def _kill(self):
