@@ -24,7 +24,7 @@ from eventrules.language.selectors import FieldRequirement, FieldSelector, Label
 from eventrules.language.trees import KeyPath
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import (
-    HOME_SOURCE,
+    NAMESPACE_SOURCE,
     NAMESPACES,
     Coverage,
     FindResource,
@@ -55,7 +55,7 @@ class LookupSource(NamedTuple):
 def sources_of(matcher: Matcher) -> Iterator[LookupSource]:
     rule = matcher.rule
     if matcher.asks_for_home:
-        yield LookupSource(HOME_SOURCE, ("watch", "namespaceSelector"), NAMESPACES, ALL)
+        yield LookupSource(NAMESPACE_SOURCE, ("watch", "namespaceSelector"), NAMESPACES, ALL)
     for name, lookup in used_lookups(rule).items():
         if lookup.watch:
             yield LookupSource(

@@ -22,7 +22,7 @@ from eventrules.engine.clock import Clock
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
@@ -80,7 +80,7 @@ class LiveRun:
 
         async def work(client: Client) -> bool:
             api, observer = ApiServer(client), Observers([self._printer, waits])
-            engine = Engine(api, Outbound(), rules, self._settings, observer)
+            engine = Engine(api, HttpSender(), rules, self._settings, observer)
             previewing = anyio.CancelScope(deadline=anyio.current_time() + timeout)
 
             def stop() -> None:

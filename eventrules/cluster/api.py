@@ -11,7 +11,7 @@ from eventrules.cluster.listwatch.list import (
     get_object,
     list_objects,
 )
-from eventrules.cluster.listwatch.reflector import Sink, follow, list_once
+from eventrules.cluster.listwatch.reflector import Sink, list_and_watch, list_once
 from eventrules.cluster.openapi import Schemas
 from eventrules.kube.objects import Object, Resource
 
@@ -43,7 +43,7 @@ class ApiServer:
         )
 
     async def list_and_watch(self, selection: Selection, sink: Sink) -> None:
-        await follow(self.client, selection, sink, self._policy)
+        await list_and_watch(self.client, selection, sink, self._policy)
 
     async def list_once(self, selection: Selection, sink: Sink) -> None:
         await list_once(self.client, selection, sink)

@@ -14,14 +14,14 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.checkpoints.format import Checkpoint
 from eventrules.engine.checkpoints.journal import Cursor, Gap, Journal
 from eventrules.engine.limits.rate_limit import RateLimit, RuleBudget
-from eventrules.engine.lookups.subscriptions import Following
+from eventrules.engine.lookups.subscriptions import Subscriptions
 from eventrules.engine.observer import report_loss
 from eventrules.engine.ownership import holds_fields
 from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.reconcile import reconcile
-from eventrules.engine.routing import Holders, Sighting
+from eventrules.engine.routing import Holders, ObjectUpdate
 from eventrules.engine.services import Services
-from eventrules.engine.task import ObjectTask, Workplace
+from eventrules.engine.task import ControllerContext, ObjectTask
 from eventrules.kube.objects import is_older
 from eventrules.language.rules.rule import Event
 from eventrules.log import log
@@ -114,8 +114,8 @@ class Controller:
     ) -> None:
         self.matcher = matcher
         self.journal = Journal(matcher)
-        self.following = Following(self._lookup_changed)
-        self.following.adapt(matcher)
+        self.subscriptions = Subscriptions(self._lookup_changed)
+        self.subscriptions.adapt(matcher)
         self._services = services
         self._holders = holders
         self._spawn = spawn
@@ -123,7 +123,7 @@ class Controller:
         self._known = KnownObjects(lambda uid: holders.add(uid, self), self._forgotten)
         self._seen_at: dict[str, float] = {}  # When a change arrived that no task has taken up.
         workers = services.settings.workers_per_rule
-        self._queue = WorkQueue(workers, self._start, self.following.is_ready)
+        self._queue = WorkQueue(workers, self._start, self.subscriptions.is_ready)
         self._limit = RateLimit(self._queue.add, budget)
         self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
         self._halting: asyncio.TimerHandle | None = None
@@ -131,26 +131,26 @@ class Controller:
 
     # An object's way.
 
-    def seen(self, sighting: Sighting) -> None:
-        snapshot = sighting.snapshot
+    def seen(self, update: ObjectUpdate) -> None:
+        snapshot = update.snapshot
         if (state := self._state_of(snapshot)) is None:  # Not known, and not wanted.
             return
         self._known.accounted_for(state.uid)
-        (self.journal.note_event if sighting.fresh else self.journal.note)(state, snapshot)
-        is_latest = self._observe(state, sighting)  # Stores the version in the state.
+        (self.journal.note_event if update.fresh else self.journal.note)(state, snapshot)
+        is_latest = self._observe(state, update)  # Stores the version in the state.
         if not is_latest:  # A reply has already shown a newer version.
             self._known.hold(state)
             return
         # Try what needs no lookup: the name and labels, and then the rest of the filter.
         is_admitted = self._admits(snapshot)
-        could_match = is_admitted and state.fires_on_match and sighting.passes(self.matcher)
+        could_match = is_admitted and state.fires_on_match and update.passes(self.matcher)
         if could_match:
             state.note_possible_match()
         has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
         is_busy = self._is_busy(state.uid)
         if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
             snapshot.retain()
-            self._enqueue(state, Lane.FRESH if sighting.fresh else Lane.BACKLOG)
+            self._enqueue(state, Lane.FRESH if update.fresh else Lane.BACKLOG)
             return
         # Nothing is due, so keep only what a later event needs.
         self._release(state, could_match=False)
@@ -175,7 +175,9 @@ class Controller:
 
     def _start(self, uid: str) -> None:
         seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
-        place = Workplace(self.matcher, self._queue, self._limit, self.following, self._holders)
+        place = ControllerContext(
+            self.matcher, self._queue, self._limit, self.subscriptions, self._holders
+        )
         task = ObjectTask(self._services, place, self._known[uid], seen_at)
         running = self._spawn(self._run(task))
         self._tasks[uid] = task, running
@@ -238,7 +240,7 @@ class Controller:
         for state in self._known.unlisted(namespace):
             self._lose(state, None, has_selector)
         if not self._queue.is_closed:
-            self.journal.follow(namespace, cursor)
+            self.journal.set_cursor(namespace, cursor)
 
     # The rule's own life.
 
@@ -246,7 +248,7 @@ class Controller:
     def is_idle(self) -> bool:
         """Whether it has no work that it could do."""
         is_done = self._queue.is_empty and not self._limit.has_line
-        return is_done or not self.following.is_ready()
+        return is_done or not self.subscriptions.is_ready()
 
     @property
     def coverages(self) -> list[Coverage]:
@@ -270,14 +272,14 @@ class Controller:
 
     def go_on(self) -> None:
         """Its watched lookups may have become ready."""
-        if self.following.is_ready():
+        if self.subscriptions.is_ready():
             self._held_deletions = 0
             self._queue.dispatch()
 
     def replace(self, matcher: Matcher) -> None:
         """Tasks that are awake go on under the old rule. All that waits is planned anew."""
         old, self.matcher = self.matcher, matcher
-        self.following.adapt(matcher)
+        self.subscriptions.adapt(matcher)
         self.journal.adapt(matcher)
         if is_edited := not old.rule.acts_like(matcher.rule):
             self._limit.budget.forfeit_removals()
@@ -365,15 +367,15 @@ class Controller:
             state.rule_changed(matcher)
         return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
 
-    def _observe(self, state: ObjectState, sighting: Sighting) -> bool:
+    def _observe(self, state: ObjectState, update: ObjectUpdate) -> bool:
         was_labelled = state.is_labelled
-        is_latest = state.observe(sighting.snapshot, listed=not sighting.fresh)
+        is_latest = state.observe(update.snapshot, listed=not update.fresh)
         if was_labelled and state.last_label and not state.is_labelled and self.matcher.rule.label:
             log(
                 logging.WARNING,
                 "the idempotency label was removed; the rule will fire again after a restart",
                 rule=self.matcher.rule.name,
-                object=identified(sighting.snapshot).ref,
+                object=identified(update.snapshot).ref,
             )
         return is_latest
 
@@ -398,7 +400,7 @@ class Controller:
 
     def _has_room(self, gone: ObjectState) -> bool:
         """While the rule waits for its watched lookups, nothing else bounds deleted objects."""
-        self._held_deletions = 0 if self.following.is_ready() else self._held_deletions + 1
+        self._held_deletions = 0 if self.subscriptions.is_ready() else self._held_deletions + 1
         if self._held_deletions <= (most := self._services.settings.max_waiting_deletions):
             return True
         why = f"{most:,} deleted objects already wait for its watched lookups"
@@ -420,10 +422,10 @@ class Controller:
 
     def _release(self, state: ObjectState, *, could_match: bool = True) -> None:
         if not (could_match and state.is_present and state.fires_on_match):
-            self.following.unsubscribe(state.uid)
-        state.release_bodies(could_match=could_match, is_following=state.uid in self.following)
+            self.subscriptions.unsubscribe(state.uid)
+        state.release_bodies(could_match=could_match, is_subscribed=state.uid in self.subscriptions)
 
     def _forgotten(self, uid: str) -> None:
         self._holders.remove(uid, self)
-        self.following.unsubscribe(uid)
+        self.subscriptions.unsubscribe(uid)
         self._seen_at.pop(uid, None)

@@ -9,15 +9,15 @@ import anyio
 
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.api import ApiServer
-from eventrules.engine.checkpoints.format import Handover
+from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.engine.controller import Controller
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
-from eventrules.engine.retry import patiently
-from eventrules.engine.rules import LiveRule, Roster
+from eventrules.engine.retry import retry_reads
+from eventrules.engine.rules import LiveRule, RuleSet
 from eventrules.engine.services import Services, Settings
 from eventrules.engine.watches import Watches
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Rule
@@ -36,11 +36,11 @@ class Engine:
     def __init__(
         self,
         api: ApiServer,
-        http: Outbound,
+        http: HttpSender,
         rules: Sequence[Rule],
         settings: Settings,
         observer: Observer,
-        inherited: Mapping[str, Handover] | None = None,
+        inherited: Mapping[str, RuleProgress] | None = None,
     ) -> None:
         """`inherited`: by rule, what `handover` gave in the last leader's engine."""
         self._discovery = api.discovery
@@ -51,50 +51,50 @@ class Engine:
         self._watching = anyio.CancelScope()
         complaints = Complaints()
         self._watches = Watches(self._services, complaints, self._note_watch_change)
-        self._roster = Roster(self._services, complaints, self._new_controller)
-        self._roster.replace(rules, inherited or {})
+        self._rule_set = RuleSet(self._services, complaints, self._new_controller)
+        self._rule_set.replace(rules, inherited or {})
         self._tasks: asyncio.TaskGroup  # Set while it runs, which is when rules get controllers.
 
     @property
     def rules(self) -> Mapping[str, Rule]:
-        return {name: running.rule for name, running in self._roster.running.items()}
+        return {name: running.rule for name, running in self._rule_set.running.items()}
 
     @property
     def passed_over(self) -> frozenset[str]:
         """The ADMIT rules. They have a digest, but are not among `rules` and have no status."""
-        return self._roster.passed_over
+        return self._rule_set.passed_over
 
     @property
     def digests(self) -> Mapping[str, str]:
-        return self._roster.digests
+        return self._rule_set.digests
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
         """A rule that keeps its name keeps its memory, so nothing fires again."""
         if not self._watching.cancel_called:
-            self._roster.replace(rules, {})
+            self._rule_set.replace(rules, {})
         self._changed.set()
 
     def set_paused(self, names: frozenset[str]) -> None:
-        if names != self._roster.paused:
-            self._roster.pause(names)
+        if names != self._rule_set.paused:
+            self._rule_set.pause(names)
             self._changed.set()
 
     def reopen(self) -> None:
         """Lets it run again, with all that it remembers. No other engine may have run between."""
         self._watching = anyio.CancelScope()
         self._watches.forget_all()
-        self._roster.reopen()
+        self._rule_set.reopen()
 
     def stop(self) -> None:
         self._watching.cancel()
-        self._roster.stop()
+        self._rule_set.stop()
 
     def status(self) -> list[RuleStatus]:
-        return [self._status(each) for each in self._roster.running.values()]
+        return [self._status(each) for each in self._rule_set.running.values()]
 
-    def handover(self) -> dict[str, Handover]:
+    def handover(self) -> dict[str, RuleProgress]:
         """Right at any moment, and complete once the run has ended."""
-        return {name: running.handover() for name, running in self._roster.running.items()}
+        return {name: running.handover() for name, running in self._rule_set.running.items()}
 
     async def run(self) -> None:
         """Watches and acts until stopped. No trouble with the cluster ends it."""
@@ -104,10 +104,10 @@ class Engine:
                     while True:
                         self._changed.clear()
                         self._notice_unserved()
-                        await self._roster.bind_all(self._resolve)
-                        for watch in self._watches.arrange(self._roster.bound()):
-                            watches.start_soon(watch.follow)
-                        patience = DISCOVERY_SECONDS if self._roster.is_waiting else None
+                        await self._rule_set.bind_all(self._resolve)
+                        for watch in self._watches.arrange(self._rule_set.bound()):
+                            watches.start_soon(watch.list_and_watch)
+                        patience = DISCOVERY_SECONDS if self._rule_set.is_waiting else None
                         with anyio.move_on_after(patience):
                             await self._changed.wait()
 
@@ -116,18 +116,18 @@ class Engine:
         self._services.once = True
         async with self._working():
             with self._watching, anyio.move_on_after(timeout) as deadline:
-                await self._roster.bind_all(self._resolve)
-                while watches := self._watches.arrange(self._roster.bound()):
+                await self._rule_set.bind_all(self._resolve)
+                while watches := self._watches.arrange(self._rule_set.bound()):
                     async with anyio.create_task_group() as lists:
                         for watch in watches:
                             lists.start_soon(watch.list_once)
-                while not all(each.is_idle for each in self._roster.controllers()):
+                while not all(each.is_idle for each in self._rule_set.controllers()):
                     await self._next_idle()
                 return all(status.state is State.WATCHING for status in self.status())
             if deadline.cancelled_caught:
                 left = sum(status.queued for status in self.status())
                 log(logging.ERROR, "gave up at the timeout", seconds=timeout, unfinished=left)
-                self._roster.cancel()
+                self._rule_set.cancel()
         return False
 
     @asynccontextmanager
@@ -138,15 +138,15 @@ class Engine:
                     yield
                     self.stop()
                     with anyio.move_on_after(FINISH_SECONDS):
-                        while self._roster.has_tasks:
+                        while self._rule_set.has_tasks:
                             await self._next_idle()
                 finally:
                     self.stop()
-                    self._roster.cancel()
+                    self._rule_set.cancel()
         finally:
             self._services.lookups.close()
             with anyio.move_on_after(1, shield=True):
-                await self._services.outbound.close()
+                await self._services.http.close()
 
     async def _next_idle(self) -> None:
         self._went_idle.clear()
@@ -154,7 +154,7 @@ class Engine:
 
     def _note_watch_change(self) -> None:
         self._changed.set()
-        for controller in self._roster.controllers():
+        for controller in self._rule_set.controllers():
             controller.go_on()
 
     def _new_controller(self, matcher: Matcher, budget: RuleBudget) -> Controller:
@@ -169,7 +169,7 @@ class Engine:
 
     async def _resolve(self, reference: Reference) -> Resource:
         if self._services.once:
-            resource: Resource = await patiently()(self._discover, reference)
+            resource: Resource = await retry_reads()(self._discover, reference)
             return resource
         resource = await self._discover(reference)
         # Or a gateway's 404 would have us list as fast as we can.
@@ -188,7 +188,7 @@ class Engine:
             self._discovery.forget()
             until = self._services.clock.monotonic() + DISCOVERY_SECONDS / 2
             self._unserved[watch.selection.resource] = until, str(watch.error)
-            for running in self._roster.running.values():
+            for running in self._rule_set.running.values():
                 running.lose_resource(watch.selection.resource, str(watch.error))
 
     def _status(self, running: LiveRule) -> RuleStatus:
@@ -196,8 +196,8 @@ class Engine:
         name, controllers = running.rule.name, running.bound()
         watches = [watch for each in controllers for watch in self._watches.of(each)]
         state, error = State.WATCHING, ""
-        if name in self._roster.paused:
-            state = State.PAUSED if self._roster.is_halted(name) else State.WATCHING
+        if name in self._rule_set.paused:
+            state = State.PAUSED if self._rule_set.is_halted(name) else State.WATCHING
         elif failure := next((watch.error for watch in watches if watch.error), None):
             state, error = State.FAILING, str(failure)
         elif not all(self._has_started(each) or each in running.waiting for each in controllers):
@@ -211,8 +211,8 @@ class Engine:
     def _has_started(self, controller: Controller) -> bool:
         watches = self._watches.of(controller)
         listed = {each for watch in watches if watch.has_listed for each in watch.watchers}
-        is_bound = not controller.following.unbound and listed.issuperset(
-            controller.following.mirrors
+        is_bound = not controller.subscriptions.unbound and listed.issuperset(
+            controller.subscriptions.caches
         )
         is_listed = controller in listed and all(watch.has_listed for watch in watches)
         return is_bound and (is_listed or not controller.coverages)

@@ -16,9 +16,9 @@ from eventrules.engine.errors import Conflict, Failure, Vanished
 from eventrules.engine.outcomes import Failed, OverLimit, Overtaken, Retryable, Unfinished
 from eventrules.engine.queue import Lane
 from eventrules.engine.retry import retry_conflicts, retry_on
-from eventrules.engine.send import Sender, Sent
+from eventrules.engine.send import Sent, StepSender
 from eventrules.engine.task import ObjectTask
-from eventrules.engine.writes.locks import Turn
+from eventrules.engine.writes.locks import ObjectLock
 from eventrules.kube.objects import Located, is_older
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import LABEL, Outcome
@@ -32,7 +32,7 @@ from eventrules.planning.queries import Missing
 from eventrules.planning.scope import Scope, Subject
 
 
-class Basis:
+class FiringInputs:
     def __init__(self, task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
         self._task = task
         self._state = task.state
@@ -75,7 +75,7 @@ class Basis:
     def catch_up(self, target: Located, *, is_first: bool) -> str | None:
         """If the watch or another rule has a newer version of the target, takes and returns it."""
         state = self._state
-        written = self._task.services.turns.last_written(target.uid)
+        written = self._task.services.locks.last_written(target.uid)
         newest: Version | None = (
             written if written and written.resource == target.resource else None
         )
@@ -100,7 +100,7 @@ class Basis:
 
     async def conflicted(self, target: Located, attempt: int) -> None:
         self.distrust()
-        self._task.services.turns.forget(target.uid)
+        self._task.services.locks.forget(target.uid)
         if target.uid != self._state.uid:
             self._firing.distrust(target.uid)
             self._task.read_afresh(hurry=True)
@@ -153,8 +153,8 @@ class Execution:
         self._due = due
         self._firing = firing
         # The version and the lookups that the plans use. `confirm` evaluates the rule again.
-        self._basis = Basis(task, due, firing, scope)
-        self._sender = Sender(task, firing, share, is_timed=due.is_timed)
+        self._inputs = FiringInputs(task, due, firing, scope)
+        self._sender = StepSender(task, firing, share, is_timed=due.is_timed)
         self._given_up: set[StepKey] = set()  # Steps that failed for good on this version.
         self._is_failing = False
         self._target = firing.watched.ref  # Of the step in hand, should it fail.
@@ -174,14 +174,14 @@ class Execution:
             for step in () if task.is_stopping else firing.next_steps():
                 with suppress(Failure):
                     await self._has_landed(step)
-            state.set_aside(firing, self._basis.version)
+            state.set_aside(firing, self._inputs.version)
             if isinstance(error, Retryable):  # Given up, so `reconcile` must not retry it.
-                raise Failed(self._due, self._basis.version, endless=False) from None
+                raise Failed(self._due, self._inputs.version, endless=False) from None
             raise
         except asyncio.CancelledError:  # The same process may go on with it later.
-            state.set_aside(firing, self._basis.version)
+            state.set_aside(firing, self._inputs.version)
             raise
-        state.finished(self._due, firing, self._basis.version, task.clock.now())
+        state.finished(self._due, firing, self._inputs.version, task.clock.now())
         if firing.progress.done:
             state.forget_reports()
 
@@ -216,16 +216,16 @@ class Execution:
         if firing.progress.trigger > trigger:
             return
         if failures:
-            raise task.retryable(self._due, self._basis.version, failures)
+            raise task.retryable(self._due, self._inputs.version, failures)
         if firing.next_step(self._given_up) is None:
-            raise Failed(self._due, self._basis.version, endless=task.is_endless(self._due))
+            raise Failed(self._due, self._inputs.version, endless=task.is_endless(self._due))
 
     async def _take_step(self, trigger: int, failed: set[StepKey], attempt: int) -> None:
         """Goes on until one step is done. Each `continue` has learnt something, and plans anew."""
-        task, firing, basis = self._task, self._firing, self._basis
+        task, firing, inputs = self._task, self._firing, self._inputs
         checked: Step | None = None
         caught_up_with = None
-        with closing(task.services.turns.ticket()) as turn:
+        with closing(task.services.locks.new_lock()) as lock:
             while step := firing.next_step(failed, trigger):
                 self._target = firing.watched.ref
                 if step.item:
@@ -236,8 +236,8 @@ class Execution:
                         return
                     # 2. After a wait or a conflict, the rule must still fire. An `http` or `log`
                     # step may skip this check.
-                    if not (basis.is_confirmed or self._goes_out_anyway(step)):
-                        if await basis.confirm():
+                    if not (inputs.is_confirmed or self._goes_out_anyway(step)):
+                        if await inputs.confirm():
                             self._given_up.clear()
                             self._sender.forget_plans()
                         continue
@@ -250,7 +250,7 @@ class Execution:
                         checked = None
                         continue
                 except Missing as missing:  # Planning needs a lookup.
-                    turn.close()
+                    lock.close()
                     await task.lookups.fetch(missing)
                     continue
                 # A watched lookup may lag, so a firing that removes decides again without them.
@@ -259,13 +259,13 @@ class Execution:
                     raise Overtaken
                 # 4. Wait for other rules that write to the target, and start from what they left.
                 if target := planned.action.tied_to:
-                    await turn.take(target.uid)
-                    newer = basis.catch_up(target, is_first=caught_up_with is None)
+                    await lock.take(target.uid)
+                    newer = inputs.catch_up(target, is_first=caught_up_with is None)
                     if newer not in (None, caught_up_with):
                         caught_up_with = newer
                         continue
                 # 5. Send it.
-                await self._send(step, planned, turn, attempt)
+                await self._send(step, planned, lock, attempt)
                 return
 
     def _would_remove_unchecked(self) -> bool:
@@ -287,19 +287,19 @@ class Execution:
         is_expected = self._due.event is Event.DELETE or self._firing.removed_watched
         if self._state.is_gone and not (is_expected or step.kind.outbound):
             return None
-        return self._sender.unsent(step) or self._firing.plan(step, self._basis.scope())
+        return self._sender.unsent(step) or self._firing.plan(step, self._inputs.scope())
 
-    async def _send(self, step: Step, planned: Planned, turn: Turn, attempt: int) -> None:
+    async def _send(self, step: Step, planned: Planned, lock: ObjectLock, attempt: int) -> None:
         self._target = planned.shown.target
         if planned.action.tied_to is None:
-            turn.close()  # It was taken for an earlier plan.
+            lock.close()  # It was taken for an earlier plan.
         try:
-            with closing(turn):
-                # It counts the write against the rule's limit, and has `Writer` pass it unchanged
+            with closing(lock):
+                # It counts the write against the rule's limit, and `ApiWriter` passes it unchanged
                 # to `Client.request`. A stale version raises Conflict, a missing object Vanished.
                 sent = await self._sender.send(step, planned)
         except Conflict:
-            await self._basis.conflicted(planned.target, attempt)
+            await self._inputs.conflicted(planned.target, attempt)
             raise
         except Vanished:
             if planned.target.uid == self._state.uid:
@@ -337,11 +337,11 @@ class Execution:
         body = written.body() if written and not planned.action.carries_label else None
         firing.complete(step, planned, body)
         if written and written.uid == state.uid:
-            self._basis.wrote(written)
+            self._inputs.wrote(written)
         elif step.kind.removes and planned.target.uid == state.uid:
-            state.removed(Removal(self._basis.version.body(), evicted=firing.evicted_watched))
+            state.removed(Removal(self._inputs.version.body(), evicted=firing.evicted_watched))
             if sent.removed:
-                self._basis.wrote(sent.removed)
+                self._inputs.wrote(sent.removed)
         self._task.problems.remove(step.key)
         self._task.report(step.trigger.kind, shown.target, sent.outcome, shown.note)
 
@@ -357,7 +357,7 @@ class Execution:
             raise
         except Exception as error:
             if failure := await task.report_failure(self._due, LABEL, LABEL, ref, error, attempt):
-                raise task.retryable(self._due, self._basis.version, {LABEL: failure}) from None
+                raise task.retryable(self._due, self._inputs.version, {LABEL: failure}) from None
         task.problems.remove(LABEL)
 
     async def _has_newer_firing(self) -> bool:
@@ -373,14 +373,14 @@ class Execution:
         if state.is_gone or (action := firing.label_action()) is None:
             return
         try:
-            with closing(self._task.services.turns.ticket()) as turn:
-                await turn.take(state.uid)
+            with closing(self._task.services.locks.new_lock()) as lock:
+                await lock.take(state.uid)
                 written = await self._sender.write_label(action)
         except Vanished:
             state.vanished()
             return
         except Conflict:  # A 422 on an old version. If the newest gets one too, that is a failure.
-            await self._basis.reread()
+            await self._inputs.reread()
             if state.latest:
                 firing.rebase(replace(firing.subject, watched=located(state.latest)))
             raise
@@ -396,21 +396,21 @@ class Execution:
         if retryable.is_reported and not self._is_failing:
             self._is_failing = True
             state.failed(self._due, task.clock.now())
-        self._basis.distrust()
+        self._inputs.distrust()
         await task.sleep_before_retry(seconds, retryable)
         if state.latest and state.latest.resource != self._firing.watched.resource:
             raise Overtaken  # The object now comes in another API version.
         if self._is_failing and self._due.event is Event.SYNC:
             # The triggers before the one that keeps failing must still be kept true.
             is_resync_due = state.wake_at is not None and state.wake_at <= task.clock.now()
-            if is_resync_due or (state.is_present and state.has_news_since(self._basis.version)):
+            if is_resync_due or (state.is_present and state.has_news_since(self._inputs.version)):
                 raise Overtaken
 
     async def _wait_for_limit(self, step: Step | None) -> None:
         """After a long list, waits until several deletions are allowed, so one read serves all."""
         task, uid = self._task, self._state.uid
         batch = min(task.lookups.facts.longest_list // _LISTED_PER_REMOVAL, self._firing.steps_left)
-        self._basis.distrust()
+        self._inputs.distrust()
         if step and not step.own_list and (seconds := task.limit.budget.seconds_to_save(batch)):
             task.limit.leave(uid)
             await task.sleep(seconds)
@@ -418,5 +418,5 @@ class Execution:
             await task.sleep(until=lambda: not task.limit.is_in_line(uid), lane=Lane.FRESH)
 
     async def _sleep(self, seconds: float) -> None:
-        self._basis.distrust()
+        self._inputs.distrust()
         await self._task.sleep(seconds, lane=Lane.RETRY)

@@ -89,9 +89,9 @@ class TakenFields:
 
     async def _send(self, uid: str, _: int) -> None:
         services, patched = self._services, self._patched[uid]
-        with closing(services.turns.ticket()) as turn:
-            await turn.take(uid)
-            written = services.turns.last_written(uid)
+        with closing(services.locks.new_lock()) as lock:
+            await lock.take(uid)
+            written = services.locks.last_written(uid)
             if written and is_older(patched.target.version, written.version):
                 patched = patched._replace(target=located(written))
             if (write := patched.release()) is None:
@@ -100,15 +100,15 @@ class TakenFields:
                 sensitive = is_secret(write.resource)
                 reply = await services.writer.send(write, self._rule.name, sensitive=sensitive)
             except Conflict:
-                services.turns.forget(uid)
+                services.locks.forget(uid)
                 if (live := await services.writer.reread(patched.target)) is None:
                     return
                 self._patched[uid] = patched._replace(target=live)
                 raise
             assert reply is not None
             after = Snapshot.of(reply.body, write.resource)
-            services.turns.wrote(after, len(reply.body))
-            services.mirrors.offer(after)
+            services.locks.wrote(after, len(reply.body))
+            services.caches.offer(after)
 
 
 async def _stop_trying(_: float) -> None:

@@ -121,22 +121,24 @@ class WorkQueue:
             woken.set_result(None)
 
 
-# Keeps each turn of the event loop short, however many tasks are ready at once. Each rule has its
-# own workers, so 200 rules can start thousands of firings together. A renewal of the Lease takes
-# several turns of the loop, and would wait for all of those in each.
-
-_TASKS_PER_TURN = 32
+_TASKS_PER_ITERATION = 32
 
 
 class Pacer:
+    """Keeps each iteration of the event loop short, however many tasks are ready at once.
+
+    Each rule has its own workers, so 200 rules can start thousands of firings together. A renewal
+    of the Lease takes several iterations, and would wait for all of those firings in each.
+    """
+
     def __init__(self) -> None:
-        self._admitted = 0  # In this turn.
+        self._admitted = 0  # In this iteration.
         self._waiting: deque[asyncio.Future[None]] = deque()
 
     async def admit(self) -> None:
-        """Returns at once, unless this turn has had its share."""
+        """Returns at once, unless this iteration has had its share."""
         loop = asyncio.get_running_loop()
-        if self._admitted >= _TASKS_PER_TURN:
+        if self._admitted >= _TASKS_PER_ITERATION:
             self._waiting.append(admission := loop.create_future())
             await admission
         else:
@@ -144,12 +146,12 @@ class Pacer:
 
     def _count(self, loop: asyncio.AbstractEventLoop) -> None:
         if not self._admitted:
-            loop.call_soon(self._next_turn, loop)
+            loop.call_soon(self._next_iteration, loop)
         self._admitted += 1
 
-    def _next_turn(self, loop: asyncio.AbstractEventLoop) -> None:
+    def _next_iteration(self, loop: asyncio.AbstractEventLoop) -> None:
         self._admitted = 0
-        while self._waiting and self._admitted < _TASKS_PER_TURN:
+        while self._waiting and self._admitted < _TASKS_PER_ITERATION:
             if not (admission := self._waiting.popleft()).cancelled():
                 admission.set_result(None)
                 self._count(loop)

@@ -37,21 +37,21 @@ from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import digest
 from eventrules.log import log
-from eventrules.offline.preview import Rehearsal
+from eventrules.offline.preview import DryRun
 from eventrules.planning.actions import FILTER, Outcome, Report
 from eventrules.planning.events.memory import Debounce
 from eventrules.planning.events.versions import Due, Version
 from eventrules.planning.firing import Firing, Inspection, Progress
 from eventrules.planning.matcher import Verdict
 from eventrules.planning.scope import Scope, limit_share
-from eventrules.planning.steps import BlindSteps, blind_steps_of, intent_of
+from eventrules.planning.steps import UnobservableSteps, intent_of, unobservable_steps
 
 
-async def if_nothing_differs(task: ObjectTask, scope: Scope) -> BlindSteps | None:
-    """For a recheck. Returns the blind steps as they are now, unless the SYNC is to fire."""
-    if (last := task.state.last_blind_steps) is None:
+async def if_nothing_differs(task: ObjectTask, scope: Scope) -> UnobservableSteps | None:
+    """For a recheck. Returns the unobservable steps as they are now, unless the SYNC is to fire."""
+    if (last := task.state.last_unobservable) is None:
         return None
-    steps = await task.lookups.complete(lambda: blind_steps_of(scope, last.at))
+    steps = await task.lookups.complete(lambda: unobservable_steps(scope, last.at))
     inspection = Inspection(scope, last.at, task.state.has_applied)
     differs = steps.has_news_for(last) or await task.lookups.complete(inspection.finds_work)
     return None if differs else steps
@@ -71,24 +71,24 @@ async def obey_debounce(
 
 
 async def show_firing(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
-    state, rehearsal = task.state, Rehearsal(firing, scope)
-    while await task.lookups.complete(rehearsal.advance):
+    state, dry_run = task.state, DryRun(firing, scope)
+    while await task.lookups.complete(dry_run.advance):
         await asyncio.sleep(0)  # Many items would stall other rules.
-    reports = rehearsal.reports
+    reports = dry_run.reports
     if failed := any(report.outcome is Outcome.FAILED for report in reports):
         state.ended(due, due.version, task.clock.now())
     else:
         state.finished(due, firing, due.version, task.clock.now())
     # Since nothing is written, a SYNC or a failure would say the same at every change.
     if failed or due.event is Event.SYNC:
-        gist = digest([_gist(report) for report in reports])
-        reports = [] if state.has_reported(gist) else reports
-        state.reported(gist)
+        shown = digest([_essentials(report) for report in reports])
+        reports = [] if state.has_reported(shown) else reports
+        state.reported(shown)
     for report in reports:
         task.show(report)
 
 
-def _gist(report: Report) -> list[object]:
+def _essentials(report: Report) -> list[object]:
     changed = [[list(path), new] for path, _, new in changes(report.before, report.after)]
     return [report.trigger, list(report.target), report.outcome.value, report.message, changed]
 
@@ -182,8 +182,8 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
         state.dismissed(due, task.clock.now(), decision.until)
         task.services.observer.dismissed(task.matcher, scope, decision)
         return None
-    if due.is_recheck and (blind_steps := await if_nothing_differs(task, scope)):
-        state.rechecked(blind_steps)
+    if due.is_recheck and (unobservable := await if_nothing_differs(task, scope)):
+        state.rechecked(unobservable)
         return None
     progress = state.progress(task.rule, due, decision.label)
     record_only = verdict is Verdict.RECORD
@@ -203,8 +203,8 @@ async def _begin_firing(
 ) -> Execution | None:
     complete = task.lookups.complete
     firing = await complete(lambda: Firing(scope, progress, record_only=record_only))
-    if due.event is Event.SYNC and task.matcher.follows and progress.blind is None:
-        progress.blind = await complete(lambda: blind_steps_of(scope, scope.now))
+    if due.event is Event.SYNC and task.matcher.follows and progress.unobservable is None:
+        progress.unobservable = await complete(lambda: unobservable_steps(scope, scope.now))
     task.state.fires(due)
     if not record_only:
         task.announce(due.event)
@@ -244,7 +244,7 @@ async def _obey_loop_guard(task: ObjectTask, watched: Located) -> None:
         )
         log(logging.WARNING, "rule slowed down", rule=name, object=watched.ref, reason=reason)
         task.services.observer.slowed(name)
-        await task.services.reporter.warn(watched, name, "RuleSlowed", reason)
+        await task.services.recorder.warn(watched, name, "RuleSlowed", reason)
     raise Later(seconds)
 
 

@@ -18,7 +18,7 @@ import anyio
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.listwatch.history import PastEvent, ServerHistory, is_final
 from eventrules.cluster.listwatch.list import Selection
-from eventrules.cluster.listwatch.reflector import TURN_SECONDS
+from eventrules.cluster.listwatch.reflector import YIELD_SECONDS
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.checkpoints.format import Mark
 from eventrules.engine.checkpoints.journal import Gap, mark_key
@@ -90,13 +90,13 @@ class _Replay:
         self._marks = {
             controller: {mark.key: mark for mark in gap.marks} for controller, gap in gaps.items()
         }
-        self._heirs = [controller for controller, gap in gaps.items() if gap.is_inherited]
+        self._inherited = [controller for controller, gap in gaps.items() if gap.is_inherited]
         self._routes = Routes(gaps, replayer.holders)
-        self._has_old_objects = not self._heirs
+        self._has_old_objects = not self._inherited
         self._base = next(iter(gaps.values())).version  # That of the old objects.
         self._changes = 0
         self._lost: Counter[Controller] = Counter()
-        self._turn_ends = 0.0
+        self._yield_at = 0.0
 
     async def run(self, since: str, until: str) -> None:
         if is_older(until, since):
@@ -111,15 +111,15 @@ class _Replay:
             is_covered = await self._succeeds(self._recall_changes(since, until))
             if is_covered:
                 self._replayer.note_working_watch()
-            blind = [] if is_covered or self._has_old_objects else self._heirs
+            uninformed = [] if is_covered or self._has_old_objects else self._inherited
             # The live watch may overtake the list, and an UPDATE then needs an older version.
             await self._recall_objects(until)
-            self._report(blind, is_covered=is_covered)
+            self._report(uninformed, is_covered=is_covered)
         for controller, gap in self._gaps.items():
             controller.replayed(gap)
 
     async def _recall_marked(self, since: str) -> None:
-        marks = iter([(each, mark) for each in self._heirs for mark in self._gaps[each].marks])
+        marks = iter([(each, mark) for each in self._inherited for mark in self._gaps[each].marks])
 
         async def work() -> None:
             for controller, mark in marks:
@@ -187,9 +187,9 @@ class _Replay:
 
     async def _rules_for(self, snapshot: Snapshot) -> list[Controller]:
         """Those that could want this version, and have not finished with its object."""
-        if self._replayer.clock.monotonic() >= self._turn_ends:
+        if self._replayer.clock.monotonic() >= self._yield_at:
             await asyncio.sleep(0)
-            self._turn_ends = self._replayer.clock.monotonic() + TURN_SECONDS
+            self._yield_at = self._replayer.clock.monotonic() + YIELD_SECONDS
         return [each for each in self._routes.candidates(snapshot) if self._wants(each, snapshot)]
 
     def _wants(self, controller: Controller, snapshot: Snapshot) -> bool:
@@ -206,17 +206,19 @@ class _Replay:
             return False
         return True
 
-    def _report(self, blind: list[Controller], *, is_covered: bool) -> None:
-        """`blind`: the rules that got neither the old objects nor the changes."""
+    def _report(self, uninformed: list[Controller], *, is_covered: bool) -> None:
+        """`uninformed`: the rules that got neither the old objects nor the changes."""
         for controller, events in self._lost.items():
             reason = "the API server no longer has the old versions of their objects"
             report_loss(self._replayer.observer, controller.matcher.rule.name, events, reason)
         if is_covered:
-            level = logging.INFO if self._heirs or self._changes else logging.DEBUG
+            level = logging.INFO if self._inherited or self._changes else logging.DEBUG
             log(level, "replayed", **self._names, changes=self._changes)
             return
-        self._report_gap(blind, "the gap since the last leader is older than the server's history")
-        if names := [each.matcher.rule.name for each in self._gaps if each not in blind]:
+        self._report_gap(
+            uninformed, "the gap since the last leader is older than the server's history"
+        )
+        if names := [each.matcher.rule.name for each in self._gaps if each not in uninformed]:
             log(
                 logging.WARNING,
                 "a gap in the watch is made up from two lists: what came and went in it is missed",

@@ -10,7 +10,7 @@ from eventrules.cluster.backoff import backoff
 from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError
 from eventrules.engine.errors import Conflict
 from eventrules.engine.outcomes import Refused, Retryable
-from eventrules.language.rules.rule import Retry
+from eventrules.language.rules.rule import RetryPolicy
 
 # A delay would starve on a busy object, so conflicts are retried at once, this many in a row.
 _CONFLICTS_IN_A_ROW = 10
@@ -25,7 +25,10 @@ S = TypeVar("S", Refused, Retryable)
 
 
 async def retry_on(
-    kind: type[S], attempt: Attempt[T], retry: Retry, sleep: Callable[[float, S], Awaitable[None]]
+    kind: type[S],
+    attempt: Attempt[T],
+    retry: RetryPolicy,
+    sleep: Callable[[float, S], Awaitable[None]],
 ) -> T:
     """Doubles the delay up to `maxDelay`, and raises the last `kind` after the rule's attempts."""
     try:
@@ -36,7 +39,7 @@ async def retry_on(
 
 
 async def retry_conflicts(
-    attempt: Attempt[T], retry: Retry, sleep: Callable[[float], Awaitable[None]]
+    attempt: Attempt[T], retry: RetryPolicy, sleep: Callable[[float], Awaitable[None]]
 ) -> T:
     """Spends none of the rule's attempts. Raises the last Conflict of a long run."""
     try:
@@ -56,9 +59,9 @@ async def retry_conflicts(
     return await _go_on(first, attempt, sleep_between_rows, wait, stop)
 
 
-def patiently() -> tenacity.AsyncRetrying:
+def retry_reads() -> tenacity.AsyncRetrying:
     """For the reads of a run that must end: a few tries, unless the answer is a plain no."""
-    retry = Retry()
+    retry = RetryPolicy()
     return tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception(_may_pass),
         stop=tenacity.stop_after_attempt(retry.attempts)
@@ -100,13 +103,13 @@ async def _go_on(
     raise AssertionError("tenacity ends by raising the last error")
 
 
-def _wait(retry: Retry, state: tenacity.RetryCallState) -> float:
+def _wait(retry: RetryPolicy, state: tenacity.RetryCallState) -> float:
     error = _error_of(state)
     is_lasting = isinstance(error, Retryable) and error.is_reported and error.endless
     return backoff(retry.max_delay if is_lasting else retry.delay, retry.max_delay)(state)
 
 
-def _is_given_up(retry: Retry, state: tenacity.RetryCallState) -> bool:
+def _is_given_up(retry: RetryPolicy, state: tenacity.RetryCallState) -> bool:
     error = _error_of(state)
     goes_on = error.endless or (isinstance(error, Retryable) and error.is_patient)
     return state.attempt_number >= retry.attempts and not goes_on

@@ -75,7 +75,7 @@ class Routes(Generic[R]):
             self._always.append(rule)
 
 
-class Sighting:
+class ObjectUpdate:
     """One version of an object, on its way to the rules. They share one decoding of it."""
 
     __slots__ = ("_decoder", "_outline", "fresh", "snapshot")

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.errors import ClusterError
-from eventrules.engine.checkpoints.format import Handover
+from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.engine.controller import Controller
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.services import Services
@@ -28,7 +28,7 @@ class LiveRule:
         services: Services,
         complaints: Complaints,
         new_controller: NewController,
-        inherited: Handover,
+        inherited: RuleProgress,
     ) -> None:
         self.rule = rule
         self.controllers: dict[str, Controller] = {}
@@ -66,12 +66,12 @@ class LiveRule:
         counts = [controller.count() for controller in self.controllers.values()]
         return sum(queued for queued, _ in counts), sum(failing for _, failing in counts)
 
-    def handover(self) -> Handover:
+    def handover(self) -> RuleProgress:
         """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
         running = () if self.rule.dry_run else self.controllers.values()
         checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
         used = self._budget.used(self._services.clock.now().timestamp())
-        return Handover((*checkpoints, *self._checkpoints.values()), used)
+        return RuleProgress((*checkpoints, *self._checkpoints.values()), used)
 
     def bind(self, spelling: str, resource: Resource) -> None:
         settings, name = self._services.settings, self.rule.name
@@ -98,7 +98,7 @@ class LiveRule:
             log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
 
     def bind_lookups(self, controller: Controller, found: Mapping[Reference, Resource]) -> None:
-        controller.following.bind(found, self._services.mirrors)
+        controller.subscriptions.bind(found, self._services.caches)
         controller.go_on()
         self._end_wait(controller)
 
@@ -114,8 +114,8 @@ class LiveRule:
 
     def lose_resource(self, resource: Resource, why: str) -> None:
         for controller in self.bound():
-            if any(mirror.resource == resource for mirror in controller.following.mirrors):
-                controller.following.unbind()
+            if any(cache.resource == resource for cache in controller.subscriptions.caches):
+                controller.subscriptions.unbind()
         if any(controller.matcher.resource == resource for controller in self.bound()):
             for spelling in [
                 s for s, found in self._resolved.items() if str(found) == str(resource)
@@ -220,7 +220,7 @@ def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
 Resolve = Callable[[Reference], Awaitable[Resource]]
 
 
-class Roster:
+class RuleSet:
     def __init__(
         self, services: Services, complaints: Complaints, new_controller: NewController
     ) -> None:
@@ -262,7 +262,7 @@ class Roster:
         for name in sorted((before - names) & self.running.keys()):
             log(logging.INFO, "rule resumed", rule=name)
 
-    def replace(self, rules: Sequence[Rule], inherited: Mapping[str, Handover]) -> None:
+    def replace(self, rules: Sequence[Rule], inherited: Mapping[str, RuleProgress]) -> None:
         """From this moment, no task begins under a rule that was removed or edited."""
         old, self.running = self.running, {}
         self.digests = {rule.name: rule.digest for rule in rules}
@@ -298,8 +298,8 @@ class Roster:
                     running.wait(spelling, found)
                 else:
                     running.bind(spelling, found[FindResource(spelling)])
-            for controller in (each for each in running.bound() if each.following.unbound):
-                found = await find(controller.following.unbound)
+            for controller in (each for each in running.bound() if each.subscriptions.unbound):
+                found = await find(controller.subscriptions.unbound)
                 if not (self._still_runs(rule) and controller in running.bound()):
                     break
                 if isinstance(found, EventrulesError):
@@ -325,9 +325,13 @@ class Roster:
             log(logging.INFO, message, rules=",".join(sorted(names)) or "(none)")
         self.passed_over = names
 
-    def _new(self, rule: Rule, inherited: Handover | None) -> LiveRule:
+    def _new(self, rule: Rule, inherited: RuleProgress | None) -> LiveRule:
         return LiveRule(
-            rule, self._services, self._complaints, self._new_controller, inherited or Handover()
+            rule,
+            self._services,
+            self._complaints,
+            self._new_controller,
+            inherited or RuleProgress(),
         )
 
     def _still_runs(self, rule: Rule) -> bool:

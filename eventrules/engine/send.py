@@ -26,7 +26,7 @@ class Sent(NamedTuple):
     removed: Snapshot | None = None  # The target afterwards, if it was deleted and may linger.
 
 
-class Sender:
+class StepSender:
     def __init__(self, task: ObjectTask, firing: Firing, share: str, *, is_timed: bool) -> None:
         self._task = task
         self._share = share
@@ -118,7 +118,7 @@ class Sender:
     async def _request(self, step: Step, planned: Planned, *, was_in_doubt: bool) -> Sent:
         effect, task, services = planned.action.effect, self._task, self._task.services
         if isinstance(effect, HttpCall):
-            await services.outbound.send(effect)
+            await services.http.send(effect)
         if not isinstance(effect, ApiWrite):
             return Sent(Outcome.DONE)
         services.loop_guard.note_write(self._firing, planned.action, effect)
@@ -135,7 +135,7 @@ class Sender:
         if reply is None:
             return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
         if step.kind.reach is Reach.MANIFEST and not patches and task.matcher.follows:
-            services.mirrors.offer(Snapshot.of(reply.body, effect.resource))
+            services.caches.offer(Snapshot.of(reply.body, effect.resource))
         if not patches:
             return Sent(Outcome.DONE, removed=self._lingering(effect, reply.body))
         if is_last:
@@ -166,8 +166,8 @@ class Sender:
     def _hand_on(self, write: ApiWrite, reply: bytes) -> Snapshot:
         """The version that a patch left, which the next writer starts from."""
         snapshot = Snapshot.of(reply, write.resource)
-        self._task.services.turns.wrote(snapshot, len(reply))
-        self._task.services.mirrors.offer(snapshot)
+        self._task.services.locks.wrote(snapshot, len(reply))
+        self._task.services.caches.offer(snapshot)
         return snapshot
 
     def _count_firing(self) -> None:

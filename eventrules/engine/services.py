@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 from eventrules.cluster.api import ApiServer
 from eventrules.engine.clock import Clock
 from eventrules.engine.limits.loop_guard import LoopGuard
-from eventrules.engine.lookups.cache import Mirrors
+from eventrules.engine.lookups.cache import Caches
 from eventrules.engine.lookups.reads import Lookups
 from eventrules.engine.observer import Observer
 from eventrules.engine.queue import Pacer
-from eventrules.engine.writes.api import Writer
-from eventrules.engine.writes.http import Outbound
-from eventrules.engine.writes.locks import Turns
-from eventrules.engine.writes.warning_events import Reporter
+from eventrules.engine.writes.api import ApiWriter
+from eventrules.engine.writes.http import HttpSender
+from eventrules.engine.writes.locks import ObjectLocks
+from eventrules.engine.writes.warning_events import EventRecorder
 from eventrules.language.rules.rule import Rule
 
 
@@ -42,19 +42,19 @@ class Settings:
 
 class Services:
     def __init__(
-        self, api: ApiServer, http: Outbound, settings: Settings, observer: Observer
+        self, api: ApiServer, http: HttpSender, settings: Settings, observer: Observer
     ) -> None:
         self.api = api
         self.settings = settings
         self.clock = settings.clock
         self.observer = observer
         self.lookups = Lookups(api, self.clock)
-        self.writer = Writer(api)
-        self.mirrors = Mirrors()
+        self.writer = ApiWriter(api)
+        self.caches = Caches()
         self.pacer = Pacer()
         self.patient_deleted: set[object] = set()  # The tasks that retry for a deleted object.
-        self.turns = Turns(self.clock)
-        self.outbound = http
-        self.reporter = Reporter(self.writer, self.clock, settings.event_renewal_seconds)
+        self.locks = ObjectLocks(self.clock)
+        self.http = http
+        self.recorder = EventRecorder(self.writer, self.clock, settings.event_renewal_seconds)
         self.loop_guard = LoopGuard(self.clock.monotonic)
         self.once = False  # Set no timers, and give up after a rule's attempts.

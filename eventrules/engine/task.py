@@ -9,7 +9,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import Failure, InternalError, reportable
 from eventrules.engine.limits.rate_limit import RateLimit
 from eventrules.engine.lookups.reads import LookupSession
-from eventrules.engine.lookups.subscriptions import Following, WatchedLookups
+from eventrules.engine.lookups.subscriptions import Subscriptions, WatchedLookups
 from eventrules.engine.observer import report_loss
 from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.ownership import TakenFields, holds_fields
@@ -32,21 +32,21 @@ _TIMEOUTS_UNTIL_REPORT = 2
 _EARLY_RETRY_SECONDS = 1.0
 
 
-class Workplace(NamedTuple):
+class ControllerContext(NamedTuple):
     """What a task shares with the others of its controller."""
 
     matcher: Matcher
     queue: WorkQueue
     limit: RateLimit
-    following: Following
+    subscriptions: Subscriptions
     holders: Holders[Any]
 
 
 class ObjectTask:
     def __init__(
-        self, services: Services, place: Workplace, state: ObjectState, seen_at: float
+        self, services: Services, place: ControllerContext, state: ObjectState, seen_at: float
     ) -> None:
-        matcher, queue, limit, following, holders = place
+        matcher, queue, limit, subscriptions, holders = place
         self.services = services
         self.clock = services.clock
         self.matcher = matcher
@@ -54,9 +54,9 @@ class ObjectTask:
         self.state = state
         self.limit = limit
         self.dry_run = services.settings.only_reports(self.rule)
-        self.problems = Problems(None if self.dry_run else services.reporter, self.rule.name)
+        self.problems = Problems(None if self.dry_run else services.recorder, self.rule.name)
         self.taken_fields = TakenFields(services, self.rule, self.problems, self._release_failed)
-        self.watched_lookups = WatchedLookups(following, state)
+        self.watched_lookups = WatchedLookups(subscriptions, state)
         self.lookups = self._new_session(self.clock.monotonic() if matcher.removes else seen_at)
         self.is_interrupted = False  # It ends instead of sleeping.
         self.is_halted = False  # It also ends instead of starting an action.
@@ -84,7 +84,7 @@ class ObjectTask:
 
     def interrupt(self) -> None:
         self.is_interrupted = True
-        self.watched_lookups.bypass()  # The mirrors may now be those of another rule.
+        self.watched_lookups.bypass()  # The caches may now be those of another rule.
 
     def _new_session(self, since: float, *, hurry: bool = False) -> LookupSession:
         lookups, watched = self.services.lookups, self.watched_lookups

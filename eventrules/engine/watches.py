@@ -16,10 +16,10 @@ from eventrules.cluster.listwatch.list import Selection
 from eventrules.cluster.snapshot import OutlineDecoder, Snapshot
 from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.controller import Controller
-from eventrules.engine.lookups.cache import Mirror
+from eventrules.engine.lookups.cache import Cache
 from eventrules.engine.replay import Replayer
-from eventrules.engine.retry import patiently
-from eventrules.engine.routing import Holders, Routes, Sighting
+from eventrules.engine.retry import retry_reads
+from eventrules.engine.routing import Holders, ObjectUpdate, Routes
 from eventrules.engine.services import Services
 from eventrules.kube.objects import Resource
 from eventrules.language.selectors import FieldSelector, LabelSelector
@@ -29,7 +29,7 @@ from eventrules.planning.queries import Coverage, selectable
 
 
 class Watcher(Protocol):
-    """A rule's controller, or a mirror."""
+    """A rule's controller, or a cache."""
 
     @property
     def coverages(self) -> list[Coverage]: ...
@@ -76,7 +76,7 @@ def _selectors(coverages: Sequence[Coverage]) -> tuple[str, str]:
 
 _PROGRESS_STEP = 100
 
-Watchers = tuple[Controller | Mirror, ...]
+Watchers = tuple[Controller | Cache, ...]
 
 
 class SharedWatch:
@@ -95,7 +95,7 @@ class SharedWatch:
         self.watchers = watchers
         self.needs = _needs(watchers)
         self.controllers = controllers = [each for each in watchers if isinstance(each, Controller)]
-        self._mirrors = [each for each in watchers if isinstance(each, Mirror)]
+        self._caches = [each for each in watchers if isinstance(each, Cache)]
         self.has_listed = False
         self.error: ClusterError | None = None
         self.cancel_scope = anyio.CancelScope()
@@ -115,16 +115,16 @@ class SharedWatch:
             self._count += 1
             if not self._count % _PROGRESS_STEP:
                 self._services.observer.listed(_PROGRESS_STEP)
-        for mirror in self._mirrors:
-            mirror.seen(snapshot)
+        for cache in self._caches:
+            cache.seen(snapshot)
         if controllers := self._routes.candidates(snapshot):  # Most objects end here.
-            sighting = Sighting(snapshot, fresh, self._decoder)
+            update = ObjectUpdate(snapshot, fresh, self._decoder)
             for controller in controllers:
-                controller.seen(sighting)
+                controller.seen(update)
 
     def deleted(self, snapshot: Snapshot) -> None:
-        for mirror in self._mirrors:
-            mirror.deleted(snapshot)
+        for cache in self._caches:
+            cache.deleted(snapshot)
         for controller in self._routes.candidates(snapshot):
             controller.deleted(snapshot, has_selector=self._has_selector)
 
@@ -139,17 +139,17 @@ class SharedWatch:
         self._cursor = Cursor(is_live=True)  # The rules keep the old one until this list is done.
         self._count = 0
         # After an etcd restore, the versions that rules wrote may no longer exist.
-        self._services.turns.forget_all()
-        for mirror in self._mirrors:
-            mirror.list_started()
+        self._services.locks.forget_all()
+        for cache in self._caches:
+            cache.list_started()
         for controller in self.controllers:
             controller.list_started(self.selection.namespace, rewound=rewound)
 
     def list_finished(self) -> None:
         self._services.observer.list_finished()
         namespace = self.selection.namespace
-        for mirror in self._mirrors:
-            mirror.list_finished(self._cursor)
+        for cache in self._caches:
+            cache.list_finished(self._cursor)
         for controller in self.controllers:
             controller.list_finished(namespace, self._cursor, has_selector=self._has_selector)
         level = logging.DEBUG if self.has_listed else logging.INFO
@@ -176,7 +176,7 @@ class SharedWatch:
     def fails_with(self, status: int) -> bool:
         return isinstance(self.error, ApiError) and self.error.status == status
 
-    async def follow(self) -> None:
+    async def list_and_watch(self) -> None:
         """Ends when cancelled, or when the resource is no longer served."""
         with self.cancel_scope:
             try:
@@ -189,7 +189,7 @@ class SharedWatch:
 
     async def list_once(self) -> None:
         try:
-            await patiently()(self._services.api.list_once, self.selection, self)
+            await retry_reads()(self._services.api.list_once, self.selection, self)
         except ClusterError as error:
             self.failing(error)
 
@@ -209,7 +209,7 @@ class Watches:
 
     def of(self, controller: Controller) -> list[SharedWatch]:
         """Those of its objects, and those of its lookups."""
-        wanted = {controller, *controller.following.mirrors}
+        wanted = {controller, *controller.subscriptions.caches}
         return [watch for watch in self._running.values() if not wanted.isdisjoint(watch.watchers)]
 
     def arrange(self, controllers: Sequence[Controller]) -> list[SharedWatch]:
@@ -217,8 +217,8 @@ class Watches:
         for selection, watch in self._running.items():
             if watch.fails_with(403) and not selection.namespace:
                 self._refused_cluster_wide.add(selection.resource)
-        mirrors = dict.fromkeys(each for c in controllers for each in c.following.mirrors)
-        watchers: Watchers = (*controllers, *mirrors)
+        caches = dict.fromkeys(each for c in controllers for each in c.subscriptions.caches)
+        watchers: Watchers = (*controllers, *caches)
         wanted = share_watches(watchers, self._refused_cluster_wide)
         for selection, watch in list(self._running.items()):
             if watch.needs != _needs(wanted.get(selection, ())):
@@ -242,6 +242,6 @@ class Watches:
         )
 
 
-def _needs(watchers: Watchers) -> list[Matcher | Mirror]:
+def _needs(watchers: Watchers) -> list[Matcher | Cache]:
     """When these change, the watch starts again with a list."""
     return [each.matcher if isinstance(each, Controller) else each for each in watchers]

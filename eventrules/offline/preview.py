@@ -45,13 +45,13 @@ def preview(matcher: Matcher, scope: Scope, done: str | None = None) -> Preview:
         firing = Firing(scope, Progress(decision.label), record_only=record_only)
     except EventrulesError as error:
         return Preview(None, [Report(rule.name, FILTER, ref, Outcome.FAILED, str(error))])
-    rehearsal = Rehearsal(firing, scope)
-    while rehearsal.advance():
+    dry_run = DryRun(firing, scope)
+    while dry_run.advance():
         pass
-    return Preview(decision, rehearsal.reports, rehearsal.steps, firing, rehearsal.share)
+    return Preview(decision, dry_run.reports, dry_run.steps, firing, dry_run.share)
 
 
-class Rehearsal:
+class DryRun:
     """Takes a firing to its end as if every write succeeded."""
 
     def __init__(self, firing: Firing, scope: Scope) -> None:

@@ -13,7 +13,7 @@ from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.offline.saved_catalog import SavedCatalog
 from eventrules.planning.queries import (
-    HOME_SOURCE,
+    NAMESPACE_SOURCE,
     Facts,
     FindKind,
     FindResource,
@@ -78,7 +78,7 @@ class SavedObjects:
             return query.resource.subresources
         if isinstance(query, GetObject):
             found = self._objects[_kind(query.resource)].get((query.namespace, query.name))
-            if found and query.source == HOME_SOURCE:
+            if found and query.source == NAMESPACE_SOURCE:
                 return _with_name_label(found)
             return found.object if found else None
         return self._list(query)

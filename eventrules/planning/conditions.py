@@ -24,7 +24,7 @@ from eventrules.language.time.formats import (
 )
 from eventrules.language.time.windows import Hours
 from eventrules.planning.actions import PlanError
-from eventrules.planning.queries import HOME_SOURCE, NAMESPACES, GetObject
+from eventrules.planning.queries import NAMESPACE_SOURCE, NAMESPACES, GetObject
 from eventrules.planning.redaction import is_secret, masked
 from eventrules.planning.safeguards import SYSTEM_NAMESPACE, spares_system_namespace
 from eventrules.planning.scope import Scope
@@ -264,7 +264,7 @@ def home_of(scope: Scope) -> Located | None:
     if is_namespace(watched.resource):
         return watched
     resource = scope.facts.ask(NAMESPACES)
-    body = scope.facts.ask(GetObject(resource, "", watched.home, source=HOME_SOURCE))
+    body = scope.facts.ask(GetObject(resource, "", watched.home, source=NAMESPACE_SOURCE))
     return Located(resource, body) if body else None
 
 

@@ -32,13 +32,13 @@ from eventrules.planning.label import Record, fingerprint, label_key, occasion_o
 from eventrules.planning.queries import Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret
 from eventrules.planning.scope import Item, Scope, Subject
-from eventrules.planning.steps import BlindSteps, Step, StepKey, followed, steps_of
+from eventrules.planning.steps import Step, StepKey, UnobservableSteps, followed, steps_of
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.write_scope import confine_write
 
 
-class StandIns:
+class RedactedPlans:
     """For one firing: its targets as they would be, had no Secret data been there or got there."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ class Progress:
     in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
     messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
     repeats: Mapping[StepKey, Action] = field(default_factory=dict)  # Not to be sent again.
-    blind: BlindSteps | None = None  # As last planned. Only for a SYNC that follows.
+    unobservable: UnobservableSteps | None = None  # As last planned. Only for a SYNC that follows.
 
     @property
     def has_begun(self) -> bool:
@@ -126,8 +126,8 @@ class Progress:
         done = {(moved[index], item) for index, item in self.done if index in moved}
         doubts = {(moved[at], item): w for (at, item), w in self.in_doubt.items() if at in moved}
         sent = {(moved[at], item): m for (at, item), m in self.messages.items() if at in moved}
-        blind = self.blind if old == new else None
-        return Progress(self.label, in_place, done, doubts, sent, blind=blind)
+        unobservable = self.unobservable if old == new else None
+        return Progress(self.label, in_place, done, doubts, sent, unobservable=unobservable)
 
 
 class Firing:
@@ -146,7 +146,7 @@ class Firing:
         self._written: dict[str, Located] = {}
         self._removed: dict[str, str] = {}  # By uid, the kind of trigger that did it.
         self._dropped: set[str] = set()  # Keys of items that failed a second look.
-        self._stand_ins = StandIns()
+        self._redacted = RedactedPlans()
         self._steps: dict[StepKey, Step] = {}
         self._set_steps(() if record_only else self._list_steps(scope, progress.trigger))
 
@@ -203,8 +203,8 @@ class Firing:
                 self.drop(step)
                 return None
             scope = scope.with_item(item)
-        if (blind := self.progress.blind) and step.is_blind:
-            blind.note(step, scope)
+        if (unobservable := self.progress.unobservable) and step.is_unobservable:
+            unobservable.note(step, scope)
         if not all(truthy(scope.evaluate(when)) for when in step.trigger.when):
             return None
         target = self._target(step, scope)
@@ -231,13 +231,13 @@ class Firing:
         if action == self.progress.repeats.get(step.key):
             self.progress.messages[step.key] = action
             return None
-        return Planned(action, self._stand_ins.shown(action, step.kind, call), target)
+        return Planned(action, self._redacted.shown(action, step.kind, call), target)
 
     def complete(self, step: Step, planned: Planned, result: Object | None) -> None:
         """`result` is the written object as it is now."""
         self.skip(step)
         self.progress.done.add(step.key)
-        self._stand_ins.note(planned.target, planned.action, planned.shown)
+        self._redacted.note(planned.target, planned.action, planned.shown)
         if step.kind.outbound and self.subject.event is Event.SYNC:
             self.progress.messages[step.key] = planned.action
         write = planned.action.effect
@@ -331,7 +331,7 @@ class Firing:
         """`label_action`, with what may be shown of it."""
         if (action := self.label_action()) is None:
             return None
-        before = self._stand_ins.of(self.watched).object
+        before = self._redacted.of(self.watched).object
         shown = replace(action, before=before, after=with_metadata(before, self._record()))
         return Planned(action, shown, self.watched)
 
@@ -416,7 +416,7 @@ class Inspection:
         try:
             firing = self._firing = self._firing or Firing(self._scope, Progress(None))
             while step := firing.next_step(()):
-                if not (step.is_blind or self._is_idle(firing, step)):
+                if not (step.is_unobservable or self._is_idle(firing, step)):
                     return True
                 firing.skip(step)
         except EventrulesError:

@@ -80,7 +80,7 @@ Query = FindResource | FindKind | FindSchema | FindSubresources | GetObject | Li
 
 NAMESPACES = FindResource("namespaces")
 # A context entry's source is its name. These cannot be such names.
-HOME_SOURCE = "watch.namespaceSelector"
+NAMESPACE_SOURCE = "watch.namespaceSelector"
 
 
 def apply_source(trigger: int) -> str:

@@ -37,7 +37,7 @@ class Step:
         return KINDS[self.trigger.kind]
 
     @property
-    def is_blind(self) -> bool:
+    def is_unobservable(self) -> bool:
         """Whether no object that the engine reads shows if it has been done."""
         if self.trigger.kind == "apply":
             return not self.trigger.options.get("watch")
@@ -105,34 +105,43 @@ class Intent(NamedTuple):
 
 
 @dataclass(slots=True)
-class BlindSteps:
-    """The gist of each step whose effect no object shows, such as a message."""
+class UnobservableSteps:
+    """A digest of each step whose effect no object shows, such as a message."""
 
     at: datetime  # As for an Intent.
-    gists: dict[StepKey, str]
+    digests: dict[StepKey, str]
 
     def note(self, step: Step, scope: Scope) -> None:
         """The step is planned anew, perhaps on newer lookups. Raises Missing."""
-        if gist := _gist(step, scope, scope.at(self.at).with_item(scope.item)):
-            self.gists[step.key] = gist
+        if each_digest := _digest_of(step, scope, scope.at(self.at).with_item(scope.item)):
+            self.digests[step.key] = each_digest
         else:
-            self.gists.pop(step.key, None)
+            self.digests.pop(step.key, None)
 
-    def has_news_for(self, earlier: "BlindSteps") -> bool:
-        return not self.gists.items() <= earlier.gists.items()
+    def has_news_for(self, earlier: "UnobservableSteps") -> bool:
+        return not self.digests.items() <= earlier.digests.items()
 
 
 def intent_of(scope: Scope, label: str | None, at: datetime) -> Intent:
     """Raises Missing."""
-    return Intent(at, digest([label, [[*key, gist] for key, gist, _ in _gists(scope, at)]]))
+    return Intent(
+        at, digest([label, [[*key, each_digest] for key, each_digest, _ in _digests(scope, at)]])
+    )
 
 
-def blind_steps_of(scope: Scope, at: datetime) -> BlindSteps:
+def unobservable_steps(scope: Scope, at: datetime) -> UnobservableSteps:
     """Raises Missing."""
-    return BlindSteps(at, {key: gist for key, gist, is_blind in _gists(scope, at) if is_blind})
+    return UnobservableSteps(
+        at,
+        {
+            key: each_digest
+            for key, each_digest, is_unobservable in _digests(scope, at)
+            if is_unobservable
+        },
+    )
 
 
-def _gist(step: Step, now: Scope, then: Scope) -> str | None:
+def _digest_of(step: Step, now: Scope, then: Scope) -> str | None:
     """None for a step that is skipped. The real time decides that, but fills no template."""
     trigger = step.trigger
     try:
@@ -148,7 +157,7 @@ def _gist(step: Step, now: Scope, then: Scope) -> str | None:
         return _FAILS
 
 
-def _gists(now: Scope, at: datetime) -> Iterator[tuple[StepKey, str, bool]]:
+def _digests(now: Scope, at: datetime) -> Iterator[tuple[StepKey, str, bool]]:
     then = now.at(at)
     for index, trigger in enumerate(now.rule.triggers):
         try:
@@ -159,5 +168,5 @@ def _gists(now: Scope, at: datetime) -> Iterator[tuple[StepKey, str, bool]]:
             continue
         for step in steps:
             item = items[step.item.key] if step.item else None
-            if gist := _gist(step, now.with_item(item), then.with_item(item)):
-                yield step.key, gist, step.is_blind
+            if each_digest := _digest_of(step, now.with_item(item), then.with_item(item)):
+                yield step.key, each_digest, step.is_unobservable

@@ -19,7 +19,7 @@ from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.leases import Lease, LeaseRequests, Record
 from eventrules.log import Complaints, log
-from eventrules.service.lease_sync import Keeper, Tenant
+from eventrules.service.lease_sync import LeaseCallbacks, LeaseSync
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class Election:
         self._stopped = False
         self._campaign = anyio.CancelScope()
         self._complaints = Complaints()
-        self._keeper: Keeper  # Set while it runs.
+        self._sync: LeaseSync  # Set while it runs.
 
     @property
     def is_stuck(self) -> bool:
@@ -68,9 +68,9 @@ class Election:
         self._stopped = True
         self._campaign.cancel()
 
-    async def run(self, work: Callable[[], Awaitable[None]], tenant: Tenant) -> None:
+    async def run(self, work: Callable[[], Awaitable[None]], callbacks: LeaseCallbacks) -> None:
         """Calls `work` once in each term, until stopped. No trouble with the cluster ends it."""
-        self._keeper = Keeper(self._requests, self.identity, tenant)
+        self._sync = LeaseSync(self._requests, self.identity, callbacks)
         try:
             while not self._stopped:
                 with anyio.CancelScope() as self._campaign:
@@ -140,14 +140,14 @@ class Election:
     async def _claim(self) -> bool:
         if self._record.holder == self.identity and await self._hold():
             return True
-        self._observe(await self._keeper.read())
+        self._observe(await self._sync.read())
         return not self._is_taken() and await self._hold()
 
     async def _hold(self) -> bool:
         sent = anyio.current_time()
         self._may_hold = True
         record = self._record.held_by(self.identity, self._timings.duration)
-        written = await self._keeper.write(record, self._lease)
+        written = await self._sync.write(record, self._lease)
         if written:
             self._observe(written)
             self._ours_until = sent + self._timings.renew_within
@@ -174,11 +174,11 @@ class Election:
             try:
                 # Read first: a renewal that was cut short may have landed.
                 while True:
-                    lease = await self._keeper.read()
+                    lease = await self._sync.read()
                     record = lease.spec if lease else self._record  # Deleted, so it is put back.
                     if record.holder != self.identity:
                         return
-                    if await self._keeper.write(record.held_by("", 1), lease):
+                    if await self._sync.write(record.held_by("", 1), lease):
                         log(logging.INFO, "released the Lease", lease=self._requests)
                         return
             except ClusterError as error:

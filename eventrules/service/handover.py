@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from eventrules import __version__
 from eventrules.cluster.errors import short_line
-from eventrules.engine.checkpoints.format import Handover
+from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, State, report_loss
 from eventrules.language.rules.rule import Event
@@ -63,7 +63,7 @@ class Activity(Observer):
 _ERROR_LENGTH = 300
 
 
-class Succession:
+class Handover:
     """What one engine found when it took the Lease."""
 
     def __init__(self, found: SavedState | VoidState | None, activity: Activity) -> None:
@@ -75,8 +75,8 @@ class Succession:
             activity.inherit(name, rule.lost)
 
     @property
-    def inherited(self) -> dict[str, Handover]:
-        return {name: Handover(rule.replay, rule.used) for name, rule in self._rules.items()}
+    def inherited(self) -> dict[str, RuleProgress]:
+        return {name: RuleProgress(rule.replay, rule.used) for name, rule in self._rules.items()}
 
     def report(self, engine: Engine, observer: Observer) -> None:
         """Says what cannot be replayed, as the engine starts."""

@@ -20,7 +20,7 @@ from eventrules.service.lease_state import (
 _REFUSALS = (400, 403, 413, 422)
 
 
-class Tenant(Protocol):
+class LeaseCallbacks(Protocol):
     """The work that is done under the Lease."""
 
     def succeed(self, found: SavedState | VoidState | None) -> None:
@@ -31,13 +31,13 @@ class Tenant(Protocol):
     def save(self, leader: str, term: int) -> SavedState: ...
 
 
-class Keeper:
+class LeaseSync:
     """Stands between the election and its requests."""
 
-    def __init__(self, requests: LeaseRequests, identity: str, tenant: Tenant) -> None:
+    def __init__(self, requests: LeaseRequests, identity: str, callbacks: LeaseCallbacks) -> None:
         self._requests = requests
         self._identity = identity
-        self._tenant = tenant
+        self._callbacks = callbacks
         self._pauses: dict[str, str] = {}
         self._has_state = False  # The Lease had one when we last saw it whole.
         self._rival_had_state = False  # Since we last held it.
@@ -51,7 +51,7 @@ class Keeper:
     async def write(self, record: Record, over: Lease | None) -> Lease | None:
         """The state is that of `record`'s term. Trouble with it never fails the write."""
         self._look_for_predecessor(over)
-        self._tenant.obey(paused_rules(self._pauses))
+        self._callbacks.obey(paused_rules(self._pauses))
         annotations = {**(over.annotations if over else {}), **self._pauses}
         annotations.pop(STATE, None)
         try:
@@ -76,7 +76,7 @@ class Keeper:
         self._has_state |= STATE in annotations
         if lease and lease.spec.holder not in ("", self._identity):
             self._rival_had_state |= STATE in annotations
-            self._tenant.succeed(None)  # What it leaves is read when it has gone.
+            self._callbacks.succeed(None)  # What it leaves is read when it has gone.
 
     def _look_for_predecessor(self, lease: Lease | None) -> None:
         record = lease.spec if lease else Record()
@@ -91,11 +91,11 @@ class Keeper:
             found = VoidState("the saved state was deleted")
         is_own = isinstance(found, SavedState) and found.leader == self._identity
         if not is_own and (found or record.acquired):
-            self._tenant.succeed(found)
+            self._callbacks.succeed(found)
 
     def _state(self, record: Record) -> dict[str, str]:
         try:
-            return {STATE: encode_state(self._tenant.save(self._identity, record.transitions))}
+            return {STATE: encode_state(self._callbacks.save(self._identity, record.transitions))}
         except Exception as error:
             self._complain(f"internal error: {type(error).__name__}")
             return {}

@@ -12,10 +12,10 @@ from eventrules.cluster.client import Client
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers, RuleStatus, State
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.rule import Rule
 from eventrules.service.election import Election
-from eventrules.service.handover import Activity, Succession
+from eventrules.service.handover import Activity, Handover
 from eventrules.service.lease_state import SavedState, VoidState
 from eventrules.service.reload import Reloader
 
@@ -38,7 +38,7 @@ class Service:
         self.is_leading = False
         self._activity = Activity()
         self._observer = Observers([self._activity, observer]) if election else observer
-        self._succession = Succession(None, self._activity)
+        self._handover = Handover(None, self._activity)
         self._engine: Engine | None = None
         self._has_run = False  # This engine.
         self._has_started = False
@@ -80,11 +80,11 @@ class Service:
             return "the Lease was lost, but the work under it has not ended"
         return ""
 
-    # As the Lease's tenant.
+    # As the Lease's callbacks.
 
     def succeed(self, found: SavedState | VoidState | None) -> None:
         if not self.is_leading:  # Otherwise someone has merely edited the Lease.
-            self._succession = Succession(found, self._activity)
+            self._handover = Handover(found, self._activity)
             self._engine, self._has_run = None, False
 
     def obey(self, paused: frozenset[str]) -> None:
@@ -92,15 +92,15 @@ class Service:
 
     def save(self, leader: str, term: int) -> SavedState:
         engine, is_failing = self._current_engine(), self.reloader.is_failing
-        return self._succession.save(engine, leader, term, reload_failing=is_failing)
+        return self._handover.save(engine, leader, term, reload_failing=is_failing)
 
     def _current_engine(self) -> Engine:
         """It exists before it runs, so that the write that takes the Lease passes the state on."""
         if self._engine is None:
-            rules, inherited = self.reloader.rules, self._succession.inherited
+            rules, inherited = self.reloader.rules, self._handover.inherited
             self._engine = Engine(
                 ApiServer(self._client),
-                Outbound(),
+                HttpSender(),
                 rules,
                 self._settings,
                 self._observer,
@@ -116,7 +116,7 @@ class Service:
             engine.reopen()
             engine.set_rules(self.reloader.rules)
         elif self.election:
-            self._succession.report(engine, self._observer)
+            self._handover.report(engine, self._observer)
         self.is_leading = self._has_run = True
         try:
             await engine.run()

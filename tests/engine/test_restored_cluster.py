@@ -2,7 +2,7 @@
 
 import asyncio
 
-from eventrules.engine.checkpoints.format import Checkpoint, Handover, Mark
+from eventrules.engine.checkpoints.format import Checkpoint, Mark, RuleProgress
 from tests.support.engine_rules import rule
 from tests.support.model import NAMESPACE, Server, World, parse
 from tests.support.virtual_time import on_virtual_time
@@ -18,7 +18,7 @@ async def test_versions_from_before_the_restore_hide_no_later_change():
         [checkpoint] = world.engine.handover()["tell"].checkpoints
         own_write = Mark(f"{NAMESPACE}/a", server.objects["a"]["metadata"]["uid"], "1001")
         undone = Checkpoint(checkpoint.watch, {NAMESPACE: "1000"}, (own_write,))
-        await world.take_over({"tell": Handover((undone,))})
+        await world.take_over({"tell": RuleProgress((undone,))})
         await asyncio.sleep(1)
         await world.hand_over(meanwhile=lambda: server.change("a", {"data": {"value": "1"}}))
         await asyncio.sleep(1)

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from eventrules.language.rules.loader import parse_rules
-from eventrules.language.rules.rule import Limit, Retry
+from eventrules.language.rules.rule import Limit, RetryPolicy
 from eventrules.language.rules.schema import rule_schema
 from eventrules.planning.actions import FromEnv
 from eventrules.planning.matcher import Verdict
@@ -287,7 +287,11 @@ def share_settings(fire):
 @example
 def clear_evicted(fire):
     rule = RULES["clear-evicted"]
-    assert (rule.dry_run, rule.retry, rule.limit) == (True, Retry(10, 1, 300, 0), Limit(20, 60))
+    assert (rule.dry_run, rule.retry, rule.limit) == (
+        True,
+        RetryPolicy(10, 1, 300, 0),
+        Limit(20, 60),
+    )
     [write] = effects(fire(made("v1/Pod", status={"reason": "Evicted"})))
     assert write.method == "DELETE"
 

@@ -10,7 +10,7 @@ from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.lookups.reads import Lookups
 from eventrules.engine.observer import Observer
-from eventrules.engine.retry import patiently
+from eventrules.engine.retry import retry_reads
 from eventrules.engine.services import Settings
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Resource
@@ -52,7 +52,9 @@ class AdmissionPreview:
         """One for each resource, however often the rule lists it."""
         settings, matchers = self._settings, {}
         for part in rule.per_resource():
-            resource: Resource = await patiently()(self._api.discovery.resolve, part.watch.resource)
+            resource: Resource = await retry_reads()(
+                self._api.discovery.resolve, part.watch.resource
+            )
             matchers[str(resource)] = Matcher(part, resource, settings.started, settings.namespaces)
         return list(matchers.values())
 
@@ -72,7 +74,7 @@ class AdmissionPreview:
         listing = Listing(self._api.client, selection, DEFAULT_POLICY)
         while not listing.complete:
             page: list[Snapshot] = []
-            await patiently()(_read_page, listing, page)
+            await retry_reads()(_read_page, listing, page)
             for each in page:
                 if matcher.admits_name(each.namespace, each.name):
                     watched = Located(matcher.resource, each.body())
@@ -88,7 +90,7 @@ class AdmissionPreview:
                 return preview(matcher, Scope(rule, subject, facts, now))
             except Missing as missing:
                 query = missing.query
-            facts.add(query, await patiently()(self._lookups.answer, query, self._session))
+            facts.add(query, await retry_reads()(self._lookups.answer, query, self._session))
 
 
 async def _read_page(listing: Listing, page: list[Snapshot]) -> None:

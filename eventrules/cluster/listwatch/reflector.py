@@ -86,7 +86,7 @@ class WatchHealth:
 
 
 # How long a list may keep the event loop from fresh events and writes.
-TURN_SECONDS = 0.002
+YIELD_SECONDS = 0.002
 
 
 class Sink(Protocol):
@@ -113,11 +113,11 @@ class Sink(Protocol):
         """After `failing`: the list is complete, and no failure of the watch still stands."""
 
 
-async def follow(
+async def list_and_watch(
     client: Client, selection: Selection, sink: Sink, policy: WatchPolicy = DEFAULT_POLICY
 ) -> NoReturn:
     """Ends only with the sink's exception, or ApiError 404 if the resource is not served."""
-    await _Follower(client, selection, sink, policy).run()
+    await _Reflector(client, selection, sink, policy).run()
 
 
 async def list_once(
@@ -136,7 +136,7 @@ async def list_once(
     sink.list_finished()
 
 
-class _Follower:
+class _Reflector:
     """Only reads stand inside `except ClusterError`, so the sink's own errors pass through."""
 
     def __init__(
@@ -342,7 +342,7 @@ async def _hand_over(
     for snapshot in snapshots:
         if time.monotonic() >= turn_ends:
             await asyncio.sleep(0)
-            turn_ends = time.monotonic() + TURN_SECONDS
+            turn_ends = time.monotonic() + YIELD_SECONDS
         if (snapshot.namespace, snapshot.name) not in overtaken:
             sink.seen(snapshot, False)
     snapshots.clear()  # Or this page would still be held while the next arrives.

@@ -50,7 +50,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 Bucket = tuple[UnixTime, Count]
 
 
-class Handover(Struct, frozen=True):
+class RuleProgress(Struct, frozen=True):
     """Of one rule."""
 
     checkpoints: tuple[Checkpoint, ...] = ()  # One for each resource.

@@ -87,7 +87,7 @@ class Journal:
 
     # Cursors.
 
-    def follow(self, namespace: str, cursor: Cursor) -> None:
+    def set_cursor(self, namespace: str, cursor: Cursor) -> None:
         """A list is complete, so the rule has seen all that its watch has."""
         if cursor.version.isdecimal():  # Otherwise there is no telling what came first.
             self._cursors |= dict.fromkeys(self._within(namespace), cursor)

@@ -38,13 +38,13 @@ class Axis(NamedTuple):
         return namespace, snapshot.labels.get(self.label)
 
 
-class Question(NamedTuple):
+class IndexKey(NamedTuple):
     namespace: str  # Empty: all.
     labels: LabelSelector
     fields: FieldSelector
 
     @classmethod
-    def of(cls, query: GetObject | ListObjects) -> "Question":
+    def of(cls, query: GetObject | ListObjects) -> "IndexKey":
         if isinstance(query, GetObject):
             named = FieldSelector((FieldRequirement(_NAME, True, query.name),))
             return cls(query.namespace, LabelSelector(), named)
@@ -61,7 +61,7 @@ class Question(NamedTuple):
             )
         )
 
-    def place(self, known: "Question") -> tuple[Axis, Term]:
+    def place(self, known: "IndexKey") -> tuple[Axis, Term]:
         """Where all that it admits is filed. What is `known` to hold would tell nothing apart."""
         by_namespace = bool(self.namespace)
         fields = [n for n in self.fields.requirements if n.equal]
@@ -90,23 +90,23 @@ Key = tuple[str, str]  # Namespace and name.
 Asker = tuple[Callable[[str], None], str]  # What to call, and with which uid.
 
 
-class Mirror:
+class Cache:
     def __init__(self, coverage: Coverage) -> None:
         self.coverages = [coverage]
         self.resource = coverage.resource
         self.namespace = coverage.namespace
-        self._covered = Question(coverage.namespace, coverage.labels, coverage.fields)
+        self._covered = IndexKey(coverage.namespace, coverage.labels, coverage.fields)
         self._cursor = Cursor()  # That of the watch which last completed a list.
         self._objects: dict[Key, Snapshot] = {}
         self._unlisted: set[Key] = set()  # Held, but not yet shown by the list that is under way.
         self._ahead: dict[Key, str] = {}  # The versions of replies that the watch has yet to bring.
         self._departed: Recent[str, Snapshot] = Recent(_DEPARTED_NAMESPACES)
         self._indexes: dict[Axis, defaultdict[Term, set[Key]]] = {}
-        self._askers: dict[Axis, dict[Term, dict[Question, dict[Asker, None]]]] = {}
+        self._askers: dict[Axis, dict[Term, dict[IndexKey, dict[Asker, None]]]] = {}
         self._bodies: dict[Snapshot, Object] = {}
         self._idle_bodies: dict[Snapshot, Object] = {}  # Not asked for since the timer last rang.
         self._field_sets: dict[bytes, Map] = {}  # By their JSON.
-        self._answers: dict[Question, list[Object]] = {}
+        self._answers: dict[IndexKey, list[Object]] = {}
         self._forgetting: asyncio.TimerHandle | None = None
 
     @property
@@ -115,34 +115,34 @@ class Mirror:
 
     # Questions.
 
-    def answer(self, question: Question) -> list[Object]:
+    def answer(self, index_key: IndexKey) -> list[Object]:
         """Sorted by namespace and name, and shared by all who ask. Raises ClusterError."""
-        if question not in self._answers:
-            axis, term = question.place(self._covered)
+        if index_key not in self._answers:
+            axis, term = index_key.place(self._covered)
             filed = (self._objects[key] for key in sorted(self._index(axis).get(term, ())))
-            found = [self._body(each) for each in filed if question.admits(each, self._body)]
-            self._answers[question] = found
+            found = [self._body(each) for each in filed if index_key.admits(each, self._body)]
+            self._answers[index_key] = found
         self._forget_later()
-        return self._answers[question]
+        return self._answers[index_key]
 
     def departed(self, name: str) -> Object | None:
         """A deleted Namespace. The deletion of what was in it may be dealt with later."""
         snapshot = self._departed.get(name)
         return snapshot.body() if snapshot else None
 
-    def subscribe(self, question: Question, asker: Asker) -> None:
+    def subscribe(self, index_key: IndexKey, asker: Asker) -> None:
         """The asker is called once, at the next change to the answer."""
-        axis, term = question.place(self._covered)
-        by_question = self._askers.setdefault(axis, {}).setdefault(term, {})
-        by_question.setdefault(question, {})[asker] = None
+        axis, term = index_key.place(self._covered)
+        by_index_key = self._askers.setdefault(axis, {}).setdefault(term, {})
+        by_index_key.setdefault(index_key, {})[asker] = None
 
-    def unsubscribe(self, question: Question, asker: Asker) -> None:
-        axis, term = question.place(self._covered)
-        askers = self._askers.get(axis, {}).get(term, {}).get(question)
+    def unsubscribe(self, index_key: IndexKey, asker: Asker) -> None:
+        axis, term = index_key.place(self._covered)
+        askers = self._askers.get(axis, {}).get(term, {}).get(index_key)
         if askers is not None:
             askers.pop(asker, None)
             if not askers:
-                self._pop_askers(axis, term, question)
+                self._pop_askers(axis, term, index_key)
 
     # News.
 
@@ -210,18 +210,18 @@ class Mirror:
                 del index[term]
 
     def _tell_askers(self, changed: Snapshot) -> None:
-        for place in list(self._questions_about(changed)):
+        for place in list(self._index_keys_of(changed)):
             for wake, uid in self._pop_askers(*place):
                 wake(uid)
 
-    def _questions_about(self, snapshot: Snapshot) -> Iterator[tuple[Axis, Term, Question]]:
+    def _index_keys_of(self, snapshot: Snapshot) -> Iterator[tuple[Axis, Term, IndexKey]]:
         for axis, by_term in self._askers.items():
-            for question in by_term.get(term := _term(axis, snapshot), ()):
-                if _admits(question, snapshot):
-                    yield axis, term, question
+            for index_key in by_term.get(term := _term(axis, snapshot), ()):
+                if _admits(index_key, snapshot):
+                    yield axis, term, index_key
 
-    def _pop_askers(self, axis: Axis, term: Term, question: Question) -> dict[Asker, None]:
-        askers = self._askers[axis][term].pop(question)
+    def _pop_askers(self, axis: Axis, term: Term, index_key: IndexKey) -> dict[Asker, None]:
+        askers = self._askers[axis][term].pop(index_key)
         if not self._askers[axis][term]:
             del self._askers[axis][term]
         if not self._askers[axis]:
@@ -270,24 +270,24 @@ class Mirror:
             self._forget_later()
 
 
-class Mirrors:
+class Caches:
     """One for each coverage, for as long as a rule or a watch refers to it."""
 
     def __init__(self) -> None:
-        self._by_coverage: WeakValueDictionary[Coverage, Mirror] = WeakValueDictionary()
+        self._by_coverage: WeakValueDictionary[Coverage, Cache] = WeakValueDictionary()
 
-    def of(self, coverage: Coverage) -> Mirror:
-        return self._by_coverage.setdefault(coverage, Mirror(coverage))
+    def of(self, coverage: Coverage) -> Cache:
+        return self._by_coverage.setdefault(coverage, Cache(coverage))
 
     def offer(self, written: Snapshot) -> None:
         if self._by_coverage:  # Each write comes here.
-            for mirror in self._by_coverage.values():
-                if mirror.resource == written.resource:
-                    mirror.offer(written)
+            for cache in self._by_coverage.values():
+                if cache.resource == written.resource:
+                    cache.offer(written)
 
 
-def _admits(question: Question, snapshot: Snapshot) -> bool:
-    return question.admits(snapshot, _readable)
+def _admits(index_key: IndexKey, snapshot: Snapshot) -> bool:
+    return index_key.admits(snapshot, _readable)
 
 
 def _term(axis: Axis, snapshot: Snapshot) -> Term:

@@ -1,25 +1,25 @@
-"""One rule's watched lookups: the mirrors that answer them, and which object has asked what."""
+"""One rule's watched lookups: the caches that answer them, and which object has asked what."""
 
 from collections.abc import Callable, Mapping
 
 from eventrules.analysis.sources import LookupSource, sources_of
 from eventrules.analysis.uses import Reference
-from eventrules.engine.lookups.cache import Mirror, Mirrors, Question
+from eventrules.engine.lookups.cache import Cache, Caches, IndexKey
 from eventrules.kube.objects import Resource
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due
 from eventrules.planning.matcher import Matcher
-from eventrules.planning.queries import HOME_SOURCE, Facts, GetObject, ListObjects, Query
+from eventrules.planning.queries import NAMESPACE_SOURCE, Facts, GetObject, ListObjects, Query
 
 
-class Following:
+class Subscriptions:
     def __init__(self, wake: Callable[[str], None]) -> None:
-        self.mirrors: list[Mirror] = []
-        self.resources: dict[Query, Resource] = {}  # As the mirrors have them.
+        self.caches: list[Cache] = []
+        self.resources: dict[Query, Resource] = {}  # As the caches have them.
         self._wake = wake
         self._sources: list[LookupSource] = []
-        self._by_source: dict[str, dict[str, Mirror]] = {}  # And then by namespace.
-        self._asked: dict[str, set[tuple[Mirror, Question]]] = {}  # By uid.
+        self._by_source: dict[str, dict[str, Cache]] = {}  # And then by namespace.
+        self._asked: dict[str, set[tuple[Cache, IndexKey]]] = {}  # By uid.
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._asked
@@ -32,7 +32,7 @@ class Following:
     def is_ready(self) -> bool:
         """Whether every answer would be up to date. Until then the rule decides nothing."""
         return not self._sources or (
-            bool(self._by_source) and all(mirror.is_current for mirror in self.mirrors)
+            bool(self._by_source) and all(cache.is_current for cache in self.caches)
         )
 
     def adapt(self, matcher: Matcher) -> None:
@@ -41,51 +41,51 @@ class Following:
             self._sources = sources
             self.unbind()
 
-    def bind(self, resources: Mapping[Reference, Resource], mirrors: Mirrors) -> None:
+    def bind(self, resources: Mapping[Reference, Resource], caches: Caches) -> None:
         self._by_source = {
             source.name: {
-                coverage.namespace: mirrors.of(coverage)
+                coverage.namespace: caches.of(coverage)
                 for coverage in source.coverages(resources[source.reference])
             }
             for source in self._sources
         }
-        each = (mirror for places in self._by_source.values() for mirror in places.values())
-        self.mirrors, self.resources = list(dict.fromkeys(each)), dict(resources.items())
-        for uid in list(self._asked):  # Other mirrors gave their answers.
+        each = (cache for places in self._by_source.values() for cache in places.values())
+        self.caches, self.resources = list(dict.fromkeys(each)), dict(resources.items())
+        for uid in list(self._asked):  # Other caches gave their answers.
             self._wake(uid)
 
     def unbind(self) -> None:
-        self._by_source, self.mirrors, self.resources = {}, [], {}
+        self._by_source, self.caches, self.resources = {}, [], {}
 
-    def mirror_for(self, query: GetObject | ListObjects) -> Mirror | None:
+    def cache_for(self, query: GetObject | ListObjects) -> Cache | None:
         places = self._by_source.get(query.source, {})
-        mirror = places.get("") or places.get(query.namespace)
-        return mirror if mirror and mirror.resource == query.resource else None
+        cache = places.get("") or places.get(query.namespace)
+        return cache if cache and cache.resource == query.resource else None
 
-    def subscribe(self, uid: str, mirror: Mirror, question: Question) -> None:
-        self._asked.setdefault(uid, set()).add((mirror, question))
-        mirror.subscribe(question, (self._wake, uid))
+    def subscribe(self, uid: str, cache: Cache, index_key: IndexKey) -> None:
+        self._asked.setdefault(uid, set()).add((cache, index_key))
+        cache.subscribe(index_key, (self._wake, uid))
 
     def unsubscribe(self, uid: str) -> None:
-        for mirror, question in self._asked.pop(uid, ()):
-            mirror.unsubscribe(question, (self._wake, uid))
+        for cache, index_key in self._asked.pop(uid, ()):
+            cache.unsubscribe(index_key, (self._wake, uid))
 
 
 class WatchedLookups:
-    """Answers one task's questions from the mirrors, and has its object woken by their changes."""
+    """Answers one task's questions from the caches, and has its object woken by their changes."""
 
-    __slots__ = ("_following", "_has_answered", "_is_bypassed", "_state")
+    __slots__ = ("_has_answered", "_is_bypassed", "_state", "_subscriptions")
 
-    def __init__(self, following: Following, state: ObjectState) -> None:
-        self._following = following
+    def __init__(self, subscriptions: Subscriptions, state: ObjectState) -> None:
+        self._subscriptions = subscriptions
         self._state = state
         self._is_bypassed = False
         self._has_answered = False
 
     @property
     def are_in_use(self) -> bool:
-        """Whether the attempt rests, or may yet rest, on a mirror."""
-        return self._has_answered or (bool(self._following.mirrors) and not self._is_bypassed)
+        """Whether the attempt rests, or may yet rest, on a cache."""
+        return self._has_answered or (bool(self._subscriptions.caches) and not self._is_bypassed)
 
     def bypass(self) -> None:
         """From now on the server is asked."""
@@ -95,30 +95,31 @@ class WatchedLookups:
         """`due` is its first event. What the rule will ask again need not be kept."""
         self._has_answered = False
         if not (due.event.is_change or self._state.is_midway(due.event)):
-            self._following.unsubscribe(self._state.uid)
+            self._subscriptions.unsubscribe(self._state.uid)
 
     def answer(self, query: Query, facts: Facts) -> bool:
         """Returns whether it has added the answer. Raises ClusterError."""
-        if resource := self._following.resources.get(query):  # Discovery may prefer another by now.
+        # Discovery may prefer another version by now.
+        if resource := self._subscriptions.resources.get(query):
             facts.add(query, resource)
             return True
         if not isinstance(query, GetObject | ListObjects):
             return False
-        if (mirror := self._following.mirror_for(query)) is None:
+        if (cache := self._subscriptions.cache_for(query)) is None:
             return False
-        question = Question.of(query)
+        index_key = IndexKey.of(query)
         if self._state.fires_on_match and self._state.is_present:
-            self._following.subscribe(self._state.uid, mirror, question)
-        if query.source == HOME_SOURCE and isinstance(query, GetObject):
-            found = mirror.answer(question)
-            if not found and self._state.is_gone and (last := mirror.departed(query.name)):
+            self._subscriptions.subscribe(self._state.uid, cache, index_key)
+        if query.source == NAMESPACE_SOURCE and isinstance(query, GetObject):
+            found = cache.answer(index_key)
+            if not found and self._state.is_gone and (last := cache.departed(query.name)):
                 facts.add(query, last)
                 return True
-            if not found:  # An object's Namespace exists, so the mirror is behind.
+            if not found:  # An object's Namespace exists, so the cache is behind.
                 return False
         if self._is_bypassed:
             return False
-        found = mirror.answer(question)
+        found = cache.answer(index_key)
         facts.add(query, found if isinstance(query, ListObjects) else next(iter(found), None))
         self._has_answered = True
         return True

@@ -9,7 +9,7 @@ from eventrules.kube.objects import Located
 from eventrules.planning.actions import ApiWrite
 
 
-class Writer:
+class ApiWriter:
     def __init__(self, api: ApiServer) -> None:
         self._api = api
 

@@ -21,7 +21,7 @@ MAX_REPLY_BYTES = 64 * 1024
 _PASSING_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
-class Outbound:
+class HttpSender:
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
 

@@ -1,4 +1,4 @@
-"""Rules that write to one object take turns, and each learns the version that the last one left."""
+"""Rules write to one object one at a time, and each learns the version that the last one left."""
 
 import asyncio
 from collections import OrderedDict
@@ -7,8 +7,8 @@ from typing import NamedTuple
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.clock import Clock
 
-# A request that hangs loses its turn. The next writer then risks no more than a conflict.
-LONGEST_TURN = 2.0
+# A request that hangs loses its lock. The next writer then risks no more than a conflict.
+LONGEST_HOLD = 2.0
 # A reply is needed only until the watch has brought the same version.
 _KEEP_SECONDS = 5.0
 _KEEP_BYTES = 2 * 1024 * 1024
@@ -20,15 +20,15 @@ class _Written(NamedTuple):
     at: float
 
 
-class Turns:
+class ObjectLocks:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._last_in_line: dict[str, Turn] = {}  # By uid.
+        self._last_in_line: dict[str, ObjectLock] = {}  # By uid.
         self._written: OrderedDict[str, _Written] = OrderedDict()
         self._bytes = 0
 
-    def ticket(self) -> "Turn":
-        return Turn(self._last_in_line)
+    def new_lock(self) -> "ObjectLock":
+        return ObjectLock(self._last_in_line)
 
     def last_written(self, uid: str) -> Snapshot | None:
         written = self._written.get(uid)
@@ -51,12 +51,12 @@ class Turns:
         self._bytes = 0
 
 
-class Turn:
+class ObjectLock:
     """One task's place in the line for an object. With nobody else there, it costs no timer."""
 
     __slots__ = ("_began", "_behind", "_last_in_line", "_timer", "_uid")
 
-    def __init__(self, last_in_line: dict[str, "Turn"]) -> None:
+    def __init__(self, last_in_line: dict[str, "ObjectLock"]) -> None:
         self._last_in_line = last_in_line
         self._uid: str | None = None
         self._began: float | None = None  # None while it waits.
@@ -86,4 +86,4 @@ class Turn:
 
     def _set_timer(self) -> None:
         if self._behind and self._began is not None:
-            self._timer = asyncio.get_running_loop().call_at(self._began + LONGEST_TURN, self.close)
+            self._timer = asyncio.get_running_loop().call_at(self._began + LONGEST_HOLD, self.close)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from eventrules.engine.clock import Clock
 from eventrules.engine.errors import Failure
-from eventrules.engine.writes.api import Writer
+from eventrules.engine.writes.api import ApiWriter
 from eventrules.kube.objects import Located
 from eventrules.log import Complaints
 from eventrules.planning.actions import Notice, is_event, record_event
@@ -16,8 +16,8 @@ _RENEWALS_PER_SECOND = 5
 _EVENT_SECONDS = 5.0
 
 
-class Reporter:
-    def __init__(self, writer: Writer, clock: Clock, renewal_seconds: float) -> None:
+class EventRecorder:
+    def __init__(self, writer: ApiWriter, clock: Clock, renewal_seconds: float) -> None:
         self.renewal_seconds = renewal_seconds
         self._writer = writer
         self.clock = clock
@@ -56,10 +56,10 @@ class _Problem:
 class Problems:
     """The failures and refusals that stand for one rule and one object, by what they concern."""
 
-    __slots__ = ("_earlier", "_is_booked", "_reporter", "_rule", "_standing", "_tries", "renew_at")
+    __slots__ = ("_earlier", "_is_booked", "_recorder", "_rule", "_standing", "_tries", "renew_at")
 
-    def __init__(self, reporter: Reporter | None, rule: str) -> None:
-        self._reporter = reporter  # None in a dry run.
+    def __init__(self, recorder: EventRecorder | None, rule: str) -> None:
+        self._recorder = recorder  # None in a dry run.
         self._rule = rule
         self._standing: dict[Hashable, _Problem] = {}
         self._earlier: dict[Hashable, _Problem] = {}  # Standing until they fail to come again.
@@ -84,10 +84,10 @@ class Problems:
         if problem is None or problem.message != message:
             problem = _Problem(about, reason, message, is_recorded=not is_news)
         self._standing[key] = problem
-        if self._reporter and self.renew_at == math.inf:
-            self.renew_at = self._reporter.clock.monotonic() + self._reporter.renewal_seconds
-        if self._reporter and not problem.is_recorded:
-            problem.is_recorded = await self._reporter.warn(about, self._rule, reason, message)
+        if self._recorder and self.renew_at == math.inf:
+            self.renew_at = self._recorder.clock.monotonic() + self._recorder.renewal_seconds
+        if self._recorder and not problem.is_recorded:
+            problem.is_recorded = await self._recorder.warn(about, self._rule, reason, message)
 
     def count_try(self, key: Hashable) -> int:
         self._tries[key] = self._tries.get(key, 0) + 1
@@ -106,13 +106,13 @@ class Problems:
 
     async def renew(self) -> None:
         """At `renew_at`. The first call books a time, and the call at that time renews."""
-        reporter = self._reporter
+        recorder = self._recorder
         self._is_booked = bool(self._standing) and not self._is_booked
-        if reporter is None or not self._standing:
+        if recorder is None or not self._standing:
             self.renew_at = math.inf
         elif self._is_booked:
-            self.renew_at = reporter.book_renewal(len(self._standing))
+            self.renew_at = recorder.book_renewal(len(self._standing))
         else:
             for each in list(self._standing.values()):
-                await reporter.warn(each.about, self._rule, each.reason, each.message)
-            self.renew_at = reporter.clock.monotonic() + reporter.renewal_seconds
+                await recorder.warn(each.about, self._rule, each.reason, each.message)
+            self.renew_at = recorder.clock.monotonic() + recorder.renewal_seconds

@@ -158,7 +158,7 @@ class Trigger:
 
 
 @dataclass(frozen=True, slots=True)
-class Retry:
+class RetryPolicy:
     attempts: int = 5
     delay: float = 0.2
     max_delay: float = 30.0
@@ -190,7 +190,7 @@ class Rule:
     label: bool = True
     context: Mapping[str, Lookup | Template] = field(default_factory=dict)
     checks: tuple[Check, ...] = ()
-    retry: Retry = Retry()
+    retry: RetryPolicy = RetryPolicy()
     limit: Limit | None = None
     debounce: float | None = None
     # Of the data that the rule was read from. Comments, layout and the order of keys do not count.

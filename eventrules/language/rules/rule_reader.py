@@ -16,7 +16,7 @@ from eventrules.language.rules.rule import (
     Limit,
     Lookup,
     OlderThan,
-    Retry,
+    RetryPolicy,
     Rule,
     Watch,
 )
@@ -169,8 +169,8 @@ def _read_check(node: Node, scope: VisibleNames) -> Check | None:
     return None if that is None or message is None else Check(that, message)
 
 
-def _read_retry(node: Node) -> Retry:
-    default = Retry()
+def _read_retry(node: Node) -> RetryPolicy:
+    default = RetryPolicy()
     delay, longest = read_period(node["delay"]), read_period(node["maxDelay"])
     if delay and longest and delay > longest:
         node["maxDelay"].fail("`maxDelay` is shorter than `delay`", "raise it, or lower `delay`")
@@ -178,7 +178,7 @@ def _read_retry(node: Node) -> Retry:
     delay = delay or min(default.delay, longest or default.delay)
     longest = longest or max(default.max_delay, delay)
     patience = 0.0 if node["attempts"].given else default.patience
-    return Retry(node["attempts"].get(default.attempts), delay, longest, patience)
+    return RetryPolicy(node["attempts"].get(default.attempts), delay, longest, patience)
 
 
 def _read_limit(node: Node, scope: VisibleNames) -> Limit | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from eventrules.language.values import equal
 from eventrules.language.yaml.writer import dump_yaml
-from eventrules.offline.cases.happenings import Happening
+from eventrules.offline.cases.actual import ActualAction
 from eventrules.offline.cases.shape import NOTHING, OUTCOMES
 from eventrules.planning.redaction import REDACTED
 
@@ -17,7 +17,7 @@ Entry = dict[str, Any]
 
 
 def differences(
-    expected: Sequence[Entry], actual: Sequence[Happening], *, involves_secrets: bool
+    expected: Sequence[Entry], actual: Sequence[ActualAction], *, involves_secrets: bool
 ) -> list[str]:
     """The lines of a diff, with `-` for what was expected. Empty when the case holds."""
     entries = [_normal(entry) for entry in expected]
@@ -25,11 +25,11 @@ def differences(
         return []
     pairs = _paired(entries, actual)
     wanted = [_masked(entry, None, involves_secrets) for entry in entries]
-    got = [_summary(happening) for happening in actual]
+    got = [_summary(action) for action in actual]
     for entry_index, index in pairs.items():
-        entry, happening = entries[entry_index], actual[index]
-        wanted[entry_index] = _masked(entry, happening, involves_secrets)
-        got[index] = _counterpart(entry, happening)
+        entry, action = entries[entry_index], actual[index]
+        wanted[entry_index] = _masked(entry, action, involves_secrets)
+        got[index] = _counterpart(entry, action)
     return _diff(dump_yaml(wanted or NOTHING), dump_yaml(got or NOTHING))
 
 
@@ -62,44 +62,44 @@ def _normal(entry: Entry) -> Entry:
     return normal
 
 
-def _real(entry: Entry, happening: Happening) -> Entry:
+def _real(entry: Entry, action: ActualAction) -> Entry:
     """A message that contains the expected text counts as that text."""
-    key = happening.key
-    if key in _MESSAGES and key in entry and entry[key] in happening.real[key]:
-        return happening.real | {key: entry[key]}
-    return happening.real
+    key = action.key
+    if key in _MESSAGES and key in entry and entry[key] in action.real[key]:
+        return action.real | {key: entry[key]}
+    return action.real
 
 
-def _holds(entry: Entry, happening: Happening) -> bool:
-    on_target = "target" in entry or happening.usual_target
-    return on_target and _key(entry) == happening.key and includes(_real(entry, happening), entry)
+def _holds(entry: Entry, action: ActualAction) -> bool:
+    on_target = "target" in entry or action.usual_target
+    return on_target and _key(entry) == action.key and includes(_real(entry, action), entry)
 
 
-def _paired(entries: Sequence[Entry], actual: Sequence[Happening]) -> dict[int, int]:
-    """Which happening each entry seems to mean: one that fits, or else one of its kind."""
+def _paired(entries: Sequence[Entry], actual: Sequence[ActualAction]) -> dict[int, int]:
+    """Which action each entry seems to mean: one that fits, or else one of its kind."""
     pairs: dict[int, int] = {}
     free = dict(enumerate(actual))
-    for fits in (_holds, lambda entry, happening: _key(entry) == happening.key):
+    for fits in (_holds, lambda entry, action: _key(entry) == action.key):
         for number, entry in enumerate(entries):
-            found = (index for index, happening in free.items() if fits(entry, happening))
+            found = (index for index, action in free.items() if fits(entry, action))
             if number not in pairs and (index := next(found, None)) is not None:
                 pairs[number] = index
                 del free[index]
     return pairs
 
 
-def _summary(happening: Happening) -> Entry:
-    entry = {happening.key: happening.gist}
-    if not happening.usual_target:
-        entry["target"] = happening.shown["target"]
-    return entry | {"rule": happening.shown["rule"]}
+def _summary(action: ActualAction) -> Entry:
+    entry = {action.key: action.gist}
+    if not action.usual_target:
+        entry["target"] = action.shown["target"]
+    return entry | {"rule": action.shown["rule"]}
 
 
-def _counterpart(entry: Entry, happening: Happening) -> Entry:
-    real = _real(entry, happening)
-    shown = real if happening.key in _MESSAGES else happening.shown
+def _counterpart(entry: Entry, action: ActualAction) -> Entry:
+    real = _real(entry, action)
+    shown = real if action.key in _MESSAGES else action.shown
     got: Entry = _picked(entry, real, shown)
-    if "target" not in entry and not happening.usual_target:
+    if "target" not in entry and not action.usual_target:
         got["target"] = shown["target"]
     return got
 
@@ -124,10 +124,10 @@ def _picked(wanted: Any, real: Any, shown: Any) -> Any:
     return wanted if real is None and includes(None, wanted) else shown
 
 
-def _masked(entry: Entry, happening: Happening | None, involves_secrets: bool) -> Entry:
+def _masked(entry: Entry, action: ActualAction | None, involves_secrets: bool) -> Entry:
     """What a case expects can give Secret data away as surely as what happened."""
-    real = _real(entry, happening) if happening else {}
-    shown = real if not happening or happening.key in _MESSAGES else happening.shown
+    real = _real(entry, action) if action else {}
+    shown = real if not action or action.key in _MESSAGES else action.shown
     key = _key(entry)
     value, real_value, shown_value = entry[key], real.get(key), shown.get(key)
     if involves_secrets and key != "unchanged":

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import printable
 from eventrules.language.time.formats import format_timestamp
+from eventrules.offline.cases.actual import ActualAction, actual_actions
 from eventrules.offline.cases.case import TRIED_EVENTS, Case, Trial
 from eventrules.offline.cases.comparison import differences
-from eventrules.offline.cases.happenings import Happening, happenings
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview
 
@@ -20,12 +20,12 @@ class CaseResult:
 
 
 def play(case: Case) -> CaseResult:
-    actual: list[Happening] = []
+    actual: list[ActualAction] = []
     silences: list[str] = []
     for trial in case.trials:
         history = _lead_up_to(case, trial)
         previews = list(history.play(TRIED_EVENTS[case.event]).values())
-        done = [each for one in previews for each in happenings(one, case.watched.ref)]
+        done = [each for one in previews for each in actual_actions(one, case.watched.ref)]
         actual += done
         if not done:
             reason = _why_not(case, trial, history, previews)

@@ -20,7 +20,7 @@ from eventrules.planning.events.update import UpdateMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
 from eventrules.planning.firing import Firing, Progress
 from eventrules.planning.matcher import Matcher
-from eventrules.planning.steps import BlindSteps
+from eventrules.planning.steps import UnobservableSteps
 
 _MAX_REPORTS = 100
 
@@ -290,9 +290,9 @@ class ObjectState:
         return self._memory(event).debounce
 
     @property
-    def last_blind_steps(self) -> BlindSteps | None:
+    def last_unobservable(self) -> UnobservableSteps | None:
         """Of a SYNC that still matches."""
-        return self._sync.blind_steps if self._sync else None
+        return self._sync.unobservable if self._sync else None
 
     def has_reported(self, text: str) -> bool:
         return self._reports is not None and text in self._reports
@@ -358,10 +358,10 @@ class ObjectState:
     def waits(self, due: Due, debounce: Debounce | None) -> None:
         self._memory(due.event).waits(debounce)
 
-    def rechecked(self, blind_steps: BlindSteps) -> None:
+    def rechecked(self, unobservable: UnobservableSteps) -> None:
         """A SYNC has found that a lookup's change makes no difference."""
         if self._sync:
-            self._sync.rechecked(blind_steps)
+            self._sync.rechecked(unobservable)
 
     def fires(self, due: Due) -> None:
         """A message about a change goes out whatever the next change is."""
@@ -422,7 +422,7 @@ class ObjectState:
         """Whatever was wrong has passed, and is news if it comes again."""
         self._reports = None
 
-    def release_bodies(self, *, could_match: bool = True, is_following: bool = False) -> None:
+    def release_bodies(self, *, could_match: bool = True, is_subscribed: bool = False) -> None:
         """Nothing is due. Lets go of every body that no later event, timer or lookup will need."""
         latest = self.latest if self.is_present else None
         update = None if self._awaits_list else self._update
@@ -433,9 +433,9 @@ class ObjectState:
         if latest is None or not could_match:
             self._reports = self._removal = None
         self._dismissed = None
-        if is_following and latest and self._add:
+        if is_subscribed and latest and self._add:
             self._add.overlook(latest)  # Its deletion is no reason to look at it again.
-        if self.wake_at is None and not is_following:
+        if self.wake_at is None and not is_subscribed:
             self.latest = None
 
     def _bind(self, matcher: Matcher) -> None:

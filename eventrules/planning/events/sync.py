@@ -10,11 +10,11 @@ from eventrules.planning.actions import Action
 from eventrules.planning.events.memory import EventMemory, next_look
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing, Progress, StepKey
-from eventrules.planning.steps import BlindSteps
+from eventrules.planning.steps import UnobservableSteps
 
 
 class SyncMemory(EventMemory):
-    __slots__ = ("_needs_recheck", "_synced", "_unrecorded", "blind_steps")
+    __slots__ = ("_needs_recheck", "_synced", "_unrecorded", "unobservable")
     event = Event.SYNC
 
     def __init__(self) -> None:
@@ -22,7 +22,8 @@ class SyncMemory(EventMemory):
         self._synced: str | None = None  # The fingerprint of the version last dealt with.
         self._unrecorded: dict[StepKey, Action] | None = None
         self._needs_recheck = False
-        self.blind_steps: BlindSteps | None = None  # Of the last firing, while that still stands.
+        # Of the last firing, while that still stands.
+        self.unobservable: UnobservableSteps | None = None
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
         if self.wake_at is not None and self.wake_at <= now:
@@ -47,23 +48,23 @@ class SyncMemory(EventMemory):
             self._unrecorded = {**(self._unrecorded or {}), **self._unfinished.progress.messages}
             self._unfinished = None
 
-    def rechecked(self, blind_steps: BlindSteps) -> None:
+    def rechecked(self, unobservable: UnobservableSteps) -> None:
         """It need not fire. The next resync stays when it was."""
-        self.blind_steps, self.debounce, self._needs_recheck = blind_steps, None, False
+        self.unobservable, self.debounce, self._needs_recheck = unobservable, None, False
 
     def finished(self, firing: Firing) -> None:
-        self._unrecorded, self.blind_steps = None, firing.progress.blind
+        self._unrecorded, self.unobservable = None, firing.progress.unobservable
 
     def met_deletion(self, firing: Firing) -> None:
         """No patch could record its messages, so the object's next version would repeat them."""
         self._unrecorded = firing.progress.messages
 
     def matched(self, due: Due) -> None:
-        self._synced = self.blind_steps = None  # Half a firing leaves no version in sync.
+        self._synced = self.unobservable = None  # Half a firing leaves no version in sync.
 
     def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         self.ended(due.version, rule, now)
-        self.wake_at, self._unrecorded, self.blind_steps = until or self.wake_at, None, None
+        self.wake_at, self._unrecorded, self.unobservable = until or self.wake_at, None, None
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
         super().failed(due, rule, now)
@@ -78,11 +79,11 @@ class SyncMemory(EventMemory):
         self._synced = self._synced and fingerprint_of(version)
 
     def start_afresh(self) -> None:
-        self._synced = self.wake_at = self.blind_steps = None
+        self._synced = self.wake_at = self.unobservable = None
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         self.debounce = None
         if latest is None or not could_match:
-            self._synced = self.wake_at = self._unfinished = self.blind_steps = None
+            self._synced = self.wake_at = self._unfinished = self.unobservable = None
         if not could_match:
             self._unrecorded = None

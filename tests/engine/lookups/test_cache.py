@@ -1,33 +1,33 @@
-"""What a mirror keeps decoded, which is most of the memory of a watched list."""
+"""What a cache keeps decoded, which is most of the memory of a watched list."""
 
 import asyncio
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.lookups.cache import Mirror, Question
+from eventrules.engine.lookups.cache import Cache, IndexKey
 from eventrules.kube.objects import Resource
 from eventrules.planning.queries import Coverage, ListObjects
 from tests.support.virtual_time import on_virtual_time
 
 PODS = Resource("", "v1", "Pod", "pods", True)
-EVERY_POD = Question.of(ListObjects(PODS, ""))
+EVERY_POD = IndexKey.of(ListObjects(PODS, ""))
 
 
 def mirror_of(*metadata):
-    mirror = Mirror(Coverage(PODS))
+    cache = Cache(Coverage(PODS))
     for each in metadata:
-        mirror.seen(Snapshot.of_body({"metadata": each}, PODS))
-    return mirror
+        cache.seen(Snapshot.of_body({"metadata": each}, PODS))
+    return cache
 
 
 @on_virtual_time
 async def test_an_object_stays_decoded_for_as_long_as_it_is_asked_for():
-    mirror = mirror_of({"name": "a"})
-    [first] = mirror.answer(EVERY_POD)
+    cache = mirror_of({"name": "a"})
+    [first] = cache.answer(EVERY_POD)
     for _ in range(20):
         await asyncio.sleep(3)
-        assert mirror.answer(EVERY_POD)[0] is first
+        assert cache.answer(EVERY_POD)[0] is first
     await asyncio.sleep(11)
-    [later] = mirror.answer(EVERY_POD)
+    [later] = cache.answer(EVERY_POD)
     assert later == first
     assert later is not first
 

@@ -9,7 +9,7 @@ from yarl import URL
 
 from eventrules.cluster.http.tls import proxy_failure
 from eventrules.engine.errors import Failure
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.planning.actions import HttpCall
 from tests.support.forward_proxy import ForwardProxy, set_proxy_variables
 
@@ -17,7 +17,7 @@ PROXY = "http://127.0.0.1:3128"
 
 
 async def send(url, timeout=60):
-    outbound = Outbound()
+    outbound = HttpSender()
     try:
         await outbound.send(HttpCall("POST", url, {"X-Key": "s3cret"}, b"{}", timeout))
     finally:

@@ -6,7 +6,7 @@ import pytest
 
 from eventrules.language.problems import InvalidInput
 from eventrules.language.rules.loader import load_rules, parse_rules, read_rules
-from eventrules.language.rules.rule import Event, Filter, Limit, Retry, Watch
+from eventrules.language.rules.rule import Event, Filter, Limit, RetryPolicy, Watch
 from eventrules.language.yaml.reader import parse_documents
 from tests.support.syntaxes import EVERY_KEY, SYNTAXES
 
@@ -58,12 +58,12 @@ def test_every_key_is_read():
     assert [when.source for when in delete.when] == ["item.spec.nodeName"]
     assert (apply.body.source, apply.options) == ({"kind": "ConfigMap"}, {"force": True})
     assert (delete.owned, apply.owned) == (False, True)
-    assert (rule.retry, rule.limit) == (Retry(2, 1, 60, 0), Limit(3, 86400))
+    assert (rule.retry, rule.limit) == (RetryPolicy(2, 1, 60, 0), Limit(3, 86400))
 
 
 def test_the_defaults():
     rule = parse(rule_with())
-    assert (rule.watch, rule.filter, rule.retry) == (Watch(("pods",)), Filter(), Retry())
+    assert (rule.watch, rule.filter, rule.retry) == (Watch(("pods",)), Filter(), RetryPolicy())
     assert (rule.label, rule.dry_run, rule.limit) == (True, False, None)
 
 
@@ -82,8 +82,8 @@ def test_short_forms():
 
 
 def test_a_default_delay_gives_way_to_a_written_one():
-    assert parse(rule_with("retry: {delay: 1m}")).retry == Retry(5, 60, 60)
-    assert parse(rule_with("retry: {maxDelay: 50ms}")).retry == Retry(5, 0.05, 0.05)
+    assert parse(rule_with("retry: {delay: 1m}")).retry == RetryPolicy(5, 60, 60)
+    assert parse(rule_with("retry: {maxDelay: 50ms}")).retry == RetryPolicy(5, 0.05, 0.05)
 
 
 def test_a_rule_is_the_same_as_json_and_knows_where_it_was_written():

@@ -10,7 +10,7 @@ from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.cluster.listwatch.list import Selection, WatchPolicy
-from eventrules.cluster.listwatch.reflector import follow, list_once
+from eventrules.cluster.listwatch.reflector import list_and_watch, list_once
 from eventrules.kube.objects import Resource
 from tests.support.cluster import config_map
 from tests.support.proxy import CutBody, Expire, Hold, HoldHeaders, Respond, Silence, Stall
@@ -75,7 +75,7 @@ async def start(client, namespace, sink):
 
     def start(resource=MAPS, client=client, labels="", **timings):
         policy = replace(QUICK, **timings)
-        following = follow(client, Selection(resource, namespace, labels), sink, policy)
+        following = list_and_watch(client, Selection(resource, namespace, labels), sink, policy)
         tasks.append(asyncio.create_task(following))
         return tasks[-1]
 

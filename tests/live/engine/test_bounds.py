@@ -14,7 +14,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import LOG_VALUE, QUICK_RETRY, STAMP, rule
@@ -201,7 +201,7 @@ async def test_a_storm_of_events_on_refused_objects_queues_each_once(maps, proxy
     rules = rule(STAMP, retry={"attempts": 1, "maxDelay": "1h"}).replace("$NS", namespace)
     async with connect(load_credentials(proxy.kubeconfig, None)) as client:
         engine = Engine(
-            ApiServer(client), Outbound(), parse_rules(rules, "r", SYNTAX), Settings(), Observer()
+            ApiServer(client), HttpSender(), parse_rules(rules, "r", SYNTAX), Settings(), Observer()
         )
         running = asyncio.create_task(engine.run())
         await eventually(lambda: sum(each.is_watch for each in proxy.requests) > 1)

@@ -11,7 +11,7 @@ from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import LOG_VALUE, STAMP, rule
@@ -29,7 +29,7 @@ def parse(namespace):
 @asynccontextmanager
 async def running(proxy, rules):
     async with connect(load_credentials(proxy.kubeconfig, None)) as client:
-        engine = Engine(ApiServer(client), Outbound(), rules, Settings(), Observer())
+        engine = Engine(ApiServer(client), HttpSender(), rules, Settings(), Observer())
         task = asyncio.create_task(engine.run())
         try:
             yield engine

@@ -14,7 +14,7 @@ from eventrules.cluster.listwatch.list import WatchPolicy
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import QUICK_RETRY, create_copy, rule
@@ -86,7 +86,7 @@ class World:
         policy = WatchPolicy(first_delay=0.01, max_delay=0.05, page_size=3)
         async with connect(load_credentials(self.proxy.kubeconfig, None)) as client:
             await Engine(
-                ApiServer(client, policy), Outbound(), self.rules, Settings(), self.errors
+                ApiServer(client, policy), HttpSender(), self.rules, Settings(), self.errors
             ).run()
 
     def _inject_fault(self):

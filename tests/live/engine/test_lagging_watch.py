@@ -13,7 +13,7 @@ from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import rule
@@ -57,7 +57,9 @@ async def running(proxy, rules, recorder, inherited=None):
         anyio.create_task_group() as term,
     ):
         engine, lists = (
-            Engine(ApiServer(client), Outbound(), rules, Settings(), recorder, inherited=inherited),
+            Engine(
+                ApiServer(client), HttpSender(), rules, Settings(), recorder, inherited=inherited
+            ),
             recorder.lists,
         )
         term.start_soon(engine.run)

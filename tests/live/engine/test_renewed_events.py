@@ -10,7 +10,7 @@ from eventrules.cluster.client import connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer
 from eventrules.engine.services import Settings
-from eventrules.engine.writes.http import Outbound
+from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.engine_rules import QUICK_RETRY, rule
@@ -67,7 +67,7 @@ async def test_an_event_is_renewed_while_its_cause_stands(
         maps.create(name, value=value)
     parsed = parse_rules(rules.replace("$NS", namespace), "r", SYNTAX)
     async with connect(load_credentials(proxy.kubeconfig, None)) as client:
-        engine = Engine(ApiServer(client), Outbound(), parsed, settings, troubles := Troubles())
+        engine = Engine(ApiServer(client), HttpSender(), parsed, settings, troubles := Troubles())
         running = asyncio.create_task(engine.run())
         try:
             await eventually(lambda: events_on("mended"))

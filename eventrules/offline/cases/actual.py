@@ -21,7 +21,7 @@ _REFERENCE_KEYS = ("apiVersion", "kind", "namespace", "name")
 
 
 @dataclass(frozen=True, slots=True)
-class Happening:
+class ActualAction:
     key: str  # A trigger's kind, or `unchanged`, `refused` or `failed`.
     real: dict[str, Any]  # To compare with. Not for showing.
     shown: dict[str, Any]  # The same without Secret data and credentials.
@@ -29,17 +29,17 @@ class Happening:
     usual_target: bool  # An expectation need not name it.
 
 
-def happenings(preview: Preview, watched: Ref) -> Iterator[Happening]:
+def actual_actions(preview: Preview, watched: Ref) -> Iterator[ActualAction]:
     steps = iter(preview.steps)
     for report in preview.reports:
         if report.outcome in (Outcome.REFUSED, Outcome.FAILED):
             entry = _entry(report, report.target, report.outcome.value, report.message)
-            yield Happening(report.outcome.value, entry, entry, report.message, True)
+            yield ActualAction(report.outcome.value, entry, entry, report.message, True)
         elif report.trigger not in (FILTER, LABEL):
             yield _of_step(report, *next(steps), watched)
 
 
-def _of_step(report: Report, step: Step, planned: Planned, watched: Ref) -> Happening:
+def _of_step(report: Report, step: Step, planned: Planned, watched: Ref) -> ActualAction:
     key, action = report.trigger, planned.action
     real: Any
     shown: Any
@@ -52,7 +52,7 @@ def _of_step(report: Report, step: Step, planned: Planned, watched: Ref) -> Happ
     else:
         real = _sent(step, action)
         shown = gist = _without_credentials(_sent(step, planned.shown))
-    return Happening(
+    return ActualAction(
         key,
         _entry(report, action.target, key, real),
         _entry(report, report.target, key, shown),
