@@ -18,10 +18,9 @@ from eventrules.cli.signals import on_signals
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
-from eventrules.engine.clock import Clock
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers
-from eventrules.engine.services import Settings
+from eventrules.engine.settings import Clock, Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule

@@ -15,7 +15,8 @@ from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
 from eventrules.engine.retry import retry_reads
 from eventrules.engine.rules import LiveRule, RuleSet
-from eventrules.engine.services import Services, Settings
+from eventrules.engine.services import Services
+from eventrules.engine.settings import Settings
 from eventrules.engine.watches import Watches
 from eventrules.engine.writes.http import HttpSender
 from eventrules.kube.catalog import UnknownResource

@@ -13,8 +13,8 @@ from functools import partial
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import Conflict, Failure, Vanished
-from eventrules.engine.outcomes import Failed, OverLimit, Overtaken, Retryable, Unfinished
 from eventrules.engine.queue import Lane
+from eventrules.engine.results import Failed, OverLimit, Overtaken, Retryable, Unfinished
 from eventrules.engine.retry import retry_conflicts, retry_on
 from eventrules.engine.send import Sent, StepSender
 from eventrules.engine.task import ObjectTask
@@ -22,7 +22,7 @@ from eventrules.engine.writes.locks import ObjectLock
 from eventrules.kube.objects import Located, is_older
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import LABEL, Outcome
-from eventrules.planning.events.own_removal import Removal
+from eventrules.planning.events.own_writes import Removal
 from eventrules.planning.events.state import Presence
 from eventrules.planning.events.versions import Due, Version, differ, is_same, located
 from eventrules.planning.firing import Firing, Planned, Step, StepKey

@@ -20,7 +20,8 @@ from typing import NamedTuple
 from eventrules.engine.execute import Execution
 from eventrules.engine.limits.loop_guard import SECONDS_PER_FIRING
 from eventrules.engine.observer import report_loss
-from eventrules.engine.outcomes import (
+from eventrules.engine.queue import Lane
+from eventrules.engine.results import (
     Failed,
     Later,
     Overtaken,
@@ -29,7 +30,6 @@ from eventrules.engine.outcomes import (
     Stuck,
     Unfinished,
 )
-from eventrules.engine.queue import Lane
 from eventrules.engine.retry import retry_on
 from eventrules.engine.task import ObjectTask
 from eventrules.kube.diff import changes

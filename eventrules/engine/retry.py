@@ -9,7 +9,7 @@ import tenacity
 from eventrules.cluster.backoff import backoff
 from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError
 from eventrules.engine.errors import Conflict
-from eventrules.engine.outcomes import Refused, Retryable
+from eventrules.engine.results import Refused, Retryable
 from eventrules.language.rules.rule import RetryPolicy
 
 # A delay would starve on a busy object, so conflicts are retried at once, this many in a row.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import Conflict, Failure, Vanished
-from eventrules.engine.outcomes import Interrupted, OverLimit
+from eventrules.engine.results import Interrupted, OverLimit
 from eventrules.engine.task import ObjectTask
 from eventrules.kube.diff import shows_change
 from eventrules.kube.objects import Located, is_older, version_of

@@ -1,43 +1,16 @@
 """What all rules of one engine share."""
 
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-
 from eventrules.cluster.api import ApiServer
-from eventrules.engine.clock import Clock
 from eventrules.engine.limits.loop_guard import LoopGuard
 from eventrules.engine.lookups.cache import Caches
 from eventrules.engine.lookups.reads import Lookups
 from eventrules.engine.observer import Observer
 from eventrules.engine.queue import Pacer
+from eventrules.engine.settings import Settings
 from eventrules.engine.writes.api import ApiWriter
 from eventrules.engine.writes.http import HttpSender
 from eventrules.engine.writes.locks import ObjectLocks
 from eventrules.engine.writes.warning_events import EventRecorder
-from eventrules.language.rules.rule import Rule
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    dry_run: bool = False
-    namespaces: tuple[str, ...] = ()  # Narrows each rule's own. Empty: no narrowing.
-    concurrency: int = 32  # API requests in flight.
-    # Deleted objects that may wait for one rule's watched lookups, or over all rules for a retry.
-    # Each holds about 50 kB, and nothing else bounds their number.
-    max_waiting_deletions: int = 5000
-    # The server drops an Event after a time that we cannot ask for. Creating it again brings it
-    # back, and is refused as a twin while it lasts.
-    event_renewal_seconds: float = 30.0
-    started: datetime = field(default_factory=lambda: datetime.now(UTC))
-    clock: Clock = field(default_factory=Clock)
-
-    @property
-    def workers_per_rule(self) -> int:
-        """Half, so that a rule whose requests hang leaves room for the others."""
-        return max(1, self.concurrency // 2)
-
-    def only_reports(self, rule: Rule) -> bool:
-        return self.dry_run or rule.dry_run
 
 
 class Services:

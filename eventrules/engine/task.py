@@ -11,9 +11,9 @@ from eventrules.engine.limits.rate_limit import RateLimit
 from eventrules.engine.lookups.reads import LookupSession
 from eventrules.engine.lookups.subscriptions import Subscriptions, WatchedLookups
 from eventrules.engine.observer import report_loss
-from eventrules.engine.outcomes import Interrupted, Retryable
 from eventrules.engine.ownership import TakenFields, holds_fields
 from eventrules.engine.queue import Lane, WorkQueue
+from eventrules.engine.results import Interrupted, Retryable
 from eventrules.engine.routing import Holders
 from eventrules.engine.services import Services
 from eventrules.engine.writes.warning_events import Problems

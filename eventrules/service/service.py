@@ -11,7 +11,7 @@ from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Client
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers, RuleStatus, State
-from eventrules.engine.services import Settings
+from eventrules.engine.settings import Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.rule import Rule
 from eventrules.service.election import Election

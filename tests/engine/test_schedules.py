@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from eventrules.cluster.errors import ApiError
-from eventrules.engine.clock import Clock
+from eventrules.engine.settings import Clock
 from tests.support.engine_rules import STAMP, rule
 from tests.support.model import Server, World, parse, refusing
 from tests.support.virtual_time import CLOCK, monotonic, on_virtual_time, sleep_until

@@ -18,7 +18,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.engine import Engine
 from eventrules.engine.errors import Failure
 from eventrules.engine.observer import Observer
-from eventrules.engine.services import Settings
+from eventrules.engine.settings import Settings
 from eventrules.kube.catalog import builtin_catalog
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.selectors import LabelSelector

@@ -5,7 +5,7 @@ import selectors
 from datetime import datetime, timedelta
 from functools import wraps
 
-from eventrules.engine.clock import Clock
+from eventrules.engine.settings import Clock
 from tests.support.plans import NOW
 
 _TICK = 1e-6  # Time never stands still, as on a real clock.

@@ -115,7 +115,7 @@ def run(
 
         from eventrules.cli.run_live import LiveRun, set_to
         from eventrules.cluster.auth.credentials import load_credentials
-        from eventrules.engine.services import Settings
+        from eventrules.engine.settings import Settings
         from eventrules.service.reload import Reloader
 
         reloader = Reloader(paths)

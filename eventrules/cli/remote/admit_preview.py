@@ -11,7 +11,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.lookups.reads import Lookups
 from eventrules.engine.observer import Observer
 from eventrules.engine.retry import retry_reads
-from eventrules.engine.services import Settings
+from eventrules.engine.settings import Settings
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Resource
 from eventrules.language.rules.rule import Rule

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import connect
-from eventrules.engine.clock import Clock
 from eventrules.engine.errors import Failure
 from eventrules.engine.lookups.reads import Lookups
+from eventrules.engine.settings import Clock
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Ref, ref_to
 from eventrules.language.rules.rule import Rule

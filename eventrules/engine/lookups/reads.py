@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError, ClusterError
-from eventrules.engine.clock import Clock
 from eventrules.engine.errors import failure_of
 from eventrules.engine.lookups.subscriptions import WatchedLookups
+from eventrules.engine.settings import Clock
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Object
 from eventrules.language.selectors import FieldSelector

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from typing import NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.clock import Clock
+from eventrules.engine.settings import Clock
 
 # A request that hangs loses its lock. The next writer then risks no more than a conflict.
 LONGEST_HOLD = 2.0

@@ -5,8 +5,8 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from eventrules.engine.clock import Clock
 from eventrules.engine.errors import Failure
+from eventrules.engine.settings import Clock
 from eventrules.engine.writes.api import ApiWriter
 from eventrules.kube.objects import Located
 from eventrules.log import Complaints

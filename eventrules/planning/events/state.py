@@ -13,7 +13,7 @@ from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.events.add import AddMemory
 from eventrules.planning.events.delete import DeleteMemory
 from eventrules.planning.events.memory import Debounce, EventMemory
-from eventrules.planning.events.own_removal import Removal
+from eventrules.planning.events.own_writes import Removal
 from eventrules.planning.events.schedule import ScheduleMemory
 from eventrules.planning.events.sync import SyncMemory
 from eventrules.planning.events.update import UpdateMemory

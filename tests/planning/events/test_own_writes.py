@@ -1,4 +1,4 @@
-from eventrules.planning.events.own_removal import Removal
+from eventrules.planning.events.own_writes import Removal
 
 
 def terminating_pod(deadline, *conditions):
