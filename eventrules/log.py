@@ -6,7 +6,7 @@ import time
 logger = logging.getLogger("eventrules")
 
 
-class _Record(logging.LogRecord):
+class _LightRecord(logging.LogRecord):
     """A plain one looks up its file, thread and process, none of which we show."""
 
     _BLANK = vars(logging.makeLogRecord({"name": logger.name}))
@@ -21,7 +21,7 @@ class _Record(logging.LogRecord):
 
 def log(level: int, message: str, /, **fields: object) -> None:
     if logger.isEnabledFor(level):
-        logger.handle(_Record(level, message, fields))
+        logger.handle(_LightRecord(level, message, fields))
 
 
 class Complaints:

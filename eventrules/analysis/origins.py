@@ -14,14 +14,14 @@ from eventrules.language.rules.rule import Lookup, Rule, Trigger
 WATCHED = "object"
 
 
-class _Origin(NamedTuple):
+class _ObjectOrigin(NamedTuple):
     name: str
     boxed: bool = False  # It may be inside a map, so a field of the value may still be it.
     selected: bool = False  # It came through a condition that can tell it from other objects.
 
 
-_Origins = frozenset[_Origin]
-_NONE = _Origins()
+_ObjectOrigins = frozenset[_ObjectOrigin]
+_NONE = _ObjectOrigins()
 _SELECTING = ("difference", "group_by", "intersection")
 _GIVING_NO_OBJECT = ("contains", "keys", "label_match", "length", "to_json", "to_string", "type")
 
@@ -48,34 +48,36 @@ def unselected_origins(rule: Rule, trigger: Trigger) -> list[str]:
     return sorted({each.name for each in origins if not each.selected} - tested)
 
 
-def _of_names(rule: Rule) -> dict[str, _Origins]:
-    names = dict.fromkeys((WATCHED, "oldObject"), frozenset({_Origin(WATCHED)}))
+def _of_names(rule: Rule) -> dict[str, _ObjectOrigins]:
+    names = dict.fromkeys((WATCHED, "oldObject"), frozenset({_ObjectOrigin(WATCHED)}))
     used = used_context(rule)
     for name, entry in rule.context.items():
         if isinstance(entry, Lookup):
-            names[name] = frozenset({_Origin(name)})
+            names[name] = frozenset({_ObjectOrigin(name)})
         elif name in used:
             held = _NONE.union(*(_of(each, names) for each in entry.expressions))
             names[name] = held if isinstance(entry.source, str) else _boxed(held)
     return names
 
 
-def _of_target(trigger: Trigger, names: dict[str, _Origins]) -> _Origins:
+def _of_target(trigger: Trigger, names: dict[str, _ObjectOrigins]) -> _ObjectOrigins:
     if trigger.target is None:
         return names[WATCHED]
     item = _of(trigger.for_each, names) if trigger.for_each else _NONE
     return _of(trigger.target, {**names, "item": item})
 
 
-def _of(expression: Expression, names: dict[str, _Origins]) -> _Origins:
-    return _follow(tree_of(expression), _NONE, names)
+def _of(expression: Expression, names: dict[str, _ObjectOrigins]) -> _ObjectOrigins:
+    return _trace(tree_of(expression), _NONE, names)
 
 
-def _follow(node: SyntaxNode, current: _Origins, names: dict[str, _Origins]) -> _Origins:
-    def union(children: tuple[SyntaxNode, ...], start: _Origins = current) -> _Origins:
-        return _NONE.union(*(_follow(child, start, names) for child in children))
+def _trace(
+    node: SyntaxNode, current: _ObjectOrigins, names: dict[str, _ObjectOrigins]
+) -> _ObjectOrigins:
+    def union(children: tuple[SyntaxNode, ...], start: _ObjectOrigins = current) -> _ObjectOrigins:
+        return _NONE.union(*(_trace(child, start, names) for child in children))
 
-    def guarded(condition: SyntaxNode, origins: _Origins) -> _Origins:
+    def guarded(condition: SyntaxNode, origins: _ObjectOrigins) -> _ObjectOrigins:
         """A condition that sees neither the entry nor `item` is the same for a whole list."""
         sees_each = current or any((n.kind, n.value) == ("name", "item") for n in condition.walk())
         return frozenset(
@@ -86,7 +88,7 @@ def _follow(node: SyntaxNode, current: _Origins, names: dict[str, _Origins]) -> 
     match node.kind:
         case "chain":
             for step in node.children:
-                current = _follow(step, current, names)
+                current = _trace(step, current, names)
             return current
         case "name":
             return names.get(node.value, _NONE)
@@ -116,9 +118,9 @@ def _follow(node: SyntaxNode, current: _Origins, names: dict[str, _Origins]) -> 
     return current
 
 
-def _boxed(origins: _Origins) -> _Origins:
+def _boxed(origins: _ObjectOrigins) -> _ObjectOrigins:
     return frozenset(origin._replace(boxed=True) for origin in origins)
 
 
-def _selected(origins: _Origins) -> _Origins:
+def _selected(origins: _ObjectOrigins) -> _ObjectOrigins:
     return frozenset(origin._replace(selected=True) for origin in origins)

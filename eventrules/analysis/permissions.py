@@ -10,11 +10,11 @@ from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.places import (
     ALL,
     ANY,
-    homes,
     is_text,
     literal,
     lookup_places,
     manifest_places,
+    watched_namespaces,
 )
 from eventrules.analysis.sources import sources_of
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
@@ -129,11 +129,11 @@ class _RuleNeeds:
     ) -> None:
         self._writable = writable_namespaces(matcher.rule, only_namespaces)
         self._rule, self._resources, self._into = matcher.rule, resources, into
-        self._matcher, self._homes = matcher, homes(matcher)
+        self._matcher, self._namespaces = matcher, watched_namespaces(matcher)
         names = frozenset({only_name(self._rule.filter.fields)})
         if is_namespace(matcher.resource) and names == ALL:
-            names = self._homes
-        self._watched = _Objects(matcher.resource, self._homes, names)
+            names = self._namespaces
+        self._watched = _Objects(matcher.resource, self._namespaces, names)
         self._lookups = used_lookups(self._rule)
 
     def add_reads(self, selected_name: str) -> None:

@@ -3,7 +3,8 @@
 from typing import Any
 
 from eventrules.kube.objects import is_namespace
-from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder, is_placeholder
+from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Trigger
 from eventrules.language.selectors import is_dns_label
 from eventrules.planning.matcher import Matcher
@@ -12,7 +13,7 @@ ANY = ""  # As a namespace or a name.
 ALL = frozenset({ANY})
 
 
-def homes(matcher: Matcher) -> frozenset[str]:
+def watched_namespaces(matcher: Matcher) -> frozenset[str]:
     return matcher.namespaces or ALL
 
 
@@ -37,17 +38,17 @@ def is_text(value: Any) -> bool:
 
 def _places(matcher: Matcher, namespace: Template | None) -> frozenset[str]:
     if namespace is None:
-        return homes(matcher)
+        return watched_namespaces(matcher)
     if not isinstance(namespace.source, str) or namespace.is_literal:
         return frozenset(filter(is_dns_label, [literal(namespace)]))
     own = "name" if is_namespace(matcher.resource) else "namespace"
     is_own = str(namespace.expressions[0]) == f"object.metadata.{own}"
-    is_home = is_own and is_placeholder(namespace.source)
-    return homes(matcher) if is_home else _allowed_places(matcher)
+    is_only_own = is_own and is_placeholder(namespace.source)
+    return watched_namespaces(matcher) if is_only_own else _allowed_places(matcher)
 
 
 def _allowed_places(matcher: Matcher) -> frozenset[str]:
     allowed = matcher.rule.allow_namespaces
     if "*" in allowed or not matcher.resource.namespaced:
         return ALL
-    return homes(matcher).union(allowed)
+    return watched_namespaces(matcher).union(allowed)

@@ -54,7 +54,7 @@ class LookupSource(NamedTuple):
 
 def sources_of(matcher: Matcher) -> Iterator[LookupSource]:
     rule = matcher.rule
-    if matcher.asks_for_home:
+    if matcher.reads_namespace:
         yield LookupSource(NAMESPACE_SOURCE, ("watch", "namespaceSelector"), NAMESPACES, ALL)
     for name, lookup in used_lookups(rule).items():
         if lookup.watch:

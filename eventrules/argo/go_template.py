@@ -46,11 +46,11 @@ def _pieces(template: str, given: PayloadPart) -> Iterator[Argument]:
         if action is None:
             raise Unsupported("a {{ is never closed", "correct it")
         yield before.rstrip(_SPACE) if action[1] else before
-        yield _Action(action[2], given).result()
+        yield _ActionParser(action[2], given).result()
         position, trim = action.end(), bool(action[3])
 
 
-class _Action:
+class _ActionParser:
     def __init__(self, source: str, given: PayloadPart) -> None:
         self._tokens: list[str] = ["", *_TOKEN.findall(source)[::-1]]
         self._given = given

@@ -20,7 +20,7 @@ _TIME = re.compile(r"^\d{4}-\d\d-\d\d|^\d?\d:\d\d[AP]M$|^[A-Z][a-z]{2} [A-Z].* \
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 
-class _Term(NamedTuple):
+class _Subexpression(NamedTuple):
     code: str
     type: str = "boolean"  # Empty for a variable.
     variable: str = ""
@@ -30,7 +30,7 @@ class _Term(NamedTuple):
 
 def translate(text: str, variables: Mapping[str, Value]) -> tuple[list[str], list[str]]:
     """The conditions for the expression to be true, and those for it to have no error."""
-    parser = _Parser(text, variables)
+    parser = _GovaluateParser(text, variables)
     term = parser.parse()
     sound, needed = [], []
     for name, value in variables.items():
@@ -41,13 +41,13 @@ def translate(text: str, variables: Mapping[str, Value]) -> tuple[list[str], lis
     return [*needed, term.code], sound
 
 
-class _Parser:
+class _GovaluateParser:
     def __init__(self, text: str, variables: Mapping[str, Value]) -> None:
         self.types: dict[str, set[str]] = {}  # Any other type is an error to govaluate.
         self._tokens: list[str] = _TOKEN.findall(text)[::-1]
         self._variables = variables
 
-    def parse(self) -> _Term:
+    def parse(self) -> _Subexpression:
         term = self._boolean(self._or())
         self._expect("")
         return term
@@ -59,37 +59,41 @@ class _Parser:
         if (token := self._tokens.pop() if self._tokens else "") != wanted:
             raise _unsupported(token)
 
-    def _typed(self, term: _Term, type: str) -> _Term:
+    def _typed(self, term: _Subexpression, type: str) -> _Subexpression:
         if term.variable:
             self.types.setdefault(term.variable, set()).add(type)
         elif term.type != type:
             raise Unsupported(f"it has a {term.type} where Argo needs a {type}", "correct it")
         return term
 
-    def _boolean(self, term: _Term) -> _Term:
+    def _boolean(self, term: _Subexpression) -> _Subexpression:
         return self._typed(term, "boolean")
 
-    def _series(self, operator: str, operand: Callable[[], _Term]) -> list[_Term]:
+    def _series(self, operator: str, operand: Callable[[], _Subexpression]) -> list[_Subexpression]:
         terms = [operand()]
         while self._take(operator):
             terms.append(operand())
         return terms
 
-    def _or(self) -> _Term:
+    def _or(self) -> _Subexpression:
         first, *others = terms = self._series("||", self._and)
         if not others:
             return first
         proves = first.proves.intersection(*(term.proves for term in others))
-        return _Term(jmes.any_of(self._boolean(term).code for term in terms), proves=proves)
+        return _Subexpression(
+            jmes.any_of(self._boolean(term).code for term in terms), proves=proves
+        )
 
-    def _and(self) -> _Term:
+    def _and(self) -> _Subexpression:
         first, *others = terms = self._series("&&", self._comparison)
         if not others:
             return first
         proves = first.proves.union(*(term.proves for term in others))
-        return _Term(jmes.all_of(self._boolean(term).code for term in terms), proves=proves)
+        return _Subexpression(
+            jmes.all_of(self._boolean(term).code for term in terms), proves=proves
+        )
 
-    def _comparison(self) -> _Term:
+    def _comparison(self) -> _Subexpression:
         left = self._operand()
         if self._take("in", "IN"):
             return self._membership(left)
@@ -102,7 +106,7 @@ class _Parser:
                 raise Unsupported("only a pattern in quotes is translated")
             jmes.finds(right.constant, "")
             match = jmes.call("regex_match", right.code, self._typed(left, "string").code)
-            return _Term(match if operator == "=~" else f"!{match}")
+            return _Subexpression(match if operator == "=~" else f"!{match}")
         if operator in _ORDERINGS and (type := left.type or right.type):
             self._typed(left, type)
             self._typed(right, type)
@@ -119,20 +123,20 @@ class _Parser:
             if is_ordering
             else jmes.equality(first, operator, second)
         )
-        return _Term(code, proves=frozenset([left.variable] if is_proof else []))
+        return _Subexpression(code, proves=frozenset([left.variable] if is_proof else []))
 
-    def _membership(self, left: _Term) -> _Term:
+    def _membership(self, left: _Subexpression) -> _Subexpression:
         self._expect("(")
         choices = self._series(",", self._operand)
         self._expect(")")
         if len(choices) == 1:
             raise Unsupported("Argo fails on `in` with one value", "use ==")
         listed = ", ".join(choice.code for choice in choices)
-        return _Term(f"contains([{listed}], {left.code})")
+        return _Subexpression(f"contains([{listed}], {left.code})")
 
-    def _operand(self) -> _Term:
+    def _operand(self) -> _Subexpression:
         if self._take("!"):
-            return _Term(jmes.negated(self._boolean(self._operand()).code))
+            return _Subexpression(jmes.negated(self._boolean(self._operand()).code))
         if self._take("("):
             term = self._or()
             self._expect(")")
@@ -152,21 +156,21 @@ class _Parser:
             return _constant(text)
         name = token[1:-1] if token.startswith("[") else token
         if name in self._variables:
-            return _Term(self._variables[name].code, "", name)
+            return _Subexpression(self._variables[name].code, "", name)
         if name.isidentifier():
             raise Unsupported(f"it uses {name}, which is none of its fields", "add that field")
         raise _unsupported(token)
 
 
-def _constant(value: str | float) -> _Term:
-    return _Term(as_literal(value), type_name(value), constant=value)
+def _constant(value: str | float) -> _Subexpression:
+    return _Subexpression(as_literal(value), type_name(value), constant=value)
 
 
 def _is_amount(constant: object) -> bool:
     return isinstance(constant, str) and is_amount(constant)
 
 
-def _operand_code(term: _Term) -> str:
+def _operand_code(term: _Subexpression) -> str:
     return f"({term.code})" if term.code.startswith("!") else jmes.grouped(term.code)
 
 

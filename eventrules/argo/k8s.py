@@ -4,7 +4,7 @@ from typing import Any
 
 from eventrules.argo import payload
 from eventrules.argo.fields import Field
-from eventrules.argo.parameters import IDENTITY_PATHS, Wiring, filled_in
+from eventrules.argo.parameters import IDENTITY_PATHS, TriggerBinding, filled_in
 from eventrules.argo.patches import PatchWriter, edit_in_place
 from eventrules.argo.targets import (
     is_built_in,
@@ -31,18 +31,18 @@ _ORPHANING = ("jobs.batch", "replicationcontrollers")  # Unless a delete asks ot
 Keys = dict[str, Any]
 
 
-def translate_k8s(wiring: Wiring, field: Field) -> Keys:
+def translate_k8s(binding: TriggerBinding, field: Field) -> Keys:
     field.only(*_KEYS, "patchStrategy", "liveObject")
     operation = field["operation"].choice(("create", "update", "patch", "delete"), "create")
     strategy = field["patchStrategy"].choice((_MERGE, _STRATEGIC, _JSON, _APPLY), _MERGE)
     is_json_patch = operation == "patch" and strategy == _JSON
     live = operation == "update" and field["liveObject"].flag()
-    write = _Write(wiring, field, operation, live=live, may_be_list=is_json_patch)
+    write = _Write(binding, field, operation, live=live, may_be_list=is_json_patch)
     if operation == "create":
         return write.create()
     if is_json_patch:
         difference = "Argo can send no list of operations, so its JSON patches fail"
-        wiring.notes.add_wider(field["patchStrategy"], f"{difference}; the rule's go through")
+        binding.notes.add_wider(field["patchStrategy"], f"{difference}; the rule's go through")
         if write.operations:
             return write.json_patch()
     if not write.target.name:
@@ -54,62 +54,62 @@ def translate_k8s(wiring: Wiring, field: Field) -> Keys:
     return write.patch(strategic=operation == "patch" and strategy == _STRATEGIC)
 
 
-def translate_workflow(wiring: Wiring, field: Field) -> Keys:
+def translate_workflow(binding: TriggerBinding, field: Field) -> Keys:
     field.only(*_KEYS, "args")
     if field["operation"].text("submit") != "submit":
         field["operation"].refuse("of the argo command's operations, only submit is translated")
     if field["args"]:
         field["args"].refuse("arguments of the argo command have no translation")
-    wiring.notes.add(field, "the rule creates the Workflow without the checks of `argo submit`")
-    return _Write(wiring, field, "create").create()
+    binding.notes.add(field, "the rule creates the Workflow without the checks of `argo submit`")
+    return _Write(binding, field, "create").create()
 
 
 class _Write:
     def __init__(
         self,
-        wiring: Wiring,
+        binding: TriggerBinding,
         field: Field,
         operation: str,
         *,
         live: bool = False,
         may_be_list: bool = False,
     ) -> None:
-        self._wiring, self._field, self._live = wiring, field, live
-        given = read_content(field["source"], wiring.notes)
-        outer = list(wiring.outer_parameters(str(field.path[-1]), "source", "resource"))
+        self._binding, self._field, self._live = binding, field, live
+        given = read_content(field["source"], binding.notes)
+        outer = list(binding.outer_parameters(str(field.path[-1]), "source", "resource"))
         if outer and field["source"]["inline"]:
             outer[0].field.refuse("Argo reads the inline manifest, and not this one")
-        self._inner = list(wiring.parameters(field["parameters"]))
+        self._inner = list(binding.parameters(field["parameters"]))
         self._parameters = outer if live else outer + self._inner
         self.operations = None
         if may_be_list and given and isinstance(given.value, list):
             edits = [each for each in self._parameters if each.dest not in IDENTITY_PATHS]
             self.operations = filled_in(given.value, edits)
             self._parameters = [each for each in self._parameters if each.dest in IDENTITY_PATHS]
-            given, resource = stand_in(field, given, wiring.source)
+            given, resource = stand_in(field, given, binding.source)
         else:
-            resource = resource_of(field, require_manifest(given), wiring.source)
+            resource = resource_of(field, require_manifest(given), binding.source)
         self.manifest_field = given
         self._manifest = filled_in(given.value, self._parameters)
         for key in ("apiVersion", "kind"):
             if self._manifest.get(key) != given[key].value:
                 given[key].refuse("a parameter sets this, and a rule's kinds are literal")
         creates = operation == "create"
-        self.target = locate(wiring, given, resource, self._manifest, creates=creates)
-        self._is_watched = self.target.is_watched(wiring.source)
+        self.target = locate(binding, given, resource, self._manifest, creates=creates)
+        self._is_watched = self.target.is_watched(binding.source)
 
     def create(self) -> Keys:
-        wiring, labels = self._wiring, {}
-        if not wiring.source.origin.is_old:
+        binding, labels = self._binding, {}
+        if not binding.source.origin.is_old:
             names = {
-                "sensor": wiring.sensor,
-                "trigger": wiring.trigger["template"]["name"].text(),
+                "sensor": binding.sensor,
+                "trigger": binding.trigger["template"]["name"].text(),
             }
             labels = {f"events.argoproj.io/{k}": v for k, v in names.items() if is_label_value(v)}
         return self._rule([{"create": self._checked(self._placed(labels))}])
 
     def apply(self) -> Keys:
-        self._wiring.notes.add_wider(
+        self._binding.notes.add_wider(
             self._field["patchStrategy"],
             "Argo names no field manager, so the server refuses its applies; the rule's go through",
         )
@@ -123,7 +123,7 @@ class _Write:
         return self._on_target({"jsonPatch": spell(self.operations)})
 
     def delete(self) -> Keys:
-        notes, options = self._wiring.notes, {}
+        notes, options = self._binding.notes, {}
         if str(self.target.resource) in _ORPHANING:
             options["propagationPolicy"] = "Orphan"
             notes.add(
@@ -135,13 +135,13 @@ class _Write:
             if parameter.dest not in IDENTITY_PATHS:
                 cause = "a delete does not use this, yet Argo fires only if the event supplies it"
                 parameter.field.refuse(cause, "make it a data filter, or remove it")
-        if not self._wiring.trigger["rateLimit"]:
+        if not self._binding.trigger["rateLimit"]:
             difference = "a rule with no limit earns one delete a second, and saves up to 60"
             notes.add(self._field["operation"], difference, "set `limit` for another pace")
         return self._on_target({"delete": options})
 
     def patch(self, *, strategic: bool) -> Keys:
-        resource, notes = self.target.resource, self._wiring.notes
+        resource, notes = self.target.resource, self._binding.notes
         if strategic and not is_built_in(resource):
             notes.add_wider(
                 self._field["patchStrategy"],
@@ -155,7 +155,7 @@ class _Write:
         # Argo creates an object that it does not find.
         if not self._is_watched:
             missing = "!target"
-        elif "DELETE" in self._wiring.events:
+        elif "DELETE" in self._binding.events:
             missing = "event == 'DELETE'"
         else:
             return rule
@@ -173,7 +173,7 @@ class _Write:
     def _rule(self, triggers: list[Keys]) -> Keys:
         if not has_placeholder(self.target.namespace):
             return {"triggers": triggers}
-        self._wiring.notes.add(
+        self._binding.notes.add(
             self.manifest_field["metadata"]["namespace"],
             "as in Argo, whoever can edit a watched object chooses the namespace",
             "list the namespaces that you expect in allowNamespaces",

@@ -5,7 +5,7 @@ from typing import Any
 
 from eventrules.argo.fields import Field
 from eventrules.argo.jmes import Value
-from eventrules.argo.parameters import TriggerParameter, Wiring, filled_in
+from eventrules.argo.parameters import TriggerBinding, TriggerParameter, filled_in
 from eventrules.argo.text import Text, spell
 from eventrules.language.rules.variables import FromEnv
 
@@ -19,44 +19,44 @@ _SECRET_HEADER = re.compile("authorization|cookie|token|secret|password|api-?key
 _SECRET_URL = re.compile(r"^[^/]*//[^/]*@|[?&][\w-]*(?:token|secret|password|key)=", re.IGNORECASE)
 
 
-def translate_log(wiring: Wiring, field: Field) -> dict[str, Any]:
+def translate_log(binding: TriggerBinding, field: Field) -> dict[str, Any]:
     field.only("intervalSeconds")
-    if parameters := wiring.trigger["parameters"]:
+    if parameters := binding.trigger["parameters"]:
         parameters.refuse("those of a log trigger have no translation", "remove them")
     rule: dict[str, Any] = {"triggers": [{"log": "{{ event }} {{ to_json(object) }}"}]}
     if seconds := field["intervalSeconds"].count():
-        wiring.notes.add(field["intervalSeconds"], "lines over this pace wait, and are not lost")
+        binding.notes.add(field["intervalSeconds"], "lines over this pace wait, and are not lost")
         rule["limit"] = {"count": 1, "per": f"{seconds}s"}
     return rule
 
 
-def translate_http(wiring: Wiring, field: Field) -> dict[str, Any]:
+def translate_http(binding: TriggerBinding, field: Field) -> dict[str, Any]:
     field.only(*_HTTP_KEYS)
     if field["tls"]:
         field["tls"].refuse("certificates of a trigger's own have no translation")
-    request = _request(wiring, field)
-    _note_credentials(wiring, field)
+    request = _request(binding, field)
+    _note_credentials(binding, field)
     method = field["method"].choice(_METHODS, "POST")
     headers = request["headers"]
     has_body = field["payload"] or method in ("POST", "PUT", "PATCH")
-    body = {"body": _body(wiring, field["payload"], headers)} if has_body else {}
+    body = {"body": _body(binding, field["payload"], headers)} if has_body else {}
     http = {"url": request["url"], "method": method, **({"headers": headers} if headers else {})}
     http |= body
     http["timeout"] = f"{field['timeout'].count() or _DEFAULT_TIMEOUT}s"
-    wiring.notes.add(
+    binding.notes.add(
         field, "only a 2xx reply is a success and failures are retried; Argo accepts any reply"
     )
     return {"triggers": [{"http": spell(http)}]}
 
 
-def _request(wiring: Wiring, field: Field) -> dict[str, Any]:
-    parameters = [*wiring.outer_parameters("http"), *wiring.parameters(field["parameters"])]
+def _request(binding: TriggerBinding, field: Field) -> dict[str, Any]:
+    parameters = [*binding.outer_parameters("http"), *binding.parameters(field["parameters"])]
     for parameter in parameters:
         dest = parameter.dest
         if dest != ("url",) and (len(dest) != 2 or dest[0] != "headers"):
             parameter.field.refuse("only the url and headers can be set from an event")
         if dest == ("url",):
-            wiring.notes.add(parameter.field, "text from the object is percent-encoded here")
+            binding.notes.add(parameter.field, "text from the object is percent-encoded here")
     written = {name: field["headers"][name].text() for name in field["headers"].names()}
     request: dict[str, Any] = filled_in(
         {"url": field["url"].text(), "headers": written}, parameters
@@ -65,7 +65,7 @@ def _request(wiring: Wiring, field: Field) -> dict[str, Any]:
     if field["host"]:
         headers["Host"] = field["host"].text()
     for entry in field["dynamicHeaders"]:
-        if (value := wiring.value(entry.only("src", "dest")["src"])) is not None:
+        if (value := binding.value(entry.only("src", "dest")["src"])) is not None:
             headers[entry["dest"].required()] = Text.of(value)
     for entry in field["secureHeaders"]:
         holder = entry.only("name", "valueFrom")["valueFrom"].only(
@@ -74,37 +74,37 @@ def _request(wiring: Wiring, field: Field) -> dict[str, Any]:
         reference = holder["secretKeyRef"] or holder["configMapKeyRef"]
         name, key = reference["name"].required(), reference["key"].required()
         content = f"the key {key} of {name}"
-        headers[entry["name"].required()] = _from_env(wiring, entry, f"{name}_{key}", content)
+        headers[entry["name"].required()] = _from_env(binding, entry, f"{name}_{key}", content)
     if login := field["basicAuth"].only("username", "password"):
         name = (login["password"] or login["username"])["name"].required()
         content = "`Basic ` and the base64 of USERNAME:PASSWORD"
-        headers["Authorization"] = _from_env(wiring, login, f"{name}_basic_auth", content)
+        headers["Authorization"] = _from_env(binding, login, f"{name}_basic_auth", content)
     return request
 
 
-def _note_credentials(wiring: Wiring, field: Field) -> None:
+def _note_credentials(binding: TriggerBinding, field: Field) -> None:
     headers = field["headers"]
     found = [headers[name] for name in headers.names() if _SECRET_HEADER.search(name)]
     if _SECRET_URL.search(field["url"].text()):
         found.append(field["url"])
     for each in found:
         difference = "this looks like a credential, and the rule spells it out as the Sensor does"
-        wiring.notes.add(each, difference, "replace it with {fromEnv: NAME}")
+        binding.notes.add(each, difference, "replace it with {fromEnv: NAME}")
 
 
-def _from_env(wiring: Wiring, field: Field, stem: str, content: str) -> FromEnv:
+def _from_env(binding: TriggerBinding, field: Field, stem: str, content: str) -> FromEnv:
     # The prefix keeps a manifest from naming one of the engine's other variables.
     variable = "ARGO_" + re.sub("[^A-Z0-9]", "_", stem.upper())
-    wiring.notes.add(
+    binding.notes.add(
         field, "the rule reads this from the environment", f"set {variable} to {content}"
     )
     return FromEnv(variable)
 
 
-def _body(wiring: Wiring, given: Field, headers: dict[str, Any]) -> Any:
+def _body(binding: TriggerBinding, given: Field, headers: dict[str, Any]) -> Any:
     parameters = [
         TriggerParameter(each.field, each.dest, each.value, "overwrite")  # Argo joins nothing here.
-        for each in wiring.parameters(given)
+        for each in binding.parameters(given)
     ]
     whole = next((each.value for each in parameters if not each.dest), None)
     if parameters and whole is None:
@@ -115,6 +115,6 @@ def _body(wiring: Wiring, given: Field, headers: dict[str, Any]) -> Any:
     if not any("json" in content_type for content_type in types):
         return "" if whole is None else Text.of(whole)
     if whole is None:
-        wiring.notes.add(given, "the rule sends {} where Argo sends an empty body")
+        binding.notes.add(given, "the rule sends {} where Argo sends an empty body")
         return {}
     return Value(f"parse_json({Text.of(whole).as_value().code})")

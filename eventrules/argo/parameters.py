@@ -31,7 +31,7 @@ class TriggerParameter:
 
 
 @dataclass(frozen=True, slots=True)
-class Wiring:
+class TriggerBinding:
     """One trigger of a Sensor, fired by one of its dependencies."""
 
     sensor: str
@@ -80,7 +80,7 @@ class Wiring:
         if key:
             with key:
                 try:
-                    value = _or_fallback(payload.follow_to_null(root, key.text()), value)
+                    value = _or_fallback(payload.value_or_null_text(root, key.text()), value)
                 except payload.NeverThere:
                     if value is None and not template:
                         raise

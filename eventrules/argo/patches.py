@@ -105,7 +105,7 @@ def edit_in_place(
             parameter.field.refuse("with liveObject, this path has no translation")
         seen.add(dest)
         if parameter.operation != "overwrite" and "-1" not in dest:
-            current = payload.follow(live, ".".join(dest)).as_text()
+            current = payload.value_of(live, ".".join(dest)).as_text()
             value = parameter.joined_to(Value(f"{current.code} || ''", is_text=True))
         edits.append(TriggerParameter(parameter.field, dest, value, "overwrite"))
     if any(is_index(step) for edit in edits for step in edit.dest):

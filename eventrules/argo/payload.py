@@ -82,12 +82,12 @@ def body(shape: Shape, name: str = "object") -> PayloadPart:
     return PayloadPart(Value(name, is_filled=name in _ALWAYS_THERE), shape)
 
 
-def follow(root: PayloadPart, path: str) -> Value:
+def value_of(root: PayloadPart, path: str) -> Value:
     """What a gjson path gives. Null stands for a path that does not exist."""
     return _places(root, path)[-1].value
 
 
-def follow_to_null(root: PayloadPart, path: str) -> Value:
+def value_or_null_text(root: PayloadPart, path: str) -> Value:
     """The same, but an unset timestamp that is there as null exists, as the text `null`."""
     *_, parent, place = _places(root, path)
     if place.shape.type != "time" or parent.shape.type != "struct" or place.value.is_filled:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from eventrules.argo import jmes
 from eventrules.argo.fields import Field
-from eventrules.argo.parameters import Wiring
+from eventrules.argo.parameters import TriggerBinding
 from eventrules.argo.sensor_filter import read_conditions
 from eventrules.argo.source import Source, resource_name
 from eventrules.argo.source_filter import read_filter
@@ -30,14 +30,14 @@ def event_groups(source: Source) -> list[tuple[str, ...]]:
     return [events]
 
 
-def select(wiring: Wiring, dependency: Field) -> WatchAndFilter:
-    source, events = wiring.source, wiring.events
-    found = read_filter(source, wiring.notes)
+def select(binding: TriggerBinding, dependency: Field) -> WatchAndFilter:
+    source, events = binding.source, binding.events
+    found = read_filter(source, binding.notes)
     from_sensor = read_conditions(dependency, source)
     keys, when, at_first_sight = found.keys, [*found.when, *from_sensor], []
     if _after_start(source).flag() and ("ADD" in events or source.origin.is_old):
         keys["createdAfter"] = "start"
-    if window := read_window(wiring, dependency):
+    if window := read_window(binding, dependency):
         keys["during"] = window
     if "ADD" in events:
         fields = source.origin.event["filter"]["fields"]
@@ -48,10 +48,10 @@ def select(wiring: Wiring, dependency: Field) -> WatchAndFilter:
                 # In the filter, one change would fire both this rule and the one for changes.
                 at_first_sight += conditions
             else:
-                _note_late_match(wiring, field, when)
-    _note_events(wiring, keys, has_selector=bool(found.selected_before))
+                _note_late_match(binding, field, when)
+    _note_events(binding, keys, has_selector=bool(found.selected_before))
     if "ADD" in events:
-        _note_add(wiring, keys, at_first_sight=bool(at_first_sight))
+        _note_add(binding, keys, at_first_sight=bool(at_first_sight))
     when = [condition for condition in when if condition not in at_first_sight]
     if events == ("UPDATE",):
         when += found.selected_before
@@ -76,8 +76,8 @@ def _after_start(source: Source) -> Field:
     return source.origin.event["filter"]["afterStart"]
 
 
-def _note_events(wiring: Wiring, keys: dict[str, Any], *, has_selector: bool) -> None:
-    source, events, notes = wiring.source, wiring.events, wiring.notes
+def _note_events(binding: TriggerBinding, keys: dict[str, Any], *, has_selector: bool) -> None:
+    source, events, notes = binding.source, binding.events, binding.notes
     if "createdAfter" in keys:
         notes.add(
             _after_start(source),
@@ -99,8 +99,8 @@ def _note_events(wiring: Wiring, keys: dict[str, Any], *, has_selector: bool) ->
         notes.add(source.events_field, difference)
 
 
-def _note_add(wiring: Wiring, keys: dict[str, Any], *, at_first_sight: bool) -> None:
-    field, notes = wiring.source.events_field, wiring.notes
+def _note_add(binding: TriggerBinding, keys: dict[str, Any], *, at_first_sight: bool) -> None:
+    field, notes = binding.source.events_field, binding.notes
     once = "ADD fires once per object, and records that in a label on it, which needs patch access"
     if at_first_sight:
         notes.add(field, "the ADD rule logs each new object, and tests it only then, as Argo does")
@@ -114,12 +114,12 @@ def _note_add(wiring: Wiring, keys: dict[str, Any], *, at_first_sight: bool) -> 
         )
 
 
-def _note_late_match(wiring: Wiring, field: Field, conditions: list[str]) -> None:
-    if "UPDATE" in wiring.events and not any(map(_EVENT_TYPE.search, conditions)):
+def _note_late_match(binding: TriggerBinding, field: Field, conditions: list[str]) -> None:
+    if "UPDATE" in binding.events and not any(map(_EVENT_TYPE.search, conditions)):
         difference = "the change that first makes an object match fires as ADD, with no oldObject"
-        wiring.notes.add(field, f"{difference}, where Argo calls it an UPDATE")
+        binding.notes.add(field, f"{difference}, where Argo calls it an UPDATE")
         return
-    wiring.notes.add_wider(
+    binding.notes.add_wider(
         field,
         "for ADD, Argo tests this only when it first sees an object; the rule also fires for"
         " one that comes to match later",

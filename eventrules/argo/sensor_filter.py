@@ -96,7 +96,9 @@ def _expression(entry: Field, source: Source) -> _Test:
     variables = {}
     for field in entry["fields"]:
         with field.only("name", "path")["path"]:
-            variables[field["name"].required()] = payload.follow(source.data, field["path"].text())
+            variables[field["name"].required()] = payload.value_of(
+                source.data, field["path"].text()
+            )
     if not variables:
         entry["fields"].refuse("Argo skips an expression that has no fields", "add them")
     with entry["expr"]:
@@ -106,7 +108,7 @@ def _expression(entry: Field, source: Source) -> _Test:
 def _data(entry: Field, source: Source) -> _Test:
     entry.only("path", "type", "value", "comparator", "template")
     with entry["path"]:
-        value = payload.follow(source.data, entry["path"].required())
+        value = payload.value_of(source.data, entry["path"].required())
     guards = []
     if template := entry["template"]:
         guards = value.exists()

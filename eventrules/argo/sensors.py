@@ -10,7 +10,7 @@ from eventrules.argo.fields import Field, Notes
 from eventrules.argo.inventory import Inventory, Manifest
 from eventrules.argo.k8s import translate_k8s, translate_workflow
 from eventrules.argo.outbound import translate_http, translate_log
-from eventrules.argo.parameters import Wiring
+from eventrules.argo.parameters import TriggerBinding
 from eventrules.argo.selection import event_groups, one_or_list, select
 from eventrules.argo.source import read_source
 
@@ -69,11 +69,13 @@ def drafts(
     names = frozenset(each["name"].text() for each in sensor.spec["dependencies"])
     for number, events in enumerate(event_groups(source)):
         name, notes = dependency["name"].text(), Notes()
-        wiring = Wiring(sensor.name, sensor.namespace, trigger, name, names, source, events, notes)
+        binding = TriggerBinding(
+            sensor.name, sensor.namespace, trigger, name, names, source, events, notes
+        )
         if source.origin.is_old:
-            _note_subscription(source.origin.publisher, wiring)
-        selection = select(wiring, dependency)
-        keys = selection.keys | _action(wiring) | read_delivery(trigger, notes)
+            _note_subscription(source.origin.publisher, binding)
+        selection = select(binding, dependency)
+        keys = selection.keys | _action(binding) | read_delivery(trigger, notes)
         if selection.at_first_sight:
             keys["triggers"] = _at_first_sight(selection.at_first_sight, keys["triggers"])
         yield Draft(keys, name, "changes" if number else "", notes)
@@ -88,8 +90,8 @@ def _at_first_sight(conditions: list[str], triggers: list[dict[str, Any]]) -> li
     return [_FIRST_SIGHT, *guarded]
 
 
-def _action(wiring: Wiring) -> dict[str, Any]:
-    template = wiring.trigger["template"]
+def _action(binding: TriggerBinding) -> dict[str, Any]:
+    template = binding.trigger["template"]
     # conditionsReset forgets events that wait for others, and here none does.
     template.only(
         "name", "conditions", "conditionsReset", "switch", *_TRANSLATORS, *_OTHER_TRIGGERS
@@ -101,16 +103,16 @@ def _action(wiring: Wiring) -> dict[str, Any]:
         template[kinds[0]].refuse(
             "this kind of trigger has no translation", "keep it in Argo, or use an http trigger"
         )
-    return _TRANSLATORS[kinds[0]](wiring, template[kinds[0]])
+    return _TRANSLATORS[kinds[0]](binding, template[kinds[0]])
 
 
-def _note_subscription(gateway: Manifest, wiring: Wiring) -> None:
+def _note_subscription(gateway: Manifest, binding: TriggerBinding) -> None:
     subscribers = gateway.spec["subscribers"]
     services = {re.split("[.:/]", url.text().split("//")[-1])[0] for url in subscribers["http"]}
-    is_named = services & {wiring.sensor, f"{wiring.sensor}-sensor"}
+    is_named = services & {binding.sensor, f"{binding.sensor}-sensor"}
     if services and not is_named and not subscribers["nats"]:
-        wiring.notes.add_wider(
+        binding.notes.add_wider(
             subscribers,
-            f"none of them looks like the Sensor {wiring.sensor}, which then gets no events",
+            f"none of them looks like the Sensor {binding.sensor}, which then gets no events",
             "drop the rule unless one of them leads to it",
         )

@@ -124,7 +124,7 @@ def _field_search(
         difference = "as in Argo, this pattern matches anywhere in the text; before v1.1 it did not"
         notes.add(value, difference, "for an exact match, put ^ and $ around it")
     with entry:
-        text = payload.follow(payload.body(source.shape), key)
+        text = payload.value_of(payload.body(source.shape), key)
         if not text.is_text:  # Argo searches the empty string in place of any other type.
             code = text.code
             if found and not jmes.finds(value.text(), ""):

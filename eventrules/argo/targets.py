@@ -6,7 +6,7 @@ from typing import Any
 
 from eventrules.argo import payload
 from eventrules.argo.fields import Field, Notes
-from eventrules.argo.parameters import Wiring
+from eventrules.argo.parameters import TriggerBinding
 from eventrules.argo.source import Source, read_resource, resource_name
 from eventrules.argo.text import spell
 from eventrules.kube.catalog import builtin_catalog, offline_catalog
@@ -96,7 +96,7 @@ def is_built_in(resource: Resource) -> bool:
 
 
 def locate(
-    wiring: Wiring, field: Field, resource: Resource, manifest: Any, *, creates: bool
+    binding: TriggerBinding, field: Field, resource: Resource, manifest: Any, *, creates: bool
 ) -> Target:
     metadata = manifest.get("metadata")
     if not isinstance(metadata, dict):
@@ -104,7 +104,7 @@ def locate(
     name, namespace = (spell(metadata.get(key) or "") for key in ("name", "namespace"))
     if not isinstance(name, str) or not isinstance(namespace, str):
         field["metadata"].refuse("Argo needs text as name and namespace", "put them in quotes")
-    watched = wiring.source.resource
+    watched = binding.source.resource
     if not resource.namespaced or (is_namespace(watched) and namespace == _OWN_NAME):
         return Target(resource, name, "")
     if _OWN_NAMESPACE.fullmatch(namespace):
@@ -114,22 +114,22 @@ def locate(
             cause = f"{watched} are in no namespace, so the event never supplies this"
             field["metadata"]["namespace"].refuse(cause, "correct the parameter")
     # Only where a wrong guess cannot change some other object.
-    may_guess = creates or Target(resource, name, "").is_watched(wiring.source)
-    return Target(resource, name, namespace or _sensor_namespace(wiring, field, may_guess))
+    may_guess = creates or Target(resource, name, "").is_watched(binding.source)
+    return Target(resource, name, namespace or _sensor_namespace(binding, field, may_guess))
 
 
-def _sensor_namespace(wiring: Wiring, field: Field, may_guess: bool) -> str:
-    source = wiring.source
+def _sensor_namespace(binding: TriggerBinding, field: Field, may_guess: bool) -> str:
+    source = binding.source
     # A Sensor hears only the EventSources of its own namespace.
     beside = "" if source.origin.is_old else source.origin.publisher.namespace
-    if known := wiring.namespace or beside:
+    if known := binding.namespace or beside:
         return known
     cause = "Argo uses the Sensor's namespace here, which the input does not give"
     fix = "name it with --namespace"
     if not (source.namespace and may_guess):
         field["metadata"]["namespace"].refuse(cause, fix)
     difference = f"{cause}; the rule uses the watched one, {source.namespace}"
-    wiring.notes.add_wider(field["metadata"]["namespace"], difference, fix)
+    binding.notes.add_wider(field["metadata"]["namespace"], difference, fix)
     return source.namespace
 
 

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from eventrules.argo.fields import Field
-from eventrules.argo.parameters import Wiring
+from eventrules.argo.parameters import TriggerBinding
 from eventrules.language.errors import LanguageError
 from eventrules.language.time.window_syntax import format_times
 from eventrules.language.time.zones import UTC_ZONE, WINTER_TIMES, parse_zone, unreversed
@@ -12,23 +12,23 @@ from eventrules.language.time.zones import UTC_ZONE, WINTER_TIMES, parse_zone, u
 _TIME = re.compile(r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]")
 
 
-def read_window(wiring: Wiring, dependency: Field) -> str | None:
+def read_window(binding: TriggerBinding, dependency: Field) -> str | None:
     filters = dependency["filters"]
     if not filters["time"]:
         return None
     field = filters["time"].only("start", "stop", "timezone")
-    window = _window(field, is_old=wiring.source.origin.is_old)
+    window = _window(field, is_old=binding.source.origin.is_old)
     if dependency["filtersLogicalOperator"].text() == "or":
         if filters["context"]:  # That always holds, so the time never counts.
             return None
         if filters["data"] or filters["exprs"]:
             field.refuse("`filter.during` must always hold, so it cannot be one side of an `or`")
-    if changes := [event for event in wiring.events if event != "ADD"]:
+    if changes := [event for event in binding.events if event != "ADD"]:
         field.refuse(
             f"`filter.during` does not work with {' or '.join(changes)}",
             "import it without the time filter, then test `time_now_utc()` in `filter.when`",
         )
-    wiring.notes.add_wider(
+    binding.notes.add_wider(
         field,
         "Argo drops an ADD that comes outside these hours; the rule waits, and fires when they"
         " next begin if the object still matches",

@@ -49,7 +49,7 @@ def _checked_namespaces(names: list[str] | None) -> list[str] | None:
 RulePaths = Annotated[
     list[Path], typer.Argument(metavar="RULES...", help="Rule files, or folders of them.")
 ]
-Kubeconfig = Annotated[
+KubeconfigFile = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="As for kubectl. Default: KUBECONFIG, or ~/.kube/config."),
 ]

@@ -16,25 +16,25 @@ _LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", namespaced=Tr
 _GRACE_SECONDS = 0.25
 
 
-class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+class LeaseSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     holder: str = msgspec.field(name="holderIdentity", default="")
     seconds: int = msgspec.field(name="leaseDurationSeconds", default=0)
     acquired: str | None = msgspec.field(name="acquireTime", default=None)
     renewed: str | None = msgspec.field(name="renewTime", default=None)
     transitions: int = msgspec.field(name="leaseTransitions", default=0)
 
-    def held_by(self, holder: str, seconds: int) -> "Record":
+    def held_by(self, holder: str, seconds: int) -> "LeaseSpec":
         """The times are for people to read. No replica compares them with its own clock."""
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         if holder == self.holder:
-            return Record(holder, seconds, self.acquired, now, self.transitions)
+            return LeaseSpec(holder, seconds, self.acquired, now, self.transitions)
         changes_hands = bool(holder and self.acquired)
-        return Record(holder, seconds, now, now, self.transitions + changes_hands)
+        return LeaseSpec(holder, seconds, now, now, self.transitions + changes_hands)
 
 
 class Lease(msgspec.Struct):
     metadata: dict[str, Any]
-    spec: Record = Record()
+    spec: LeaseSpec = LeaseSpec()
 
     @property
     def annotations(self) -> Mapping[str, str]:
@@ -63,7 +63,7 @@ class LeaseRequests:
             raise
 
     async def write(
-        self, record: Record, over: Lease | None, annotations: Mapping[str, str]
+        self, record: LeaseSpec, over: Lease | None, annotations: Mapping[str, str]
     ) -> Lease | None:
         """None: someone else has written, or deleted it, since `over` was read."""
         metadata = over.metadata if over else {"name": self._name}

@@ -16,8 +16,9 @@ from eventrules.cluster.caches import SingleFlight
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError, decode
 from eventrules.kube.field_types import list_declarations
-from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Resource
+from eventrules.language.values import Map
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ class _Components(msgspec.Struct):
     schemas: dict[str, Map] = {}
 
 
-class _Document(msgspec.Struct):
+class _OpenApiDocument(msgspec.Struct):
     components: _Components
 
 
@@ -93,7 +94,7 @@ class Schemas:
             return None
         published = self._documents.get(resource.api_version)
         if published is None or published.revision != revision:
-            document = await self._get(f"{_ROOT}/{name}", _Document)
+            document = await self._get(f"{_ROOT}/{name}", _OpenApiDocument)
             if document is None:
                 return None
             published = _Published(revision, _by_kind(document, resource.group))
@@ -110,7 +111,7 @@ class Schemas:
         return decode(msgspec.json.Decoder(shape), reply.body)
 
 
-def _by_kind(document: _Document, group: str) -> dict[str, Map]:
+def _by_kind(document: _OpenApiDocument, group: str) -> dict[str, Map]:
     return {
         str(named.get("kind")): list_declarations(schema)
         for schema in document.components.schemas.values()

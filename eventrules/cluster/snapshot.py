@@ -8,8 +8,7 @@ import msgspec
 
 from eventrules.cluster.errors import ClusterError, decode
 from eventrules.kube.objects import Resource, stand_in_uid
-
-Path = tuple[str, ...]
+from eventrules.language.trees import FieldPath
 
 _DEEPEST = 4  # Below this, little is left to skip.
 
@@ -17,13 +16,13 @@ _DEEPEST = 4  # Below this, little is left to skip.
 class OutlineDecoder:
     """`decode` gives what is at or below `paths`. It fails where one leads through no map."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[FieldPath]) -> None:
         self.paths = frozenset(paths)
         shape = _shape([path[:_DEEPEST] for path in self.paths])
         self.decode: Callable[[Any], dict[str, Any]] = msgspec.json.Decoder(shape).decode
 
 
-def _shape(paths: Collection[Path]) -> Any:
+def _shape(paths: Collection[FieldPath]) -> Any:
     if () in paths:
         return Any
     below = defaultdict(list)

@@ -129,7 +129,7 @@ class FiringInputs:
             firing.start_over(now)
         elif not firing.progress.in_doubt:  # Or the change may be this firing's own.
             before = replace(subject, watched=firing.watched)
-            firing.follow_items(task.scope(before, firing.started), now)
+            firing.update_items(task.scope(before, firing.started), now)
         has_changed = not firing.progress.done or differ(self.version, newest)
         self._is_behind |= has_changed and bool(firing.progress.done)
         if not self._is_behind:

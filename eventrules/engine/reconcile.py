@@ -175,7 +175,7 @@ async def _decide(task: ObjectTask, due: Due) -> Execution | None:
         verdict = Verdict.RECORD
     if verdict is Verdict.REFUSED:
         await _refuse(task, due, decision.reason)
-    if decision.lacks_home and due.event.is_change:
+    if decision.lacks_namespace and due.event.is_change:
         why = "the Namespace has gone, so namespaceSelector cannot be tried"
         report_loss(task.services.observer, task.rule.name, 1, why)
     if verdict not in (Verdict.FIRE, Verdict.RECORD):

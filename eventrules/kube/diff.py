@@ -5,12 +5,11 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from eventrules.kube.json import frozen
+from eventrules.language.trees import FieldPath
 from eventrules.language.values import equal
 
-Path = tuple[str, ...]
 
-
-def changes(before: Any, after: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+def changes(before: Any, after: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any, Any]]:
     """Each path that differs, with its old and new value. Lists count as one value."""
     if isinstance(after, dict) and isinstance(before, dict | None) and (after or before):
         before = before or {}
@@ -37,11 +36,11 @@ def _shows(live: Any, old: Any, new: Any) -> bool:
     if any(in_live[entry] > in_new[entry] for entry in removed):
         return False
     wanted = {key: entry for entry in new if (key := frozen(entry)) in added}
-    among_live, among_new = _Includers(live), _Includers(new)
+    among_live, among_new = _EntryIndex(live), _EntryIndex(new)
     return all(among_live.count(part) >= among_new.count(part) for part in wanted.values())
 
 
-class _Includers:
+class _EntryIndex:
     """Counts the entries of a list that include a part, by way of the part's rarest scalar."""
 
     def __init__(self, entries: list[Any]) -> None:
@@ -74,11 +73,11 @@ def _includes(value: Any, part: Any) -> bool:
         return all(_includes(value.get(key), each) for key, each in part.items())
     if isinstance(value, list) and isinstance(part, list):
         distinct = {frozen(each): each for each in part}
-        return all(map(_Includers(value).count, distinct.values()))
+        return all(map(_EntryIndex(value).count, distinct.values()))
     return bool(value == part)
 
 
-def value_at(value: Any, path: Path) -> Any:
+def value_at(value: Any, path: FieldPath) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -18,8 +18,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Resource
+from eventrules.language.values import Map
 
 _TABLE = Path(__file__).parent / "tables" / "fields.json"
 _LIST_TYPE = "x-kubernetes-list-type"

@@ -105,7 +105,7 @@ class Located:
         return annotations if isinstance(annotations, dict) else {}
 
     @property
-    def home(self) -> str:
+    def effective_namespace(self) -> str:
         """The namespace that the object is in, or that it is."""
         return self.ref.name if is_namespace(self.resource) else self.ref.namespace
 

@@ -1,8 +1,7 @@
 """What can go wrong in the language: a mistake in a rule, or a failure on one object."""
 
 from eventrules.errors import EventrulesError
-
-TreePath = tuple[str | int, ...]
+from eventrules.language.trees import KeyPath
 
 
 class LanguageError(EventrulesError):
@@ -10,7 +9,7 @@ class LanguageError(EventrulesError):
 
     exit_status = 2
 
-    def __init__(self, cause: str, fix: str = "", path: TreePath = ()) -> None:
+    def __init__(self, cause: str, fix: str = "", path: KeyPath = ()) -> None:
         super().__init__(cause, fix, path)
         self.cause = cause
         self.fix = fix

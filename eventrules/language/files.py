@@ -4,19 +4,12 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from eventrules.language.problems import InvalidInput, Position, Problem
+from eventrules.language.problems import Position, Problem
 from eventrules.language.yaml.reader import unreadable
 
 
 def is_test_file(name: str) -> bool:
     return name.lower().endswith((".test.yaml", ".test.yml"))
-
-
-def find_rule_files(paths: Sequence[Path]) -> list[Path]:
-    files, problems = search_rule_files(paths)
-    if problems:
-        raise InvalidInput(problems)
-    return files
 
 
 def search_rule_files(paths: Sequence[Path]) -> tuple[list[Path], list[Problem]]:

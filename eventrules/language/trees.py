@@ -1,10 +1,13 @@
 """Places in a tree of plain data, and faults found at them."""
 
+import json
+from collections.abc import Callable
 from typing import NamedTuple
 
 from eventrules.language.source_text import show_key
 
 KeyPath = tuple[str | int, ...]
+FieldPath = tuple[str, ...]  # Through maps only.
 
 
 class Fault(NamedTuple):
@@ -13,7 +16,17 @@ class Fault(NamedTuple):
     fix: str
 
 
+def key_text(key: str) -> str:
+    """Quoted, unless it is a plain word."""
+    return key if str(key).removeprefix("$").isidentifier() else json.dumps(key)
+
+
+def path_text(path: KeyPath, spell_key: Callable[[str], str] = key_text) -> str:
+    """Such as `spec.containers[0].image`."""
+    steps = (f"[{step}]" if isinstance(step, int) else f".{spell_key(step)}" for step in path)
+    return "".join(steps).removeprefix(".")
+
+
 def show_path(path: KeyPath) -> str:
-    """Such as `triggers[0].patch`, in backticks."""
-    steps = (f"[{step}]" if isinstance(step, int) else f".{show_key(step)}" for step in path)
-    return f"`{''.join(steps).removeprefix('.')}`" if path else "the document"
+    """A place in a user's file, in backticks. A key that may hold a value is cut off."""
+    return f"`{path_text(path, show_key)}`" if path else "the document"

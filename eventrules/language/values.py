@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+Map = dict[str, Any]
+
 # Objects choose the inputs, so results are bounded. These are above anything that etcd stores.
 MAX_TEXT = 8_000_000
 MAX_ENTRIES = 1_000_000
@@ -34,6 +36,8 @@ def truthy(value: Any) -> bool:
 
 def equal(left: Any, right: Any) -> bool:
     """JSON's equality: unlike in Python, true is not 1 at any depth."""
+    if left is right:  # A merge shares the parts that it leaves alone.
+        return True
     if left != right:
         return False
     if isinstance(left, str):

@@ -13,8 +13,8 @@ from eventrules.language.text import canonical_json
 from eventrules.language.time.formats import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.offline.history import History
-from eventrules.offline.homes import lacks_home
 from eventrules.offline.preview import Preview, preview
+from eventrules.offline.saved import lacks_namespace
 from eventrules.offline.timers import Wait, advice, wait_of
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.conditions import Condition
@@ -156,12 +156,13 @@ def _notes(matcher: Matcher, scope: Scope, verdict: Verdict | None) -> Iterator[
         effect = "its policy matches nothing" if event is Event.ADMIT else "it only reports"
         yield f"It has dryRun: true, so {effect}."
     with suppress(EventrulesError):  # The finding shows it.
-        if lacks_home(matcher, watched, scope.facts):
-            yield f"The Namespace {watched.home} is missing, so no selector matches it."
+        if lacks_namespace(matcher, watched, scope.facts):
+            namespace = watched.effective_namespace
+            yield f"The Namespace {namespace} is missing, so no selector matches it."
     yield from _delays(scope)
     if fires and (schedule := rule.watch.schedule):
-        tick, following = map(format_timestamp, schedule.ticks(scope.now))
-        yield f"The tick is {tick}, and the next is at {following}."
+        tick, next_tick = map(format_timestamp, schedule.ticks(scope.now))
+        yield f"The tick is {tick}, and the next is at {next_tick}."
     is_settled = rule.once_per is None and (fires or verdict is Verdict.ALREADY_DONE)
     if event is Event.SYNC or (event is Event.ADD and not is_settled):
         yield from _followed(rule)

@@ -12,8 +12,10 @@ from eventrules.kube.objects import NAME_LABEL, Located, Object, Resource, with_
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.offline.saved_catalog import SavedCatalog
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import (
     NAMESPACE_SOURCE,
+    NAMESPACES,
     Facts,
     FindKind,
     FindResource,
@@ -150,3 +152,15 @@ def _with_data(secret: Object) -> Object:
     }
     rest = {key: value for key, value in secret.items() if key != "stringData"}
     return rest | {"data": data | encoded}
+
+
+def lacks_namespace(matcher: Matcher, watched: Located, facts: Facts) -> bool:
+    """Whether the rule gets as far as the object's Namespace, and finds none."""
+    ref = watched.ref
+    is_admitted = matcher.admits_name(ref.namespace, ref.name)
+    if not (matcher.reads_namespace and is_admitted and matcher.admits_labels(watched.labels)):
+        return False
+    query = GetObject(
+        facts.ask(NAMESPACES), "", watched.effective_namespace, source=NAMESPACE_SOURCE
+    )
+    return facts.ask(query) is None

@@ -9,9 +9,8 @@ from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Rule
 from eventrules.language.time.formats import format_duration
-from eventrules.offline.homes import lacks_home
 from eventrules.offline.preview import preview
-from eventrules.offline.saved import SavedObjects
+from eventrules.offline.saved import SavedObjects, lacks_namespace
 from eventrules.offline.timers import Waiting
 from eventrules.planning.actions import FILTER, Outcome, PlanError, Report
 from eventrules.planning.matcher import Matcher
@@ -81,13 +80,13 @@ def _watched(rule: Rule, saved: SavedObjects) -> tuple[dict[Resource, Rule], lis
 def _previews(
     rule: Rule, matchers: list[Matcher], saved: SavedObjects, only: Sequence[str], now: datetime
 ) -> Iterator[Report | Caveat]:
-    sweep, fired = _Sweep(saved, only, now), False
+    previewer, fired = _RulePreview(saved, only, now), False
     for matcher in matchers:
         for watched in saved.of(matcher.resource):
-            for report in sweep.reports(matcher, watched):
+            for report in previewer.reports(matcher, watched):
                 fired = True
                 yield report
-    shortcomings = list(sweep.shortcomings(rule))
+    shortcomings = list(previewer.shortcomings(rule))
     yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in shortcomings)
     if not fired and not shortcomings:
         counts = (f"{m.resource} in the files: {len(saved.of(m.resource))}" for m in matchers)
@@ -95,7 +94,7 @@ def _previews(
         yield Caveat(rule.name, "rule fires for no object", detail)
 
 
-class _Sweep:
+class _RulePreview:
     """One rule over the objects of its resources."""
 
     def __init__(self, saved: SavedObjects, only_namespaces: Sequence[str], now: datetime) -> None:
@@ -103,7 +102,7 @@ class _Sweep:
         self._only_namespaces = only_namespaces
         self._now = now
         self._misplaced: list[tuple[Ref, str]] = []  # Each with a namespace that would do.
-        self._missing_homes: set[str] = set()
+        self._missing_namespaces: set[str] = set()
         self._waiting = Waiting()
         self._firings: Counter[str | None] = Counter()  # That act, by their share of the limit.
         self._other_versions: dict[str, set[str]] = defaultdict(set)  # By the version watched.
@@ -121,8 +120,8 @@ class _Sweep:
             if watched.uid in self._saved.placed and matcher.admits_name(chosen, ref.name):
                 self._misplaced.append((ref, chosen))
             return []
-        if lacks_home(matcher, watched, self._saved.facts):
-            self._missing_homes.add(watched.home)
+        if lacks_namespace(matcher, watched, self._saved.facts):
+            self._missing_namespaces.add(watched.effective_namespace)
             return []
         if watched.resource.version != matcher.resource.version:
             self._other_versions[matcher.resource.api_version].add(ref.api_version)
@@ -146,11 +145,11 @@ class _Sweep:
                 f"no namespace is given for {first.kind} {first.name}{more}, and the rule does not"
                 f" watch {saved.namespace}: add -n {chosen}"
             )
-        if homes := sorted(self._missing_homes):
-            more = f" and {len(homes) - 1} more" if homes[1:] else ""
+        if missing := sorted(self._missing_namespaces):
+            more = f" and {len(missing) - 1} more" if missing[1:] else ""
             yield (
-                f"the files lack the Namespace {homes[0]}{more}, so watch.namespaceSelector matches"
-                " nothing there: add what `kubectl get namespaces -o yaml` prints"
+                f"the files lack the Namespace {missing[0]}{more}, so watch.namespaceSelector"
+                " matches nothing there: add what `kubectl get namespaces -o yaml` prints"
             )
         yield from self._waiting.lines()
         if (limit := rule.limit) and limit.drops:

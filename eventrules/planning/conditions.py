@@ -11,7 +11,7 @@ from typing import Any
 from eventrules.kube.diff import value_at
 from eventrules.kube.objects import Located, Resource, is_namespace
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.expression import Expression, truthy
+from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Filter, OlderThan, Rule, Schedule, Watch
 from eventrules.language.selectors import LabelSelector
@@ -23,6 +23,7 @@ from eventrules.language.time.formats import (
     parse_timestamp,
 )
 from eventrules.language.time.windows import Hours
+from eventrules.language.values import truthy
 from eventrules.planning.actions import PlanError
 from eventrules.planning.queries import NAMESPACE_SOURCE, NAMESPACES, GetObject
 from eventrules.planning.redaction import is_secret, masked
@@ -81,8 +82,8 @@ def on_name_and_labels(rule: Rule, namespaces: frozenset[str] | None) -> Iterato
         yield Condition(
             "watch.events",
             f"ADMIT leaves out {SYSTEM_NAMESPACE}, unless watch.namespaces names it",
-            lambda scope: scope.subject.watched.home != SYSTEM_NAMESPACE,
-            lambda scope: {"namespace": scope.subject.watched.home},
+            lambda scope: scope.subject.watched.effective_namespace != SYSTEM_NAMESPACE,
+            lambda scope: {"namespace": scope.subject.watched.effective_namespace},
         )
     if prefixes := rule_filter.prefixes:
         yield Condition(
@@ -105,13 +106,13 @@ def on_name_and_labels(rule: Rule, namespaces: frozenset[str] | None) -> Iterato
 
 def _on_namespace_name(watch: Watch, namespaces: frozenset[str] | None) -> Iterator[Condition]:
     def saw(scope: Scope) -> dict[str, Any]:
-        return {"namespace": scope.subject.watched.home}
+        return {"namespace": scope.subject.watched.effective_namespace}
 
     if excluded := watch.exclude_namespaces:
         yield Condition(
             "watch.excludeNamespaces",
             ", ".join(excluded),
-            lambda scope: not is_among(scope.subject.watched.home, excluded),
+            lambda scope: not is_among(scope.subject.watched.effective_namespace, excluded),
             saw,
         )
     if namespaces is not None or watch.namespaces:
@@ -119,7 +120,7 @@ def _on_namespace_name(watch: Watch, namespaces: frozenset[str] | None) -> Itera
         yield Condition(
             "watch.namespaces",
             ", ".join(chosen) or "none",
-            lambda scope: is_among(scope.subject.watched.home, chosen),
+            lambda scope: is_among(scope.subject.watched.effective_namespace, chosen),
             saw,
         )
 
@@ -128,13 +129,13 @@ def on_namespace_labels(selector: LabelSelector) -> Condition:
     """An unknown namespace matches no selector, not even one that asks for a label's absence."""
 
     def holds(scope: Scope) -> bool:
-        home = home_of(scope)
-        return home is not None and selector.matches(home.labels)
+        namespace = namespace_of(scope)
+        return namespace is not None and selector.matches(namespace.labels)
 
     def saw(scope: Scope) -> dict[str, Any]:
-        if (home := home_of(scope)) is None:
-            return {f"the Namespace {scope.subject.watched.home}": None}
-        return {need.key: home.labels.get(need.key) for need in selector.requirements}
+        if (namespace := namespace_of(scope)) is None:
+            return {f"the Namespace {scope.subject.watched.effective_namespace}": None}
+        return {need.key: namespace.labels.get(need.key) for need in selector.requirements}
 
     return Condition("watch.namespaceSelector", str(selector), holds, saw)
 
@@ -259,12 +260,14 @@ def _seconds(age: float | Template, scope: Scope) -> float | None:
         raise PlanError(f"{cause}; write it like 30m, 12h, 7d or 2w") from None
 
 
-def home_of(scope: Scope) -> Located | None:
+def namespace_of(scope: Scope) -> Located | None:
     watched = scope.subject.watched
     if is_namespace(watched.resource):
         return watched
     resource = scope.facts.ask(NAMESPACES)
-    body = scope.facts.ask(GetObject(resource, "", watched.home, source=NAMESPACE_SOURCE))
+    body = scope.facts.ask(
+        GetObject(resource, "", watched.effective_namespace, source=NAMESPACE_SOURCE)
+    )
     return Located(resource, body) if body else None
 
 

@@ -19,8 +19,8 @@ from eventrules.kube.objects import (
     uid_of,
     with_metadata,
 )
-from eventrules.language.expressions.expression import truthy
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.values import truthy
 from eventrules.planning.actions import (
     MERGE_PATCH,
     Action,
@@ -32,7 +32,7 @@ from eventrules.planning.label import Record, fingerprint, label_key, occasion_o
 from eventrules.planning.queries import Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret
 from eventrules.planning.scope import Item, Scope, Subject
-from eventrules.planning.steps import Step, StepKey, UnobservableSteps, followed, steps_of
+from eventrules.planning.steps import Step, StepKey, UnobservableSteps, steps_of, with_updated_items
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.write_scope import confine_write
@@ -294,11 +294,11 @@ class Firing:
         self._dropped.clear()
 
     @refusing_deep_nesting
-    def follow_items(self, before: Scope, now: Scope) -> None:
+    def update_items(self, before: Scope, now: Scope) -> None:
         """Items that someone else has changed since `before` give way to what they are `now`."""
         steps: list[Step] = []
         for _, group in groupby(self._steps.values(), lambda step: step.index):
-            steps += followed(list(group), before, now)
+            steps += with_updated_items(list(group), before, now)
         self._set_steps(step for step in steps if step.key not in self.progress.done)
 
     def leaves_record(self, remembered: str | None) -> bool:

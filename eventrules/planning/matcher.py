@@ -50,7 +50,9 @@ class Decision:
     reason: str = ""
     label: str | None = None  # For an ADD or SCHEDULE, the idempotency label's value.
     until: datetime | None = None
-    lacks_home: bool = False  # The Namespace is gone, so `namespaceSelector` could not be tried.
+    lacks_namespace: bool = (
+        False  # The Namespace is gone, so `namespaceSelector` could not be tried.
+    )
 
 
 class Matcher:
@@ -74,10 +76,10 @@ class Matcher:
         # With a selector on the watch, ceasing to match looks like a deletion. No harm to these.
         self.server_may_filter = not rule.watch.has_changes and rule.label and not self.sends_out
         selector = rule.watch.namespace_selector
-        self.asks_for_home = selector is not None and not is_namespace(resource)
+        self.reads_namespace = selector is not None and not is_namespace(resource)
         # Whether a change to another object can bring it back to one of its own.
         self.follows = not self.has_no_namespace and (
-            self.asks_for_home
+            self.reads_namespace
             or any(isinstance(each, Lookup) and each.watch for each in rule.context.values())
             or any(trigger.options.get("watch") for trigger in rule.triggers)
         )
@@ -90,7 +92,7 @@ class Matcher:
         self._watches_namespaces = is_namespace(resource)
         self._has_patterns = rule.watch.has_patterns or bool(rule.watch.exclude_namespaces)
         self._on_head = tuple(conditions.on_name_and_labels(rule, self.namespaces))
-        self._on_home = [conditions.on_namespace_labels(selector)] if selector else []
+        self._on_namespace = [conditions.on_namespace_labels(selector)] if selector else []
         self._on_tick = [conditions.on_schedule(when)] if (when := rule.watch.schedule) else []
         self._on_hours = tuple(conditions.on_hours(hours)) if (hours := rule.filter.hours) else ()
         self._on_body = tuple(conditions.on_body(rule.filter, started))
@@ -105,7 +107,7 @@ class Matcher:
     @property
     def conditions(self) -> list[Condition]:
         """All of them, in the order in which they are tried."""
-        on_object = [*self._on_head, *self._on_home, *self._on_body]
+        on_object = [*self._on_head, *self._on_namespace, *self._on_body]
         on_time = [*self._on_tick, *self._on_age, *self._on_hours]
         last = [each for each, _ in (*self._on_patch, *self._checks)]
         return [*on_object, *on_time, *self._on_context, *last]
@@ -132,10 +134,10 @@ class Matcher:
 
     def admits_name(self, namespace: str, name: str) -> bool:
         """False for an object that can never match."""
-        home = name if self._watches_namespaces else namespace
-        if self.namespaces is not None and home not in self.namespaces:
+        effective = name if self._watches_namespaces else namespace
+        if self.namespaces is not None and effective not in self.namespaces:
             return False
-        if self._has_patterns and not chooses(self.rule.watch, home):
+        if self._has_patterns and not chooses(self.rule.watch, effective):
             return False
         return not self.rule.filter.prefixes or name.startswith(self.rule.filter.prefixes)
 
@@ -189,8 +191,10 @@ class Matcher:
         return Decision(Verdict.FIRE, label=label)
 
     def _unmatched(self, scope: Scope) -> Decision | None:
-        if failed := _first_failed(self._on_home, scope):
-            return replace(_no_match(failed), lacks_home=conditions.home_of(scope) is None)
+        if failed := _first_failed(self._on_namespace, scope):
+            return replace(
+                _no_match(failed), lacks_namespace=conditions.namespace_of(scope) is None
+            )
         if failed := _first_failed(self._on_body, scope):
             return _no_match(failed)
         if (schedule := self.rule.watch.schedule) and _first_failed(self._on_tick, scope):

@@ -8,10 +8,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import DELETE_FROM, directive_of
 from eventrules.kube.objects import Resource, is_pod
 from eventrules.language.expressions.tokens import as_literal
+from eventrules.language.values import Map
 
 # The controller compares these with what it wants.
 _COMPARED = {

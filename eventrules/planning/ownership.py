@@ -19,7 +19,7 @@ PATCH_MANAGER = "eventrules.patch"
 # They force their applies, and Argo CD can be told to ignore the fields that our manager owns.
 _GITOPS_MANAGERS = frozenset({"argocd-controller", "kustomize-controller", "helm-controller"})
 
-Entry = Mapping[str, Any]  # Of `managedFields`.
+ManagedFieldsEntry = Mapping[str, Any]  # Of `managedFields`.
 
 
 def patch_params(target: Located, trigger: Trigger) -> Mapping[str, str]:
@@ -41,7 +41,7 @@ def own_patches(rule: Rule) -> list[Trigger]:
     return [each for each in rule.triggers if is_patch(each) and each.targets_watched]
 
 
-def may_hold_fields(entries: Sequence[Entry]) -> bool:
+def may_hold_fields(entries: Sequence[ManagedFieldsEntry]) -> bool:
     """A first look, for which the entries need no `fieldsV1`."""
     updaters = {each.get("manager") for each in entries if _is_update(each)}
     return PATCH_MANAGER in updaters or (MANAGER in updaters and _is_applied(entries))
@@ -68,26 +68,26 @@ def release_of(target: Located, patches: Iterable[Object]) -> ApiWrite | None:
     )
 
 
-def _entries(target: Located) -> list[Entry]:
+def _entries(target: Located) -> list[ManagedFieldsEntry]:
     return [as_map(each) for each in as_list(target.metadata.get("managedFields"))]
 
 
-def _is_applied(entries: Sequence[Entry]) -> bool:
+def _is_applied(entries: Sequence[ManagedFieldsEntry]) -> bool:
     managers = {each.get("manager") for each in entries}
     is_applied = PATCH_MANAGER in managers or any(map(_is_deployer, entries))
     return is_applied and _GITOPS_MANAGERS.isdisjoint(managers)
 
 
-def _is_deployer(entry: Entry) -> bool:
+def _is_deployer(entry: ManagedFieldsEntry) -> bool:
     is_a_rule = str(entry.get("manager")).startswith(f"{MANAGER}-")
     return entry.get("operation") == "Apply" and not (is_a_rule or entry.get("subresource"))
 
 
-def _is_update(entry: Entry) -> bool:
+def _is_update(entry: ManagedFieldsEntry) -> bool:
     return entry.get("operation") == "Update" and not entry.get("subresource")
 
 
-def _claim_on_maps(target: Located) -> Entry:
+def _claim_on_maps(target: Located) -> ManagedFieldsEntry:
     """Owns the maps of labels and annotations, but no key in them, so it conflicts with nobody.
 
     An apply that drops its last label would otherwise remove the whole map, with those of rules.
@@ -103,7 +103,9 @@ def _claim_on_maps(target: Located) -> Entry:
     }
 
 
-def _after_release(entry: Entry, patches: Sequence[Object]) -> Entry | None:
+def _after_release(
+    entry: ManagedFieldsEntry, patches: Sequence[Object]
+) -> ManagedFieldsEntry | None:
     if entry.get("manager") not in (MANAGER, PATCH_MANAGER) or not _is_update(entry):
         return entry
     if entry["manager"] == PATCH_MANAGER:

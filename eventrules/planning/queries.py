@@ -11,7 +11,8 @@ from typing import Any
 from eventrules.kube.objects import Located, Ref, Resource, is_path_segment
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.templates import Template, is_placeholder
+from eventrules.language.expressions.placeholders import is_placeholder
+from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Rule
 from eventrules.language.selectors import (
     FieldSelector,
@@ -187,7 +188,7 @@ def checked_name(name: Any) -> str:
 def checked_namespace(namespace: Any, rule: Rule, watched: Located, *, literal: bool) -> str:
     if not isinstance(namespace, str) or not is_dns_label(namespace):
         raise PlanError("the namespace is empty, or is not one that can exist")
-    if literal or not watched.resource.namespaced or namespace == watched.home:
+    if literal or not watched.resource.namespaced or namespace == watched.effective_namespace:
         return namespace
     if "*" not in rule.allow_namespaces and namespace not in rule.allow_namespaces:
         raise PlanError(
@@ -198,12 +199,12 @@ def checked_namespace(namespace: Any, rule: Rule, watched: Located, *, literal: 
 
 def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: Evaluate) -> str:
     if lookup.namespace is None:
-        return watched.home
+        return watched.effective_namespace
     if lookup.namespace.source == "*":
         return ""
     namespace = lookup.namespace.render(evaluate)
     if namespace is None:
-        return watched.home
+        return watched.effective_namespace
     return checked_namespace(namespace, rule, watched, literal=lookup.namespace.is_literal)
 
 

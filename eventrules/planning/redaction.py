@@ -14,8 +14,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from eventrules.kube.diff import Path, value_at
+from eventrules.kube.diff import value_at
 from eventrules.kube.objects import Object, Resource
+from eventrules.language.trees import FieldPath
 
 REDACTED = "[redacted]"
 REDACTED_OLD = "[redacted, old value]"
@@ -33,7 +34,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE) 
 _NAME = re.compile(r"[a-z.-]*")
 _SHORTEST_SOUGHT = 6  # Shorter data, such as the user `app`, is part of too many other words.
 
-_Parts = dict[Path, Any]
+_Parts = dict[FieldPath, Any]
 
 
 def is_secret(resource: Resource) -> bool:
@@ -153,8 +154,8 @@ def _entries(secret: Object, *path: str) -> _Parts:
     return {} if values is None else {path: values}
 
 
-def _replaced(tree: Object, values: Mapping[Path, str]) -> Object:
-    inner: dict[str, dict[Path, str]] = {}
+def _replaced(tree: Object, values: Mapping[FieldPath, str]) -> Object:
+    inner: dict[str, dict[FieldPath, str]] = {}
     for path, value in values.items():
         inner.setdefault(path[0], {})[path[1:]] = value
     return tree | {

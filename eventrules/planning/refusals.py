@@ -10,13 +10,14 @@ from typing import Any
 from eventrules.kube.creation import TOLERATED_BY_DEFAULT
 from eventrules.kube.diff import value_at
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import as_list, as_map, frozen, same
+from eventrules.kube.json import as_list, as_map, frozen
 from eventrules.kube.merge.defaulting import counterparts, default_of, stored_object
 from eventrules.kube.objects import Object, Resource, is_pod
 from eventrules.kube.validation import immutable
 from eventrules.kube.validation.fields import MAYBE_NEWER, changed_field_faults
 from eventrules.language.selectors import is_dns_label, is_dns_subdomain
 from eventrules.language.trees import Fault
+from eventrules.language.values import equal
 from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.firing import Planned
 
@@ -91,7 +92,7 @@ def _difference(before: Object, after: Object, shape: Shape, *, removals: bool =
     for key, new in after.items():
         old = before[key] if key in before else default_of(shape, key, after)
         child = shape.child(key)
-        if same(old, new):
+        if equal(old, new):
             continue
         if isinstance(new, dict) and isinstance(old, dict | None):
             if inner := _difference(old or {}, new, child, removals=removals):

@@ -4,14 +4,18 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.placeholders import Placeholder, split_placeholders
+from eventrules.language.expressions.placeholders import (
+    Placeholder,
+    is_placeholder,
+    split_placeholders,
+)
 from eventrules.language.expressions.selector_uses import (
     SelectorUse,
     as_selector,
     list_behind,
     selectors_in,
 )
-from eventrules.language.expressions.templates import Template, is_placeholder
+from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.planning.actions import PlanError
 from eventrules.planning.scope import Scope

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import directive_of
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.quantities import parse_quantity
 from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.values import Map
 
 CONTAINER_LISTS = ("containers", "initContainers")
 _REQUESTS, _LIMITS = _KINDS = "requests", "limits"

@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import PATCH, directive_of
 from eventrules.kube.objects import Resource, is_pod
 from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import KeyPath
+from eventrules.language.values import Map
 from eventrules.planning.owner_safeguards import changed_value, owner_clashes
 from eventrules.planning.resource_safeguards import Sizing, SpecPatch
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import looks_like_object, uid_of
-from eventrules.language.expressions.expression import Expression, truthy
+from eventrules.language.expressions.expression import Expression
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.text import digest
-from eventrules.language.values import UnusableValue, check_size
+from eventrules.language.values import UnusableValue, check_size, truthy
 from eventrules.planning.scope import Item, Scope
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach, TriggerKind
@@ -68,7 +68,7 @@ def _plainly_filtered(rule: Rule, index: int, for_each: Expression) -> str | Non
     return None if is_derived and len(for_each.names & rule.context.keys()) > 1 else name
 
 
-def followed(steps: list[Step], before: Scope, now: Scope) -> list[Step]:
+def with_updated_items(steps: list[Step], before: Scope, now: Scope) -> list[Step]:
     """One trigger's waiting steps, after a change to the watched object.
 
     A plain value that was edited looks like one that left and one that came. So new values are

@@ -17,7 +17,7 @@ import anyio
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.errors import ApiError, ClusterError
-from eventrules.cluster.leases import Lease, LeaseRequests, Record
+from eventrules.cluster.leases import Lease, LeaseRequests, LeaseSpec
 from eventrules.log import Complaints, log
 from eventrules.service.lease_sync import LeaseCallbacks, LeaseSync
 
@@ -82,8 +82,8 @@ class Election:
                 await self._release()
 
     @property
-    def _record(self) -> Record:
-        return self._lease.spec if self._lease else Record()
+    def _record(self) -> LeaseSpec:
+        return self._lease.spec if self._lease else LeaseSpec()
 
     async def _win(self) -> None:
         announced = ""

@@ -128,8 +128,8 @@ def _choose_marks(rules: Rules, room: int) -> Marks:
         for each in rule.replay
     ]
     chosen: Marks = {}
-    for turn in zip_longest(*filter(None, queues)):
-        for owner, mark in filter(None, turn):
+    for one_of_each in zip_longest(*filter(None, queues)):
+        for owner, mark in filter(None, one_of_each):
             room -= _size(mark) + 1 + (0 if owner in chosen else _MARK_KEYS_BYTES)
             if room < 0:
                 return chosen

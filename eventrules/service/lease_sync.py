@@ -4,7 +4,7 @@ import logging
 from typing import Protocol
 
 from eventrules.cluster.errors import ApiError
-from eventrules.cluster.leases import Lease, LeaseRequests, Record
+from eventrules.cluster.leases import Lease, LeaseRequests, LeaseSpec
 from eventrules.log import Complaints, log
 from eventrules.service.lease_state import (
     PAUSE_PREFIX,
@@ -23,10 +23,10 @@ _REFUSALS = (400, 403, 413, 422)
 class LeaseCallbacks(Protocol):
     """The work that is done under the Lease."""
 
-    def succeed(self, found: SavedState | VoidState | None) -> None:
+    def on_other_leader(self, found: SavedState | VoidState | None) -> None:
         """Another process has led since this one did, and has left this."""
 
-    def obey(self, paused: frozenset[str]) -> None: ...
+    def set_paused(self, paused: frozenset[str]) -> None: ...
 
     def save(self, leader: str, term: int) -> SavedState: ...
 
@@ -48,10 +48,10 @@ class LeaseSync:
         self._observe(lease)
         return lease
 
-    async def write(self, record: Record, over: Lease | None) -> Lease | None:
+    async def write(self, record: LeaseSpec, over: Lease | None) -> Lease | None:
         """The state is that of `record`'s term. Trouble with it never fails the write."""
         self._look_for_predecessor(over)
-        self._callbacks.obey(paused_rules(self._pauses))
+        self._callbacks.set_paused(paused_rules(self._pauses))
         annotations = {**(over.annotations if over else {}), **self._pauses}
         annotations.pop(STATE, None)
         try:
@@ -76,10 +76,10 @@ class LeaseSync:
         self._has_state |= STATE in annotations
         if lease and lease.spec.holder not in ("", self._identity):
             self._rival_had_state |= STATE in annotations
-            self._callbacks.succeed(None)  # What it leaves is read when it has gone.
+            self._callbacks.on_other_leader(None)  # What it leaves is read when it has gone.
 
     def _look_for_predecessor(self, lease: Lease | None) -> None:
-        record = lease.spec if lease else Record()
+        record = lease.spec if lease else LeaseSpec()
         if record.holder == self._identity:
             return
         found: SavedState | VoidState | None
@@ -91,9 +91,9 @@ class LeaseSync:
             found = VoidState("the saved state was deleted")
         is_own = isinstance(found, SavedState) and found.leader == self._identity
         if not is_own and (found or record.acquired):
-            self._callbacks.succeed(found)
+            self._callbacks.on_other_leader(found)
 
-    def _state(self, record: Record) -> dict[str, str]:
+    def _state(self, record: LeaseSpec) -> dict[str, str]:
         try:
             return {STATE: encode_state(self._callbacks.save(self._identity, record.transitions))}
         except Exception as error:

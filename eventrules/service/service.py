@@ -82,12 +82,12 @@ class Service:
 
     # As the Lease's callbacks.
 
-    def succeed(self, found: SavedState | VoidState | None) -> None:
+    def on_other_leader(self, found: SavedState | VoidState | None) -> None:
         if not self.is_leading:  # Otherwise someone has merely edited the Lease.
             self._handover = Handover(found, self._activity)
             self._engine, self._has_run = None, False
 
-    def obey(self, paused: frozenset[str]) -> None:
+    def set_paused(self, paused: frozenset[str]) -> None:
         self._current_engine().set_paused(paused)
 
     def save(self, leader: str, term: int) -> SavedState:

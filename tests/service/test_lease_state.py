@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventrules.cluster.leases import Lease, Record
+from eventrules.cluster.leases import Lease, LeaseSpec
 from eventrules.engine.checkpoints.format import Checkpoint, Mark
 from eventrules.service.lease_state import (
     STATE,
@@ -65,7 +65,7 @@ def test_a_rule_with_many_failures_keeps_its_error_and_crowds_out_no_other():
 
 
 def lease_with(text, holder="", transitions=3):
-    return Lease({"annotations": {STATE: text}}, Record(holder, transitions=transitions))
+    return Lease({"annotations": {STATE: text}}, LeaseSpec(holder, transitions=transitions))
 
 
 SOUND = {"format": 1, "term": 3, "leader": "one", "version": "1.0", "rules": {}}

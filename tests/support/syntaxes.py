@@ -1,6 +1,7 @@
 """Small trigger kinds, so that the loader is tested apart from the real ones."""
 
-from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
+from eventrules.language.trees import Fault
 
 
 def _closed(properties, *required):

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from eventrules.cluster.leases import Lease, Record
+from eventrules.cluster.leases import Lease, LeaseSpec
 from eventrules.service.handover import Activity, Handover
 from eventrules.service.lease_state import FORMAT, STATE, encode_state, read_state
 from tests.support.engine_rules import rule
@@ -17,7 +17,7 @@ PAGE = Path(__file__).parent / "states" / "README.md"
 
 
 def read(text):
-    return read_state(Lease({"annotations": {STATE: text}}, Record(transitions=7)))
+    return read_state(Lease({"annotations": {STATE: text}}, LeaseSpec(transitions=7)))
 
 
 def keys_of(value):

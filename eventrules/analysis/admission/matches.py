@@ -51,11 +51,11 @@ def namespace_needs(rule: Rule, only: Collection[str]) -> list[Requirement]:
 
 
 def on_namespace(rule: Rule, resource: Resource) -> Iterator[str]:
-    watch, home = rule.watch, _NAME if is_namespace(resource) else "request.namespace"
+    watch, namespace = rule.watch, _NAME if is_namespace(resource) else "request.namespace"
     if watch.has_patterns:
-        yield f"{home}.matches({_pattern(watch.namespaces)})"
+        yield f"{namespace}.matches({_pattern(watch.namespaces)})"
     if patterns := [each for each in watch.exclude_namespaces if "*" in each]:
-        yield f"!{home}.matches({_pattern(patterns)})"
+        yield f"!{namespace}.matches({_pattern(patterns)})"
 
 
 def on_prefixes(prefixes: Collection[str]) -> str:

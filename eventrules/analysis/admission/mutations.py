@@ -11,7 +11,7 @@ from textwrap import indent
 from typing import Any, NamedTuple
 
 from eventrules.analysis.admission.cel import Access, literal
-from eventrules.kube.json import Map, as_list
+from eventrules.kube.json import as_list
 from eventrules.kube.merge.defaulting import stored, with_defaults
 from eventrules.kube.merge.directives import (
     DELETE_FROM,
@@ -26,6 +26,7 @@ from eventrules.kube.merge.strategic import whole_value
 from eventrules.kube.merge.strategies import Strategy, puts_new_first, strategy_of
 from eventrules.language.errors import LanguageError
 from eventrules.language.trees import KeyPath
+from eventrules.language.values import Map
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,11 +9,12 @@ from typing import Any
 
 from eventrules.kube.creation import FROM_PRIORITY_CLASS, LATER_METADATA
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import Map, as_map, is_template, path_text
+from eventrules.kube.json import as_map, is_template
 from eventrules.kube.objects import Resource, is_pod
 from eventrules.language.quantities import parse_quantity
 from eventrules.language.selectors import is_dns_label, is_dns_subdomain, is_label_key
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, path_text
+from eventrules.language.values import Map
 from eventrules.planning.safeguards import alternatives
 
 _IN_A_POD = {
@@ -29,10 +30,13 @@ _REQUIRED = {
     "core.v1.PodSpec": ("containers",),
     "meta.v1.ObjectMeta": ("generateName",),
 }
-_Text = tuple[Callable[[str], object], str]  # A test for valid text, and the fix.
-_LABEL: _Text = is_dns_label, "use up to 63 lower-case letters, digits or -; there is no wildcard"
-_SUBDOMAIN: _Text = is_dns_subdomain, "use up to 253 lower-case letters, digits, - or ."
-_TEXTS: dict[tuple[str, str], _Text] = {
+_TextFormat = tuple[Callable[[str], object], str]  # A test for valid text, and the fix.
+_LABEL: _TextFormat = (
+    is_dns_label,
+    "use up to 63 lower-case letters, digits or -; there is no wildcard",
+)
+_SUBDOMAIN: _TextFormat = is_dns_subdomain, "use up to 253 lower-case letters, digits, - or ."
+_TEXTS: dict[tuple[str, str], _TextFormat] = {
     ("core.v1.Container", "name"): _LABEL,
     ("core.v1.EnvVar", "name"): (re.compile("[ -<>-~]+").fullmatch, "use ASCII, without ="),
     ("core.v1.PodSpec", "priorityClassName"): _SUBDOMAIN,
@@ -70,7 +74,7 @@ def _too_late(spec: Map) -> Iterator[Fault]:
         yield Fault(("spec", key), cause, _IN_TEMPLATE)
 
 
-def _in_value(value: Any, shape: Shape, path: KeyPath, text: _Text | None) -> Iterator[Fault]:
+def _in_value(value: Any, shape: Shape, path: KeyPath, text: _TextFormat | None) -> Iterator[Fault]:
     if isinstance(value, list):
         for index, entry in enumerate(value):
             yield from _in_value(entry, shape.item, (*path, index), text)
@@ -104,7 +108,7 @@ def _in_map(patch: Map, shape: Shape, path: KeyPath) -> Iterator[Fault]:
             yield Fault((*path, "selector"), "this selector may not match the template", fix)
 
 
-def _fix(value: Any, shape: Shape, text: _Text | None) -> str:
+def _fix(value: Any, shape: Shape, text: _TextFormat | None) -> str:
     """Empty if the value will do."""
     if text and isinstance(value, str) and value and not text[0](value):
         return text[1]

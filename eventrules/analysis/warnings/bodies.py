@@ -9,13 +9,13 @@ from eventrules.analysis.uses import expressions_in, manifest_kind
 from eventrules.analysis.warnings.changes import changes_of
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import as_map, is_template, path_text
+from eventrules.kube.json import as_map, is_template
 from eventrules.kube.merge.directives import directive_of
 from eventrules.kube.objects import Resource
 from eventrules.kube.validation import ignored, immutable
 from eventrules.kube.validation.fields import field_faults
 from eventrules.language.rules.rule import Event, Rule, Trigger
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, path_text
 from eventrules.planning.refusals import name_faults
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach

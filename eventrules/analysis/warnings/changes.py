@@ -11,7 +11,7 @@ from eventrules.language.trees import KeyPath
 UNTOLD = "{{ … }}"  # A value that the rule's text does not give. It passes for any type.
 
 
-class Change(NamedTuple):
+class PatchChange(NamedTuple):
     tree: dict[str, Any]  # As a strategic patch would have it: null removes.
     operation: int | None = None  # Its index in a JSON patch.
 
@@ -20,15 +20,15 @@ class Change(NamedTuple):
         return path if self.operation is None else (self.operation,)
 
 
-def changes_of(trigger: Trigger, resource: Resource) -> Iterator[Change]:
+def changes_of(trigger: Trigger, resource: Resource) -> Iterator[PatchChange]:
     source = trigger.body.source
     if trigger.kind == "patch" and isinstance(source, dict):
-        yield Change(source)
+        yield PatchChange(source)
     for index, operation in enumerate(source if trigger.kind == "jsonPatch" else ()):
         if operation["op"] != "test":
             steps = [s.replace("~1", "/").replace("~0", "~") for s in operation["path"].split("/")]
             value = None if operation["op"] == "remove" else operation.get("value", UNTOLD)
-            yield Change(nested(steps[1:], value, shape_of(resource)), index)
+            yield PatchChange(nested(steps[1:], value, shape_of(resource)), index)
 
 
 def nested(steps: Sequence[str], value: Any, shape: Shape) -> Any:

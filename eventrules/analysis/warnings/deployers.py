@@ -8,10 +8,10 @@ from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.warnings.changes import changes_of
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import Shape, is_custom, shape_of
-from eventrules.kube.json import as_map, path_text
+from eventrules.kube.json import as_map
 from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Event, Rule
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, path_text
 
 # Not Jobs, whose template a deployer cannot change.
 _WORKLOADS = {
@@ -47,8 +47,8 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 
 def _fires_on_deployment(rule: Rule) -> bool:
     read = rule.once_per.keys_read(WATCHED) if rule.once_per else ()
-    follows = any(keys[:1] == ("spec",) or keys == ("metadata", "generation") for keys in read)
-    return follows or Event.UPDATE in rule.watch.events
+    reads_spec = any(keys[:1] == ("spec",) or keys == ("metadata", "generation") for keys in read)
+    return reads_spec or Event.UPDATE in rule.watch.events
 
 
 def _in_template(patch: dict[str, Any], resource: Resource) -> Iterator[KeyPath]:

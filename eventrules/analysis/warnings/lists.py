@@ -8,7 +8,6 @@ from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import Shape, is_custom, shape_of
-from eventrules.kube.json import path_text
 from eventrules.kube.merge.directives import DELETE_FROM, PATCH, directive_of
 from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, spelled_out, with_usual_key
 from eventrules.kube.merge.strategies import (
@@ -20,10 +19,11 @@ from eventrules.kube.merge.strategies import (
 )
 from eventrules.kube.objects import Resource
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.templates import Entries, Template, is_placeholder
+from eventrules.language.expressions.placeholders import is_placeholder
+from eventrules.language.expressions.templates import Entries, Template
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule, Trigger
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, path_text
 
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:

@@ -9,16 +9,15 @@ from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import changes_of, leaves
 from eventrules.analysis.warnings.resources import resources_by_name
-from eventrules.kube.json import is_template, path_text
+from eventrules.kube.json import is_template
 from eventrules.kube.objects import Resource
 from eventrules.language.expressions.templates import Template
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule, Trigger
-from eventrules.language.trees import Fault
+from eventrules.language.trees import Fault, FieldPath, path_text
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
-_Path = tuple[str, ...]
 _LABELS = ("metadata", "labels")
 
 
@@ -28,7 +27,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     watched, read = resources_by_name(rule, resolved)[WATCHED], set(_read_by_filter(rule))
     for index, origins in enumerate(target_origins(rule)):
         trigger = rule.triggers[index]
-        if origins != [WATCHED] or not _is_followed(rule, index):
+        if origins != [WATCHED] or not _has_later_triggers(rule, index):
             continue
         if KINDS[trigger.kind].removes:
             ending = "removes the watched object"
@@ -40,7 +39,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         yield Fault(("triggers", index), cause, "make it the last trigger")
 
 
-def _is_followed(rule: Rule, index: int) -> bool:
+def _has_later_triggers(rule: Rule, index: int) -> bool:
     """A log line is no loss, and two triggers that each have a `when` may be alternatives."""
     is_branch = rule.triggers[index].when
     return any(
@@ -49,7 +48,9 @@ def _is_followed(rule: Rule, index: int) -> bool:
     )
 
 
-def _ending_change(rule: Rule, trigger: Trigger, watched: Resource, read: set[_Path]) -> _Path:
+def _ending_change(
+    rule: Rule, trigger: Trigger, watched: Resource, read: set[FieldPath]
+) -> FieldPath:
     for change in changes_of(trigger, watched):
         for path, value in leaves(change.tree):
             is_read = any(all(a == b for a, b in zip(path, each, strict=False)) for each in read)
@@ -58,14 +59,14 @@ def _ending_change(rule: Rule, trigger: Trigger, watched: Resource, read: set[_P
     return ()
 
 
-def _unselects(rule: Rule, path: _Path, value: Any) -> bool:
+def _unselects(rule: Rule, path: FieldPath, value: Any) -> bool:
     if rule.filter.labels is None or path[:2] != _LABELS or len(path) != 3:
         return False
     needs = (each for each in rule.filter.labels.requirements if each.key == path[2])
     return any(is_template(value) or not need.matches({need.key: value}) for need in needs)
 
 
-def _read_by_filter(rule: Rule) -> Iterator[_Path]:
+def _read_by_filter(rule: Rule) -> Iterator[FieldPath]:
     chosen = rule.filter
     for field in chosen.fields.requirements if chosen.fields else ():
         yield tuple(field.path.split("."))
@@ -79,7 +80,7 @@ def _read_by_filter(rule: Rule) -> Iterator[_Path]:
                 pending += entry.expressions
 
 
-def _object_paths(node: SyntaxNode) -> Iterator[_Path]:
+def _object_paths(node: SyntaxNode) -> Iterator[FieldPath]:
     if node.kind == "call" and node.value == "lookup" and node.children[1].kind == "literal":
         yield from (
             (*path, str(node.children[1].value)) for path in _object_paths(node.children[0])

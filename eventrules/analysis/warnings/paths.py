@@ -9,15 +9,14 @@ from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import nested
 from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
-from eventrules.kube.json import key_text, path_text
 from eventrules.kube.objects import Resource
 from eventrules.kube.validation.fields import choice_remark, field_faults
 from eventrules.language.amounts import CONVERT
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.templates import is_placeholder
+from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Lookup, Rule
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, key_text, path_text
 
 _SCALARS: dict[str, tuple[tuple[type, ...], str, str]] = {
     "string": ((str,), "text", "write the value in single quotes, like 'true'"),
@@ -69,7 +68,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     for field in rule.filter.fields.requirements if rule.filter.fields else ():
         steps = () if field.path in _SELECTOR_ALIASES else field.path.split(".")
         walk = _PathCheck({})
-        walk.follow(
+        walk.visit(
             SyntaxNode("chain", None, tuple(SyntaxNode("field", s) for s in steps)),
             objects[WATCHED],
         )
@@ -82,13 +81,13 @@ class _PathCheck:
         self.mistakes: list[Fault] = []
 
     def type_of(self, expression: Expression) -> _Typed | None:
-        return self.follow(tree_of(expression), None)
+        return self.visit(tree_of(expression), None)
 
-    def follow(self, node: SyntaxNode, current: _Typed | None) -> _Typed | None:
+    def visit(self, node: SyntaxNode, current: _Typed | None) -> _Typed | None:
         match node.kind:
             case "chain":
                 for step in node.children:
-                    current = self.follow(step, current)
+                    current = self.visit(step, current)
                 return current
             case "name":
                 return self._names.get(node.value)
@@ -102,12 +101,12 @@ class _PathCheck:
                 inner = _entry(current)
                 return (inner if inner.shape.type == "list" else current) if inner else None
             case "filter" | "project":
-                results = [self.follow(child, _entry(current)) for child in node.children]
+                results = [self.visit(child, _entry(current)) for child in node.children]
                 return results[-1].listed if results[-1] else None
             case "reference":
-                self.follow(node.children[0], None)
+                self.visit(node.children[0], None)
                 return None
-        parts = [self.follow(child, current) for child in node.children]
+        parts = [self.visit(child, current) for child in node.children]
         if node.kind == "compare":
             self._compare(node, parts)
         if node.kind == "call" and node.value in (*_SAME_TYPE, *_ONE_OF):

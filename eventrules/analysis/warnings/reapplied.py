@@ -14,9 +14,8 @@ from eventrules.kube.objects import Located, Resource
 from eventrules.kube.validation.immutable import FIXED
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule
-from eventrules.language.trees import Fault
+from eventrules.language.trees import Fault, FieldPath
 
-_Path = tuple[str, ...]
 _JOB_TEMPLATE = "spec.template"
 # Beyond `FIXED`: a later patch may set some of these, in some state or version, but an apply not.
 _FIXED_ONCE_SET = {
@@ -72,7 +71,7 @@ def conjuncts(node: SyntaxNode) -> list[SyntaxNode]:
     return [each for child in node.children for each in conjuncts(child)]
 
 
-def _found_unset(test: SyntaxNode, resource: Resource) -> _Path:
+def _found_unset(test: SyntaxNode, resource: Resource) -> FieldPath:
     """The field that the test wants to be missing, or to have its default."""
     if test.kind == "not" and _is_path(test.children[0]):
         return keys_of(test.children[0])
@@ -85,7 +84,7 @@ def _found_unset(test: SyntaxNode, resource: Resource) -> _Path:
     return ()
 
 
-def _default(resource: Resource, path: _Path) -> Any:
+def _default(resource: Resource, path: FieldPath) -> Any:
     empty: Any = None
     for key in reversed(path):
         empty = {key: empty}
@@ -96,9 +95,9 @@ def _is_path(node: SyntaxNode) -> bool:
     return 0 < len(keys_of(node)) == len(node.steps) - 1
 
 
-def keys_of(node: SyntaxNode) -> _Path:
+def keys_of(node: SyntaxNode) -> FieldPath:
     return tuple(step.value for step in node.steps if step.kind == "field")
 
 
-def _is_in(path: _Path, field: _Path) -> bool:
+def _is_in(path: FieldPath, field: FieldPath) -> bool:
     return path[: len(field)] == field

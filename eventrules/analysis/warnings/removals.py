@@ -71,7 +71,7 @@ def _removals(rule: Rule) -> list[tuple[int, Trigger]]:
 def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     resources = resources_by_name(rule, resolved)
     watched = resources[WATCHED]
-    has_home = watched.namespaced or is_namespace(watched)
+    has_namespace = watched.namespaced or is_namespace(watched)
     is_narrowed = _chooses_namespaces(rule.watch) or _has_filter(rule)
     for index, trigger in _removals(rule):
         if not is_narrowed and _takes_watched(rule, trigger):
@@ -80,14 +80,14 @@ def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             if not isinstance(lookup := rule.context.get(name), Lookup):
                 continue
             resource, place = resources[name], lookup.namespace
-            is_everywhere = place.source == "*" if place else not has_home
+            is_everywhere = place.source == "*" if place else not has_namespace
             # Whether it is the watched objects, one by one, that say where it looks.
-            follows = not (is_narrowed or trigger.when or (place and place.is_literal))
+            is_per_object = not (is_narrowed or trigger.when or (place and place.is_literal))
             if lookup.name:
-                if follows and resource == watched and _has_own_name(lookup):
+                if is_per_object and resource == watched and _has_own_name(lookup):
                     yield _all_watched(rule, index, watched)
             elif not _has_selector(lookup) and (
-                is_everywhere or follows or not resource.namespaced
+                is_everywhere or is_per_object or not resource.namespaced
             ):
                 cause = (
                     f"`{name}` has no selector, so this can remove all {resource} in the cluster"

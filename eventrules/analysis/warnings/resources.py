@@ -50,7 +50,7 @@ def missing_groups(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 def scope_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     key = rule.watch.namespace_key
     for each in rule.per_resource() if key else ():
-        if (watched := watched_resource(each, resolved)) and not _has_home(watched):
+        if (watched := watched_resource(each, resolved)) and not _has_namespace(watched):
             cause = f"{watched} are in no namespace, so the rule would never start"
             fix = f"remove `{key}`" if each is rule else f"give {watched} a rule without `{key}`"
             yield Fault(("watch", key), cause, fix)
@@ -76,10 +76,12 @@ def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         if resource is None or resource in resolved.guessed:
             continue
         if lookup.namespace is None:
-            homeless = watched and watched not in resolved.guessed and not _has_home(watched)
+            lacks_namespace = (
+                watched and watched not in resolved.guessed and not _has_namespace(watched)
+            )
         else:
-            homeless = lookup.namespace.source == "*"
-        if lookup.name is not None and resource.namespaced and homeless:
+            lacks_namespace = lookup.namespace.source == "*"
+        if lookup.name is not None and resource.namespaced and lacks_namespace:
             yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
         if path[-1] not in resource.verbs:
             yield Fault(path, f"the server offers no `{path[-1]}` of {resource}", "use another")
@@ -100,11 +102,13 @@ def placement_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         if isinstance(namespace, str) and not (is_dns_label(namespace) or is_template(namespace)):
             fix = "use lower-case letters, digits and -; for several, use `forEach`"
             yield Fault(path, "no namespace can have this name", fix)
-        homeless = watched and not _has_home(watched) and not {watched, made} & resolved.guessed
-        if namespace is None and homeless:
+        lacks_namespace = (
+            watched and not _has_namespace(watched) and not {watched, made} & resolved.guessed
+        )
+        if namespace is None and lacks_namespace:
             cause = f"{made} need a namespace, and {watched} are in none"
             yield Fault(path, cause, "add `namespace` to the manifest's metadata")
 
 
-def _has_home(resource: Resource) -> bool:
+def _has_namespace(resource: Resource) -> bool:
     return resource.namespaced or is_namespace(resource)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from eventrules.cli.options import Context, Kubeconfig, Namespaces, RulePaths
+from eventrules.cli.options import Context, KubeconfigFile, Namespaces, RulePaths
 from eventrules.cli.resolving import (
     Cluster,
     Definitions,
@@ -31,7 +31,7 @@ def admission(
     namespaces: Namespaces = None,
     definitions: Definitions = None,
     cluster: Cluster = False,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Print the admission policies of ADMIT rules.

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from eventrules.cli.options import Context, Kubeconfig, Namespaces, RulePaths
+from eventrules.cli.options import Context, KubeconfigFile, Namespaces, RulePaths
 from eventrules.cli.resolving import (
     Definitions,
     parse_account,
@@ -32,7 +32,7 @@ def check(
         bool, typer.Option("--dry-run", help="Check for the permissions and policies of a dry run.")
     ] = False,
     namespaces: Namespaces = None,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Find the mistakes in rules, without running them.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eventrules.cli.options import Context, Kubeconfig, Now, RulePaths, SavedFiles
+from eventrules.cli.options import Context, KubeconfigFile, Now, RulePaths, SavedFiles
 from eventrules.errors import EventrulesError, UsageError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def explain(
     ] = None,
     saved: SavedFiles = None,
     now: Now = None,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Show why each rule does or does not fire for one object. It only reads.
@@ -93,15 +93,15 @@ def _explain_saved(
     candidates = saved.of(saved.catalog.resolve(resource))
     named = [each for each in candidates if each.metadata.get("name") == name]
     found = [each for each in named if not namespace or each.ref.namespace in ("", namespace)]
-    homes = printable(", ".join(sorted({each.ref.namespace for each in named})))
+    namespaces = printable(", ".join(sorted({each.ref.namespace for each in named})))
     if not found:
-        elsewhere = f" in {namespace}; there is one in {homes}" if named else ""
+        elsewhere = f" in {namespace}; there is one in {namespaces}" if named else ""
         names = {each.ref.name for each in candidates}
         if not named and (close := get_close_matches(name, names, n=1)):
             elsewhere = printable(f"; did you mean {resource}/{close[0]}?")
         raise EventrulesError(f"the files hold no {resource}/{name}{elsewhere}")
     if len(found) > 1:
-        raise UsageError(f"{resource}/{name} is in {homes}: choose one with -n")
+        raise UsageError(f"{resource}/{name} is in {namespaces}: choose one with -n")
     ref = found[0].ref
     about = GetObject(found[0].resource, ref.namespace, name)
     return ref, [one for rule in rules for one in explain_rule(rule, about, saved.facts, now)]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from eventrules.cli.commands.run import DEFAULT_LEASE
-from eventrules.cli.options import Context, Kubeconfig, LeaseName, LeaseNamespace
+from eventrules.cli.options import Context, KubeconfigFile, LeaseName, LeaseNamespace
 from eventrules.errors import UsageError
 
 RuleNames = Annotated[
@@ -20,7 +20,7 @@ def pause(
     every: Annotated[bool, typer.Option("--all", help="Every rule that runs now.")] = False,
     lease: LeaseName = DEFAULT_LEASE,
     namespace: LeaseNamespace = None,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Stop rules of a running engine from acting.
@@ -42,7 +42,7 @@ def resume(
     every: Annotated[bool, typer.Option("--all", help="Remove every pause.")] = False,
     lease: LeaseName = DEFAULT_LEASE,
     namespace: LeaseNamespace = None,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Let paused rules act again.

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from eventrules.cli.commands.run import DEFAULT_LEASE, chosen_lease
-from eventrules.cli.options import Context, Kubeconfig, Namespaces, RulePaths
+from eventrules.cli.options import Context, KubeconfigFile, Namespaces, RulePaths
 from eventrules.cli.resolving import (
     Cluster,
     Definitions,
@@ -43,7 +43,7 @@ def rbac(
     ] = False,
     definitions: Definitions = None,
     cluster: Cluster = False,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Print the least Roles and bindings that the rules need.

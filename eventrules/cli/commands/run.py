@@ -8,7 +8,7 @@ import typer
 
 from eventrules.cli.options import (
     Context,
-    Kubeconfig,
+    KubeconfigFile,
     Namespaces,
     Now,
     RulePaths,
@@ -38,7 +38,7 @@ def run(
         typer.Option("--output", "-o", help="json: one line per action on standard output."),
     ] = "text",
     namespaces: Namespaces = None,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
     concurrency: Annotated[
         int, typer.Option(min=1, max=1000, metavar="N", help="API requests in flight, at most.")

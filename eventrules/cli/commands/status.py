@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from eventrules.cli.commands.run import DEFAULT_LEASE
-from eventrules.cli.options import Context, Kubeconfig, LeaseName, LeaseNamespace
+from eventrules.cli.options import Context, KubeconfigFile, LeaseName, LeaseNamespace
 
 
 def status(
@@ -20,7 +20,7 @@ def status(
     ] = "text",
     lease: LeaseName = DEFAULT_LEASE,
     namespace: LeaseNamespace = None,
-    kubeconfig: Kubeconfig = None,
+    kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
     """Show how the rules of a running engine are doing.

@@ -12,7 +12,7 @@ from eventrules.cli.options import checked_lease
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import Client, connect
 from eventrules.cluster.errors import ApiError, ClusterError, short_line
-from eventrules.cluster.leases import Lease, LeaseRequests, Record
+from eventrules.cluster.leases import Lease, LeaseRequests, LeaseSpec
 from eventrules.errors import EventrulesError, UsageError
 from eventrules.language.errors import LanguageError
 from eventrules.language.selectors import is_dns_label
@@ -139,7 +139,7 @@ def usable_state(lease: Lease) -> SavedState | None:
         return None
 
 
-def _looks_fresh(record: Record) -> bool:
+def _looks_fresh(record: LeaseSpec) -> bool:
     """By our own clock, which may be wrong in either direction."""
     try:
         age = datetime.now(UTC) - parse_timestamp(record.renewed or "")

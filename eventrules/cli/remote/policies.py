@@ -100,7 +100,7 @@ async def check_policies(
     async with connect(credentials) as client:
         if (api := await _served(Discovery(client))) is None:
             return Findings([error(rule, _NO_API) for rule in admitting])
-        check = _Check(client, api, dry_run, namespaces)
+        check = _PolicyCheck(client, api, dry_run, namespaces)
         for rule in admitting:
             if _has_policy(rule, resolved):  # Otherwise it has an error already.
                 await check.admit_rule(rule, resolved)
@@ -143,7 +143,7 @@ def _fitting(rule: Rule, resolved: Resolved) -> Iterator[Resolved]:
         yield offline
 
 
-class _Check:
+class _PolicyCheck:
     def __init__(
         self, client: Client, api: _Api, dry_run: bool, namespaces: Collection[str]
     ) -> None:

@@ -36,12 +36,12 @@ class Throttle:
         if self._has_room_for(sender):
             self._take(sender)
             return self._halvings
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append((sender, turn))
+        granted = asyncio.get_running_loop().create_future()
+        self._waiting.append((sender, granted))
         try:
-            await turn
+            await granted
         except asyncio.CancelledError:
-            if not turn.cancelled():  # The place was already ours.
+            if not granted.cancelled():  # The place was already ours.
                 self.release(sender)
             raise
         return self._halvings
@@ -84,12 +84,12 @@ class Throttle:
     def _admit(self) -> None:
         passed_over = []
         while self._waiting and (self._has_room_for(None) or self._has_room_for_newcomer()):
-            sender, turn = waiter = self._waiting.popleft()
-            if turn.done():
+            sender, granted = waiter = self._waiting.popleft()
+            if granted.done():
                 continue
             if self._has_room_for(sender):
                 self._take(sender)
-                turn.set_result(None)
+                granted.set_result(None)
             else:
                 passed_over.append(waiter)
         self._waiting.extendleft(reversed(passed_over))

@@ -60,11 +60,11 @@ class ServerHistory:
     ) -> AsyncGenerator[PastEvent | None]:
         """Ends with None if there are no more."""
         params = selection.watch_params(since, _WATCH_SECONDS)
-        patience = _WATCH_SECONDS + self._policy.header_timeout
+        timeout = _WATCH_SECONDS + self._policy.header_timeout
         reader, silent_since = EventReader(), time.monotonic()
-        opening = self._client.stream(selection.path, params, patience)
+        opening = self._client.stream(selection.path, params, timeout)
         async with opening as stream:
-            while chunk := await stream.read(patience):
+            while chunk := await stream.read(timeout):
                 for event in reader.feed(chunk):
                     if event.type == "ERROR":
                         raise api_error(bytes(event.object))

@@ -338,11 +338,11 @@ class _Reflector:
 async def _hand_over(
     snapshots: list[Snapshot], sink: Sink, overtaken: set[tuple[str, str]]
 ) -> None:
-    turn_ends = 0.0
+    yield_at = 0.0
     for snapshot in snapshots:
-        if time.monotonic() >= turn_ends:
+        if time.monotonic() >= yield_at:
             await asyncio.sleep(0)
-            turn_ends = time.monotonic() + YIELD_SECONDS
+            yield_at = time.monotonic() + YIELD_SECONDS
         if (snapshot.namespace, snapshot.name) not in overtaken:
             sink.seen(snapshot, False)
     snapshots.clear()  # Or this page would still be held while the next arrives.

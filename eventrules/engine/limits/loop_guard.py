@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from eventrules.cluster.caches import Recent
 from eventrules.engine.limits.tokens import Monotonic, TokenBucket
-from eventrules.kube.json import as_list, as_map, frozen, same
+from eventrules.kube.json import as_list, as_map, frozen
 from eventrules.kube.objects import Located, Object, Ref
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Event
 from eventrules.language.time.formats import parse_timestamp
+from eventrules.language.values import equal
 from eventrules.planning.actions import Action, ApiWrite, is_event
 from eventrules.planning.firing import Firing
 
@@ -161,7 +162,7 @@ def _may_breed(action: Action, write: ApiWrite) -> bool:
     if write.tied_to is None:
         return write.method == "POST" or "spec" in write.body
     after = action.after
-    return after is not None and not same(_workload(after), _workload(write.tied_to.object))
+    return after is not None and not equal(_workload(after), _workload(write.tied_to.object))
 
 
 def _workload(body: Object) -> list[Any]:

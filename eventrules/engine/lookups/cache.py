@@ -13,9 +13,10 @@ from eventrules.cluster.caches import Recent
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.checkpoints.journal import Cursor
-from eventrules.kube.json import Map, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Object, is_namespace, is_older
 from eventrules.language.selectors import FieldRequirement, FieldSelector, LabelSelector, Operator
+from eventrules.language.values import Map
 from eventrules.planning.queries import Coverage, GetObject, ListObjects
 
 Decode = Callable[[Snapshot], Object]

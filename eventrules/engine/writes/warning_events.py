@@ -46,7 +46,7 @@ class EventRecorder:
 
 
 @dataclass(slots=True)
-class _Problem:
+class _StandingProblem:
     about: Located
     reason: str
     message: str
@@ -61,8 +61,10 @@ class Problems:
     def __init__(self, recorder: EventRecorder | None, rule: str) -> None:
         self._recorder = recorder  # None in a dry run.
         self._rule = rule
-        self._standing: dict[Hashable, _Problem] = {}
-        self._earlier: dict[Hashable, _Problem] = {}  # Standing until they fail to come again.
+        self._standing: dict[Hashable, _StandingProblem] = {}
+        self._earlier: dict[
+            Hashable, _StandingProblem
+        ] = {}  # Standing until they fail to come again.
         self._tries: dict[Hashable, int] = {}  # Failed in a row, whether reported or not.
         self.renew_at = math.inf
         self._is_booked = False
@@ -82,7 +84,7 @@ class Problems:
     ) -> None:
         problem = self._earlier.pop(key, None) or self._standing.get(key)
         if problem is None or problem.message != message:
-            problem = _Problem(about, reason, message, is_recorded=not is_news)
+            problem = _StandingProblem(about, reason, message, is_recorded=not is_news)
         self._standing[key] = problem
         if self._recorder and self.renew_at == math.inf:
             self.renew_at = self._recorder.clock.monotonic() + self._recorder.renewal_seconds

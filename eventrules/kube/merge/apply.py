@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import Map, as_list, as_map, frozen, key_text
+from eventrules.kube.json import as_list, as_map, frozen
 from eventrules.kube.merge.defaulting import is_stored_as, stored_object
 from eventrules.kube.merge.ordering import apply_order
 from eventrules.kube.objects import Resource
+from eventrules.language.trees import key_text
+from eventrules.language.values import Map
 
 _ABSENT: Any = object()
 _SET_BY_SERVER = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
@@ -55,12 +57,12 @@ def _apply(
         else:
             others.append(tree)
     shape = shape_of(resource)
-    merged = _Place(shape, mine, others, "", conflicts).merge_map(live, manifest)
+    merged = _OwnedPlace(shape, mine, others, "", conflicts).merge_map(live, manifest)
     return stored_object(merged, live, shape)
 
 
 @dataclass(slots=True)
-class _Place:
+class _OwnedPlace:
     """A place in the object, with the ownership trees that reach it."""
 
     shape: Shape
@@ -119,12 +121,12 @@ class _Place:
                 merged.append(place.merge(old[identity][0], identifying if shared else _ABSENT))
         return [entry for entry in merged if entry is not _ABSENT]
 
-    def _below(self, steps: list[str], shape: Shape, label: str) -> "_Place":
+    def _below(self, steps: list[str], shape: Shape, label: str) -> "_OwnedPlace":
         mine, others = (
             [as_map(tree[step]) for tree in trees for step in steps if step in tree]
             for trees in (self.mine, self.others)
         )
-        return _Place(shape, mine, others, self.path + label, self.conflicts)
+        return _OwnedPlace(shape, mine, others, self.path + label, self.conflicts)
 
     def _steps(self) -> set[str]:
         return {step for tree in self.mine + self.others for step in tree} - {"."}

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from eventrules.kube.field_types import Shape
-from eventrules.kube.json import Map, as_list, as_map, same
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.ordering import by_key
 from eventrules.language.quantities import (
     BINARY_SUFFIXES,
@@ -15,6 +15,7 @@ from eventrules.language.quantities import (
     Quantity,
     parse_quantity,
 )
+from eventrules.language.values import Map, equal
 
 # Common defaults that the API server applies but does not publish. They tell us that leaving a
 # field out changes nothing, and previews fill them in. One that is missing here costs a needless
@@ -222,8 +223,8 @@ def stored(new: Any, old: Any, shape: Shape) -> Any:
         return _stored_list(new, old, shape)
     if shape.type == "quantity":
         new, spelling = canonical_quantity(new), canonical_quantity(old)
-        return old if same(new, spelling) else new
-    return old if same(new, old) else new
+        return old if equal(new, spelling) else new
+    return old if equal(new, old) else new
 
 
 def is_stored_as(new: Any, old: Any, shape: Shape) -> bool:
@@ -275,7 +276,7 @@ def _restore_implied(after: Map, before: Map, shape: Shape) -> None:
 
 
 def _is_default(value: Any, default: Any) -> bool:
-    return default is not None and same(value, default)
+    return default is not None and equal(value, default)
 
 
 def _is_dropped(value: Any, shape: Shape) -> bool:
@@ -285,7 +286,7 @@ def _is_dropped(value: Any, shape: Shape) -> bool:
         return isinstance(value, list) and not value
     if shape.type == "map" or (shape.type == "struct" and shape.zero_is_absent):
         return isinstance(value, dict) and not value
-    return shape.zero_is_absent and same(value, _ZEROS.get(shape.type))
+    return shape.zero_is_absent and equal(value, _ZEROS.get(shape.type))
 
 
 def _stored_list(new: list[Any], old: Any, shape: Shape) -> list[Any]:
@@ -295,7 +296,7 @@ def _stored_list(new: list[Any], old: Any, shape: Shape) -> list[Any]:
         entry if id(entry) in untouched else stored(entry, earlier, shape.item)
         for entry, earlier in zip(new, counterparts(new, before, shape.merge_key), strict=True)
     ]
-    unchanged = before is old and len(after) == len(before) and all(map(same, after, before))
+    unchanged = before is old and len(after) == len(before) and all(map(equal, after, before))
     return before if unchanged else after
 
 

@@ -5,7 +5,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from eventrules.errors import EventrulesError
-from eventrules.kube.json import Fault, Map, Path, as_map, is_template, path_text
+from eventrules.kube.json import as_map, is_template
+from eventrules.language.trees import Fault, KeyPath, path_text
+from eventrules.language.values import Map
 
 PATCH = "$patch"
 RETAIN_KEYS = "$retainKeys"
@@ -18,7 +20,7 @@ _BY_LOWER_CASE = {name.lower().rstrip("/"): name for name in _DIRECTIVES}
 class PatchError(EventrulesError):
     """A patch that cannot be applied as written."""
 
-    def __init__(self, path: Path, cause: str, fix: str) -> None:
+    def __init__(self, path: KeyPath, cause: str, fix: str) -> None:
         super().__init__(f"patch{' at ' if path else ''}{path_text(path)}: {cause}; {fix}")
         self.path = path
 
@@ -33,15 +35,15 @@ def directive_of(entry: Any) -> Any:
 
 def patch_faults(patch: Any) -> Iterator[Fault]:
     """The mistakes in a patch as a rule gives it. A placeholder may stand for anything."""
-    return _Inspection(templated=True).faults(patch)
+    return _DirectiveCheck(templated=True).faults(patch)
 
 
 def require_well_formed(patch: Any) -> None:
-    for fault in _Inspection(templated=False).faults(patch):
+    for fault in _DirectiveCheck(templated=False).faults(patch):
         raise PatchError(*fault)
 
 
-class _Inspection:
+class _DirectiveCheck:
     def __init__(self, templated: bool) -> None:
         self._templated = templated
 
@@ -50,41 +52,41 @@ class _Inspection:
         labels = as_map(metadata).get("labels")
         for path, part in ((), patch), (("metadata",), metadata):
             if not isinstance(part, dict) and not self._is_open(part):
-                yield path, "this must be a map", "give the fields to change"
+                yield Fault(path, "this must be a map", "give the fields to change")
             elif PATCH in as_map(part):
                 cause = "$patch here would discard the object's name and identity"
-                yield (*path, PATCH), cause, "move it into the field to replace or delete"
+                yield Fault((*path, PATCH), cause, "move it into the field to replace or delete")
         if not isinstance(labels, dict | None) and not self._is_open(labels):
-            yield ("metadata", "labels"), "labels must be a map", "write them as name: value"
+            yield Fault(("metadata", "labels"), "labels must be a map", "write them as name: value")
         if isinstance(patch, dict):
             yield from self._map(patch, ())
 
     def _is_open(self, value: Any) -> bool:
         return self._templated and is_template(value)
 
-    def _map(self, patch: Map, path: Path) -> Iterator[Fault]:
+    def _map(self, patch: Map, path: KeyPath) -> Iterator[Fault]:
         for key, value in patch.items():
             if not isinstance(key, str):
-                yield path, "a key is not a string", "quote it"
+                yield Fault(path, "a key is not a string", "quote it")
             elif key.startswith("$") and key.partition("/")[0].lower() in _BY_LOWER_CASE:
                 for cause, fix in self._directive(patch, key, path):
-                    yield (*path, key), cause, fix
+                    yield Fault((*path, key), cause, fix)
             elif isinstance(value, dict):
                 yield from self._map(value, (*path, key))
             elif isinstance(value, list):
                 yield from self._list(value, (*path, key))
 
-    def _list(self, entries: list[Any], path: Path) -> Iterator[Fault]:
+    def _list(self, entries: list[Any], path: KeyPath) -> Iterator[Fault]:
         directives = list(map(directive_of, entries))
         if "append" in directives and "replace" in directives:
-            yield path, "the list asks both to append and to replace", "keep one of the two"
+            yield Fault(path, "the list asks both to append and to replace", "keep one of the two")
         for index, entry in enumerate(entries):
             if isinstance(entry, dict):
                 yield from self._map(entry, (*path, index))
             elif isinstance(entry, list):
                 yield from self._list(entry, (*path, index))
 
-    def _directive(self, patch: Map, key: str, path: Path) -> Iterator[tuple[str, str]]:
+    def _directive(self, patch: Map, key: str, path: KeyPath) -> Iterator[tuple[str, str]]:
         value = patch[key]
         if not is_directive(key) or key in (SET_ORDER, DELETE_FROM):
             name = _BY_LOWER_CASE[key.partition("/")[0].lower()]

@@ -8,11 +8,12 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from eventrules.kube.field_types import Shape
-from eventrules.kube.json import Map, as_map, frozen, same
+from eventrules.kube.json import as_map, frozen
 from eventrules.kube.merge.defaulting import default_of, essence, is_stored_as
 from eventrules.kube.merge.directives import PATCH, directive_of
 from eventrules.kube.merge.env_order import ENV
 from eventrules.language.expressions.templates import Entries
+from eventrules.language.values import Map, equal
 
 # The fields that make two entries one. The server refuses two taints of one key and effect.
 _IDENTITIES = {"tolerations": ("key", "operator", "value", "effect"), "taints": ("key", "effect")}
@@ -181,7 +182,7 @@ class AdditiveList:
     def field(self, entry: Map, key: str) -> Any:
         """Its value, or the one that its absence stands for."""
         value, item = entry.get(key), self.shape.item
-        is_zero = item.child(key).zero_is_absent and any(same(value, z) for z in (0, False, ""))
+        is_zero = item.child(key).zero_is_absent and any(equal(value, z) for z in (0, False, ""))
         if value is not None and not is_zero and not (value == "" and self.name in _IDENTITIES):
             return value
         if (self.name, key) == ("tolerations", "operator"):

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from eventrules.kube.field_types import shape_of
-from eventrules.kube.json import Map, as_map, same
+from eventrules.kube.json import as_map
 from eventrules.kube.merge.defaulting import stored_object
 from eventrules.kube.merge.directives import PatchError, require_well_formed
 from eventrules.kube.merge.strategic import merge_map
 from eventrules.kube.objects import Resource
+from eventrules.language.values import Map, equal
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ def merge_patch(old: Map, new: Map) -> Map:
     patch: Map = {key: None for key in old if key not in new}
     for key, value in new.items():
         before = old.get(key)
-        if same(value, before):
+        if equal(value, before):
             continue
         both_maps = isinstance(value, dict) and isinstance(before, dict)
         patch[key] = merge_patch(as_map(before), value) if both_maps else value

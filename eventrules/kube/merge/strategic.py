@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventrules.kube.field_types import UNKNOWN, Shape
-from eventrules.kube.json import Map, Path, as_list, as_map, frozen, same
+from eventrules.kube.json import as_list, as_map, frozen
 from eventrules.kube.merge.directives import (
     DELETE_FROM,
     PATCH,
@@ -23,9 +23,11 @@ from eventrules.kube.merge.lists import AdditiveList, with_usual_key
 from eventrules.kube.merge.ordering import apply_order, by_key, patch_order
 from eventrules.kube.merge.strategies import Replacement, Strategy, puts_new_first, strategy_of
 from eventrules.language.expressions.templates import WholeList
+from eventrules.language.trees import KeyPath
+from eventrules.language.values import Map, equal
 
 
-def merge_map(live: Map, patch: Map, shape: Shape, path: Path = ()) -> Map:
+def merge_map(live: Map, patch: Map, shape: Shape, path: KeyPath = ()) -> Map:
     if patch.get(PATCH) == "delete":
         return {}
     if PATCH in patch or shape.replaces:
@@ -58,7 +60,7 @@ def _field_names(patch: Map) -> Iterable[str]:
     return dict.fromkeys(name for name in names if name != RETAIN_KEYS)
 
 
-def _merge_field(live: Any, patch: Map, shape: Shape, path: Path) -> Map | None:
+def _merge_field(live: Any, patch: Map, shape: Shape, path: KeyPath) -> Map | None:
     is_there = isinstance(live, dict) or (shape.type == "struct" and shape.zero_is_absent)
     if patch.get(PATCH) == "delete" and not is_there:
         return None
@@ -97,7 +99,7 @@ class _ListPatch:
     name: str
     entries: list[Any]
     shape: Shape
-    path: Path
+    path: KeyPath
 
     def merge(self, live: Any) -> list[Any] | None:
         old = as_list(live)
@@ -120,7 +122,7 @@ class _ListPatch:
         # Removing from a list that is not there makes none, but a misspelt one must get refused.
         if not (merged or is_replaced or isinstance(live, list) or self.shape is UNKNOWN):
             return None
-        return old if old and same(merged, old) else merged
+        return old if old and equal(merged, old) else merged
 
     def _replaced(self, live: list[Any], strategy: Strategy) -> list[Any]:
         new: list[Any] = whole_value(self.entries, self.shape)
@@ -155,7 +157,7 @@ class _ListPatch:
             order = expansion_order(kept, merged.entries, wanted, places)
         return merged.entries, order
 
-    def _require_key(self, key: str, entries: list[Any], path: Path) -> None:
+    def _require_key(self, key: str, entries: list[Any], path: KeyPath) -> None:
         # The server stores `{name: ""}` as `{}`, so a list that is copied from an object has those.
         may_be_blank = self.shape.item.child(key).zero_is_absent
         for index, entry in enumerate(entries):

@@ -5,11 +5,13 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from eventrules.kube.field_types import UNKNOWN, Shape
-from eventrules.kube.json import Map, Path, as_list, as_map
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import PATCH, PatchError, directive_of, is_directive
 from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, AdditiveList, is_keyed, with_usual_key
 from eventrules.kube.merge.ordering import by_key
 from eventrules.language.expressions.templates import Entries, WholeList
+from eventrules.language.trees import KeyPath
+from eventrules.language.values import Map
 
 # Lists whose order has a meaning: the first entry is the default, or later ones build on it.
 _ORDERED = frozenset(
@@ -84,13 +86,13 @@ _OR_JSON_PATCH = "; to replace the map around it, use jsonPatch"
 
 
 class DroppedEntries(PatchError):
-    def __init__(self, path: Path, cause: str, fix: str) -> None:
+    def __init__(self, path: KeyPath, cause: str, fix: str) -> None:
         super().__init__(path, cause, fix)
         self.without_path = f"patch of a list: {cause}; {fix}"  # A key may come from Secret data.
 
 
 class Replacement(NamedTuple):
-    path: Path
+    path: KeyPath
     shape: Shape
     old: list[Any]
     new: list[Any]  # As the patch gives it.
@@ -117,7 +119,7 @@ class Replacement(NamedTuple):
         return [old for old in self.old if not new.gives(old) and not new.has_key_of(old)]
 
 
-def replacements(live: Any, patch: Map, shape: Shape, path: Path = ()) -> Iterator[Replacement]:
+def replacements(live: Any, patch: Map, shape: Shape, path: KeyPath = ()) -> Iterator[Replacement]:
     """`live` may be None, to ask about the patch alone."""
     if PATCH in patch or shape.replaces:
         return
@@ -130,7 +132,7 @@ def replacements(live: Any, patch: Map, shape: Shape, path: Path = ()) -> Iterat
 
 
 def _in_list(
-    live: list[Any], entries: list[Any], shape: Shape, path: Path
+    live: list[Any], entries: list[Any], shape: Shape, path: KeyPath
 ) -> Iterator[Replacement]:
     name = str(path[-1])
     strategy = strategy_of(name, shape, entries)

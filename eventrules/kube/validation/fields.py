@@ -7,22 +7,14 @@ from difflib import get_close_matches
 from typing import Any
 
 from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
-from eventrules.kube.json import (
-    Fault,
-    Map,
-    Path,
-    as_list,
-    as_map,
-    is_template,
-    key_text,
-    path_text,
-    same,
-)
+from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.defaulting import counterparts
 from eventrules.kube.merge.directives import directive_of, is_directive
 from eventrules.kube.objects import Resource
 from eventrules.language.quantities import parse_quantity
 from eventrules.language.selectors import is_label_key, is_label_value
+from eventrules.language.trees import Fault, KeyPath, key_text, path_text
+from eventrules.language.values import Map, equal
 
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
@@ -160,10 +152,10 @@ class _FieldCheck:
     is_untold: Callable[[Any], bool]  # Whether a key or value could turn out to be anything.
     judges_values: bool = True
 
-    def faults(self, value: Any, old: Any, shape: Shape, path: Path) -> Iterator[Fault]:
+    def faults(self, value: Any, old: Any, shape: Shape, path: KeyPath) -> Iterator[Fault]:
         if value is None or self.is_untold(value) or shape.type not in _EXPECTED:
             return
-        if same(value, old):
+        if equal(value, old):
             return
         expected, types = _EXPECTED[shape.type]
         is_whole = isinstance(value, float) and value.is_integer()
@@ -171,7 +163,7 @@ class _FieldCheck:
             cause = f"{path_text(path) or 'this'} must be {expected}"
             found = _FOUND.get(type(value), "a number" if int not in types else "a fraction")
             if self.judges_values:
-                yield path, f"{cause}, not {found}", _type_fix(value, shape, expected)
+                yield Fault(path, f"{cause}, not {found}", _type_fix(value, shape, expected))
         elif isinstance(value, dict):
             yield from self._map_faults(value, as_map(old), shape, path)
         elif isinstance(value, list):
@@ -180,14 +172,14 @@ class _FieldCheck:
             yield _about(path, remark)
 
     def _list_faults(
-        self, entries: list[Any], old: list[Any], shape: Shape, path: Path
+        self, entries: list[Any], old: list[Any], shape: Shape, path: KeyPath
     ) -> Iterator[Fault]:
         earlier = counterparts(entries, old, shape.merge_key)
         for index, entry in enumerate(entries):
             if directive_of(entry) is None or len(entry) > 1:
                 yield from self.faults(entry, earlier[index], shape.item, (*path, index))
 
-    def _map_faults(self, tree: Map, old: Map, shape: Shape, path: Path) -> Iterator[Fault]:
+    def _map_faults(self, tree: Map, old: Map, shape: Shape, path: KeyPath) -> Iterator[Fault]:
         for key, value in tree.items():
             name = str(key).partition("/")[2] if is_directive(str(key)) else str(key)
             if not name or (shape.type == "struct" and is_template(name)):
@@ -196,11 +188,11 @@ class _FieldCheck:
                 yield from self.faults(value, old.get(key), shape.child(name), (*path, key))
             elif key not in old:
                 cause = f"{shape.name.rpartition('.')[2]} has no field {key_text(name)}"
-                yield (*path, key), cause, _name_fix(name, shape, path)
+                yield Fault((*path, key), cause, _name_fix(name, shape, path))
         if self.judges_values:
             yield from self._value_faults(tree, old, shape, path)
 
-    def _value_faults(self, tree: Map, old: Map, shape: Shape, path: Path) -> Iterator[Fault]:
+    def _value_faults(self, tree: Map, old: Map, shape: Shape, path: KeyPath) -> Iterator[Fault]:
         for key, value in tree.items():
             if value is None or self.is_untold(key) or is_directive(key) or value == old.get(key):
                 continue
@@ -208,7 +200,7 @@ class _FieldCheck:
             is_selector = path[-2:] == ("spec", "nodeSelector") and shape.type == "map"
             if is_selector or path[:-1] in _VALIDATED_METADATA:
                 remarks = entry_remarks("labels" if is_selector else str(path[-1]), key, told)
-                yield from (((*path, key), *remark) for remark in remarks)
+                yield from (Fault((*path, key), *remark) for remark in remarks)
             elif isinstance(told, str) and (remark := text_remark(shape, key, told)):
                 yield _about((*path, key), remark)
         is_whole = not any(map(self.is_untold, (*tree, *tree.values()))) and not directive_of(tree)
@@ -216,8 +208,8 @@ class _FieldCheck:
             yield from (_about(path, remark) for remark in toleration_remarks(tree))
 
 
-def _about(path: Path, remark: Remark) -> Fault:
-    return path, f"{path_text(path)} {remark[0]}", remark[1]
+def _about(path: KeyPath, remark: Remark) -> Fault:
+    return Fault(path, f"{path_text(path)} {remark[0]}", remark[1])
 
 
 def _type_fix(value: Any, shape: Shape, expected: str) -> str:
@@ -228,13 +220,13 @@ def _type_fix(value: Any, shape: Shape, expected: str) -> str:
     return "put it in [ ]" if shape.type == "list" else f"write {expected}"
 
 
-def _name_fix(name: str, shape: Shape, path: Path) -> str:
+def _name_fix(name: str, shape: Shape, path: KeyPath) -> str:
     names = {field.lower(): field for field in shape.fields}
     if close := get_close_matches(name.lower(), names, n=1, cutoff=0.75):
         # New fields are often an old one and a word more, as restartPolicyRules was.
         extends = re.fullmatch(rf"{re.escape(names[close[0]])}[A-Z][a-z]+", name)
         return MAYBE_NEWER if extends else f"did you mean {names[close[0]]}?"
-    level: list[tuple[Path, Shape]] = [(path, shape)]
+    level: list[tuple[KeyPath, Shape]] = [(path, shape)]
     for _ in range(_SEARCH_DEPTH):
         level = [
             ((*place, key), child)

@@ -5,10 +5,10 @@ from typing import Any
 
 from eventrules.kube.diff import value_at
 from eventrules.kube.field_types import is_custom
-from eventrules.kube.json import is_template, path_text
+from eventrules.kube.json import is_template
 from eventrules.kube.objects import Object, Resource, is_namespace
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.trees import Fault
+from eventrules.language.trees import Fault, path_text
 
 _STATUS_FIX = "write it in a `patch` or `apply` of its own, with `subresource: status` beside that"
 

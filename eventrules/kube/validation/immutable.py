@@ -5,10 +5,10 @@ from typing import Any
 
 from eventrules.kube.creation import FROM_PRIORITY_CLASS
 from eventrules.kube.field_types import shape_of
-from eventrules.kube.json import as_list, as_map, is_template, path_text
+from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.directives import directive_of
 from eventrules.kube.objects import Resource, is_pod
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, path_text
 
 FIXED = {
     "clusterrolebindings.rbac.authorization.k8s.io": ["roleRef"],

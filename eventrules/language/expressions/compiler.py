@@ -42,7 +42,7 @@ class Evaluation(Budget):
         self.bindings = bindings
 
 
-Step = Callable[[Any, Evaluation], Any]
+Compiled = Callable[[Any, Evaluation], Any]
 
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 # Any other kind of node takes one step.
@@ -50,11 +50,11 @@ _STEPS = {"chain": 0.5, "compare": 4, "filter": 2, "list": 3, "map": 3, "call": 
 _STEPS_TO_READ_AN_AMOUNT = 15
 
 
-def compile_node(node: SyntaxNode) -> Step:
+def compile_node(node: SyntaxNode) -> Compiled:
     return _COMPILERS[node.kind](node)
 
 
-def _children(node: SyntaxNode) -> list[Step]:
+def _children(node: SyntaxNode) -> list[Compiled]:
     return [compile_node(child) for child in node.children]
 
 
@@ -63,7 +63,7 @@ def _steps_per_entry(node: SyntaxNode) -> float:
     return sum(_STEPS.get(part.kind, 1) for part in node.walk())
 
 
-def _literal(node: SyntaxNode) -> Step:
+def _literal(node: SyntaxNode) -> Compiled:
     constant = node.value
     if isinstance(constant, dict | list):
         steps = 10 + 6 * check_size(constant)[0]
@@ -76,12 +76,12 @@ def _literal(node: SyntaxNode) -> Step:
     return lambda value, run: constant
 
 
-def _name(node: SyntaxNode) -> Step:
+def _name(node: SyntaxNode) -> Compiled:
     name = node.value
     return lambda value, run: run.bindings.get(name)
 
 
-def _path(start: Step | None, keys: list[str]) -> Step:
+def _path(start: Compiled | None, keys: list[str]) -> Compiled:
     def path(value: Any, run: Evaluation) -> Any:
         if start is not None:
             value = start(value, run)
@@ -94,9 +94,9 @@ def _path(start: Step | None, keys: list[str]) -> Step:
     return path
 
 
-def _chain(node: SyntaxNode) -> Step:
+def _chain(node: SyntaxNode) -> Compiled:
     # Fields join the step before them, so that a plain path is one call.
-    runs: list[tuple[Step | None, list[str]]] = []
+    runs: list[tuple[Compiled | None, list[str]]] = []
     for child in node.children:
         if child.kind != "field":
             runs.append((compile_node(child), []))
@@ -114,14 +114,14 @@ def _chain(node: SyntaxNode) -> Step:
     return steps[0] if len(steps) == 1 else chain
 
 
-def _index(node: SyntaxNode) -> Step:
+def _index(node: SyntaxNode) -> Compiled:
     index = node.value
     return lambda value, run: (
         value[index] if isinstance(value, list) and -len(value) <= index < len(value) else None
     )
 
 
-def _slice(node: SyntaxNode) -> Step:
+def _slice(node: SyntaxNode) -> Compiled:
     part = slice(*node.value)
     return lambda value, run: value[part] if isinstance(value, list) else None
 
@@ -147,7 +147,7 @@ def _flatten(value: Any, run: Evaluation) -> Any:
     return flat
 
 
-def _project(node: SyntaxNode) -> Step:
+def _project(node: SyntaxNode) -> Compiled:
     then = compile_node(node.children[-1])
     keep = compile_node(node.children[0]) if node.kind == "filter" else None
     steps = _steps_per_entry(node)
@@ -163,14 +163,14 @@ def _project(node: SyntaxNode) -> Step:
     return project
 
 
-def _list(node: SyntaxNode) -> Step:
+def _list(node: SyntaxNode) -> Compiled:
     entries, at_root = _children(node), node.value == "root"
     return lambda value, run: (
         [entry(value, run) for entry in entries] if at_root or value is not None else None
     )
 
 
-def _map(node: SyntaxNode) -> Step:
+def _map(node: SyntaxNode) -> Compiled:
     entries = [(entry.value, compile_node(entry.children[0])) for entry in node.children]
     at_root = node.value == "root"
     return lambda value, run: (
@@ -178,22 +178,22 @@ def _map(node: SyntaxNode) -> Step:
     )
 
 
-def _and(node: SyntaxNode) -> Step:
+def _and(node: SyntaxNode) -> Compiled:
     left, right = _children(node)
     return lambda value, run: right(value, run) if truthy(it := left(value, run)) else it
 
 
-def _or(node: SyntaxNode) -> Step:
+def _or(node: SyntaxNode) -> Compiled:
     left, right = _children(node)
     return lambda value, run: it if truthy(it := left(value, run)) else right(value, run)
 
 
-def _not(node: SyntaxNode) -> Step:
+def _not(node: SyntaxNode) -> Compiled:
     (operand,) = _children(node)
     return lambda value, run: not truthy(operand(value, run))
 
 
-def _compare(node: SyntaxNode) -> Step:
+def _compare(node: SyntaxNode) -> Compiled:
     left, right = _children(node)
     if node.value in _ORDERINGS:
         order = partial(_order, _ORDERINGS[node.value], any(map(holds_names, node.children)))
@@ -254,7 +254,7 @@ def _body(node: SyntaxNode) -> Callable[[list[Any], Budget], Any]:
     return checked
 
 
-def _call(node: SyntaxNode) -> Step:
+def _call(node: SyntaxNode) -> Compiled:
     function, arguments = FUNCTIONS[node.value], _children(node)
     if function.lazy:
         return lambda value, run: function.body(*(partial(a, value, run) for a in arguments))
@@ -272,7 +272,7 @@ def _call(node: SyntaxNode) -> Step:
     return call
 
 
-def _call_for_each(node: SyntaxNode, arguments: list[Step]) -> Step:
+def _call_for_each(node: SyntaxNode, arguments: list[Compiled]) -> Compiled:
     """A call with a list and an &expression, which is applied out here, where the bindings are."""
     function, body, steps = FUNCTIONS[node.value], _body(node), _steps_per_entry(node)
     list_at = 1 if function.parameters[0].is_expression else 0
@@ -289,13 +289,13 @@ def _call_for_each(node: SyntaxNode, arguments: list[Step]) -> Step:
     return call
 
 
-def _probe(node: SyntaxNode) -> Step:
+def _probe(node: SyntaxNode) -> Compiled:
     """No source parses to this. It gives its children's results to the function that it holds."""
     children = _children(node)
     return lambda value, run: node.value(*(child(value, run) for child in children))
 
 
-_COMPILERS: dict[str, Callable[[SyntaxNode], Step]] = {
+_COMPILERS: dict[str, Callable[[SyntaxNode], Compiled]] = {
     "literal": _literal,
     "name": _name,
     "field": lambda node: _path(None, [node.value]),

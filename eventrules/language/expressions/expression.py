@@ -13,9 +13,7 @@ from eventrules.language.expressions.mistakes import check_mistakes
 from eventrules.language.expressions.spelling import check_spelling
 from eventrules.language.expressions.tokens import IDENTIFIER, Tokens
 from eventrules.language.expressions.tree import SyntaxNode, parse
-from eventrules.language.values import UnusableValue, truthy
-
-__all__ = ["Bindings", "Expression", "compile_expression", "truthy"]
+from eventrules.language.values import UnusableValue
 
 MAX_LENGTH = 20_000
 # Evaluation recurses once for each level, and a name may lead into another expression.

@@ -130,8 +130,8 @@ class _Checker:
             )
 
     def chain(self, node: SyntaxNode) -> None:
-        for step, following in zip(node.children, node.children[1:], strict=False):
-            if step.kind == "not" and following.kind in ACCESSORS:
+        for step, next_step in zip(node.children, node.children[1:], strict=False):
+            if step.kind == "not" and next_step.kind in ACCESSORS:
                 raise self.tokens.negation_mistake(self._after_negation(step))
 
     def _after_negation(self, node: SyntaxNode) -> int:

@@ -8,7 +8,8 @@ from itertools import takewhile
 from typing import Any
 
 from eventrules.language.errors import EvaluationError
-from eventrules.language.expressions.expression import Bindings, Expression
+from eventrules.language.expressions.compiler import Bindings
+from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.tokens import Tokens
 from eventrules.language.expressions.tree import ACCESSORS, SyntaxNode, parse
 

@@ -4,17 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eventrules.language.errors import EvaluationError, LanguageError, TreePath
+from eventrules.language.errors import EvaluationError, LanguageError
 from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.placeholders import (
     Placeholder,
-    has_placeholder,
-    is_placeholder,
     split_placeholders,
 )
+from eventrules.language.trees import KeyPath
 from eventrules.language.values import UnusableValue, check_size, equal, scalar_text, type_name
-
-__all__ = ["Template", "compile_template", "has_placeholder", "is_placeholder", "template_errors"]
 
 _DIRECTIVES = ("$patch", "$retainKeys")
 _DIRECTIVE_PREFIXES = ("$setElementOrder", "$deleteFromPrimitiveList")
@@ -85,7 +82,7 @@ class Template:
         return f"Template({self.source!r})"
 
 
-class _PlainText(Template):
+class _PlainTemplate(Template):
     def __init__(self, source: str, text: str) -> None:
         super().__init__(source)
         self._text = text
@@ -106,7 +103,7 @@ class _Slot:
         return self.error("gave null; give it a default with ||, or leave it out with {{? }}")
 
 
-class _Text(Template):
+class _TextTemplate(Template):
     """A string or key with placeholders in it."""
 
     def __init__(self, source: str, pieces: list[str | _Slot]) -> None:
@@ -135,7 +132,7 @@ class _Text(Template):
         return "".join(texts)
 
 
-class _Value(Template):
+class _ValueTemplate(Template):
     """One placeholder alone, which keeps the type of its value."""
 
     def __init__(self, source: str, slot: _Slot) -> None:
@@ -171,7 +168,7 @@ class _Value(Template):
         return value
 
 
-class _List(Template):
+class _ListTemplate(Template):
     def __init__(self, source: list[Any], entries: list[Template]) -> None:
         super().__init__(source, tuple(found for entry in entries for found in entry.expressions))
         self._entries = entries
@@ -196,7 +193,7 @@ class _List(Template):
         return kept
 
 
-class _Map(Template):
+class _MapTemplate(Template):
     def __init__(self, source: dict[Any, Any], entries: list[tuple[Template, Template]]) -> None:
         parts = [part for entry in entries for part in entry]
         super().__init__(source, tuple(found for part in parts for found in part.expressions))
@@ -243,7 +240,7 @@ def _is_directive(key: str) -> bool:
 
 def compile_template(tree: Any, names: Collection[str]) -> Template:
     """Check and compile a tree whose placeholders may use these names, or raise LanguageError."""
-    builder = _Builder(names)
+    builder = _TemplateCompiler(names)
     template = builder.build(tree, ())
     if builder.errors:
         raise builder.errors[0]
@@ -252,28 +249,30 @@ def compile_template(tree: Any, names: Collection[str]) -> Template:
 
 def template_errors(tree: Any, names: Collection[str]) -> list[LanguageError]:
     """Every mistake in the tree, each with its path."""
-    builder = _Builder(names)
+    builder = _TemplateCompiler(names)
     builder.build(tree, ())
     return builder.errors
 
 
-class _Builder:
+class _TemplateCompiler:
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
         self.errors: list[LanguageError] = []
 
-    def build(self, tree: Any, path: TreePath) -> Template:
+    def build(self, tree: Any, path: KeyPath) -> Template:
         if isinstance(tree, dict):
             entries = [
                 (self._scalar(key, (*path, key), is_key=True), self.build(value, (*path, key)))
                 for key, value in tree.items()
             ]
-            return _Map(tree, entries)
+            return _MapTemplate(tree, entries)
         if isinstance(tree, list):
-            return _List(tree, [self.build(entry, (*path, at)) for at, entry in enumerate(tree)])
+            return _ListTemplate(
+                tree, [self.build(entry, (*path, at)) for at, entry in enumerate(tree)]
+            )
         return self._scalar(tree, path, is_key=False)
 
-    def _scalar(self, source: Any, path: TreePath, *, is_key: bool) -> Template:
+    def _scalar(self, source: Any, path: KeyPath, *, is_key: bool) -> Template:
         if not isinstance(source, str) or "{{" not in source:
             return Template(source)
         try:
@@ -282,12 +281,12 @@ class _Builder:
             self.errors.append(LanguageError(error.cause, error.fix, path))
             return Template(source)
         if all(isinstance(piece, str) for piece in pieces):
-            return _PlainText(source, "".join(map(str, pieces)))
+            return _PlainTemplate(source, "".join(map(str, pieces)))
         if len(pieces) == 1 and isinstance(pieces[0], _Slot) and not is_key:
-            return _Value(source, pieces[0])
-        return _Text(source, pieces)
+            return _ValueTemplate(source, pieces[0])
+        return _TextTemplate(source, pieces)
 
-    def _piece(self, piece: str | Placeholder, path: TreePath) -> str | _Slot:
+    def _piece(self, piece: str | Placeholder, path: KeyPath) -> str | _Slot:
         if isinstance(piece, str):
             return piece
         try:

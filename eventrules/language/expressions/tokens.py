@@ -105,10 +105,10 @@ class Tokens:
         """The last token of the path or call that starts here."""
         last = self.end_of_group(first)
         while True:
-            following = self[last + 1].kind
-            if following == "." or (following == "|" and self[last + 2].kind == "["):
+            next_kind = self[last + 1].kind
+            if next_kind == "." or (next_kind == "|" and self[last + 2].kind == "["):
                 last = self.end_of_group(last + 2)
-            elif following in ("(", "[", "[?", "[]"):
+            elif next_kind in ("(", "[", "[?", "[]"):
                 last = self.end_of_group(last + 1)
             else:
                 return last

@@ -5,8 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.placeholders import split_placeholders
-from eventrules.language.expressions.templates import Template, has_placeholder, is_placeholder
+from eventrules.language.expressions.placeholders import (
+    has_placeholder,
+    is_placeholder,
+    split_placeholders,
+)
+from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Lookup
 from eventrules.language.rules.scopes import ITEM, VisibleNames

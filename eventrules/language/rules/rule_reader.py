@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.context_reader import parse_fields, parse_labels, read_context
 from eventrules.language.rules.guessed_keys import NAME_PATTERN
 from eventrules.language.rules.hours_reader import read_hours

@@ -5,7 +5,7 @@ from typing import Any
 
 from eventrules.language.rules import guessed_keys as guessed
 from eventrules.language.rules.rule import Event
-from eventrules.language.rules.trigger_syntax import Shape, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import JsonSchema, TriggerSyntax
 
 MAX_WINDOWS = 50  # In `during` and `outside` together.
 _MAX_RESOURCES = 100
@@ -13,7 +13,9 @@ _MAX_NAMESPACES = 1000
 _MAX_TRIGGERS = 500
 
 
-def map_shape(description: str, properties: Mapping[str, Shape], *required: str) -> dict[str, Any]:
+def map_shape(
+    description: str, properties: Mapping[str, JsonSchema], *required: str
+) -> dict[str, Any]:
     return {
         "type": "object",
         "description": description,
@@ -23,7 +25,9 @@ def map_shape(description: str, properties: Mapping[str, Shape], *required: str)
     }
 
 
-def _list(description: str, items: Shape, minimum: int = 0, maximum: int = 0) -> dict[str, Any]:
+def _list(
+    description: str, items: JsonSchema, minimum: int = 0, maximum: int = 0
+) -> dict[str, Any]:
     shape = {"type": "array", "description": description, "items": items, "minItems": minimum}
     if maximum:
         shape["maxItems"] = maximum
@@ -35,7 +39,7 @@ def _text(description: str, example: str, format: str = "") -> dict[str, Any]:
     return shape | {"format": format} if format else shape
 
 
-def _flag(description: str, default: bool = False) -> Shape:
+def _flag(description: str, default: bool = False) -> JsonSchema:
     return {"type": "boolean", "description": description, "default": default}
 
 
@@ -216,7 +220,7 @@ _LIMIT = map_shape(
     "per",
 )
 
-TRIGGER_KEYS: Mapping[str, Shape] = {
+TRIGGER_KEYS: Mapping[str, JsonSchema] = {
     "forEach": _text("An expression for a list. Runs once for each entry, as `item`.", "pods"),
     "when": _list("Run only if these hold; checked for each item.", _CONDITION),
     "target": _text("An expression for the object to act on. Default: the watched one.", "item"),
@@ -224,7 +228,7 @@ TRIGGER_KEYS: Mapping[str, Shape] = {
 }
 
 
-def trigger_shape(syntax: TriggerSyntax) -> Shape:
+def trigger_shape(syntax: TriggerSyntax) -> JsonSchema:
     """One entry of `triggers`, for this kind of action."""
     takes = {"target": syntax.takes_target, "owned": syntax.takes_owned}
     properties = {
@@ -236,7 +240,7 @@ def trigger_shape(syntax: TriggerSyntax) -> Shape:
     return map_shape(description, properties, syntax.name) | guessed.TRIGGER
 
 
-def rule_shape(trigger: Shape) -> Shape:
+def rule_shape(trigger: JsonSchema) -> JsonSchema:
     """A rule whose triggers have this shape."""
     properties = {
         "name": _text("A unique name. Renaming a rule fires it again.", "my-rule", "dns-label"),
@@ -274,5 +278,5 @@ def rule_shape(trigger: Shape) -> Shape:
     return rule | guessed.RULE
 
 
-def full_rule_shape(triggers: Mapping[str, TriggerSyntax]) -> Shape:
+def full_rule_shape(triggers: Mapping[str, TriggerSyntax]) -> JsonSchema:
     return rule_shape({"anyOf": [trigger_shape(syntax) for syntax in triggers.values()]})

@@ -7,7 +7,7 @@ from eventrules.language.rules.formats import FORMATS
 from eventrules.language.rules.rule_shape import full_rule_shape
 from eventrules.language.rules.shape_types import branches_of, types_of
 from eventrules.language.rules.shapes import conform
-from eventrules.language.rules.trigger_syntax import Shape, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import JsonSchema, TriggerSyntax
 from eventrules.language.text import any_case
 
 _NOTES = ("description", "default")
@@ -24,7 +24,7 @@ def rule_schema(triggers: Mapping[str, TriggerSyntax]) -> dict[str, Any]:
     } | schema
 
 
-def json_schema(shape: Shape, templated: bool = False) -> dict[str, Any]:
+def json_schema(shape: JsonSchema, templated: bool = False) -> dict[str, Any]:
     """Spells out what shapes imply: one value for a list, placeholders and letter case."""
     templated = templated or shape.get("x-templated", False)
     if "anyOf" in shape:
@@ -35,7 +35,7 @@ def json_schema(shape: Shape, templated: bool = False) -> dict[str, Any]:
     return notes | (forms[0] if len(forms) == 1 else {"anyOf": forms})
 
 
-def _plain(shape: Shape, templated: bool) -> dict[str, Any]:
+def _plain(shape: JsonSchema, templated: bool) -> dict[str, Any]:
     schema = {
         keyword: value
         for keyword, value in shape.items()
@@ -54,7 +54,7 @@ def _plain(shape: Shape, templated: bool) -> dict[str, Any]:
     return schema
 
 
-def _other_forms(shape: Shape, templated: bool) -> list[dict[str, Any]]:
+def _other_forms(shape: JsonSchema, templated: bool) -> list[dict[str, Any]]:
     types = types_of(shape)
     forms: list[dict[str, Any]] = []
     if "array" in types:

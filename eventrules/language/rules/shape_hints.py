@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.rules.shape_types import branches_of, has_type
-from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.language.rules.trigger_syntax import JsonSchema
 from eventrules.language.slips import meant_by, same_word
 from eventrules.language.trees import KeyPath, show_path
 
@@ -23,7 +23,7 @@ class KeyHint(NamedTuple):
 class Level:
     """A part of a document as it was written, and its shape."""
 
-    shape: Shape
+    shape: JsonSchema
     value: Any
     keys: tuple[str, ...] = ()  # Its path, without indexes.
 
@@ -32,7 +32,9 @@ class Level:
 
     def at(self, step: str | int) -> "Level":
         if isinstance(step, int):  # One value may stand for a list of one.
-            shape: Shape = next((b["items"] for b in branches_of(self.shape) if "items" in b), {})
+            shape: JsonSchema = next(
+                (b["items"] for b in branches_of(self.shape) if "items" in b), {}
+            )
             entry = self.value[step] if isinstance(self.value, list) else self.value
             return Level(shape, entry, self.keys)
         named = self.shape.get("additionalProperties")
@@ -43,7 +45,7 @@ class Level:
     def entries(self) -> dict[str, Any]:
         return self.value if isinstance(self.value, dict) else {}
 
-    def properties(self, key: str) -> dict[str, Shape]:
+    def properties(self, key: str) -> dict[str, JsonSchema]:
         """Of several branches, such as the kinds of trigger, those that it can be with this key."""
         branches = branches_of(self.shape)
         return {
@@ -72,8 +74,8 @@ def hint_for_key(key: str, here: Level, path: KeyPath, root: Level) -> KeyHint |
         return KeyHint(f"did you mean `{meant}`?", meant)
     sections = _other_sections(path, root)
     nearby = (*sections, *_one_indent_away(here, path, root))
-    if homes := dict.fromkeys(str(each) for each in nearby if each.has_room_for(key, value)):
-        return KeyHint(f"it belongs {' or '.join(homes)}; check the indentation")
+    if parents := dict.fromkeys(str(each) for each in nearby if each.has_room_for(key, value)):
+        return KeyHint(f"it belongs {' or '.join(parents)}; check the indentation")
     for section in sections:
         if meant := _meant_in(section, key, value):
             return KeyHint(f"did you mean `{meant}`, {section}?")
@@ -86,7 +88,7 @@ def hint_for_key(key: str, here: Level, path: KeyPath, root: Level) -> KeyHint |
     return None
 
 
-def hint_for_choice(word: str, shape: Shape) -> str:
+def hint_for_choice(word: str, shape: JsonSchema) -> str:
     advice: dict[str, str] = shape.get("x-advice", {})
     if guess := same_word(word, advice):
         return advice[guess]
@@ -103,7 +105,7 @@ def _meant_in(level: Level, key: str, value: Any) -> str | None:
     )
 
 
-def _alias(word: str, shape: Shape) -> str | None:
+def _alias(word: str, shape: JsonSchema) -> str | None:
     aliases: dict[str, str] = shape.get("x-aliases", {})
     return aliases.get(same_word(word, aliases) or "")
 
@@ -128,7 +130,7 @@ def _one_indent_away(here: Level, path: KeyPath, root: Level) -> Iterator[Level]
         yield inner.at(-1) if "items" in inner.shape and inner.value != [] else inner
 
 
-def _may_fit(value: Any, shape: Shape) -> bool:
+def _may_fit(value: Any, shape: JsonSchema) -> bool:
     if value is None or (isinstance(value, str) and is_placeholder(value)):
         return True
     lists = (branch for branch in branches_of(shape) if "items" in branch)

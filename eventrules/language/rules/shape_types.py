@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.language.rules.trigger_syntax import JsonSchema
 
 JSON_TYPES: dict[type, str] = {
     dict: "object",
@@ -15,19 +15,19 @@ JSON_TYPES: dict[type, str] = {
 }
 
 
-def types_of(shape: Shape) -> list[str]:
+def types_of(shape: JsonSchema) -> list[str]:
     """Empty for any."""
     types = shape.get("type", [])
     return [types] if isinstance(types, str) else list(types)
 
 
-def branches_of(shape: Shape) -> list[Shape]:
+def branches_of(shape: JsonSchema) -> list[JsonSchema]:
     """A shape with no `anyOf` is its own one branch."""
     shared = {keyword: value for keyword, value in shape.items() if keyword != "anyOf"}
     return [{**shared, **branch} for branch in shape.get("anyOf", [{}])]
 
 
-def has_type(value: Any, shape: Shape) -> bool:
+def has_type(value: Any, shape: JsonSchema) -> bool:
     if "anyOf" in shape:
         return any(has_type(value, branch) for branch in branches_of(shape))
     types, actual = types_of(shape), JSON_TYPES[type(value)]

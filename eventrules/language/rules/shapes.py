@@ -20,12 +20,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.templates import has_placeholder, is_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder, is_placeholder
 from eventrules.language.problems import MAX_PROBLEMS
 from eventrules.language.rules.formats import FORMATS
 from eventrules.language.rules.shape_hints import KeyHint, Level, hint_for_choice, hint_for_key
 from eventrules.language.rules.shape_types import JSON_TYPES, branches_of, has_type, types_of
-from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.language.rules.trigger_syntax import JsonSchema
 from eventrules.language.source_text import show_key
 from eventrules.language.time.formats import advice_on_units
 from eventrules.language.trees import Fault, KeyPath, show_path
@@ -50,7 +50,7 @@ _MINIMUM_SIZE: dict[type, str] = {str: "minLength", list: "minItems", dict: "min
 
 
 def conform(
-    value: Any, shape: Shape, path: KeyPath = (), root: Level | None = None
+    value: Any, shape: JsonSchema, path: KeyPath = (), root: Level | None = None
 ) -> tuple[Any, list[Fault]]:
     """The value in normal form, and all its faults.
 
@@ -66,7 +66,7 @@ class _ShapeCheck:
         self.faults: list[Fault] = []
         self._root = root
 
-    def visit(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
+    def visit(self, value: Any, shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
         if len(self.faults) > MAX_PROBLEMS:
             return INVALID
         templated = templated or shape.get("x-templated", False)
@@ -91,7 +91,7 @@ class _ShapeCheck:
             return [self.visit(item, part, (*path, n), templated) for n, item in enumerate(value)]
         return self._scalar(value, shape, path, templated)
 
-    def _any_of(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
+    def _any_of(self, value: Any, shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
         branches = branches_of(shape)
         fitting = [branch for branch in branches if has_type(value, branch)] or [
             branch for branch in branches if "array" in types_of(branch)
@@ -105,7 +105,7 @@ class _ShapeCheck:
         self.faults += walks[best].faults
         return results[best]
 
-    def _map(self, value: dict[str, Any], shape: Shape, path: KeyPath, templated: bool) -> Any:
+    def _map(self, value: dict[str, Any], shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
         properties = shape.get("properties", {})
         others = shape.get("additionalProperties", True)
         result = {}
@@ -135,7 +135,7 @@ class _ShapeCheck:
         self.faults.append(Fault((*path, key), f"unknown key `{show_key(key)}`{where}", fix))
         return meant
 
-    def _scalar(self, value: Any, shape: Shape, path: KeyPath, templated: bool) -> Any:
+    def _scalar(self, value: Any, shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
         if "enum" in shape:
             return self._choice(value, shape, path)
         if type(value) in (int, float) and value < shape.get("minimum", value):
@@ -150,7 +150,7 @@ class _ShapeCheck:
                 return INVALID
         return value
 
-    def _choice(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+    def _choice(self, value: Any, shape: JsonSchema, path: KeyPath) -> Any:
         choices = shape["enum"]
         for choice in choices:
             if value == choice or (shape.get("x-any-case") and value.upper() == choice.upper()):
@@ -158,7 +158,7 @@ class _ShapeCheck:
         fix = hint_for_choice(str(value), shape)
         return self._fail(path, f"must be one of {_listed(choices)}", fix)
 
-    def _wrong_type(self, value: Any, shape: Shape, path: KeyPath) -> Any:
+    def _wrong_type(self, value: Any, shape: JsonSchema, path: KeyPath) -> Any:
         types = types_of(shape)
         wanted = " or ".join(_TYPE_WORDS[name] for name in types)
         example = _example(shape)
@@ -181,7 +181,7 @@ class _ShapeCheck:
         return INVALID
 
 
-def _size_fault(value: Any, shape: Shape) -> tuple[str, str] | None:
+def _size_fault(value: Any, shape: JsonSchema) -> tuple[str, str] | None:
     if isinstance(value, list) and len(value) > (most := shape.get("maxItems", len(value))):
         cause = f"has {len(value):,} entries, over the limit of {most:,}"
         return cause, "list fewer, or split the rule"
@@ -194,7 +194,7 @@ def _size_fault(value: Any, shape: Shape) -> tuple[str, str] | None:
     return "is empty", f"fill it in, like {example}" if example else "fill it in"
 
 
-def _example(shape: Shape) -> str:
+def _example(shape: JsonSchema) -> str:
     default = "30s" if shape.get("format") == "duration" else ""
     return str(shape.get("examples", [default])[0])
 

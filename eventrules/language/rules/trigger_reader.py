@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules import guessed_keys
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Trigger

@@ -7,21 +7,19 @@ from typing import Any
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.trees import Fault
 
-__all__ = ["Fault", "Shape", "TriggerSyntax"]
-
 # A subset of JSON Schema: type, description, properties, required, additionalProperties, items,
 # minItems, minProperties, minLength, minimum, enum, anyOf, default and "format": "duration".
 # In a trigger's body a placeholder may stand for any value, unless its shape has
 # "x-literal": true; the parts of such a value may still hold placeholders.
 # shapes.py describes a few more keywords.
-Shape = Mapping[str, Any]
+JsonSchema = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class TriggerSyntax:
     name: str
-    body: Shape
-    options: Mapping[str, Shape] = field(default_factory=dict)  # Keys beside the action.
+    body: JsonSchema
+    options: Mapping[str, JsonSchema] = field(default_factory=dict)  # Keys beside the action.
     takes_target: bool = True
     takes_owned: bool = False
     takes_variables: bool = False  # Its body has a FromEnv for each `{fromEnv: NAME}`.

@@ -6,7 +6,7 @@ Only the loader makes a FromEnv. So a map of the same form that an expression gi
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.shapes import INVALID
 

@@ -35,7 +35,7 @@ _MACROS = {
 _EXAMPLE = 'write minute, hour, day, month and weekday, like "0 3 * * Mon-Fri"'
 
 
-class _Field(NamedTuple):
+class _CronField(NamedTuple):
     name: str
     values: range
     allowed: str
@@ -48,11 +48,13 @@ class _Field(NamedTuple):
 
 _MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
 _FIELDS = (
-    _Field("minute", range(60), "0 to 59", "m"),
-    _Field("hour", range(24), "0 to 23", "h"),
-    _Field("day-of-month", range(1, 32), "1 to 31, and one that the month has", "d"),
-    _Field("month", range(1, 13), "1 to 12 or Jan to Dec", words=_MONTHS),
-    _Field("day-of-week", range(7), "0 to 6 or Sun to Sat", words="SUN MON TUE WED THU FRI SAT"),
+    _CronField("minute", range(60), "0 to 59", "m"),
+    _CronField("hour", range(24), "0 to 23", "h"),
+    _CronField("day-of-month", range(1, 32), "1 to 31, and one that the month has", "d"),
+    _CronField("month", range(1, 13), "1 to 12 or Jan to Dec", words=_MONTHS),
+    _CronField(
+        "day-of-week", range(7), "0 to 6 or Sun to Sat", words="SUN MON TUE WED THU FRI SAT"
+    ),
 )
 _LONGEST_LINE = 1000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

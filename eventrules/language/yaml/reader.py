@@ -60,7 +60,7 @@ def _escaped(text: str) -> str:
 MAX_FILE_BYTES = 1024 * 1024
 
 # Only its events are used. PyYAML has no libyaml where it was built from source without it.
-_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_YamlParser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Positions(Mapping[KeyPath, Position]):
@@ -176,7 +176,7 @@ def build_documents(
 
 
 def _events(text: str) -> Iterator[Any]:
-    yield from iter(_Parser(text).get_event, None)
+    yield from iter(_YamlParser(text).get_event, None)
 
 
 def _control_character(source: SourceText, character: str) -> Problem:

@@ -25,7 +25,7 @@ class ActualAction:
     key: str  # A trigger's kind, or `unchanged`, `refused` or `failed`.
     real: dict[str, Any]  # To compare with. Not for showing.
     shown: dict[str, Any]  # The same without Secret data and credentials.
-    gist: Any  # What to show of `shown[key]` when no expectation picks the parts.
+    summary: Any  # What to show of `shown[key]` when no expectation picks the parts.
     usual_target: bool  # An expectation need not name it.
 
 
@@ -45,18 +45,18 @@ def _of_step(report: Report, step: Step, planned: Planned, watched: Ref) -> Actu
     shown: Any
     if action.effect is None:
         key = Outcome.UNCHANGED.value
-        real = shown = gist = report.trigger
+        real = shown = summary = report.trigger
     elif action.after is not None:
         real, shown = _unlabelled(action.after), _unlabelled(report.after) or REDACTED
-        gist = _changed(_unlabelled(report.before), shown)
+        summary = _changed(_unlabelled(report.before), shown)
     else:
         real = _sent(step, action)
-        shown = gist = _without_credentials(_sent(step, planned.shown))
+        shown = summary = _without_credentials(_sent(step, planned.shown))
     return ActualAction(
         key,
         _entry(report, action.target, key, real),
         _entry(report, report.target, key, shown),
-        gist,
+        summary,
         usual_target=step.kind.reach is Reach.MANIFEST or action.target == watched,
     )
 

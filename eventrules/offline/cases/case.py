@@ -21,7 +21,7 @@ TRIED_EVENTS = {
 }
 
 
-class Trial(NamedTuple):
+class RuleUnderTest(NamedTuple):
     matcher: Matcher
     now: datetime  # Where the case gives none, each schedule has its own.
 
@@ -30,7 +30,7 @@ class Trial(NamedTuple):
 class Case:
     name: str
     position: Position
-    trials: list[Trial]  # Of the rules that watch the object's resource.
+    rules_under_test: list[RuleUnderTest]  # Of the rules that watch the object's resource.
     event: Event
     watched: Located
     old_object: Object | None

@@ -13,11 +13,11 @@ from eventrules.planning.redaction import REDACTED
 REDACTED_EXPECTED = "[redacted, expected value]"
 _MESSAGES = ("refused", "failed")
 
-Entry = dict[str, Any]
+ActionFields = dict[str, Any]
 
 
 def differences(
-    expected: Sequence[Entry], actual: Sequence[ActualAction], *, involves_secrets: bool
+    expected: Sequence[ActionFields], actual: Sequence[ActualAction], *, involves_secrets: bool
 ) -> list[str]:
     """The lines of a diff, with `-` for what was expected. Empty when the case holds."""
     entries = [_normal(entry) for entry in expected]
@@ -47,11 +47,11 @@ def includes(actual: Any, wanted: Any) -> bool:
     return equal(actual, wanted)
 
 
-def _key(entry: Entry) -> str:
+def _key(entry: ActionFields) -> str:
     return next(key for key in entry if key in OUTCOMES)
 
 
-def _normal(entry: Entry) -> Entry:
+def _normal(entry: ActionFields) -> ActionFields:
     key = _key(entry)
     value = {} if entry[key] is None else entry[key]
     if key == "http" and isinstance(value.get("headers"), dict):
@@ -62,7 +62,7 @@ def _normal(entry: Entry) -> Entry:
     return normal
 
 
-def _real(entry: Entry, action: ActualAction) -> Entry:
+def _real(entry: ActionFields, action: ActualAction) -> ActionFields:
     """A message that contains the expected text counts as that text."""
     key = action.key
     if key in _MESSAGES and key in entry and entry[key] in action.real[key]:
@@ -70,12 +70,12 @@ def _real(entry: Entry, action: ActualAction) -> Entry:
     return action.real
 
 
-def _holds(entry: Entry, action: ActualAction) -> bool:
+def _holds(entry: ActionFields, action: ActualAction) -> bool:
     on_target = "target" in entry or action.usual_target
     return on_target and _key(entry) == action.key and includes(_real(entry, action), entry)
 
 
-def _paired(entries: Sequence[Entry], actual: Sequence[ActualAction]) -> dict[int, int]:
+def _paired(entries: Sequence[ActionFields], actual: Sequence[ActualAction]) -> dict[int, int]:
     """Which action each entry seems to mean: one that fits, or else one of its kind."""
     pairs: dict[int, int] = {}
     free = dict(enumerate(actual))
@@ -88,17 +88,17 @@ def _paired(entries: Sequence[Entry], actual: Sequence[ActualAction]) -> dict[in
     return pairs
 
 
-def _summary(action: ActualAction) -> Entry:
-    entry = {action.key: action.gist}
+def _summary(action: ActualAction) -> ActionFields:
+    entry = {action.key: action.summary}
     if not action.usual_target:
         entry["target"] = action.shown["target"]
     return entry | {"rule": action.shown["rule"]}
 
 
-def _counterpart(entry: Entry, action: ActualAction) -> Entry:
+def _counterpart(entry: ActionFields, action: ActualAction) -> ActionFields:
     real = _real(entry, action)
     shown = real if action.key in _MESSAGES else action.shown
-    got: Entry = _picked(entry, real, shown)
+    got: ActionFields = _picked(entry, real, shown)
     if "target" not in entry and not action.usual_target:
         got["target"] = shown["target"]
     return got
@@ -124,7 +124,9 @@ def _picked(wanted: Any, real: Any, shown: Any) -> Any:
     return wanted if real is None and includes(None, wanted) else shown
 
 
-def _masked(entry: Entry, action: ActualAction | None, involves_secrets: bool) -> Entry:
+def _masked(
+    entry: ActionFields, action: ActualAction | None, involves_secrets: bool
+) -> ActionFields:
     """What a case expects can give Secret data away as surely as what happened."""
     real = _real(entry, action) if action else {}
     shown = real if not action or action.key in _MESSAGES else action.shown

@@ -6,7 +6,7 @@ from eventrules.language.rules.rule import Event
 from eventrules.language.text import printable
 from eventrules.language.time.formats import format_timestamp
 from eventrules.offline.cases.actual import ActualAction, actual_actions
-from eventrules.offline.cases.case import TRIED_EVENTS, Case, Trial
+from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
 from eventrules.offline.cases.comparison import differences
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview
@@ -22,20 +22,20 @@ class CaseResult:
 def play(case: Case) -> CaseResult:
     actual: list[ActualAction] = []
     silences: list[str] = []
-    for trial in case.trials:
-        history = _lead_up_to(case, trial)
+    for under_test in case.rules_under_test:
+        history = _lead_up_to(case, under_test)
         previews = list(history.play(TRIED_EVENTS[case.event]).values())
         done = [each for one in previews for each in actual_actions(one, case.watched.ref)]
         actual += done
         if not done:
-            reason = _why_not(case, trial, history, previews)
-            silences.append(printable(f"{trial.matcher.rule.name}: {reason}"))
+            reason = _why_not(case, under_test, history, previews)
+            silences.append(printable(f"{under_test.matcher.rule.name}: {reason}"))
     diff = differences(case.expected, actual, involves_secrets=case.involves_secrets)
     return CaseResult(case, diff, silences)
 
 
-def _lead_up_to(case: Case, trial: Trial) -> History:
-    matcher, now = trial
+def _lead_up_to(case: Case, under_test: RuleUnderTest) -> History:
+    matcher, now = under_test
     history = History(matcher, case.watched, case.cluster.facts, now)
     # A SYNC rule is tried whatever came before, as at a resync.
     if case.old_object is not None and Event.SYNC not in matcher.rule.watch.events:
@@ -47,8 +47,10 @@ def _lead_up_to(case: Case, trial: Trial) -> History:
     return history
 
 
-def _why_not(case: Case, trial: Trial, history: History, previews: list[Preview]) -> str:
-    events = trial.matcher.rule.watch.events
+def _why_not(
+    case: Case, under_test: RuleUnderTest, history: History, previews: list[Preview]
+) -> str:
+    events = under_test.matcher.rule.watch.events
     if previews and (decision := previews[-1].decision):
         if decision.until:
             return f"{decision.reason} (until {format_timestamp(decision.until)})"

@@ -19,10 +19,9 @@ from eventrules.language.text import digest, printable
 from eventrules.language.time.formats import parse_clock, parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
-from eventrules.offline.cases.case import TRIED_EVENTS, Case, Trial
+from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
 from eventrules.offline.cases.shape import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
-from eventrules.offline.homes import lacks_home
-from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects
+from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects, lacks_namespace
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret
 
@@ -67,20 +66,20 @@ class _CaseReader:
         if len(self._case.faults) > known_faults or body is None:
             return None
         objects = [*filter(None, others), body]
-        cluster = SavedObjects(objects, self._rules, _home_of(body))
+        cluster = SavedObjects(objects, self._rules, _namespace_of(body))
         watched = cluster.place(body)
         if event is Event.DELETE:
             cluster.remove(watched)
-        trials = self._trials(rules, cluster, watched, now)
-        matchers = [each.matcher for each in trials]
-        self._require_home(matchers, event, cluster, watched)
+        rules_under_test = self._rules_under_test(rules, cluster, watched, now)
+        matchers = [each.matcher for each in rules_under_test]
+        self._require_namespace(matchers, event, cluster, watched)
         if matchers and not expected and not self._given("event").given:
             self._require_a_trial(matchers, event)
         self._check_spelling(rules, cluster, watched)
         return Case(
             name=self._case["name"].value,
             position=document.position(*self._case.path),
-            trials=trials,
+            rules_under_test=rules_under_test,
             event=event,
             watched=watched,
             old_object=cluster.place(old).object if old else None,
@@ -100,12 +99,12 @@ class _CaseReader:
             add = "an `oldObject`" if Event.UPDATE in events else f"`event: {min(events)}`"
             self._case.fail(cause, f"add {add}; or `event: {event}`, if that is what you test")
 
-    def _require_home(
+    def _require_namespace(
         self, matchers: list[Matcher], event: Event, cluster: SavedObjects, watched: Located
     ) -> None:
         """Otherwise `nothing` would hold, whatever the selector says."""
         tried = (m for m in matchers if not m.rule.watch.events.isdisjoint(TRIED_EVENTS[event]))
-        if any(lacks_home(each, watched, cluster.facts) for each in tried):
+        if any(lacks_namespace(each, watched, cluster.facts) for each in tried):
             cause = "the object's Namespace is missing, so watch.namespaceSelector matches nothing"
             self._case.fail(cause, "add the Namespace, with its labels, to `lookups`")
 
@@ -192,26 +191,26 @@ class _CaseReader:
                 entry[outcomes[1]].fail(cause, "start each with a dash of its own")
         return [entry.value for entry in entries]
 
-    def _trials(
+    def _rules_under_test(
         self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located, given: datetime | None
-    ) -> list[Trial]:
-        trials = []
+    ) -> list[RuleUnderTest]:
+        rules_under_test = []
         for rule in rules:
             now = given or _default_now(rule)
             try:
                 if own := cluster.catalog.watching(rule, watched.resource):
                     # What a rule with `label: false` would remember, a case keeps in the label.
                     matcher = Matcher(replace(own, label=True), watched.resource, now)
-                    trials.append(Trial(matcher, now))
+                    rules_under_test.append(RuleUnderTest(matcher, now))
             except EventrulesError as error:
                 problem = Problem(rule.position("watch"), str(error))
                 raise InvalidInput([problem]) from None
-        if not trials:  # It would pass as `nothing`, and show nothing.
+        if not rules_under_test:  # It would pass as `nothing`, and show nothing.
             resources = ", ".join(dict.fromkeys(n for rule in rules for n in rule.watch.resources))
             cause = f"no rule watches the kind {watched.ref.kind} in {watched.ref.api_version}"
             fix = f"give an object of {resources}; a custom short name needs its CRD in `lookups`"
             self._given("object")["kind"].fail(cause, fix)
-        return trials
+        return rules_under_test
 
 
 def _default_now(rule: Rule) -> datetime:
@@ -232,7 +231,7 @@ def _overlaid(base: Any, overlay: Any) -> Any:
     return {key: value for key, value in merged.items() if value is not None}
 
 
-def _home_of(body: Object) -> str:
+def _namespace_of(body: Object) -> str:
     """Where a rule's lookups go by default, and so where a case's objects do."""
     key = "name" if (body["apiVersion"], body["kind"]) == ("v1", "Namespace") else "namespace"
     return str(body["metadata"].get(key) or DEFAULT_NAMESPACE)

@@ -5,7 +5,7 @@ from typing import Any
 from eventrules.language.rules.rule import Event
 from eventrules.language.rules.rule_shape import map_shape
 from eventrules.language.rules.schema import json_schema
-from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.language.rules.trigger_syntax import JsonSchema
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach, TriggerKind
 
@@ -17,20 +17,22 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "minLength": 1, "description": description}
 
 
-def _object(description: str) -> Shape:
+def _object(description: str) -> JsonSchema:
     return {"type": "object", "description": description}
 
 
-def _action(kind: TriggerKind) -> Shape:
+def _action(kind: TriggerKind) -> JsonSchema:
     if kind.reach is Reach.LOG:
         return _text("The line that is logged.")
     if kind.reach in (Reach.TARGET, Reach.MANIFEST) and not kind.removes:
         return _object("Part of the object as it is afterwards. null: the field is absent.")
-    keys: dict[str, Shape] = {key: {} for key in kind.syntax.body["properties"] if key != "timeout"}
+    keys: dict[str, JsonSchema] = {
+        key: {} for key in kind.syntax.body["properties"] if key != "timeout"
+    }
     return map_shape("Part of what is sent.", keys) | {"type": ["object", "null"]}
 
 
-OUTCOMES: dict[str, Shape] = {name: _action(kind) for name, kind in KINDS.items()} | {
+OUTCOMES: dict[str, JsonSchema] = {name: _action(kind) for name, kind in KINDS.items()} | {
     "unchanged": {
         "type": "string",
         "enum": list(KINDS),
@@ -53,7 +55,7 @@ _TARGET = {
 _EXPECTATION = map_shape(
     "One thing that happens.", {**OUTCOMES, "target": _TARGET, "rule": _text("The rule's name.")}
 )
-_GIVEN: dict[str, Shape] = {
+_GIVEN: dict[str, JsonSchema] = {
     "object": _object("The watched object. A case's is laid over the default one."),
     "oldObject": _object("How the object differed when the rules last handled it."),
     "event": {

@@ -23,7 +23,7 @@ class Debounce(NamedTuple):
         return min(self.same_since + period, self.intent.at + LONGEST_IN_PERIODS * period)
 
 
-class _Unfinished(NamedTuple):
+class _UnfinishedFiring(NamedTuple):
     rule: Rule
     progress: Progress
     fingerprint: str  # Of the version that its steps dealt with.
@@ -38,7 +38,7 @@ class EventMemory:
     def __init__(self) -> None:
         self.wake_at: datetime | None = None  # When time alone makes the event due.
         self.debounce: Debounce | None = None  # The wait that is under way.
-        self._unfinished: _Unfinished | None = None
+        self._unfinished: _UnfinishedFiring | None = None
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
         raise NotImplementedError
@@ -78,7 +78,9 @@ class EventMemory:
     def set_aside(self, firing: Firing, version: Version) -> None:
         """A firing stopped midway."""
         if firing.progress.has_begun:
-            self._unfinished = _Unfinished(firing.rule, firing.progress, fingerprint_of(version))
+            self._unfinished = _UnfinishedFiring(
+                firing.rule, firing.progress, fingerprint_of(version)
+            )
 
     def failed(self, due: Due, rule: Rule, now: datetime) -> None:
         """A failure has been reported, and the rule goes on trying."""

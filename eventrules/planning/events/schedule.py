@@ -14,11 +14,11 @@ class ScheduleMemory(AddMemory):
 
     def __init__(self) -> None:
         super().__init__()
-        self._schedule: Schedule  # Set by `follow`.
+        self._schedule: Schedule  # Set by `set_schedule`.
         self._begun: datetime | None = None  # This tick matched in time, so it has no deadline.
         self._next: datetime | None = None  # The first tick that the last attempt did not see.
 
-    def follow(self, schedule: Schedule) -> None:
+    def set_schedule(self, schedule: Schedule) -> None:
         self._schedule = schedule
 
     def is_open(self, rule: Rule) -> bool:

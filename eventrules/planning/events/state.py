@@ -442,7 +442,7 @@ class ObjectState:
         self._matcher, events = matcher, matcher.rule.watch.events
         if schedule := matcher.rule.watch.schedule:
             self._add = self._add if isinstance(self._add, ScheduleMemory) else ScheduleMemory()
-            self._add.follow(schedule)
+            self._add.set_schedule(schedule)
         elif Event.ADD in events and not (self._add and self._add.event is Event.ADD):
             self._add = AddMemory()
         self._sync = (self._sync or SyncMemory()) if Event.SYNC in events else None

@@ -8,12 +8,13 @@ from urllib.parse import quote
 import msgspec
 
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.rule import Event, Trigger
-from eventrules.language.rules.trigger_syntax import Fault, Shape, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import JsonSchema, TriggerSyntax
 from eventrules.language.rules.variables import FromEnv
 from eventrules.language.text import digest
 from eventrules.language.time.formats import parse_duration
+from eventrules.language.trees import Fault
 from eventrules.planning.actions import Action, BodyWithVariables, HttpCall, PlanError
 from eventrules.planning.triggers import http_body
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
@@ -164,7 +165,7 @@ def _check(trigger: Trigger) -> Iterable[Fault]:
         )
 
 
-_TEXT_OR_ENV: Shape = {
+_TEXT_OR_ENV: JsonSchema = {
     "anyOf": [
         {"type": "string"},
         {

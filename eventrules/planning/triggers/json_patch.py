@@ -7,10 +7,11 @@ from typing import Any
 from eventrules.kube.merge.patch import merge_patch
 from eventrules.kube.objects import Object, looks_like_object, with_metadata
 from eventrules.kube.validation import ignored
-from eventrules.language.expressions.templates import has_placeholder
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import canonical_json
+from eventrules.language.trees import Fault
 from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.ownership import patch_params
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind

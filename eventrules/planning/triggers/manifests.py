@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.trigger_syntax import Fault, Shape
+from eventrules.language.rules.trigger_syntax import JsonSchema
+from eventrules.language.trees import Fault
 from eventrules.planning.actions import PlanError
 from eventrules.planning.queries import FindKind, GetObject, checked_name, checked_namespace
 from eventrules.planning.redaction import is_secret
@@ -16,7 +17,7 @@ _SUFFIX_LENGTH = 10
 _MAX_GENERATED_NAME = 63  # The strictest kinds allow no more.
 
 
-def manifest_shape(description: str) -> Shape:
+def manifest_shape(description: str) -> JsonSchema:
     literal_text = {"type": "string", "minLength": 1, "x-literal": True}
     return {
         "type": "object",
@@ -84,9 +85,9 @@ def existing(call: Call, manifest: Located) -> Object | None:
 
 def _namespace(call: Call, resource: Resource, metadata: Object) -> str:
     if "namespace" not in metadata:
-        if not call.watched.home:
+        if not call.watched.effective_namespace:
             raise PlanError(f"{resource} need a namespace, and the watched object is in none")
-        return call.watched.home
+        return call.watched.effective_namespace
     written = call.trigger.body.part("metadata", "namespace")
     literal = written is not None and written.is_literal
     return checked_namespace(metadata["namespace"], call.scope.rule, call.watched, literal=literal)

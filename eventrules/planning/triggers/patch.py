@@ -9,7 +9,8 @@ from eventrules.kube.merge.strategies import DroppedEntries
 from eventrules.kube.objects import with_metadata
 from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Event, Trigger
-from eventrules.language.rules.trigger_syntax import Fault, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
+from eventrules.language.trees import Fault
 from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite, PlanError
 from eventrules.planning.ownership import patch_params
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
@@ -70,7 +71,7 @@ def plan(call: Call) -> Action:
 
 def _check(trigger: Trigger) -> Iterable[Fault]:
     if isinstance(trigger.body.source, dict):
-        yield from (Fault(*fault) for fault in patch_faults(trigger.body.source))
+        yield from patch_faults(trigger.body.source)
 
 
 KIND = TriggerKind(

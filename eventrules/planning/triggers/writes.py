@@ -8,7 +8,7 @@ from eventrules.kube.field_types import is_custom, shape_of
 from eventrules.kube.merge.strategies import replacements
 from eventrules.kube.objects import Located, Object, Resource
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.trigger_syntax import Shape
+from eventrules.language.rules.trigger_syntax import JsonSchema
 from eventrules.language.trees import Fault
 from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.queries import Facts, FindSchema, FindSubresources
@@ -79,7 +79,7 @@ def subresource_faults(resource: Resource, trigger: Trigger) -> Iterator[Fault]:
         yield Fault(("subresource",), f"{resource} have no {name} subresource", fix)
 
 
-GRACE_PERIOD: Shape = {
+GRACE_PERIOD: JsonSchema = {
     "type": "integer",
     "minimum": 0,
     "description": "Seconds that the object gets to end. Default: its own.",

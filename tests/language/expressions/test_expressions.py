@@ -6,7 +6,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.expression import compile_expression, truthy
+from eventrules.language.expressions.expression import compile_expression
+from eventrules.language.values import truthy
 from tests.support.expressions import FixedScope, evaluate
 
 

@@ -3,12 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.templates import (
-    compile_template,
-    has_placeholder,
-    is_placeholder,
-    template_errors,
-)
+from eventrules.language.expressions.placeholders import has_placeholder, is_placeholder
+from eventrules.language.expressions.templates import compile_template, template_errors
 from tests.support.expressions import render
 
 VALUES = {"n": 3, "yes": True, "text": "a", "nothing": None, "list": [1], "half": 0.5}

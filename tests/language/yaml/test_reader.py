@@ -66,7 +66,7 @@ def test_a_file_reads_the_same_however_it_was_saved(data):
 
 
 def test_it_reads_without_libyaml(monkeypatch):
-    monkeypatch.setattr(yaml_reader, "_Parser", yaml.BaseLoader)
+    monkeypatch.setattr(yaml_reader, "_YamlParser", yaml.BaseLoader)
     assert values(CLEAN) == [VALUE]
     assert values(json.dumps(VALUE, indent="\t")) == [VALUE]
     assert "U+0001" in problems("a: \x01")[0].cause

@@ -39,10 +39,10 @@ class Candidate:
         self.finished.set()
         await self.task
 
-    def succeed(self, found):
+    def on_other_leader(self, found):
         self.found.append(found)
 
-    def obey(self, paused):
+    def set_paused(self, paused):
         self.paused = paused
 
     def save(self, leader, term):

@@ -8,6 +8,7 @@ from eventrules.language.expressions.functions.registry import entries_of_one_ty
 from eventrules.language.selectors import LabelSelector, Operator, Requirement
 from eventrules.language.text import canonical_json
 from eventrules.language.values import (
+    Map,
     UnusableValue,
     check_entry_count,
     check_text_length,
@@ -16,7 +17,6 @@ from eventrules.language.values import (
     type_name,
 )
 
-Map = dict[str, Any]
 _OPERATORS = {
     "In": Operator.IN,
     "NotIn": Operator.NOT_IN,
