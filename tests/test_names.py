@@ -27,5 +27,5 @@ def test_no_two_types_share_a_name():
     for file in PACKAGE.rglob("*.py"):
         for name in type_names(ast.parse(file.read_bytes())):
             files[name].append(file.relative_to(PACKAGE).as_posix())
-    assert {"Controller", "Json"} <= files.keys()
+    assert {"Controller", "KeyPath", "Reflector"} <= files.keys()
     assert {name: places for name, places in files.items() if len(places) > 1} == {}
