@@ -61,7 +61,9 @@ class LiveRun:
 
     def until_stopped(self, reloader: Reloader, lease: str | None, address: Address | None) -> None:
         async def work(client: Client) -> None:
-            service, listener = self._assemble(client, reloader, lease, address)
+            election = self._election(client, lease) if lease else None
+            service = Service(client, reloader, self._settings, self._printer, election)
+            listener = _listener(address, service)
             with (
                 anyio.CancelScope() as scope,
                 on_signals(service.stop, scope.cancel, reloader.request),
@@ -117,22 +119,6 @@ class LiveRun:
             self._printer.print_summary()
         return complete and not self._printer.has_failures
 
-    def _assemble(
-        self, client: Client, reloader: Reloader, lease: str | None, address: Address | None
-    ) -> tuple[Service, AbstractAsyncContextManager[None]]:
-        election = self._election(client, lease) if lease else None
-        if address is None:
-            return Service(client, reloader, self._settings, self._printer, election), nullcontext()
-
-        # These two cost memory that a run without --listen should not pay.
-        from eventrules.service.http import serve
-        from eventrules.service.metrics import Metrics, Tallies
-
-        tallies = Tallies()
-        observer = Observers([tallies, self._printer])
-        service = Service(client, reloader, self._settings, observer, election)
-        return service, serve(address, service, Metrics(service, tallies))
-
     def _election(self, client: Client, lease: str) -> Election | None:
         if self._settings.dry_run:
             log(logging.INFO, "a dry run takes no Lease, so each replica reports")
@@ -163,6 +149,15 @@ class LiveRun:
             return anyio.run(connected, backend_options={"use_uvloop": sys.platform != "win32"})
         finally:
             self._printer.console.clear_status()
+
+
+def _listener(address: Address | None, service: Service) -> AbstractAsyncContextManager[None]:
+    if address is None:
+        return nullcontext()
+    # The web server and the metrics cost memory that a run without --listen should not pay.
+    from eventrules.service.http import serve
+
+    return serve(address, service)
 
 
 def _log_server_warning(text: str, sender: Hashable) -> None:

@@ -18,7 +18,9 @@ from eventrules.service.service import Service
 
 
 @asynccontextmanager
-async def serve(address: Address, service: Service, metrics: Metrics) -> AsyncIterator[None]:
+async def serve(address: Address, service: Service) -> AsyncIterator[None]:
+    metrics = Metrics(service)
+
     async def scrape(_: web.Request) -> web.Response:
         return web.Response(body=metrics.render(), headers={"Content-Type": CONTENT_TYPE})
 

@@ -4,68 +4,28 @@ Events only add to plain numbers. The series are built at each scrape from the r
 so each exists from the start, and those of a removed rule go with it.
 """
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from eventrules import __version__
-from eventrules.engine.observer import Observer, RuleStatus, State
-from eventrules.language.rules.rule import Event
-from eventrules.planning.actions import LABEL, Outcome, Report
+from eventrules.engine.observer import RuleStatus, State
+from eventrules.planning.actions import Outcome
 from eventrules.service.service import Service
+from eventrules.service.tallies import LATENCY_BUCKETS, Tally
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
 
-Rows = Iterable[tuple[Sequence[str], float]]
-
-
-@dataclass(slots=True)
-class _Tally:
-    matches: int = 0
-    slowdowns: int = 0
-    lost: int = 0
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
-    latencies: list[int] = field(default_factory=lambda: [0] * (len(_BUCKETS) + 1))
-    seconds: float = 0.0
-
-
-class Tallies(Observer):
-    def __init__(self) -> None:
-        self._by_rule: defaultdict[str, _Tally] = defaultdict(_Tally)
-
-    def matched(self, rule: str, event: Event) -> None:
-        self._by_rule[rule].matches += 1
-
-    def slowed(self, rule: str) -> None:
-        self._by_rule[rule].slowdowns += 1
-
-    def lost(self, rule: str, events: int, reason: str) -> None:
-        self._by_rule[rule].lost += events
-
-    def reported(self, report: Report, seconds: float) -> None:
-        if report.trigger == LABEL and report.outcome is not Outcome.FAILED:
-            return  # Bookkeeping, which `-o json` leaves out too.
-        tally = self._by_rule[report.rule]
-        tally.outcomes[report.outcome] += 1
-        if report.outcome is Outcome.DONE:
-            tally.latencies[bisect_left(_BUCKETS, seconds)] += 1
-            tally.seconds += seconds
-
-    def keep(self, rules: Iterable[str]) -> dict[str, _Tally]:
-        self._by_rule = defaultdict(_Tally, {rule: self._by_rule[rule] for rule in rules})
-        return self._by_rule
+_Rows = Iterable[tuple[Sequence[str], float]]
 
 
 class Metrics:
-    def __init__(self, service: Service, tallies: Tallies) -> None:
+    """A Prometheus collector of one service."""
+
+    def __init__(self, service: Service) -> None:
         self._service = service
-        self._tallies = tallies
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(namespace="eventrules", registry=self._registry)
@@ -75,12 +35,12 @@ class Metrics:
 
     def collect(self) -> Iterator[Metric]:
         rules = [rule.name for rule in self._service.reloader.rules]
-        yield from _of_work(self._tallies.keep(rules))
+        yield from _of_work({rule: self._service.tallies[rule] for rule in rules})
         yield from _of_status(rules, self._service.status())
         yield from _of_service(self._service)
 
 
-def _of_work(tallies: dict[str, _Tally]) -> Iterator[Metric]:
+def _of_work(tallies: dict[str, Tally]) -> Iterator[Metric]:
     rules = tallies.items()
     yield _family("matches_total", "Firings begun.", ["rule"], (([r], t.matches) for r, t in rules))
     yield _family(
@@ -106,7 +66,7 @@ def _of_work(tallies: dict[str, _Tally]) -> Iterator[Metric]:
         "From seeing a change to having done an action for it.",
         labels=["rule"],
     )
-    bounds = [*map(str, _BUCKETS), "+Inf"]
+    bounds = [*map(str, LATENCY_BUCKETS), "+Inf"]
     for rule, tally in rules:
         buckets = zip(bounds, accumulate(tally.latencies), strict=True)
         latency.add_metric([rule], list(buckets), tally.seconds)
@@ -159,7 +119,7 @@ def _of_service(service: Service) -> Iterator[Metric]:
     yield _family("build_info", "Always 1.", ["version"], [([__version__], 1)])
 
 
-def _family(name: str, meaning: str, labels: Sequence[str], rows: Rows) -> Metric:
+def _family(name: str, meaning: str, labels: Sequence[str], rows: _Rows) -> Metric:
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"eventrules_{name}", meaning, labels=labels)
     for values, number in rows:

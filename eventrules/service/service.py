@@ -15,9 +15,10 @@ from eventrules.engine.settings import Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.rule import Rule
 from eventrules.service.election import Election
-from eventrules.service.handover import Activity, Handover
+from eventrules.service.handover import Handover
 from eventrules.service.lease_state import SavedState, VoidState
 from eventrules.service.reload import Reloader
+from eventrules.service.tallies import Tallies
 
 
 class Service:
@@ -36,15 +37,16 @@ class Service:
         self._client = client
         self._settings = settings
         self.is_leading = False
-        self._activity = Activity()
-        self._observer = Observers([self._activity, observer]) if election else observer
-        self._handover = Handover(None, self._activity)
+        self.tallies = Tallies()
+        self._observer = Observers([self.tallies, observer])
+        self._handover = Handover(None, self.tallies)
         self._engine: Engine | None = None
         self._has_run = False  # This engine.
         self._has_started = False
         self._stopping = False
 
     async def run(self) -> None:
+        self.tallies.set_rules(self.reloader.rules)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.reloader.run, self._use)
             await (self.election.run(self._act, self) if self.election else self._act())
@@ -84,7 +86,7 @@ class Service:
 
     def on_other_leader(self, found: SavedState | VoidState | None) -> None:
         if not self.is_leading:  # Otherwise someone has merely edited the Lease.
-            self._handover = Handover(found, self._activity)
+            self._handover = Handover(found, self.tallies)
             self._engine, self._has_run = None, False
 
     def set_paused(self, paused: frozenset[str]) -> None:
@@ -124,5 +126,6 @@ class Service:
             self.is_leading = False
 
     def _use(self, rules: Sequence[Rule]) -> None:
+        self.tallies.set_rules(rules)
         if self._engine:
             self._engine.set_rules(rules)

@@ -15,7 +15,7 @@ async def test_healthz_fails_while_work_outlives_its_term():
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reservation.bind(("127.0.0.1", 0))
         address = Address(*reservation.getsockname())
-        async with serve(address, service, None), aiohttp.ClientSession() as session:
+        async with serve(address, service), aiohttp.ClientSession() as session:
             for election.is_stuck, status, text in [(False, 200, "ok"), (True, 503, "not ended")]:
                 async with session.get(f"http://{address}/healthz") as reply:
                     assert reply.status == status

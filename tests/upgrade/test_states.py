@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 
 from eventrules.cluster.leases import Lease, LeaseSpec
-from eventrules.service.handover import Activity, Handover
+from eventrules.service.handover import Handover
 from eventrules.service.lease_state import FORMAT, STATE, encode_state, read_state
+from eventrules.service.tallies import Tallies
 from tests.support.engine_rules import rule
 from tests.support.model import Server, World, parse
 from tests.support.virtual_time import on_virtual_time
@@ -49,7 +50,7 @@ async def test_format_1_is_replayed():
     rules = parse(rule(told, name="tell", events=["UPDATE", "DELETE"]))
     state = read((STATES / "1.json").read_text())
     async with World(server, rules) as world:
-        await world.take_over(Handover(state, Activity()).inherited)
+        await world.take_over(Handover(state, Tallies()).inherited)
         await asyncio.sleep(1)
     assert sorted(world.logged("tell")) == ["DELETE b -", "UPDATE a own", "UPDATE c 0"]
     assert world.losses == [("tell", 1, "the saved state had no room for them")]
