@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from eventrules.analysis import removals
 from eventrules.analysis.admission.review import admission_faults
 from eventrules.analysis.guesses import resolve_offline
-from eventrules.analysis.warnings import removals
 from eventrules.language.problems import Problem
 from eventrules.language.rules.loader import load_rules, read_rules
 from eventrules.language.rules.rule import Rule

@@ -23,10 +23,10 @@ from eventrules.kube.objects import Resource, is_namespace
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
-from eventrules.planning.actions import CLUSTER_EVENT_NAMESPACE, EVENTS
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage, FindResource
 from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.event import CLUSTER_EVENT_NAMESPACE, EVENTS
 from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.triggers.manifests import may_get_made
 from eventrules.planning.write_scope import writable_namespaces

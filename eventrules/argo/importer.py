@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from eventrules.analysis.warnings import removals
+from eventrules.analysis import removals
 from eventrules.argo.conditions import dependencies_of
 from eventrules.argo.fields import Field, Untranslatable
 from eventrules.argo.inventory import Inventory, Manifest

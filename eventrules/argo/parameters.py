@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eventrules.argo import go_template, jmes, payload
+from eventrules.argo.expressions import go_template, jmes, payload
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.text import Text
 from eventrules.argo.fields import Field, Notes, Unsupported
-from eventrules.argo.jmes import Value
 from eventrules.argo.source import Source
-from eventrules.argo.text import Text
 from eventrules.language.values import MAX_DEPTH, scalar_text
 
 IDENTITY_PATHS = (("metadata", "name"), ("metadata", "namespace"))

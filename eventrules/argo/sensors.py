@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from eventrules.argo.delivery import read_delivery
 from eventrules.argo.fields import Field, Notes
+from eventrules.argo.filters.selection import event_groups, one_or_list, select
 from eventrules.argo.inventory import Inventory, Manifest
-from eventrules.argo.k8s import translate_k8s, translate_workflow
-from eventrules.argo.outbound import translate_http, translate_log
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.argo.selection import event_groups, one_or_list, select
 from eventrules.argo.source import read_source
+from eventrules.argo.triggers.delivery import read_delivery
+from eventrules.argo.triggers.k8s import translate_k8s, translate_workflow
+from eventrules.argo.triggers.outbound import translate_http, translate_log
 
 _SPEC_KEYS = (
     *("dependencies", "triggers", "circuit", "dependencyGroups", "errorOnFailedRound"),

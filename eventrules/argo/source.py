@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from eventrules.argo import payload
+from eventrules.argo.expressions import payload
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.payload import PayloadPart
 from eventrules.argo.fields import Field
 from eventrules.argo.inventory import Origin
-from eventrules.argo.jmes import Value
-from eventrules.argo.payload import PayloadPart
 from eventrules.kube.catalog import builtin_catalog
 from eventrules.kube.field_types import CUSTOM, Shape, shape_of
 from eventrules.kube.objects import Resource

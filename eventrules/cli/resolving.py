@@ -101,12 +101,8 @@ def resolve_or_fail(
 
 def _require_resources(rules: "Sequence[Rule]", resolved: "Resolved", on_cluster: bool) -> None:
     from eventrules.analysis.admission.review import admission_faults
-    from eventrules.analysis.warnings.resources import (
-        missing_groups,
-        scope_faults,
-        unknown_resources,
-    )
-    from eventrules.analysis.warnings.wording import error
+    from eventrules.analysis.resources import missing_groups, scope_faults, unknown_resources
+    from eventrules.analysis.wording import error
     from eventrules.language.problems import InvalidInput
 
     problems = [

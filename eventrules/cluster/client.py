@@ -19,7 +19,8 @@ import msgspec
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.auth.identity import Identity
 from eventrules.cluster.caches import Recent
-from eventrules.cluster.errors import ApiError, Unreachable, api_error, decode
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ApiError, Unreachable, api_error
 from eventrules.cluster.http.pool import USER_AGENT, ApiRequest, ApiResponse, Connections
 from eventrules.cluster.http.stream import Stream
 from eventrules.cluster.http.throttle import Throttle

@@ -8,7 +8,8 @@ import msgspec
 
 from eventrules.cluster.caches import SingleFlight
 from eventrules.cluster.client import JSON, Client
-from eventrules.cluster.errors import ClusterError, decode
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ClusterError
 from eventrules.kube.catalog import Catalog, UnknownResource
 from eventrules.kube.objects import Resource
 

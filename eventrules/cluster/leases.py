@@ -8,7 +8,8 @@ import anyio
 import msgspec
 
 from eventrules.cluster.client import Client
-from eventrules.cluster.errors import ApiError, Unreachable, decode
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ApiError, Unreachable
 from eventrules.kube.objects import Resource
 
 _LEASES = Resource("coordination.k8s.io", "v1", "Lease", "leases", namespaced=True)

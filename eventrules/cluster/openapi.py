@@ -14,7 +14,8 @@ import msgspec
 
 from eventrules.cluster.caches import SingleFlight
 from eventrules.cluster.client import Client
-from eventrules.cluster.errors import ApiError, ClusterError, decode
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.kube.field_types import list_declarations
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Resource

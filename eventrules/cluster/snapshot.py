@@ -6,7 +6,8 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from eventrules.cluster.errors import ClusterError, decode
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ClusterError
 from eventrules.kube.objects import Resource, stand_in_uid
 from eventrules.language.trees import FieldPath
 

@@ -8,21 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from eventrules.kube.objects import Located, Ref, Resource, is_path_segment
-from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.placeholders import is_placeholder
-from eventrules.language.expressions.templates import Template
-from eventrules.language.rules.rule import Lookup, Rule
+from eventrules.kube.objects import Located, Resource
 from eventrules.language.selectors import (
     FieldSelector,
     LabelSelector,
-    escape_field_value,
-    is_dns_label,
-    is_label_key,
-    is_label_value,
 )
-from eventrules.planning.actions import PlanError
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,98 +141,3 @@ def selectable(resource: Resource, fields: FieldSelector) -> FieldSelector:
     """The requirements that every API server can apply."""
     paths = {"metadata.name", *_SELECTABLE.get(str(resource), ())}
     return FieldSelector(tuple(need for need in fields.requirements if need.path in paths))
-
-
-Evaluate = Callable[[Expression], Any]
-
-
-def query_for(
-    lookup: Lookup, resource: Resource, rule: Rule, watched: Located, evaluate: Evaluate
-) -> GetObject | ListObjects:
-    namespace = _namespace(lookup, rule, watched, evaluate) if resource.namespaced else ""
-    if lookup.name is None:
-        labels = _labels(lookup.labels, evaluate) if lookup.labels else ""
-        fields = _fields(lookup.fields, evaluate) if lookup.fields else ""
-        return ListObjects(resource, namespace, labels, fields)
-    if resource.namespaced and not namespace:
-        raise PlanError(f"to get one of the {resource}, give its namespace")
-    return GetObject(resource, namespace, checked_name(lookup.name.render(evaluate)))
-
-
-def narrowed(query: GetObject | ListObjects, ref: Ref) -> GetObject | ListObjects:
-    """The same list for one object alone. Unlike a `get`, it needs no other permission."""
-    if not isinstance(query, ListObjects):
-        return query
-    fields = ",".join(filter(None, [query.fields, f"metadata.name={escape_field_value(ref.name)}"]))
-    return ListObjects(query.resource, ref.namespace, query.labels, fields, query.source)
-
-
-def checked_name(name: Any) -> str:
-    if not isinstance(name, str) or not name:
-        raise PlanError("the name is empty, or is not text")
-    if not is_path_segment(name) or not name.isprintable():
-        raise PlanError("the name is not one that an object can have")
-    return name
-
-
-def checked_namespace(namespace: Any, rule: Rule, watched: Located, *, literal: bool) -> str:
-    if not isinstance(namespace, str) or not is_dns_label(namespace):
-        raise PlanError("the namespace is empty, or is not one that can exist")
-    if literal or not watched.resource.namespaced or namespace == watched.effective_namespace:
-        return namespace
-    if "*" not in rule.allow_namespaces and namespace not in rule.allow_namespaces:
-        raise PlanError(
-            "a template gave a namespace that is neither the object's own nor in allowNamespaces"
-        )
-    return namespace
-
-
-def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: Evaluate) -> str:
-    if lookup.namespace is None:
-        return watched.effective_namespace
-    if lookup.namespace.source == "*":
-        return ""
-    namespace = lookup.namespace.render(evaluate)
-    if namespace is None:
-        return watched.effective_namespace
-    return checked_namespace(namespace, rule, watched, literal=lookup.namespace.is_literal)
-
-
-def _labels(template: Template, evaluate: Evaluate) -> str:
-    source = template.source
-    try:
-        if isinstance(source, str) and not is_placeholder(source):
-            selector = LabelSelector.parse(template.render(evaluate, escape=_label_word) or "")
-        else:
-            labels = template.render(evaluate)
-            if not isinstance(labels, dict):
-                raise PlanError("labels that come from one placeholder must be a map")
-            selector = LabelSelector.from_map(labels)
-    except LanguageError:
-        # Its text would quote the value.
-        raise PlanError("the labels are empty, or are not valid label keys and values") from None
-    if not selector.requirements:
-        raise PlanError("the label selector is empty, and would select everything")
-    return str(selector)
-
-
-def _label_word(text: str) -> str:
-    if not text or not (is_label_value(text) or is_label_key(text)):
-        raise PlanError("a placeholder in a label selector must give one label key or value")
-    return text
-
-
-def _fields(template: Template, evaluate: Evaluate) -> str:
-    try:
-        selector = FieldSelector.parse(template.render(evaluate, escape=_field_value) or "")
-    except LanguageError:
-        raise PlanError("the field selector is empty or not valid") from None
-    if not selector.requirements:
-        raise PlanError("the field selector is empty, and would select everything")
-    return str(selector)
-
-
-def _field_value(text: str) -> str:
-    if not text:
-        raise PlanError("a placeholder in a field selector gave empty text")
-    return escape_field_value(text)

@@ -19,15 +19,8 @@ from eventrules.language.text import digest
 from eventrules.language.time.formats import format_timestamp
 from eventrules.language.values import MAX_ENTRIES, UnusableValue, check_size
 from eventrules.planning.actions import PlanError
-from eventrules.planning.queries import (
-    Facts,
-    FindResource,
-    GetObject,
-    ListObjects,
-    Missing,
-    narrowed,
-    query_for,
-)
+from eventrules.planning.lookups import narrowed, query_for
+from eventrules.planning.queries import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret, redact
 
 Locate = Callable[[Any], Located | None]

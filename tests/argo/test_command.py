@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from eventrules.argo import sprig
+from eventrules.argo.expressions import sprig
 from tests.support.argo import LOG, as_yaml, dependency, event_source, sensor
 from tests.support.engine import Process
 

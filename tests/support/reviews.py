@@ -3,8 +3,8 @@
 import json
 
 from eventrules.analysis.guesses import resolve_offline
+from eventrules.analysis.resources import unknown_resources
 from eventrules.analysis.warnings import warnings_for
-from eventrules.analysis.warnings.resources import unknown_resources
 from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 

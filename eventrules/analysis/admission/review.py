@@ -13,9 +13,9 @@ from eventrules.analysis.admission.translation import (
 )
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
+from eventrules.analysis.resource_lists import in_each
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.warnings import bodies, lists
-from eventrules.analysis.warnings.resource_lists import in_each
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.json import as_map
 from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.language.errors import LanguageError

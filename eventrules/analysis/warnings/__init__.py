@@ -1,6 +1,8 @@
 """Finds where a rule is legal but cannot work. When in doubt, it says nothing."""
 
+from eventrules.analysis import removals, resources
 from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.resource_lists import in_each, in_every
 from eventrules.analysis.warnings import (
     bodies,
     deployers,
@@ -12,13 +14,10 @@ from eventrules.analysis.warnings import (
     owned,
     paths,
     reapplied,
-    removals,
-    resources,
     targets,
     times,
 )
-from eventrules.analysis.warnings.resource_lists import in_each, in_every
-from eventrules.analysis.warnings.wording import warning
+from eventrules.analysis.wording import warning
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Rule
 

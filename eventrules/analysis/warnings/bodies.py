@@ -5,9 +5,9 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import target_origins
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import expressions_in, manifest_kind
 from eventrules.analysis.warnings.changes import changes_of
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import Shape, shape_of
 from eventrules.kube.json import as_map, is_template
 from eventrules.kube.merge.directives import directive_of

@@ -5,8 +5,8 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.warnings.changes import changes_of
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import Shape, is_custom, shape_of
 from eventrules.kube.json import as_map
 from eventrules.kube.objects import Resource

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
-from eventrules.analysis.warnings.resources import watched_resource
+from eventrules.analysis.resources import watched_resource
 from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Filter, Rule
 from eventrules.language.selectors import LabelSelector, Operator

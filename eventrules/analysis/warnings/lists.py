@@ -5,8 +5,8 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import tree_of
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import Shape, is_custom, shape_of
 from eventrules.kube.merge.directives import DELETE_FROM, PATCH, directive_of
 from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, spelled_out, with_usual_key

@@ -6,9 +6,9 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import changes_of, leaves
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.json import is_template
 from eventrules.kube.objects import Resource
 from eventrules.language.expressions.templates import Template

@@ -8,10 +8,10 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.changes import leaves
 from eventrules.analysis.warnings.reapplied import conjuncts, keys_of
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import Operator

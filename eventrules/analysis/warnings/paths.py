@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import nested
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
 from eventrules.kube.objects import Resource
 from eventrules.kube.validation.fields import choice_remark, field_faults

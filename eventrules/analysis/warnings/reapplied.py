@@ -5,9 +5,9 @@ from typing import Any
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.changes import leaves
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.creation import as_created
 from eventrules.kube.diff import value_at
 from eventrules.kube.objects import Located, Resource

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
-from eventrules.analysis.warnings.resources import resources_by_name
+from eventrules.analysis.resources import resources_by_name
 from eventrules.kube.json import as_map
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.trees import Fault

@@ -47,9 +47,9 @@ def check(
     from eventrules.analysis import loading
     from eventrules.analysis.admission.review import admission_faults
     from eventrules.analysis.guesses import resolve_offline
+    from eventrules.analysis.resources import unknown_resources
     from eventrules.analysis.warnings import warnings_for
-    from eventrules.analysis.warnings.resources import unknown_resources
-    from eventrules.analysis.warnings.wording import error, warning
+    from eventrules.analysis.wording import error, warning
 
     refuse_mixed_sources(
         cluster,

@@ -18,7 +18,7 @@ def schema(
       eventrules schema --tests > test.schema.json
     """
     from eventrules.language.rules.schema import rule_schema
-    from eventrules.offline.cases.shape import cases_schema
+    from eventrules.offline.cases.schema import cases_schema
     from eventrules.planning.triggers import SYNTAX
 
     print(json.dumps(cases_schema() if tests else rule_schema(SYNTAX), indent=2))

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.permissions import Need, permissions_for
+from eventrules.analysis.resources import scope_faults, unknown_resources
 from eventrules.analysis.roles import ServiceAccount
 from eventrules.analysis.uses import references_in
-from eventrules.analysis.warnings.resources import scope_faults, unknown_resources
-from eventrules.analysis.warnings.wording import error
+from eventrules.analysis.wording import error
 from eventrules.cluster.auth.credentials import Credentials, load_credentials
 from eventrules.cluster.client import Client, connect
 from eventrules.cluster.discovery import Discovery

@@ -18,8 +18,8 @@ from eventrules.analysis.admission.policies import (
 )
 from eventrules.analysis.admission.review import admission_faults
 from eventrules.analysis.guesses import Resolved, resolve_offline
-from eventrules.analysis.warnings.resources import scope_faults
-from eventrules.analysis.warnings.wording import error, warning
+from eventrules.analysis.resources import scope_faults
+from eventrules.analysis.wording import error, warning
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
 from eventrules.cluster.discovery import Discovery

@@ -6,7 +6,8 @@ import time
 import aiohttp
 import msgspec
 
-from eventrules.cluster.errors import ClusterError, decode
+from eventrules.cluster.decoding import decode
+from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.http.tls import NETWORK_ERRORS, next_chunk
 
 

@@ -21,17 +21,18 @@ import tenacity
 
 from eventrules.cluster.backoff import backoff
 from eventrules.cluster.client import Client
+from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import (
     ApiError,
     ClusterError,
     CredentialsError,
     Unreachable,
     api_error,
-    decode,
 )
 from eventrules.cluster.http.stream import EventReader, Stream, WatchEvent
 from eventrules.cluster.listwatch.history import ServerHistory
-from eventrules.cluster.listwatch.list import DEFAULT_POLICY, PAGE, Listing, Selection, WatchPolicy
+from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
+from eventrules.cluster.listwatch.pages import PAGE
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import is_older
 

@@ -17,8 +17,9 @@ from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Event
 from eventrules.language.time.formats import parse_timestamp
 from eventrules.language.values import equal
-from eventrules.planning.actions import Action, ApiWrite, is_event
+from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.firing import Firing
+from eventrules.planning.triggers.event import is_event
 
 # Kubernetes' controllers name what they make after its owner, with a dash and a suffix.
 _NAMED_AFTER = {

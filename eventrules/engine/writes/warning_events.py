@@ -10,7 +10,7 @@ from eventrules.engine.settings import Clock
 from eventrules.engine.writes.api import ApiWriter
 from eventrules.kube.objects import Located
 from eventrules.log import Complaints
-from eventrules.planning.actions import Notice, is_event, record_event
+from eventrules.planning.triggers.event import Notice, is_event, record_event
 
 _RENEWALS_PER_SECOND = 5
 _EVENT_SECONDS = 5.0

@@ -11,9 +11,9 @@ from eventrules.language.expressions.placeholders import (
     split_placeholders,
 )
 from eventrules.language.expressions.templates import Template
-from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Lookup
 from eventrules.language.rules.scopes import ITEM, VisibleNames
+from eventrules.language.schema.nodes import Node
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.source_text import show_key
 

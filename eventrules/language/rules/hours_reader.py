@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from eventrules.language.rules.nodes import Node
-from eventrules.language.rules.rule_shape import MAX_WINDOWS
+from eventrules.language.rules.schema import MAX_WINDOWS
+from eventrules.language.schema.nodes import Node
 from eventrules.language.time.window_syntax import parse_windows, zone_choice
 from eventrules.language.time.windows import DAY, Hours, Window
 from eventrules.language.time.zones import UTC_ZONE, is_utc

@@ -9,7 +9,6 @@ from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.context_reader import parse_fields, parse_labels, read_context
 from eventrules.language.rules.guessed_keys import NAME_PATTERN
 from eventrules.language.rules.hours_reader import read_hours
-from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import (
     Check,
     Filter,
@@ -20,12 +19,13 @@ from eventrules.language.rules.rule import (
     Rule,
     Watch,
 )
-from eventrules.language.rules.rule_shape import rule_shape
+from eventrules.language.rules.schema import rule_shape
 from eventrules.language.rules.scopes import BUILT_IN_NAMES, TICK, VisibleNames
-from eventrules.language.rules.shape_hints import Level
-from eventrules.language.rules.shapes import conform
 from eventrules.language.rules.trigger_reader import TriggerReader
 from eventrules.language.rules.watch_reader import check_events, read_period, read_watch
+from eventrules.language.schema.hints import Level
+from eventrules.language.schema.nodes import Node
+from eventrules.language.schema.validation import conform
 from eventrules.language.text import canonical_json, digest
 from eventrules.language.time.formats import parse_duration, parse_timestamp
 from eventrules.language.trees import Fault

@@ -1,18 +1,287 @@
-"""The JSON Schema of the rule format, for editors."""
+"""The rule format, as shapes. Both the loader and the JSON Schema come from here."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from eventrules.language.rules.formats import FORMATS
-from eventrules.language.rules.rule_shape import full_rule_shape
-from eventrules.language.rules.shape_types import branches_of, types_of
-from eventrules.language.rules.shapes import conform
-from eventrules.language.rules.trigger_syntax import JsonSchema, TriggerSyntax
-from eventrules.language.text import any_case
+from eventrules.language.rules import guessed_keys as guessed
+from eventrules.language.rules.rule import Event
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
+from eventrules.language.schema.dialect import JsonSchema
+from eventrules.language.schema.export import json_schema
 
-_NOTES = ("description", "default")
-_PLACEHOLDER = {"type": "string", "pattern": r"^\s*\{\{[\s\S]*\}\}\s*$"}
-_TEMPLATE = {"type": "string", "pattern": r"\{\{"}
+MAX_WINDOWS = 50  # In `during` and `outside` together.
+_MAX_RESOURCES = 100
+_MAX_NAMESPACES = 1000
+_MAX_TRIGGERS = 500
+
+
+def map_shape(
+    description: str, properties: Mapping[str, JsonSchema], *required: str
+) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "description": description,
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _list(
+    description: str, items: JsonSchema, minimum: int = 0, maximum: int = 0
+) -> dict[str, Any]:
+    shape = {"type": "array", "description": description, "items": items, "minItems": minimum}
+    if maximum:
+        shape["maxItems"] = maximum
+    return shape | {"examples": items["examples"]} if "format" in items else shape
+
+
+def _text(description: str, example: str, format: str = "") -> dict[str, Any]:
+    shape = {"type": "string", "description": description, "minLength": 1, "examples": [example]}
+    return shape | {"format": format} if format else shape
+
+
+def _flag(description: str, default: bool = False) -> JsonSchema:
+    return {"type": "boolean", "description": description, "default": default}
+
+
+def _count(description: str) -> dict[str, Any]:
+    return {"type": "integer", "description": description, "minimum": 1, "examples": [10]}
+
+
+def _duration(description: str) -> dict[str, Any]:
+    return _text(f"{description} A duration such as 500ms, 30s, 1h30m or 7d.", "10m", "duration")
+
+
+_LITERAL = {"x-literal": True}
+_SECTION = {"x-section": True}
+_TEMPLATED = {"x-templated": True}
+_CONDITION = _text("A JMESPath expression that must hold.", "object.status.phase == 'Pending'")
+_RESOURCE = _LITERAL | _text(
+    "A resource as kubectl accepts it: pods, Pod, po or deployments.apps.", "pods", "resource"
+)
+_LABELS = {
+    "description": "A label selector as kubectl takes it, or a map of labels.",
+    "anyOf": [
+        _text("A label selector.", "app=web"),
+        {"type": "object", "minProperties": 1, "additionalProperties": {"type": "string"}},
+    ],
+}
+_FIELDS = _text("A field selector.", "status.phase=Pending")
+
+_NAMESPACE = _text("A namespace, or a pattern with *.", "default", "namespace")
+_CRON = _LITERAL | _text("A cron line, as a CronJob takes it.", '"0 3 * * *"', "cron")
+_SCHEDULE = map_shape(
+    "A cron line with its options.",
+    {
+        "cron": _CRON,
+        "timeZone": _text("An IANA time zone.", "Europe/Berlin", "time-zone") | {"default": "UTC"},
+        "deadline": _duration("How long after a tick it may still fire.") | {"default": "10m"},
+    },
+    "cron",
+)
+
+_WATCH = map_shape(
+    "Which objects to watch, and for which events.",
+    {
+        "resource": _list(
+            "The rule applies to each.", _RESOURCE, minimum=1, maximum=_MAX_RESOURCES
+        ),
+        "namespaces": _list(
+            "The namespaces to watch. Default: all.", _NAMESPACE, minimum=1, maximum=_MAX_NAMESPACES
+        ),
+        "excludeNamespaces": _list(
+            "Namespaces to leave out, whatever chose them.", _NAMESPACE, maximum=_MAX_NAMESPACES
+        ),
+        "namespaceSelector": _LABELS | {"description": "Labels of the object's namespace."},
+        "events": _list(
+            "Any of ADD (the default), UPDATE and DELETE; or SYNC or ADMIT alone.",
+            {
+                "type": "string",
+                "enum": [event.value for event in Event if event is not Event.SCHEDULE],
+                "x-any-case": True,
+            }
+            | guessed.EVENT,
+            minimum=1,
+        ),
+        "resync": _duration("For SYNC: also look again this often."),
+        "schedule": {
+            "description": "In place of events: fire SCHEDULE for each object at these times.",
+            "anyOf": [_CRON, _SCHEDULE | guessed.SCHEDULE],
+        },
+    },
+    "resource",
+) | {**_SECTION, **guessed.WATCH}
+
+_AGE = _TEMPLATED | _duration("The age at which the rule fires; from a placeholder, null is never.")
+_WINDOW = _LITERAL | _text(
+    "Days, times and a time zone.", "Mon-Fri 07:00-19:00 Europe/Berlin", "window"
+)
+_SINCE = _text(
+    "An expression for the timestamp to count from; null means not yet. Default: creation.",
+    "object.status.startTime",
+)
+_FILTER = map_shape(
+    "Conditions that must all hold for an object to match.",
+    {
+        "prefix": _list(
+            "The start of metadata.name. A list means any of them.",
+            _text("The start of a name.", "web-") | _LITERAL,
+            minimum=1,
+        ),
+        "labels": _LABELS,
+        "fields": _FIELDS,
+        "when": _list("Expressions that must all hold.", _CONDITION),
+        "olderThan": {
+            "description": "Match only from this age on. A timer fires when it is reached.",
+            "anyOf": [
+                _AGE,
+                map_shape("An age since some time.", {"age": _AGE, "since": _SINCE}, "age"),
+            ],
+        },
+        "createdAfter": _text(
+            "Ignore objects created before this timestamp. `start` means this process's start.",
+            "2025-01-31T09:00:00Z",
+        ),
+        "during": _list(
+            "Match only within one of these windows.", _WINDOW, minimum=1, maximum=MAX_WINDOWS
+        ),
+        "outside": _list(
+            "Match only outside all of these windows.", _WINDOW, minimum=1, maximum=MAX_WINDOWS
+        ),
+        "terminating": _flag("Let ADD and SYNC also fire for objects that are being deleted."),
+    },
+) | {**_SECTION, **guessed.FILTER}
+
+_GET = map_shape(
+    "One object, or null when there is none.",
+    {
+        "resource": _RESOURCE,
+        "name": _text("The object's name.", "settings"),
+        "namespace": _text("Default: the watched object's.", "default", "one-namespace"),
+    },
+    "resource",
+    "name",
+)
+_LIST = map_shape(
+    "A list of objects, sorted by namespace and name.",
+    {
+        "resource": _RESOURCE,
+        "namespace": _text(
+            'Default: the watched object\'s; "*" lists all.', "default", "namespace-or-all"
+        ),
+        "labels": _LABELS,
+        "fields": _FIELDS,
+    },
+    "resource",
+)
+_CONTEXT_ENTRY = map_shape(
+    "Exactly one of get, list and value.",
+    {
+        "get": _GET | _LITERAL | guessed.GET,
+        "list": _LIST | _LITERAL | guessed.LIST,
+        "value": {"description": "Any value; it may hold placeholders."},
+        "watch": {**_LITERAL, **_flag("Answer from a watch, and look again when it changes.")},
+    },
+) | {
+    "minProperties": 1,
+    "oneOf": [{"required": [key]} for key in ("get", "list", "value")],
+    "examples": ["{value: ...}"],
+    **_TEMPLATED,
+    **_LITERAL,
+}
+
+_CHECK = map_shape(
+    "A condition, and what to say when it fails.",
+    {"that": _CONDITION, "message": _text("What to report; a template.", "no owner label")},
+    "that",
+    "message",
+)
+_RETRY = map_shape(
+    "How a failed trigger is tried again.",
+    {
+        "attempts": _count("Attempts before a failure is reported.") | {"default": 5},
+        "delay": _duration("The first wait.") | {"default": "200ms"},
+        "maxDelay": _duration("The longest wait.") | {"default": "30s"},
+    },
+)
+_LIMIT = map_shape(
+    "The most targets to act on in a period.",
+    {
+        "count": _count("How many targets."),
+        "per": _duration("The period."),
+        "by": _text("An expression. Each value has its own limit.", "object.metadata.namespace"),
+        "overflow": {
+            "type": "string",
+            "description": "What becomes of a firing that is over the limit.",
+            "enum": ["wait", "drop"],
+            "default": "wait",
+        },
+    },
+    "count",
+    "per",
+)
+
+TRIGGER_KEYS: Mapping[str, JsonSchema] = {
+    "forEach": _text("An expression for a list. Runs once for each entry, as `item`.", "pods"),
+    "when": _list("Run only if these hold; checked for each item.", _CONDITION),
+    "target": _text("An expression for the object to act on. Default: the watched one.", "item"),
+    "owned": _flag("Make the watched object the owner."),
+}
+
+
+def trigger_shape(syntax: TriggerSyntax) -> JsonSchema:
+    """One entry of `triggers`, for this kind of action."""
+    takes = {"target": syntax.takes_target, "owned": syntax.takes_owned}
+    properties = {
+        syntax.name: {**syntax.body, **_TEMPLATED},
+        **{key: {**shape, **_LITERAL} for key, shape in syntax.options.items()},
+        **{key: shape for key, shape in TRIGGER_KEYS.items() if takes.get(key, True)},
+    }
+    description = syntax.body.get("description", syntax.name)
+    return map_shape(description, properties, syntax.name) | guessed.TRIGGER
+
+
+def rule_shape(trigger: JsonSchema) -> JsonSchema:
+    """A rule whose triggers have this shape."""
+    properties = {
+        "name": _text("A unique name. Renaming a rule fires it again.", "my-rule", "dns-label"),
+        "description": {"type": "string", "description": "Free text."},
+        "dryRun": _flag("Only report what this rule would do, while the others act."),
+        "allowNamespaces": _list(
+            'Namespaces other than the object\'s own that a template may name; "*" for any.',
+            _text('A namespace, or "*".', "default", "namespace-or-all"),
+            maximum=_MAX_NAMESPACES,
+        ),
+        "watch": _WATCH,
+        "filter": _FILTER,
+        "oncePer": _text(
+            "For ADD: an expression. The rule fires again whenever its value changes.",
+            "hash(object.data)",
+        ),
+        "skipFirst": _flag("With oncePer: record the first value without firing."),
+        "label": _flag("false: write no idempotency label, and remember in memory only.", True),
+        "context": {
+            "type": "object",
+            "description": "Named values, in order. Each may use the earlier ones.",
+            "additionalProperties": _CONTEXT_ENTRY | guessed.CONTEXT_ENTRY,
+        },
+        "checks": _list(
+            "Conditions whose failure someone must hear about.", _CHECK | guessed.CHECK
+        ),
+        "triggers": _list("What to do, in order.", trigger, minimum=1, maximum=_MAX_TRIGGERS),
+        "retry": _RETRY | guessed.RETRY,
+        "limit": _LIMIT | guessed.LIMIT,
+        "debounce": _duration("Wait until what the rule would do has stayed the same so long."),
+    }
+    rule = map_shape(
+        "Watch objects, filter them, fire triggers.", properties, "name", "watch", "triggers"
+    )
+    return rule | guessed.RULE
+
+
+def full_rule_shape(triggers: Mapping[str, TriggerSyntax]) -> JsonSchema:
+    return rule_shape({"anyOf": [trigger_shape(syntax) for syntax in triggers.values()]})
 
 
 def rule_schema(triggers: Mapping[str, TriggerSyntax]) -> dict[str, Any]:
@@ -22,52 +291,3 @@ def rule_schema(triggers: Mapping[str, TriggerSyntax]) -> dict[str, Any]:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "eventrules rule",
     } | schema
-
-
-def json_schema(shape: JsonSchema, templated: bool = False) -> dict[str, Any]:
-    """Spells out what shapes imply: one value for a list, placeholders and letter case."""
-    templated = templated or shape.get("x-templated", False)
-    if "anyOf" in shape:
-        forms = [json_schema(branch, templated) for branch in branches_of(shape)]
-    else:
-        forms = [_plain(shape, templated), *_other_forms(shape, templated)]
-    notes = {keyword: shape[keyword] for keyword in _NOTES if keyword in shape}
-    return notes | (forms[0] if len(forms) == 1 else {"anyOf": forms})
-
-
-def _plain(shape: JsonSchema, templated: bool) -> dict[str, Any]:
-    schema = {
-        keyword: value
-        for keyword, value in shape.items()
-        if not keyword.startswith("x-") and keyword not in (*_NOTES, "format")
-    }
-    if "properties" in shape:
-        parts = shape["properties"]
-        schema["properties"] = {key: json_schema(parts[key], templated) for key in parts}
-    for keyword in ("items", "additionalProperties"):
-        if isinstance(shape.get(keyword), Mapping):
-            schema[keyword] = json_schema(shape[keyword], templated)
-    if shape.get("format") in FORMATS:
-        schema["pattern"] = f"^({FORMATS[shape['format']].pattern})$"
-    elif shape.get("x-literal") and types_of(shape) == ["string"]:
-        schema["not"] = {"pattern": r"(^|[^\\])\{\{"}
-    return schema
-
-
-def _other_forms(shape: JsonSchema, templated: bool) -> list[dict[str, Any]]:
-    types = types_of(shape)
-    forms: list[dict[str, Any]] = []
-    if "array" in types:
-        one = json_schema(shape.get("items", {}), templated)
-        forms.append({"allOf": [{"not": {"type": ["array", "null"]}}, one]})
-    if shape.get("x-any-case"):
-        words = map(any_case, shape["enum"])
-        forms.append({"type": "string", "pattern": f"^({'|'.join(words)})$"})
-    if shape.get("x-templated") and types == ["object"] and not conform({}, shape)[1]:
-        forms.append({"type": "null"})  # `delete:` stands for `delete: {}`.
-    if templated and not shape.get("x-literal"):
-        if types and "string" not in types:
-            forms.append(_PLACEHOLDER)
-        elif "enum" in shape or "format" in shape:
-            forms.append(_TEMPLATE)
-    return forms

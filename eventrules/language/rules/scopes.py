@@ -8,9 +8,9 @@ from typing import Any
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.templates import Template, compile_template, template_errors
-from eventrules.language.rules.nodes import Node
-from eventrules.language.rules.shapes import INVALID
 from eventrules.language.rules.variables import refuse_variables
+from eventrules.language.schema.nodes import Node
+from eventrules.language.schema.validation import INVALID
 
 BUILT_IN_NAMES = ("object", "oldObject", "event")
 ITEM = "item"

@@ -5,15 +5,15 @@ from typing import Any
 
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules import guessed_keys
-from eventrules.language.rules.nodes import Node
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.rule_shape import TRIGGER_KEYS, full_rule_shape, trigger_shape
+from eventrules.language.rules.schema import TRIGGER_KEYS, full_rule_shape, trigger_shape
 from eventrules.language.rules.scopes import ITEM, VisibleNames
-from eventrules.language.rules.shape_hints import Level
-from eventrules.language.rules.shape_types import types_of
-from eventrules.language.rules.shapes import conform
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.rules.variables import read_variables
+from eventrules.language.schema.dialect import types_of
+from eventrules.language.schema.hints import Level
+from eventrules.language.schema.nodes import Node
+from eventrules.language.schema.validation import conform
 from eventrules.language.trees import KeyPath
 
 

@@ -2,17 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from eventrules.language.rules.rule import Trigger
+from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.trees import Fault
-
-# A subset of JSON Schema: type, description, properties, required, additionalProperties, items,
-# minItems, minProperties, minLength, minimum, enum, anyOf, default and "format": "duration".
-# In a trigger's body a placeholder may stand for any value, unless its shape has
-# "x-literal": true; the parts of such a value may still hold placeholders.
-# shapes.py describes a few more keywords.
-JsonSchema = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)

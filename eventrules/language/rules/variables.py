@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from eventrules.language.expressions.placeholders import has_placeholder
-from eventrules.language.rules.nodes import Node
-from eventrules.language.rules.shapes import INVALID
+from eventrules.language.schema.nodes import Node
+from eventrules.language.schema.validation import INVALID
 
 KEY = "fromEnv"
 

@@ -1,8 +1,8 @@
 """Reads a rule's `watch`, and checks the keys that go only with some events."""
 
 from eventrules.language.rules.context_reader import parse_labels
-from eventrules.language.rules.nodes import Node, is_whole
 from eventrules.language.rules.rule import Event, Schedule, Watch
+from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.time.cron import parse_cron
 from eventrules.language.time.formats import parse_duration
 from eventrules.language.time.zones import UTC_ZONE, parse_zone

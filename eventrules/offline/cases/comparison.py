@@ -7,7 +7,7 @@ from typing import Any
 from eventrules.language.values import equal
 from eventrules.language.yaml.writer import dump_yaml
 from eventrules.offline.cases.actual import ActualAction
-from eventrules.offline.cases.shape import NOTHING, OUTCOMES
+from eventrules.offline.cases.schema import NOTHING, OUTCOMES
 from eventrules.planning.redaction import REDACTED
 
 REDACTED_EXPECTED = "[redacted, expected value]"

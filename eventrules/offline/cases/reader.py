@@ -12,15 +12,15 @@ from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation.fields import field_faults, misspelt_fields
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Problem
-from eventrules.language.rules.nodes import Node, is_whole
 from eventrules.language.rules.rule import Event, Rule
-from eventrules.language.rules.shapes import conform
+from eventrules.language.schema.nodes import Node, is_whole
+from eventrules.language.schema.validation import conform
 from eventrules.language.text import digest, printable
 from eventrules.language.time.formats import parse_clock, parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
 from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
-from eventrules.offline.cases.shape import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
+from eventrules.offline.cases.schema import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects, lacks_namespace
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret

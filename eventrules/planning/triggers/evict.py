@@ -4,7 +4,7 @@ from eventrules.kube.objects import Object, is_pod
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
-from eventrules.planning.triggers.writes import GRACE_PERIOD, plan_removal
+from eventrules.planning.triggers.removals import GRACE_PERIOD, plan_removal
 
 
 def plan(call: Call) -> Action:

@@ -10,8 +10,9 @@ import msgspec
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.rule import Event, Trigger
-from eventrules.language.rules.trigger_syntax import JsonSchema, TriggerSyntax
+from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.rules.variables import FromEnv
+from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.text import digest
 from eventrules.language.time.formats import parse_duration
 from eventrules.language.trees import Fault

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.trigger_syntax import JsonSchema
+from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.trees import Fault
 from eventrules.planning.actions import PlanError
-from eventrules.planning.queries import FindKind, GetObject, checked_name, checked_namespace
+from eventrules.planning.lookups import checked_name, checked_namespace
+from eventrules.planning.queries import FindKind, GetObject
 from eventrules.planning.redaction import is_secret
 from eventrules.planning.triggers.interface import Call
 from eventrules.planning.triggers.writes import as_served, refuse, subresource_faults

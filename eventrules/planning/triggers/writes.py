@@ -1,6 +1,6 @@
 """What the triggers that write to an existing object have in common."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +8,9 @@ from eventrules.kube.field_types import is_custom, shape_of
 from eventrules.kube.merge.strategies import replacements
 from eventrules.kube.objects import Located, Object, Resource
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.trigger_syntax import JsonSchema
 from eventrules.language.trees import Fault
-from eventrules.planning.actions import Action, ApiWrite, PlanError
+from eventrules.planning.actions import PlanError
 from eventrules.planning.queries import Facts, FindSchema, FindSubresources
-from eventrules.planning.removal_inputs import require_whole_selectors
 from eventrules.planning.triggers.interface import Call
 
 
@@ -77,28 +75,3 @@ def subresource_faults(resource: Resource, trigger: Trigger) -> Iterator[Fault]:
     if name and name not in resource.subresources and not resource.is_guess:
         fix = f"remove `subresource`: if they have a {name}, it is a field like any other"
         yield Fault(("subresource",), f"{resource} have no {name} subresource", fix)
-
-
-GRACE_PERIOD: JsonSchema = {
-    "type": "integer",
-    "minimum": 0,
-    "description": "Seconds that the object gets to end. Default: its own.",
-}
-
-
-def plan_removal(call: Call, write: Callable[[Object], ApiWrite]) -> Action:
-    """`write` makes the request from the DeleteOptions."""
-    require_whole_selectors(call.trigger, call.scope)
-    target = call.target
-    options = call.trigger.body.render(call.evaluate) or {}
-    grace = options.get("gracePeriodSeconds", 0)
-    if type(grace) is not int or grace < 0:  # The server takes a negative one for one second.
-        raise PlanError("gracePeriodSeconds must be a whole number, zero or more")
-    if target.metadata.get("deletionTimestamp") and not _shortens_grace(options, target.metadata):
-        return Action(target.ref, None, note="it is being deleted already")
-    return Action(target.ref, write({**options, "preconditions": preconditions(target)}))
-
-
-def _shortens_grace(options: Object, metadata: Object) -> bool:
-    wanted, current = options.get("gracePeriodSeconds"), metadata.get("deletionGracePeriodSeconds")
-    return isinstance(wanted, int) and isinstance(current, int) and wanted < current

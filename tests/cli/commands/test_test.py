@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from eventrules.offline.cases.shape import cases_schema
+from eventrules.offline.cases.schema import cases_schema
 from tests.support.offline import run_offline
 
 RULE = "{name: r, watch: {resource: pods}, filter: {prefix: a}, triggers: [{log: hello}]}"

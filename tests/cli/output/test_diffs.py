@@ -1,6 +1,6 @@
 from textwrap import dedent
 
-from eventrules.cli.output.reports import render_diff
+from eventrules.cli.output.diffs import render_diff
 
 
 def test_only_changes_are_shown_under_their_keys():

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eventrules.cluster.errors import ClusterError
-from eventrules.cluster.listwatch.list import PageReader, next_size
+from eventrules.cluster.listwatch.list import next_size
+from eventrules.cluster.listwatch.pages import PageReader
 
 MEBIBYTE = 2**20
 # Whatever looks like the text between two items, or like the start or the end of their list.

@@ -11,9 +11,9 @@ from jsonschema import Draft7Validator
 
 from eventrules.language.errors import LanguageError
 from eventrules.language.problems import InvalidInput
-from eventrules.language.rules.formats import FORMATS
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.rules.schema import rule_schema
+from eventrules.language.schema.formats import FORMATS
 from eventrules.language.time.window_syntax import parse_windows
 from eventrules.language.time.windows import Hours
 from eventrules.language.yaml.reader import parse_documents

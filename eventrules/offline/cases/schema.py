@@ -3,9 +3,9 @@
 from typing import Any
 
 from eventrules.language.rules.rule import Event
-from eventrules.language.rules.rule_shape import map_shape
-from eventrules.language.rules.schema import json_schema
-from eventrules.language.rules.trigger_syntax import JsonSchema
+from eventrules.language.rules.schema import map_shape
+from eventrules.language.schema.dialect import JsonSchema
+from eventrules.language.schema.export import json_schema
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach, TriggerKind
 

@@ -22,10 +22,15 @@ from typing import Any
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.placeholders import has_placeholder, is_placeholder
 from eventrules.language.problems import MAX_PROBLEMS
-from eventrules.language.rules.formats import FORMATS
-from eventrules.language.rules.shape_hints import KeyHint, Level, hint_for_choice, hint_for_key
-from eventrules.language.rules.shape_types import JSON_TYPES, branches_of, has_type, types_of
-from eventrules.language.rules.trigger_syntax import JsonSchema
+from eventrules.language.schema.dialect import (
+    JSON_TYPES,
+    JsonSchema,
+    branches_of,
+    has_type,
+    types_of,
+)
+from eventrules.language.schema.formats import FORMATS
+from eventrules.language.schema.hints import KeyHint, Level, hint_for_choice, hint_for_key
 from eventrules.language.source_text import show_key
 from eventrules.language.time.formats import advice_on_units
 from eventrules.language.trees import Fault, KeyPath, show_path

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from eventrules.language.errors import LanguageError
 from eventrules.language.problems import MAX_PROBLEMS
-from eventrules.language.rules.shapes import INVALID
+from eventrules.language.schema.validation import INVALID
 from eventrules.language.trees import Fault, KeyPath
 
 T = TypeVar("T")

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.text import Text, spell
 from eventrules.argo.fields import Field
-from eventrules.argo.jmes import Value
 from eventrules.argo.parameters import TriggerBinding, TriggerParameter, filled_in
-from eventrules.argo.text import Text, spell
 from eventrules.language.rules.variables import FromEnv
 
 _HTTP_KEYS = (

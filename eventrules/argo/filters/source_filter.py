@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from eventrules.argo import jmes, payload
+from eventrules.argo.expressions import jmes, payload
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.source import Source
 from eventrules.language.errors import LanguageError

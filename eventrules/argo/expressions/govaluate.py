@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from eventrules.argo import jmes
+from eventrules.argo.expressions import jmes
+from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.fields import Unsupported
-from eventrules.argo.jmes import Value
 from eventrules.language.amounts import is_amount
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.values import type_name, whole_if_possible

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from eventrules.language.expressions.placeholders import is_placeholder
-from eventrules.language.rules.shape_types import branches_of, has_type
-from eventrules.language.rules.trigger_syntax import JsonSchema
+from eventrules.language.schema.dialect import JsonSchema, branches_of, has_type
 from eventrules.language.slips import meant_by, same_word
 from eventrules.language.trees import KeyPath, show_path
 

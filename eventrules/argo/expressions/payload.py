@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eventrules.argo import jmes
+from eventrules.argo.expressions import jmes
+from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.fields import Unsupported
-from eventrules.argo.jmes import Value
 from eventrules.kube.field_types import ANY, Shape
 from eventrules.language.expressions.tokens import as_literal
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from eventrules.argo import jmes
-from eventrules.argo.jmes import Value
+from eventrules.argo.expressions import jmes
+from eventrules.argo.expressions.jmes import Value
 from eventrules.language.rules import variables
 
 

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
-from eventrules.argo import sprig
+from eventrules.argo.expressions import sprig
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.payload import NOTHING, PayloadPart
+from eventrules.argo.expressions.sprig import Argument
+from eventrules.argo.expressions.text import Text
 from eventrules.argo.fields import Unsupported
-from eventrules.argo.jmes import Value
-from eventrules.argo.payload import NOTHING, PayloadPart
-from eventrules.argo.sprig import Argument
-from eventrules.argo.text import Text
 from eventrules.language.expressions.expression import MAX_LENGTH
 
 _STRING = r'"(?:\\.|[^"\\])*"|`[^`]*`'

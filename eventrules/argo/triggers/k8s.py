@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from eventrules.argo import payload
+from eventrules.argo.expressions import payload
+from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import IDENTITY_PATHS, TriggerBinding, filled_in
-from eventrules.argo.patches import PatchWriter, edit_in_place
-from eventrules.argo.targets import (
+from eventrules.argo.triggers.patches import PatchWriter, edit_in_place
+from eventrules.argo.triggers.targets import (
     is_built_in,
     locate,
     read_content,
@@ -15,7 +16,6 @@ from eventrules.argo.targets import (
     resource_of,
     stand_in,
 )
-from eventrules.argo.text import spell
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.merge.directives import is_directive
 from eventrules.language.expressions.placeholders import has_placeholder

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from eventrules.argo import payload
+from eventrules.argo.expressions import payload
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.text import Text, spell
 from eventrules.argo.fields import Field, Notes
-from eventrules.argo.jmes import Value
 from eventrules.argo.parameters import IDENTITY_PATHS, TriggerParameter, filled_in, is_index, key_of
-from eventrules.argo.text import Text, spell
 from eventrules.kube.field_types import CUSTOM, Shape, shape_of
 from eventrules.kube.merge.directives import PATCH, directive_of, is_directive
 from eventrules.kube.merge.lists import ALWAYS_ADDED_TO

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved, resolve_offline
 from eventrules.analysis.origins import WATCHED, unselected_origins
+from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import lookup_path
-from eventrules.analysis.warnings.resources import resources_by_name
 from eventrules.kube.objects import NAME_LABEL, Resource, is_namespace
 from eventrules.language.rules.context_reader import parse_labels
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.removal_inputs import (
+from eventrules.planning.triggers import KINDS
+from eventrules.planning.triggers.removals import (
     optional_expressions,
     selector_values_behind,
     selectors_behind,
 )
-from eventrules.planning.triggers import KINDS
 
 _IF_MEANT = 'if you mean all of them, say so with when: "`true`"'
 _NAME_FIELDS = ("metadata.name", "metadata.namespace")

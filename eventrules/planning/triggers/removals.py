@@ -1,8 +1,9 @@
 """The selectors that a `delete` or `evict` rests on. One that has lost a part selects more."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from eventrules.kube.objects import Object
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import (
     Placeholder,
@@ -17,8 +18,11 @@ from eventrules.language.expressions.selector_uses import (
 )
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
-from eventrules.planning.actions import PlanError
+from eventrules.language.schema.dialect import JsonSchema
+from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.scope import Scope
+from eventrules.planning.triggers.interface import Call
+from eventrules.planning.triggers.writes import preconditions
 
 _SELECTING_KEYS = ("namespace", "labels", "fields")
 
@@ -114,3 +118,28 @@ def _lost(template: Template, scope: Scope) -> Iterator[str]:
             yield f"{{{{? {expression} }}}}"
     for expression in template.expressions:
         yield from as_selector(expression).losses(scope)
+
+
+GRACE_PERIOD: JsonSchema = {
+    "type": "integer",
+    "minimum": 0,
+    "description": "Seconds that the object gets to end. Default: its own.",
+}
+
+
+def plan_removal(call: Call, write: Callable[[Object], ApiWrite]) -> Action:
+    """`write` makes the request from the DeleteOptions."""
+    require_whole_selectors(call.trigger, call.scope)
+    target = call.target
+    options = call.trigger.body.render(call.evaluate) or {}
+    grace = options.get("gracePeriodSeconds", 0)
+    if type(grace) is not int or grace < 0:  # The server takes a negative one for one second.
+        raise PlanError("gracePeriodSeconds must be a whole number, zero or more")
+    if target.metadata.get("deletionTimestamp") and not _shortens_grace(options, target.metadata):
+        return Action(target.ref, None, note="it is being deleted already")
+    return Action(target.ref, write({**options, "preconditions": preconditions(target)}))
+
+
+def _shortens_grace(options: Object, metadata: Object) -> bool:
+    wanted, current = options.get("gracePeriodSeconds"), metadata.get("deletionGracePeriodSeconds")
+    return isinstance(wanted, int) and isinstance(current, int) and wanted < current

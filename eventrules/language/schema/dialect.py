@@ -1,8 +1,14 @@
 """The JSON types that a shape allows."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from eventrules.language.rules.trigger_syntax import JsonSchema
+# A subset of JSON Schema: type, description, properties, required, additionalProperties, items,
+# minItems, minProperties, minLength, minimum, enum, anyOf, default and "format": "duration".
+# In a trigger's body a placeholder may stand for any value, unless its shape has
+# "x-literal": true; the parts of such a value may still hold placeholders.
+# shapes.py describes a few more keywords.
+JsonSchema = Mapping[str, Any]
 
 JSON_TYPES: dict[type, str] = {
     dict: "object",

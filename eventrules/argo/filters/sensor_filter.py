@@ -5,10 +5,10 @@ import operator
 import re
 from typing import NamedTuple
 
-from eventrules.argo import go_template, govaluate, jmes, payload
+from eventrules.argo.expressions import go_template, govaluate, jmes, payload
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.payload import PayloadPart
 from eventrules.argo.fields import Field
-from eventrules.argo.jmes import Value
-from eventrules.argo.payload import PayloadPart
 from eventrules.argo.source import Source, context_constants
 from eventrules.language.values import whole_if_possible
 

@@ -3,13 +3,13 @@
 import re
 from typing import Any, NamedTuple
 
-from eventrules.argo import jmes
+from eventrules.argo.expressions import jmes
 from eventrules.argo.fields import Field
+from eventrules.argo.filters.sensor_filter import read_conditions
+from eventrules.argo.filters.source_filter import read_filter
+from eventrules.argo.filters.time_filter import read_window
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.argo.sensor_filter import read_conditions
 from eventrules.argo.source import Source, resource_name
-from eventrules.argo.source_filter import read_filter
-from eventrules.argo.time_filter import read_window
 
 _UNCHANGING = r"apiVersion|kind|metadata\.(?:name|namespace|generateName|uid|creationTimestamp)"
 _CHANGING_PATH = re.compile(rf"\bobject\b(?!\.(?:{_UNCHANGING})\b)")

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from eventrules.argo import payload
+from eventrules.argo.expressions import payload
+from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import TriggerBinding
 from eventrules.argo.source import Source, read_resource, resource_name
-from eventrules.argo.text import spell
 from eventrules.kube.catalog import builtin_catalog, offline_catalog
 from eventrules.kube.objects import Resource, is_namespace
 from eventrules.kube.validation.fields import field_faults

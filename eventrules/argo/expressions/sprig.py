@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from eventrules.argo import jmes
+from eventrules.argo.expressions import jmes
+from eventrules.argo.expressions.jmes import Value
+from eventrules.argo.expressions.payload import NOTHING, PayloadPart
+from eventrules.argo.expressions.text import Text
 from eventrules.argo.fields import Unsupported
-from eventrules.argo.jmes import Value
-from eventrules.argo.payload import NOTHING, PayloadPart
-from eventrules.argo.text import Text
 from eventrules.language.expressions.tokens import as_literal
 
 Argument = PayloadPart | Text | str | int

@@ -1,0 +1,1 @@
+"""Argo's paths, templates and expressions, as JMESPath."""

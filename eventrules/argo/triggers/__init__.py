@@ -1,0 +1,1 @@
+"""Argo's triggers, as those of a rule."""
