@@ -11,7 +11,7 @@ import yaml
 
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.rules.rule import Limit, RetryPolicy
-from eventrules.language.rules.schema import rule_schema
+from eventrules.language.rules.schema import schema_for_editors
 from eventrules.planning.actions import FromEnv
 from eventrules.planning.matcher import Verdict
 from eventrules.planning.triggers import SYNTAX
@@ -323,7 +323,7 @@ def has_path(tree, path):
 
 
 def test_every_key_of_the_schema_is_described_and_has_an_example():
-    paths = set(key_paths(rule_schema(SYNTAX)))
+    paths = set(key_paths(schema_for_editors(SYNTAX)))
     assert ("triggers", "http", "headers", "*", "fromEnv") in paths
     prose = re.sub("```.*?```", "", PAGE, flags=re.DOTALL)
     assert [path for path in paths if not re.search(rf"`\{{?{path[-1]}[`:]", prose)] == []

@@ -17,8 +17,8 @@ def schema(
       eventrules schema > rule.schema.json
       eventrules schema --tests > test.schema.json
     """
-    from eventrules.language.rules.schema import rule_schema
+    from eventrules.language.rules.schema import schema_for_editors
     from eventrules.offline.cases.schema import cases_schema
     from eventrules.planning.triggers import SYNTAX
 
-    print(json.dumps(cases_schema() if tests else rule_schema(SYNTAX), indent=2))
+    print(json.dumps(cases_schema() if tests else schema_for_editors(SYNTAX), indent=2))

@@ -1,1 +1,1 @@
-"""The rule format: its shape, its loader and the validated `Rule`."""
+"""The rule format: its schema, its loader and the validated `Rule`."""

@@ -19,7 +19,7 @@ from eventrules.language.rules.rule import (
     Rule,
     Watch,
 )
-from eventrules.language.rules.schema import rule_shape
+from eventrules.language.rules.schema import rule_schema
 from eventrules.language.rules.scopes import BUILT_IN_NAMES, TICK, VisibleNames
 from eventrules.language.rules.trigger_reader import TriggerReader
 from eventrules.language.rules.watch_reader import check_events, read_period, read_watch
@@ -87,13 +87,13 @@ def check_limits(node: Node, rule: Rule, source: dict[str, Any]) -> None:
             node["watch"]["resource"].fail(cause, "list fewer resources, or shorten the rule")
 
 
-# A trigger's shape depends on its action, so the TriggerReader checks it.
-_OUTLINE = rule_shape({"type": "object", "examples": ["log: hello"]})
+# A trigger's schema depends on its action, so the TriggerReader checks it.
+_OUTLINE = rule_schema({"type": "object", "examples": ["log: hello"]})
 
 
 def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fault]]:
     """The rule is incomplete, and must not be run, if there is any fault."""
-    root = Level(reader.rule_shape, document.value)
+    root = Level(reader.rule_schema, document.value)
     value, faults = conform(document.value, _OUTLINE, root=root)
     node = Node(value, (), faults)
     built_in = (*BUILT_IN_NAMES, TICK) if node["watch"]["schedule"].given else BUILT_IN_NAMES

@@ -1,4 +1,4 @@
-"""The rule format, as shapes. Both the loader and the JSON Schema come from here."""
+"""The rule format. Both the loader's checks and the schema for editors come from here."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from eventrules.language.rules import guessed_keys as guessed
 from eventrules.language.rules.rule import Event
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.schema.dialect import JsonSchema
-from eventrules.language.schema.export import json_schema
+from eventrules.language.schema.export import standard_schema
 
 MAX_WINDOWS = 50  # In `during` and `outside` together.
 _MAX_RESOURCES = 100
@@ -15,7 +15,7 @@ _MAX_NAMESPACES = 1000
 _MAX_TRIGGERS = 500
 
 
-def map_shape(
+def map_schema(
     description: str, properties: Mapping[str, JsonSchema], *required: str
 ) -> dict[str, Any]:
     return {
@@ -30,15 +30,15 @@ def map_shape(
 def _list(
     description: str, items: JsonSchema, minimum: int = 0, maximum: int = 0
 ) -> dict[str, Any]:
-    shape = {"type": "array", "description": description, "items": items, "minItems": minimum}
+    schema = {"type": "array", "description": description, "items": items, "minItems": minimum}
     if maximum:
-        shape["maxItems"] = maximum
-    return shape | {"examples": items["examples"]} if "format" in items else shape
+        schema["maxItems"] = maximum
+    return schema | {"examples": items["examples"]} if "format" in items else schema
 
 
 def _text(description: str, example: str, format: str = "") -> dict[str, Any]:
-    shape = {"type": "string", "description": description, "minLength": 1, "examples": [example]}
-    return shape | {"format": format} if format else shape
+    schema = {"type": "string", "description": description, "minLength": 1, "examples": [example]}
+    return schema | {"format": format} if format else schema
 
 
 def _flag(description: str, default: bool = False) -> JsonSchema:
@@ -71,7 +71,7 @@ _FIELDS = _text("A field selector.", "status.phase=Pending")
 
 _NAMESPACE = _text("A namespace, or a pattern with *.", "default", "namespace")
 _CRON = _LITERAL | _text("A cron line, as a CronJob takes it.", '"0 3 * * *"', "cron")
-_SCHEDULE = map_shape(
+_SCHEDULE = map_schema(
     "A cron line with its options.",
     {
         "cron": _CRON,
@@ -81,7 +81,7 @@ _SCHEDULE = map_shape(
     "cron",
 )
 
-_WATCH = map_shape(
+_WATCH = map_schema(
     "Which objects to watch, and for which events.",
     {
         "resource": _list(
@@ -121,7 +121,7 @@ _SINCE = _text(
     "An expression for the timestamp to count from; null means not yet. Default: creation.",
     "object.status.startTime",
 )
-_FILTER = map_shape(
+_FILTER = map_schema(
     "Conditions that must all hold for an object to match.",
     {
         "prefix": _list(
@@ -136,7 +136,7 @@ _FILTER = map_shape(
             "description": "Match only from this age on. A timer fires when it is reached.",
             "anyOf": [
                 _AGE,
-                map_shape("An age since some time.", {"age": _AGE, "since": _SINCE}, "age"),
+                map_schema("An age since some time.", {"age": _AGE, "since": _SINCE}, "age"),
             ],
         },
         "createdAfter": _text(
@@ -153,7 +153,7 @@ _FILTER = map_shape(
     },
 ) | {**_SECTION, **guessed.FILTER}
 
-_GET = map_shape(
+_GET = map_schema(
     "One object, or null when there is none.",
     {
         "resource": _RESOURCE,
@@ -163,7 +163,7 @@ _GET = map_shape(
     "resource",
     "name",
 )
-_LIST = map_shape(
+_LIST = map_schema(
     "A list of objects, sorted by namespace and name.",
     {
         "resource": _RESOURCE,
@@ -175,7 +175,7 @@ _LIST = map_shape(
     },
     "resource",
 )
-_CONTEXT_ENTRY = map_shape(
+_CONTEXT_ENTRY = map_schema(
     "Exactly one of get, list and value.",
     {
         "get": _GET | _LITERAL | guessed.GET,
@@ -191,13 +191,13 @@ _CONTEXT_ENTRY = map_shape(
     **_LITERAL,
 }
 
-_CHECK = map_shape(
+_CHECK = map_schema(
     "A condition, and what to say when it fails.",
     {"that": _CONDITION, "message": _text("What to report; a template.", "no owner label")},
     "that",
     "message",
 )
-_RETRY = map_shape(
+_RETRY = map_schema(
     "How a failed trigger is tried again.",
     {
         "attempts": _count("Attempts before a failure is reported.") | {"default": 5},
@@ -205,7 +205,7 @@ _RETRY = map_shape(
         "maxDelay": _duration("The longest wait.") | {"default": "30s"},
     },
 )
-_LIMIT = map_shape(
+_LIMIT = map_schema(
     "The most targets to act on in a period.",
     {
         "count": _count("How many targets."),
@@ -230,20 +230,20 @@ TRIGGER_KEYS: Mapping[str, JsonSchema] = {
 }
 
 
-def trigger_shape(syntax: TriggerSyntax) -> JsonSchema:
+def trigger_schema(syntax: TriggerSyntax) -> JsonSchema:
     """One entry of `triggers`, for this kind of action."""
     takes = {"target": syntax.takes_target, "owned": syntax.takes_owned}
     properties = {
         syntax.name: {**syntax.body, **_TEMPLATED},
-        **{key: {**shape, **_LITERAL} for key, shape in syntax.options.items()},
-        **{key: shape for key, shape in TRIGGER_KEYS.items() if takes.get(key, True)},
+        **{key: {**schema, **_LITERAL} for key, schema in syntax.options.items()},
+        **{key: schema for key, schema in TRIGGER_KEYS.items() if takes.get(key, True)},
     }
     description = syntax.body.get("description", syntax.name)
-    return map_shape(description, properties, syntax.name) | guessed.TRIGGER
+    return map_schema(description, properties, syntax.name) | guessed.TRIGGER
 
 
-def rule_shape(trigger: JsonSchema) -> JsonSchema:
-    """A rule whose triggers have this shape."""
+def rule_schema(trigger: JsonSchema) -> JsonSchema:
+    """A rule whose triggers have this schema."""
     properties = {
         "name": _text("A unique name. Renaming a rule fires it again.", "my-rule", "dns-label"),
         "description": {"type": "string", "description": "Free text."},
@@ -274,20 +274,17 @@ def rule_shape(trigger: JsonSchema) -> JsonSchema:
         "limit": _LIMIT | guessed.LIMIT,
         "debounce": _duration("Wait until what the rule would do has stayed the same so long."),
     }
-    rule = map_shape(
+    rule = map_schema(
         "Watch objects, filter them, fire triggers.", properties, "name", "watch", "triggers"
     )
     return rule | guessed.RULE
 
 
-def full_rule_shape(triggers: Mapping[str, TriggerSyntax]) -> JsonSchema:
-    return rule_shape({"anyOf": [trigger_shape(syntax) for syntax in triggers.values()]})
+def full_rule_schema(triggers: Mapping[str, TriggerSyntax]) -> JsonSchema:
+    return rule_schema({"anyOf": [trigger_schema(syntax) for syntax in triggers.values()]})
 
 
-def rule_schema(triggers: Mapping[str, TriggerSyntax]) -> dict[str, Any]:
+def schema_for_editors(triggers: Mapping[str, TriggerSyntax]) -> dict[str, Any]:
     """Accepts every valid rule. It cannot judge expressions, selectors or keys that conflict."""
-    schema = json_schema(full_rule_shape(triggers))
-    return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "eventrules rule",
-    } | schema
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "eventrules rule"}
+    return head | standard_schema(full_rule_schema(triggers))

@@ -6,7 +6,7 @@ from typing import Any
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules import guessed_keys
 from eventrules.language.rules.rule import Trigger
-from eventrules.language.rules.schema import TRIGGER_KEYS, full_rule_shape, trigger_shape
+from eventrules.language.rules.schema import TRIGGER_KEYS, full_rule_schema, trigger_schema
 from eventrules.language.rules.scopes import ITEM, VisibleNames
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.rules.variables import read_variables
@@ -20,7 +20,7 @@ from eventrules.language.trees import KeyPath
 class TriggerReader:
     def __init__(self, syntaxes: Mapping[str, TriggerSyntax]) -> None:
         self._syntaxes = syntaxes
-        self.rule_shape = full_rule_shape(syntaxes)
+        self.rule_schema = full_rule_schema(syntaxes)
 
     def read(self, node: Node, scope: VisibleNames, root: Level) -> Trigger | None:
         if not node.usable or (syntax := self._syntax_of(node, root)) is None:
@@ -55,9 +55,9 @@ class TriggerReader:
         known = {name: syntax.body for name, syntax in self._syntaxes.items()} | {**TRIGGER_KEYS}
         for syntax in self._syntaxes.values():
             known |= syntax.options
-        shape = {"properties": known, "additionalProperties": False, **guessed_keys.TRIGGER}
+        schema = {"properties": known, "additionalProperties": False, **guessed_keys.TRIGGER}
         unknown = {key: value for key, value in node.value.items() if key not in known}
-        _, faults = conform(unknown, shape, node.path, root)
+        _, faults = conform(unknown, schema, node.path, root)
         node.faults.extend(faults)
         if not faults:
             actions = [f"`{name}`" for name in self._syntaxes]
@@ -66,10 +66,10 @@ class TriggerReader:
         return None
 
     def _conformed(self, node: Node, syntax: TriggerSyntax, root: Level) -> Node:
-        shape = trigger_shape(syntax)
+        schema = trigger_schema(syntax)
         entry = {}
         for key, value in node.value.items():
-            takers = [] if key in shape["properties"] else self._takers(key)
+            takers = [] if key in schema["properties"] else self._takers(key)
             if takers:
                 fix = f"remove it; it is for {', '.join(takers)}"
                 node[key].fail(f"`{key}` does not apply to `{syntax.name}`", fix)
@@ -77,18 +77,18 @@ class TriggerReader:
                 entry[key] = value
         if entry[syntax.name] is None and types_of(syntax.body) == ["object"]:
             entry[syntax.name] = {}
-        value, faults = conform(entry, shape, node.path, root)
+        value, faults = conform(entry, schema, node.path, root)
         node.faults.extend(faults)
         return Node(value, node.path, node.faults)
 
     def _takers(self, key: str) -> list[str]:
-        shapes = {name: trigger_shape(syntax) for name, syntax in self._syntaxes.items()}
-        return [f"`{name}`" for name, shape in shapes.items() if key in shape["properties"]]
+        schemas = {name: trigger_schema(syntax) for name, syntax in self._syntaxes.items()}
+        return [f"`{name}`" for name, schema in schemas.items() if key in schema["properties"]]
 
 
 def _check_indentation(action: Node, syntax: TriggerSyntax) -> None:
     """A body of free form would swallow a `when` that is indented too far, and act without it."""
-    options = (key for key, shape in syntax.options.items() if not shape.get("x-also-field"))
+    options = (key for key, schema in syntax.options.items() if not schema.get("x-also-field"))
     for key in (*TRIGGER_KEYS, *options):
         inner = action[key]
         # A Binding has a map called target.

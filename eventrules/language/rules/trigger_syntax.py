@@ -16,5 +16,5 @@ class TriggerSyntax:
     takes_target: bool = True
     takes_owned: bool = False
     takes_variables: bool = False  # Its body has a FromEnv for each `{fromEnv: NAME}`.
-    # Finds what a shape cannot express. Called only on a trigger that fits its shapes.
+    # Finds what a schema cannot express. Called only on a trigger that fits its schemas.
     check: Callable[[Trigger], Iterable[Fault]] | None = None

@@ -1,4 +1,4 @@
-"""The JSON Schema of the rule format, for editors."""
+"""Turns a schema in our dialect into standard JSON Schema, for editors."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,50 +13,50 @@ _PLACEHOLDER = {"type": "string", "pattern": r"^\s*\{\{[\s\S]*\}\}\s*$"}
 _TEMPLATE = {"type": "string", "pattern": r"\{\{"}
 
 
-def json_schema(shape: JsonSchema, templated: bool = False) -> dict[str, Any]:
-    """Spells out what shapes imply: one value for a list, placeholders and letter case."""
-    templated = templated or shape.get("x-templated", False)
-    if "anyOf" in shape:
-        forms = [json_schema(branch, templated) for branch in branches_of(shape)]
+def standard_schema(schema: JsonSchema, templated: bool = False) -> dict[str, Any]:
+    """Spells out what schemas imply: one value for a list, placeholders and letter case."""
+    templated = templated or schema.get("x-templated", False)
+    if "anyOf" in schema:
+        forms = [standard_schema(branch, templated) for branch in branches_of(schema)]
     else:
-        forms = [_plain(shape, templated), *_other_forms(shape, templated)]
-    notes = {keyword: shape[keyword] for keyword in _NOTES if keyword in shape}
+        forms = [_plain(schema, templated), *_other_forms(schema, templated)]
+    notes = {keyword: schema[keyword] for keyword in _NOTES if keyword in schema}
     return notes | (forms[0] if len(forms) == 1 else {"anyOf": forms})
 
 
-def _plain(shape: JsonSchema, templated: bool) -> dict[str, Any]:
-    schema = {
+def _plain(schema: JsonSchema, templated: bool) -> dict[str, Any]:
+    standard = {
         keyword: value
-        for keyword, value in shape.items()
+        for keyword, value in schema.items()
         if not keyword.startswith("x-") and keyword not in (*_NOTES, "format")
     }
-    if "properties" in shape:
-        parts = shape["properties"]
-        schema["properties"] = {key: json_schema(parts[key], templated) for key in parts}
+    if "properties" in schema:
+        parts = schema["properties"]
+        standard["properties"] = {key: standard_schema(parts[key], templated) for key in parts}
     for keyword in ("items", "additionalProperties"):
-        if isinstance(shape.get(keyword), Mapping):
-            schema[keyword] = json_schema(shape[keyword], templated)
-    if shape.get("format") in FORMATS:
-        schema["pattern"] = f"^({FORMATS[shape['format']].pattern})$"
-    elif shape.get("x-literal") and types_of(shape) == ["string"]:
-        schema["not"] = {"pattern": r"(^|[^\\])\{\{"}
-    return schema
+        if isinstance(schema.get(keyword), Mapping):
+            standard[keyword] = standard_schema(schema[keyword], templated)
+    if schema.get("format") in FORMATS:
+        standard["pattern"] = f"^({FORMATS[schema['format']].pattern})$"
+    elif schema.get("x-literal") and types_of(schema) == ["string"]:
+        standard["not"] = {"pattern": r"(^|[^\\])\{\{"}
+    return standard
 
 
-def _other_forms(shape: JsonSchema, templated: bool) -> list[dict[str, Any]]:
-    types = types_of(shape)
+def _other_forms(schema: JsonSchema, templated: bool) -> list[dict[str, Any]]:
+    types = types_of(schema)
     forms: list[dict[str, Any]] = []
     if "array" in types:
-        one = json_schema(shape.get("items", {}), templated)
+        one = standard_schema(schema.get("items", {}), templated)
         forms.append({"allOf": [{"not": {"type": ["array", "null"]}}, one]})
-    if shape.get("x-any-case"):
-        words = map(any_case, shape["enum"])
+    if schema.get("x-any-case"):
+        words = map(any_case, schema["enum"])
         forms.append({"type": "string", "pattern": f"^({'|'.join(words)})$"})
-    if shape.get("x-templated") and types == ["object"] and not conform({}, shape)[1]:
+    if schema.get("x-templated") and types == ["object"] and not conform({}, schema)[1]:
         forms.append({"type": "null"})  # `delete:` stands for `delete: {}`.
-    if templated and not shape.get("x-literal"):
+    if templated and not schema.get("x-literal"):
         if types and "string" not in types:
             forms.append(_PLACEHOLDER)
-        elif "enum" in shape or "format" in shape:
+        elif "enum" in schema or "format" in schema:
             forms.append(_TEMPLATE)
     return forms

@@ -1,4 +1,4 @@
-"""The values of a shape's `format`: a check with messages, and a pattern for editors."""
+"""The values of a schema's `format`: a check with messages, and a pattern for editors."""
 
 import re
 from collections.abc import Callable

@@ -1,18 +1,6 @@
-"""Checks plain data against a Shape, with messages for the person who wrote it.
+"""Checks plain data against a schema, with messages for the person who wrote it.
 
-Besides the keywords that trigger_syntax.py lists, a shape may have:
-
-    maxItems      as in JSON Schema; the entries of a longer list are not looked at
-    x-templated   placeholders may stand for this value and its parts
-    x-literal     this value may not be, or as text contain, a placeholder
-    x-any-case    the enum is matched in any letter case
-    x-aliases     maps keys, or words of an enum, that people guess to the right ones
-    x-advice      maps such guesses, where they have no equal, to what to do instead
-    x-section     people write this map's keys at the top level, or in another such map
-    x-also-field  a trigger's body may have a field named like this option, as released rules may
-    examples      the first is shown in fixes, as YAML text
-
-A message never quotes a value, unless its shape has a format, since it may be a secret.
+A message never quotes a value, unless its schema has a format, since it may be a secret.
 """
 
 import re
@@ -55,64 +43,66 @@ _MINIMUM_SIZE: dict[type, str] = {str: "minLength", list: "minItems", dict: "min
 
 
 def conform(
-    value: Any, shape: JsonSchema, path: KeyPath = (), root: Level | None = None
+    value: Any, schema: JsonSchema, path: KeyPath = (), root: Level | None = None
 ) -> tuple[Any, list[Fault]]:
     """The value in normal form, and all its faults.
 
     In normal form, one value given for a list is a list, unknown keys are gone, and what did not
     fit is INVALID. `path` is the value's place in `root`, where misplaced keys are looked for.
     """
-    walk = _ShapeCheck(root or Level(shape, value))
-    return walk.visit(value, shape, path, False), walk.faults
+    walk = _SchemaCheck(root or Level(schema, value))
+    return walk.visit(value, schema, path, False), walk.faults
 
 
-class _ShapeCheck:
+class _SchemaCheck:
     def __init__(self, root: Level) -> None:
         self.faults: list[Fault] = []
         self._root = root
 
-    def visit(self, value: Any, shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
+    def visit(self, value: Any, schema: JsonSchema, path: KeyPath, templated: bool) -> Any:
         if len(self.faults) > MAX_PROBLEMS:
             return INVALID
-        templated = templated or shape.get("x-templated", False)
+        templated = templated or schema.get("x-templated", False)
         if isinstance(value, str) and has_placeholder(value):
-            if shape.get("x-literal"):
-                fix = f"write it like {_example(shape)}" if _example(shape) else "write it out"
+            if schema.get("x-literal"):
+                fix = f"write it like {_example(schema)}" if _example(schema) else "write it out"
                 return self._fail(path, "cannot come from a template", fix)
-            if templated and (is_placeholder(value) or has_type(value, shape)):
+            if templated and (is_placeholder(value) or has_type(value, schema)):
                 return value
-        if "anyOf" in shape:
-            return self._any_of(value, shape, path, templated)
-        if not has_type(value, shape):
-            if "array" not in types_of(shape) or value is None:
-                return self._wrong_type(value, shape, path)
+        if "anyOf" in schema:
+            return self._any_of(value, schema, path, templated)
+        if not has_type(value, schema):
+            if "array" not in types_of(schema) or value is None:
+                return self._wrong_type(value, schema, path)
             value = [value]
-        if isinstance(value, dict | list | str) and (fault := _size_fault(value, shape)):
+        if isinstance(value, dict | list | str) and (fault := _size_fault(value, schema)):
             return self._fail(path, *fault)
         if isinstance(value, dict):
-            return self._map(value, shape, path, templated)
+            return self._map(value, schema, path, templated)
         if isinstance(value, list):
-            part = shape.get("items", {})
+            part = schema.get("items", {})
             return [self.visit(item, part, (*path, n), templated) for n, item in enumerate(value)]
-        return self._scalar(value, shape, path, templated)
+        return self._scalar(value, schema, path, templated)
 
-    def _any_of(self, value: Any, shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
-        branches = branches_of(shape)
+    def _any_of(self, value: Any, schema: JsonSchema, path: KeyPath, templated: bool) -> Any:
+        branches = branches_of(schema)
         fitting = [branch for branch in branches if has_type(value, branch)] or [
             branch for branch in branches if "array" in types_of(branch)
         ]
         if not fitting:
             types = dict.fromkeys(name for branch in branches for name in types_of(branch))
             return self._wrong_type(value, {**branches[0], "type": list(types)}, path)
-        walks = [_ShapeCheck(self._root) for _ in fitting]
+        walks = [_SchemaCheck(self._root) for _ in fitting]
         results = [w.visit(value, b, path, templated) for w, b in zip(walks, fitting, strict=True)]
         best = min(range(len(walks)), key=lambda index: len(walks[index].faults))
         self.faults += walks[best].faults
         return results[best]
 
-    def _map(self, value: dict[str, Any], shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
-        properties = shape.get("properties", {})
-        others = shape.get("additionalProperties", True)
+    def _map(
+        self, value: dict[str, Any], schema: JsonSchema, path: KeyPath, templated: bool
+    ) -> Any:
+        properties = schema.get("properties", {})
+        others = schema.get("additionalProperties", True)
         result = {}
         for key, entry in value.items():
             if len(self.faults) > MAX_PROBLEMS:
@@ -120,9 +110,9 @@ class _ShapeCheck:
             part = properties.get(key, {} if others is True else others)
             if part is not False:
                 result[key] = self.visit(entry, part, (*path, key), templated)
-            elif meant := self._unknown_key(key, Level(shape, value), path):
+            elif meant := self._unknown_key(key, Level(schema, value), path):
                 result[meant] = INVALID  # So that it is not also reported as missing.
-        for key in shape.get("required", ()):
+        for key in schema.get("required", ()):
             if key not in result:
                 example = _example(properties.get(key, {}))
                 fix = f"add it, such as `{key}: {example}`" if example else f"add `{key}`"
@@ -131,7 +121,7 @@ class _ShapeCheck:
         return result
 
     def _unknown_key(self, key: str, here: Level, path: KeyPath) -> str | None:
-        known = here.shape.get("properties", {})
+        known = here.schema.get("properties", {})
         plain = KeyHint(f"the keys here are {_listed(known)}" if known else "remove it")
         if " " in key and here.value[key] is None:  # The rest of the value before it.
             plain = KeyHint("inside { }, quote a value that has a comma")
@@ -140,14 +130,14 @@ class _ShapeCheck:
         self.faults.append(Fault((*path, key), f"unknown key `{show_key(key)}`{where}", fix))
         return meant
 
-    def _scalar(self, value: Any, shape: JsonSchema, path: KeyPath, templated: bool) -> Any:
-        if "enum" in shape:
-            return self._choice(value, shape, path)
-        if type(value) in (int, float) and value < shape.get("minimum", value):
-            return self._fail(path, "is too small", f"use {shape['minimum']} or more")
-        if isinstance(value, str) and shape.get("format") in FORMATS:
+    def _scalar(self, value: Any, schema: JsonSchema, path: KeyPath, templated: bool) -> Any:
+        if "enum" in schema:
+            return self._choice(value, schema, path)
+        if type(value) in (int, float) and value < schema.get("minimum", value):
+            return self._fail(path, "is too small", f"use {schema['minimum']} or more")
+        if isinstance(value, str) and schema.get("format") in FORMATS:
             try:
-                FORMATS[shape["format"]].check(value)
+                FORMATS[schema["format"]].check(value)
             except LanguageError as error:
                 is_expression = templated and re.fullmatch(r"object\.[\w.]{1,200}", value)
                 fix = f'write "{{{{ {value} }}}}"' if is_expression else error.fix
@@ -155,22 +145,22 @@ class _ShapeCheck:
                 return INVALID
         return value
 
-    def _choice(self, value: Any, shape: JsonSchema, path: KeyPath) -> Any:
-        choices = shape["enum"]
+    def _choice(self, value: Any, schema: JsonSchema, path: KeyPath) -> Any:
+        choices = schema["enum"]
         for choice in choices:
-            if value == choice or (shape.get("x-any-case") and value.upper() == choice.upper()):
+            if value == choice or (schema.get("x-any-case") and value.upper() == choice.upper()):
                 return choice
-        fix = hint_for_choice(str(value), shape)
+        fix = hint_for_choice(str(value), schema)
         return self._fail(path, f"must be one of {_listed(choices)}", fix)
 
-    def _wrong_type(self, value: Any, shape: JsonSchema, path: KeyPath) -> Any:
-        types = types_of(shape)
+    def _wrong_type(self, value: Any, schema: JsonSchema, path: KeyPath) -> Any:
+        types = types_of(schema)
         wanted = " or ".join(_TYPE_WORDS[name] for name in types)
-        example = _example(shape)
+        example = _example(schema)
         fix = f"write it like {example}" if example else f"write {wanted}"
         if value is None:
             return self._fail(path, "has no value", f"{fix}, and check the indentation")
-        if shape.get("format") == "duration" and type(value) in (int, float):
+        if schema.get("format") == "duration" and type(value) in (int, float):
             return self._fail(path, "has no unit", advice_on_units(value))
         if path and path[-1] in _SELECTOR_PARTS:
             fix = _SELECTOR_PARTS[str(path[-1])]
@@ -186,22 +176,22 @@ class _ShapeCheck:
         return INVALID
 
 
-def _size_fault(value: Any, shape: JsonSchema) -> tuple[str, str] | None:
-    if isinstance(value, list) and len(value) > (most := shape.get("maxItems", len(value))):
+def _size_fault(value: Any, schema: JsonSchema) -> tuple[str, str] | None:
+    if isinstance(value, list) and len(value) > (most := schema.get("maxItems", len(value))):
         cause = f"has {len(value):,} entries, over the limit of {most:,}"
         return cause, "list fewer, or split the rule"
-    minimum = shape.get(_MINIMUM_SIZE[type(value)], 0)
+    minimum = schema.get(_MINIMUM_SIZE[type(value)], 0)
     if len(value) >= minimum:
         return None
     if value:
         return "is too short", f"give it a length of at least {minimum}"
-    example = _example(shape)
+    example = _example(schema)
     return "is empty", f"fill it in, like {example}" if example else "fill it in"
 
 
-def _example(shape: JsonSchema) -> str:
-    default = "30s" if shape.get("format") == "duration" else ""
-    return str(shape.get("examples", [default])[0])
+def _example(schema: JsonSchema) -> str:
+    default = "30s" if schema.get("format") == "duration" else ""
+    return str(schema.get("examples", [default])[0])
 
 
 def _listed(words: Iterable[Any]) -> str:

@@ -20,7 +20,7 @@ from eventrules.language.time.formats import parse_clock, parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
 from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
-from eventrules.offline.cases.schema import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SHAPE
+from eventrules.offline.cases.schema import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SCHEMA
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects, lacks_namespace
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret
@@ -31,7 +31,7 @@ def read_cases(documents: Sequence[Document], rules: Sequence[Rule]) -> list[Cas
     problems: list[Problem] = []
     names: set[str] = set()
     for document in documents:
-        tree, faults = conform(document.value, TEST_SHAPE)
+        tree, faults = conform(document.value, TEST_SCHEMA)
         root = Node(tree, (), faults)
         for node in root["cases"].entries():
             if not is_whole(node.value) or (

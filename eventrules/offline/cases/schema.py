@@ -1,11 +1,11 @@
-"""The test format, as shapes. It is stored data: add to it, but change no meaning."""
+"""The test format. It is stored data: add to it, but change no meaning."""
 
 from typing import Any
 
 from eventrules.language.rules.rule import Event
-from eventrules.language.rules.schema import map_shape
+from eventrules.language.rules.schema import map_schema
 from eventrules.language.schema.dialect import JsonSchema
-from eventrules.language.schema.export import json_schema
+from eventrules.language.schema.export import standard_schema
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach, TriggerKind
 
@@ -29,7 +29,7 @@ def _action(kind: TriggerKind) -> JsonSchema:
     keys: dict[str, JsonSchema] = {
         key: {} for key in kind.syntax.body["properties"] if key != "timeout"
     }
-    return map_shape("Part of what is sent.", keys) | {"type": ["object", "null"]}
+    return map_schema("Part of what is sent.", keys) | {"type": ["object", "null"]}
 
 
 OUTCOMES: dict[str, JsonSchema] = {name: _action(kind) for name, kind in KINDS.items()} | {
@@ -46,13 +46,13 @@ _TARGET = {
     "description": "What is acted on: a name, or parts of a reference. Default: the object.",
     "anyOf": [
         _text("A name."),
-        map_shape(
+        map_schema(
             "", {key: _text(f"Its {key}.") for key in ("apiVersion", "kind", "namespace", "name")}
         )
         | {"minProperties": 1},
     ],
 }
-_EXPECTATION = map_shape(
+_EXPECTATION = map_schema(
     "One thing that happens.", {**OUTCOMES, "target": _TARGET, "rule": _text("The rule's name.")}
 )
 _GIVEN: dict[str, JsonSchema] = {
@@ -83,14 +83,14 @@ _EXPECT = {
         {"type": "string", "enum": [NOTHING]},
     ],
 }
-_CASE = map_shape(
+_CASE = map_schema(
     "One case.", {"name": _text("What it shows."), **_GIVEN, "expect": _EXPECT}, "name", "expect"
 ) | {"x-aliases": _ALIASES}
 
-TEST_SHAPE = map_shape(
+TEST_SCHEMA = map_schema(
     "Cases for the rules in the file beside this one.",
     {
-        "defaults": map_shape("What each case starts from.", _GIVEN) | {"x-aliases": _ALIASES},
+        "defaults": map_schema("What each case starts from.", _GIVEN) | {"x-aliases": _ALIASES},
         "cases": {"type": "array", "items": _CASE, "minItems": 1, "description": "The cases."},
     },
     "cases",
@@ -100,4 +100,4 @@ TEST_SHAPE = map_shape(
 def cases_schema() -> dict[str, Any]:
     """The JSON Schema of `NAME.test.yaml`, for editors."""
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "eventrules test"}
-    return head | json_schema(TEST_SHAPE)
+    return head | standard_schema(TEST_SCHEMA)

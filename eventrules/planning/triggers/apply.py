@@ -9,7 +9,7 @@ from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.manifests import (
     check_manifest,
     existing,
-    manifest_shape,
+    manifest_schema,
     render_manifest,
 )
 from eventrules.planning.triggers.writes import (
@@ -78,7 +78,7 @@ def _predict(call: Call, manifest: Located, live: Object | None, manager: str) -
 KIND = TriggerKind(
     TriggerSyntax(
         "apply",
-        manifest_shape("An object to create or update by server-side apply."),
+        manifest_schema("An object to create or update by server-side apply."),
         options={
             "fieldManager": {
                 "type": "string",

@@ -6,7 +6,7 @@ from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.manifests import (
     check_manifest,
     existing,
-    manifest_shape,
+    manifest_schema,
     render_manifest,
 )
 
@@ -25,7 +25,7 @@ def plan(call: Call) -> Action:
 KIND = TriggerKind(
     TriggerSyntax(
         "create",
-        manifest_shape("An object to create, unless it exists."),
+        manifest_schema("An object to create, unless it exists."),
         takes_target=False,
         takes_owned=True,
         check=check_manifest,

@@ -18,7 +18,7 @@ _SUFFIX_LENGTH = 10
 _MAX_GENERATED_NAME = 63  # The strictest kinds allow no more.
 
 
-def manifest_shape(description: str) -> JsonSchema:
+def manifest_schema(description: str) -> JsonSchema:
     literal_text = {"type": "string", "minLength": 1, "x-literal": True}
     return {
         "type": "object",

@@ -6,11 +6,11 @@ import pytest
 from jsonschema import Draft7Validator
 
 from eventrules.language.problems import InvalidInput
-from eventrules.language.rules.schema import rule_schema
+from eventrules.language.rules.schema import schema_for_editors
 from eventrules.planning.triggers import SYNTAX
 from tests.support.reviews import LOG, manifest, rule, rule_text, warnings
 
-SCHEMA = Draft7Validator(rule_schema(SYNTAX))
+SCHEMA = Draft7Validator(schema_for_editors(SYNTAX))
 FOLLOWED = {"a": {"get": {"resource": "cm", "name": "a"}, "watch": True}}
 KEPT = {"apply": manifest(name="a"), "watch": True}
 

@@ -5,11 +5,11 @@ from jsonschema import Draft7Validator
 
 from eventrules.language.problems import InvalidInput
 from eventrules.language.rules.loader import parse_rules
-from eventrules.language.rules.schema import rule_schema
+from eventrules.language.rules.schema import schema_for_editors
 from eventrules.language.yaml.reader import parse_documents
 from tests.support.syntaxes import EVERY_KEY, SYNTAXES
 
-SCHEMA = json.loads(json.dumps(rule_schema(SYNTAXES)))
+SCHEMA = json.loads(json.dumps(schema_for_editors(SYNTAXES)))
 BASE = {"name": "a", "watch": {"resource": "pods"}, "triggers": [{"log": "hi"}]}
 
 

@@ -7,11 +7,11 @@ from jsonschema import Draft7Validator
 
 from eventrules.language.problems import InvalidInput
 from eventrules.language.rules.loader import parse_rules
-from eventrules.language.rules.schema import rule_schema
+from eventrules.language.rules.schema import schema_for_editors
 from eventrules.language.yaml.reader import parse_documents
 from eventrules.planning.triggers import SYNTAX
 
-SCHEMA = Draft7Validator(json.loads(json.dumps(rule_schema(SYNTAX))))
+SCHEMA = Draft7Validator(json.loads(json.dumps(schema_for_editors(SYNTAX))))
 APPLY = "apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
 
 

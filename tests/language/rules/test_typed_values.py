@@ -12,14 +12,14 @@ from jsonschema import Draft7Validator
 from eventrules.language.errors import LanguageError
 from eventrules.language.problems import InvalidInput
 from eventrules.language.rules.loader import parse_rules
-from eventrules.language.rules.schema import rule_schema
+from eventrules.language.rules.schema import schema_for_editors
 from eventrules.language.schema.formats import FORMATS
 from eventrules.language.time.window_syntax import parse_windows
 from eventrules.language.time.windows import Hours
 from eventrules.language.yaml.reader import parse_documents
 from eventrules.planning.triggers import SYNTAX
 
-SCHEMA = Draft7Validator(json.loads(json.dumps(rule_schema(SYNTAX))))
+SCHEMA = Draft7Validator(json.loads(json.dumps(schema_for_editors(SYNTAX))))
 WINTER, SUMMER = datetime(2030, 1, 7, tzinfo=UTC), datetime(2030, 7, 1, tzinfo=UTC)  # Mondays.
 EN, EM, MINUS = "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"
 NBSP, NARROW = "\N{NO-BREAK SPACE}", "\N{NARROW NO-BREAK SPACE}"
