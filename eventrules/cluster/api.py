@@ -1,9 +1,11 @@
 """One API server, as the engine uses it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
+from eventrules.cluster.errors import ApiError
 from eventrules.cluster.listwatch.list import (
     DEFAULT_POLICY,
     Selection,
@@ -28,7 +30,10 @@ class ApiServer:
     async def get_object(
         self, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
     ) -> Object | None:
-        return await get_object(self.client, resource, namespace, name, metadata_only=metadata_only)
+        with self._noticing_404():
+            return await get_object(
+                self.client, resource, namespace, name, metadata_only=metadata_only
+            )
 
     async def list_objects(
         self,
@@ -38,12 +43,28 @@ class ApiServer:
         fields: str,
         before_decoding: Callable[[int], Awaitable[None]],
     ) -> list[Object]:
-        return await list_objects(
-            self.client, resource, namespace, labels, fields, before_decoding=before_decoding
-        )
+        with self._noticing_404():
+            return await list_objects(
+                self.client, resource, namespace, labels, fields, before_decoding=before_decoding
+            )
+
+    async def subresources(self, resource: Resource) -> frozenset[str]:
+        with self._noticing_404():
+            return await self.discovery.subresources(resource)
 
     async def list_and_watch(self, selection: Selection, sink: Sink) -> None:
-        await list_and_watch(self.client, selection, sink, self._policy)
+        with self._noticing_404():
+            await list_and_watch(self.client, selection, sink, self._policy)
 
     async def list_once(self, selection: Selection, sink: Sink) -> None:
         await list_once(self.client, selection, sink)
+
+    @contextmanager
+    def _noticing_404(self) -> Iterator[None]:
+        """A route that discovery gave may no longer be served, as when a version is removed."""
+        try:
+            yield
+        except ApiError as error:
+            if error.status == 404:
+                self.discovery.invalidate()
+            raise

@@ -81,7 +81,7 @@ class Discovery:
         self._clock = clock
         self._catalog: Catalog | None = None
         self._read_at = 0.0
-        self._is_doubted = False
+        self._is_stale = False
         self._reading = SingleFlight(self._read)
 
     async def resolve(self, name: str) -> Resource:
@@ -97,16 +97,13 @@ class Discovery:
                 return served.subresources
         raise ClusterError(f"the server no longer has {resource} in {resource.api_version}")
 
-    def forget(self) -> None:
-        self._catalog = None
-
-    def doubt(self) -> None:
-        """After a 404 on a route that it gave. A storm of them costs one read a second."""
-        self._is_doubted = True
+    def invalidate(self) -> None:
+        """It is read again when next needed, but at most once a second."""
+        self._is_stale = True
 
     async def _find(self, look_up: Callable[[Catalog], Resource]) -> Resource:
         is_recent = self._clock() - self._read_at < REFRESH_SECONDS
-        if self._catalog is not None and (is_recent or not self._is_doubted):
+        if self._catalog is not None and (is_recent or not self._is_stale):
             try:
                 return look_up(self._catalog)
             except UnknownResource:
@@ -117,7 +114,7 @@ class Discovery:
     async def _read(self) -> Catalog:
         resources = [*await self._read_root("/api"), *await self._read_root("/apis")]
         self._catalog, self._read_at = Catalog(resources), self._clock()
-        self._is_doubted = False
+        self._is_stale = False
         return self._catalog
 
     async def _read_root(self, path: str) -> list[Resource]:

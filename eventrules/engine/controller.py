@@ -1,8 +1,8 @@
 """One rule on one resource: the state of its objects, its queue, and a task for each at work.
 
 The watch calls `seen` and `deleted`. They note the news in the object's state and queue its uid.
-When the queue has a worker for it, `_start` makes a task that runs `reconcile`. An `ObjectTask` is
-what that task works with: its lookups, its reports, and a `sleep` that frees the worker.
+When the queue has a worker for it, `_start` makes a task that runs a `Reconciler`. It works with an
+`ObjectTask`: its lookups, its reports, and a `sleep` that frees the worker.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from eventrules.engine.lookups.subscriptions import Subscriptions
 from eventrules.engine.observer import report_loss
 from eventrules.engine.ownership import holds_fields
 from eventrules.engine.queue import Lane, WorkQueue
-from eventrules.engine.reconcile import reconcile
+from eventrules.engine.reconcile import Reconciler
 from eventrules.engine.routing import Holders, ObjectUpdate
 from eventrules.engine.services import Services
 from eventrules.engine.task import ControllerContext, ObjectTask
@@ -137,15 +137,15 @@ class Controller:
             return
         self._known.accounted_for(state.uid)
         (self.journal.note_event if update.fresh else self.journal.note)(state, snapshot)
-        is_latest = self._observe(state, update)  # Stores the version in the state.
-        if not is_latest:  # A reply has already shown a newer version.
+        self._observe(state, update)  # Stores the version in the state.
+        if state.latest is not snapshot:  # A reply has already shown a newer version.
             self._known.hold(state)
             return
         # Try what needs no lookup: the name and labels, and then the rest of the filter.
         is_admitted = self._admits(snapshot)
         could_match = is_admitted and state.fires_on_match and update.passes(self.matcher)
         if could_match:
-            state.note_possible_match()
+            state.keep_match()
         has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
         is_busy = self._is_busy(state.uid)
         if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
@@ -164,7 +164,7 @@ class Controller:
 
     def _lookup_changed(self, uid: str) -> None:
         if state := self._known.get(uid):
-            state.lookup_changed()
+            state.invalidate_lookups()
             if not self._known.is_unlisted(uid):  # Or its body may be old; the list queues it.
                 self._enqueue(state, Lane.BACKLOG)
 
@@ -185,13 +185,13 @@ class Controller:
     async def _run(self, task: ObjectTask) -> None:
         state, uid = task.state, task.state.uid
         try:
-            result = await reconcile(task)
+            result = await Reconciler(task).run()
         finally:
             task.close()
             self._tasks.pop(uid, None)
             self.journal.note(state)  # Its own write may have put it ahead of the watch.
         if task.is_interrupted:
-            state.rule_changed(self.matcher)  # Undoes what the task noted under the old rule.
+            state.set_matcher(self.matcher)  # Undoes what the task noted under the old rule.
         if self._queue.is_closed:
             self._limit.leave(uid)
             self._queue.done(uid)
@@ -219,7 +219,7 @@ class Controller:
         """With `last`, the snapshot is the object at that version, and not the event's."""
         if state := self._state_of(snapshot):
             self.journal.note_deletion(state, snapshot, last)
-            state.left_watch(snapshot.retain(), has_selector=False)
+            state.leave_watch(snapshot.retain(), has_selector=False)
             self._known.hold(state)
 
     def replayed(self, gap: Gap) -> None:
@@ -298,7 +298,7 @@ class Controller:
         """Like `stop`, but no task starts another action, and none lasts long."""
         self.stop()
         for task, _ in self._tasks.values():
-            task.is_halted = True
+            task.is_paused = True
         if self._tasks and self._halting is None:
             self._halting = asyncio.get_running_loop().call_later(HALT_SECONDS, self.cancel)
 
@@ -340,10 +340,10 @@ class Controller:
         for task, _ in self._tasks.values():
             task.interrupt()
         for state in self._known.states():
-            state.rule_changed(self.matcher)
+            state.set_matcher(self.matcher)
             if not self.matcher.admits_namespace(state.namespace):
                 state.skip_gap()  # The coming list leaves it out, which is no deletion.
-                state.left_watch(None, has_selector=True)
+                state.leave_watch(None, has_selector=True)
             if self._is_busy(state.uid):
                 self._queue.add(state.uid, Lane.BACKLOG)
             elif not state.is_present and not state.owes_change:  # The coming list queues those.
@@ -364,12 +364,12 @@ class Controller:
         ):
             return None
         if state := self._known.take_departed(snapshot.uid):
-            state.rule_changed(matcher)
+            state.set_matcher(matcher)
         return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
 
-    def _observe(self, state: ObjectState, update: ObjectUpdate) -> bool:
+    def _observe(self, state: ObjectState, update: ObjectUpdate) -> None:
         was_labelled = state.is_labelled
-        is_latest = state.observe(update.snapshot, listed=not update.fresh)
+        state.observe(update.snapshot, listed=not update.fresh)
         if was_labelled and state.last_label and not state.is_labelled and self.matcher.rule.label:
             log(
                 logging.WARNING,
@@ -377,14 +377,13 @@ class Controller:
                 rule=self.matcher.rule.name,
                 object=identified(update.snapshot).ref,
             )
-        return is_latest
 
     def _lose(self, state: ObjectState | None, last: Snapshot | None, has_selector: bool) -> None:
         if state is None or self._queue.is_closed:
             return
         self._known.accounted_for(state.uid)
         self.journal.note_deletion(state, last)
-        state.left_watch(last, has_selector=has_selector)
+        state.leave_watch(last, has_selector=has_selector)
         uid = state.uid
         if uid in self._tasks or (
             state.is_due(self._services.clock.now()) and self._has_room(state)

@@ -11,9 +11,9 @@ from eventrules.analysis.uses import Reference
 from eventrules.cluster.api import ApiServer
 from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.engine.controller import Controller
+from eventrules.engine.errors import retry_reads
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
-from eventrules.engine.retry import retry_reads
 from eventrules.engine.rules import LiveRule, RuleSet
 from eventrules.engine.services import Services
 from eventrules.engine.settings import Settings
@@ -186,7 +186,6 @@ class Engine:
 
     def _notice_unserved(self) -> None:
         for watch in self._watches.drop_unserved():
-            self._discovery.forget()
             until = self._services.clock.monotonic() + DISCOVERY_SECONDS / 2
             self._unserved[watch.selection.resource] = until, str(watch.error)
             for running in self._rule_set.running.values():

@@ -3,12 +3,18 @@
 import traceback
 from pathlib import Path
 
-from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
+import tenacity
+
+from eventrules.cluster.backoff import backoff
+from eventrules.cluster.errors import ApiError, ClusterError, CredentialsError, Unreachable
 from eventrules.errors import EventrulesError
 from eventrules.kube.catalog import UnknownResource
+from eventrules.language.rules.rule import RetryPolicy
 
 # 401 and 403 pass, since tokens are renewed and RBAC gets fixed; 404, since namespaces appear.
 _PASSING_STATUSES = frozenset({401, 403, 404, 408, 409, 429})
+# A delay would starve on a busy object, so conflicts are retried at once, this many in a row.
+CONFLICTS_IN_A_ROW = 10
 
 
 class Conflict(Exception):
@@ -80,3 +86,21 @@ def failure_of(error: ClusterError | UnknownResource, *, sensitive: bool = False
 
 def has_cause(error: ApiError, reason: str) -> bool:
     return any(cause.reason == reason for cause in error.causes)
+
+
+def retry_reads() -> tenacity.AsyncRetrying:
+    """For the reads of a run that must end: a few tries, unless the answer is a plain no."""
+    policy = RetryPolicy()
+    return tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(policy.attempts)
+        | tenacity.stop_after_delay(policy.max_delay),
+        wait=backoff(policy.delay, policy.max_delay),
+        reraise=True,
+    )
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        return error.status in (410, 429) or error.status >= 500
+    return isinstance(error, ClusterError) and not isinstance(error, CredentialsError)

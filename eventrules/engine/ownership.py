@@ -3,14 +3,13 @@
 import math
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from contextlib import closing, suppress
-from functools import partial
 from typing import NamedTuple
 
 from eventrules.analysis.warnings.changes import changes_of
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.errors import Conflict, Vanished
-from eventrules.engine.retry import retry_conflicts
+from eventrules.engine.errors import CONFLICTS_IN_A_ROW, Conflict, Failure, Vanished
+from eventrules.engine.results import Backoff, Retry, Sleep
 from eventrules.engine.services import Services
 from eventrules.engine.writes.warning_events import Problems
 from eventrules.kube.objects import Located, is_older
@@ -18,10 +17,9 @@ from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.planning.actions import OWNERSHIP, ApiWrite
 from eventrules.planning.events.versions import Version, located
 from eventrules.planning.ownership import may_hold_fields, own_patches, release_of
-from eventrules.planning.redaction import is_secret
 
-# Reports the failure of this try, and returns whether another may succeed.
-OnFailure = Callable[[Hashable, Located, Exception, int], Awaitable[bool]]
+# Reports the failure of this try, and returns it if another try may succeed.
+OnFailure = Callable[[Hashable, Located, Exception, int], Awaitable[Failure | None]]
 
 
 class _Patched(NamedTuple):
@@ -49,13 +47,13 @@ class TakenFields:
     def __init__(
         self, services: Services, rule: Rule, problems: Problems, on_failure: OnFailure
     ) -> None:
-        self.due_at = math.inf  # When `give_up` is to be called at the latest.
+        self.due_at = math.inf  # When `release` is to be called at the latest.
         self._services = services
         self._rule = rule
         self._problems = problems
         self._on_failure = on_failure
         self._patched: dict[str, _Patched] = {}
-        self._failed_tries = 0
+        self._backoff: Backoff | None = None  # While it fails.
 
     def __bool__(self) -> bool:
         return bool(self._patched)
@@ -66,51 +64,48 @@ class TakenFields:
             target = known.target
         if (patched := _Patched(target, triggers)).release():
             self._patched[target.uid] = patched
-            self.due_at = self.due_at if self._failed_tries else 0.0
+            self.due_at = self.due_at if self._backoff else 0.0
 
-    async def give_up(self) -> None:
+    async def release(self) -> None:
         """One try for each object, unless the last has only just failed."""
-        clock, retry = self._services.clock, self._rule.retry
-        if clock.monotonic() < self.due_at:
+        if self._services.clock.monotonic() < self.due_at:
             return
+        backoff = self._backoff or Backoff(self._rule.retry, self._services.clock, self._put_off)
+        min_delay = 0.0
         for uid, patched in list(self._patched.items()):
+            key = OWNERSHIP, uid
             try:
                 with suppress(Vanished):
-                    await retry_conflicts(partial(self._send, uid), retry, _stop_trying)
-                self._problems.remove((OWNERSHIP, uid))
+                    await self._release(uid)
+                self._problems.remove(key)
             except Exception as error:
-                attempt = self._failed_tries + 1
-                if await self._on_failure((OWNERSHIP, uid), patched.target, error, attempt):
+                if failure := await self._on_failure(key, patched.target, error, backoff.attempt):
+                    min_delay = max(min_delay, failure.retry_after)
                     continue
             del self._patched[uid]
-        self._failed_tries = self._failed_tries + 1 if self._patched else 0
-        delay = min(retry.delay * 2 ** min(self._failed_tries - 1, 20), retry.max_delay)
-        self.due_at = clock.monotonic() + delay if self._patched else math.inf
+        self._backoff, self.due_at = backoff if self._patched else None, math.inf
+        if self._patched:
+            await backoff.sleep(Retry(Sleep(), retry_until=math.inf, min_delay=min_delay))
 
-    async def _send(self, uid: str, _: int) -> None:
-        services, patched = self._services, self._patched[uid]
-        with closing(services.locks.new_lock()) as lock:
-            await lock.take(uid)
-            written = services.locks.last_written(uid)
-            if written and is_older(patched.target.version, written.version):
-                patched = patched._replace(target=located(written))
-            if (write := patched.release()) is None:
-                return
-            try:
-                sensitive = is_secret(write.resource)
-                reply = await services.writer.send(write, self._rule.name, sensitive=sensitive)
-            except Conflict:
+    async def _put_off(self, sleep: Sleep) -> None:
+        """The task has other things to do meanwhile."""
+        self.due_at = self._services.clock.monotonic() + sleep.seconds
+
+    async def _release(self, uid: str) -> None:
+        """A wait would hold the worker, so a row of conflicts counts as one failed try."""
+        services = self._services
+        for _ in range(CONFLICTS_IN_A_ROW):
+            with closing(services.locks.new_lock()) as lock:
+                await lock.take(uid)
+                patched, written = self._patched[uid], services.locks.last_written(uid)
+                if written and is_older(patched.target.version, written.version):
+                    patched = patched._replace(target=located(written))
+                with suppress(Conflict):
+                    if write := patched.release():
+                        await services.patch(write, self._rule.name)
+                    return
                 services.locks.forget(uid)
                 if (live := await services.writer.reread(patched.target)) is None:
                     return
                 self._patched[uid] = patched._replace(target=live)
-                raise
-            assert reply is not None
-            after = Snapshot.of(reply.body, write.resource)
-            services.locks.wrote(after, len(reply.body))
-            services.caches.offer(after)
-
-
-async def _stop_trying(_: float) -> None:
-    """A wait would hold the worker, so a run of conflicts counts as one failed try."""
-    raise Conflict
+        raise Conflict

@@ -1,58 +1,101 @@
-"""The ways in which work on an object stops short of done. `reconcile` acts on each.
+"""How an attempt at an object ends. `reconcile.py` acts on each.
 
-Unfinished              No error: what there was to say has been reported.
-    Later               The task ends, and the object waits in the queue.
-        OverLimit
-        Interrupted
-    Overtaken           The rule decides anew.
-    Stuck
-        Retryable       The task sleeps, and tries again.
-        Refused         The task sleeps, and looks again.
-        Failed          The task sleeps until the object changes, or gives up.
+A failure has been reported before it becomes a result, so no result carries an error.
 """
 
-from eventrules.planning.events.versions import Due, Version
+import math
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import tenacity
+
+from eventrules.cluster.backoff import backoff
+from eventrules.engine.queue import Lane
+from eventrules.engine.settings import Clock
+from eventrules.language.rules.rule import RetryPolicy
 
 
-class Unfinished(Exception):
-    pass
+class Sleep(NamedTuple):
+    seconds: float = math.inf
+    lane: Lane = Lane.BACKLOG  # In which it gets its worker back.
+    until: Callable[[], bool] | None = None  # Ends it early,
+    at_least: float = 0.0  # but not before this.
 
 
-class Later(Unfinished):
-    def __init__(self, seconds: float | None = None) -> None:
-        self.seconds = seconds  # None: something else will wake it.
+@dataclass(frozen=True, slots=True)
+class Done:
+    """What was due has been dealt with."""
 
 
-class OverLimit(Later):
-    """The rule's limit has no room for a step. The limit wakes the object when it has."""
+@dataclass(frozen=True, slots=True)
+class Later:
+    """It is too early. The task ends, and the object waits in the queue."""
+
+    seconds: float | None = None  # None: something else will bring it back.
 
 
-class Interrupted(Later):
-    """The rule was edited or stopped while the task slept, or was paused."""
+@dataclass(frozen=True, slots=True)
+class Retry:
+    """The task sleeps, and then makes another attempt. A firing goes on where it stopped."""
+
+    sleep: Sleep
+    starts_over: bool = False  # The rule no longer fires as it did, so it decides anew.
+    # For a failure or a refusal. It sets the length of the sleep, and may give up instead.
+    backoff: "Backoff | None" = None
+    retry_until: float = -math.inf  # A monotonic time before which it does not give up.
+    min_delay: float = 0.0
+    loss: str = ""  # Why the event is lost, if it gives up.
 
 
-class Overtaken(Unfinished):
-    """The rule no longer fires as it did."""
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """Another attempt on this version of the object would fail too."""
 
 
-class Stuck(Unfinished):
-    """An event was not dealt with on this version. An `endless` one is never given up."""
+Result = Done | Later | Retry | Failed
 
-    def __init__(self, due: Due, version: Version, *, endless: bool) -> None:
-        self.due, self.version, self.endless = due, version, endless
+START_OVER = Retry(Sleep(0, Lane.FRESH), starts_over=True)  # Other objects go first.
 
 
-class Retryable(Stuck):
-    """Another try may help, but not before `retry_after` seconds."""
+class Backoff:
+    """Failed attempts in a row. tenacity counts them, sleeps between them and ends them."""
 
-    retry_after = 0.0
-    is_reported = False
-    is_patient = False  # It is not given up yet, however many attempts it has had.
+    def __init__(
+        self, policy: RetryPolicy, clock: Clock, sleep: Callable[[Sleep], Awaitable[None]]
+    ) -> None:
+        self._policy = policy
+        self._clock = clock
+        self._sleep = sleep
+        self._retry: Retry
+        self._retrying: tenacity.AsyncRetrying
+        # Most first attempts succeed, and setting tenacity up would cost more than planning.
+        self._state: tenacity.RetryCallState | None = None
 
+    @property
+    def attempt(self) -> int:
+        """The number of the one that is under way, from 1."""
+        return self._state.attempt_number if self._state else 1
 
-class Refused(Stuck):
-    """A check does not hold."""
+    async def sleep(self, retry: Retry) -> bool:
+        """Returns False at once if there is to be no further attempt."""
+        if self._state is None:
+            self._retrying = tenacity.AsyncRetrying(
+                retry=tenacity.retry_always,
+                wait=self._delay,
+                stop=self._gives_up,
+                sleep=lambda seconds: self._sleep(self._retry.sleep._replace(seconds=seconds)),
+                retry_error_callback=lambda _: None,
+            )
+            self._state = (await anext(aiter(self._retrying))).retry_state
+        self._retry = retry
+        self._state.set_result(None)
+        return await anext(self._retrying, None) is not None
 
+    def _delay(self, state: tenacity.RetryCallState) -> float:
+        doubling = backoff(self._policy.delay, self._policy.max_delay)
+        return max(doubling(state), self._retry.min_delay)
 
-class Failed(Stuck):
-    """Trying again on this version will not help."""
+    def _gives_up(self, state: tenacity.RetryCallState) -> bool:
+        is_used_up = state.attempt_number >= self._policy.attempts
+        return is_used_up and self._clock.monotonic() >= self._retry.retry_until

@@ -6,16 +6,15 @@ from typing import NamedTuple
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import Conflict, Failure, Vanished
-from eventrules.engine.results import Interrupted, OverLimit
 from eventrules.engine.task import ObjectTask
 from eventrules.kube.diff import shows_change
 from eventrules.kube.objects import Located, is_older, version_of
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
-from eventrules.planning.firing import Firing, Planned, Step, StepKey
+from eventrules.planning.firing import Firing, Planned
 from eventrules.planning.label import fingerprint
 from eventrules.planning.ownership import is_patch, takes_fields
-from eventrules.planning.redaction import is_secret
+from eventrules.planning.steps import Step, StepKey
 from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.triggers.manifests import may_get_made
 
@@ -27,6 +26,8 @@ class Sent(NamedTuple):
 
 
 class StepSender:
+    """Of one firing. It knows which targets have drawn on the limit, and what is in doubt."""
+
     def __init__(self, task: ObjectTask, firing: Firing, share: str, *, is_timed: bool) -> None:
         self._task = task
         self._share = share
@@ -50,11 +51,9 @@ class StepSender:
     def forget_plans(self) -> None:
         self._unsent.clear()
 
-    async def send(self, step: Step, planned: Planned) -> Sent:
-        """Raises Interrupted, OverLimit, Conflict, Vanished or Failure."""
-        if self._task.is_halted:
-            raise Interrupted
-        if planned.action.effect is None or self._task.state.has_applied(planned.action):
+    async def send(self, step: Step, planned: Planned) -> Sent | None:
+        """None: the rule's limit has no room for it. Raises Conflict, Vanished or Failure."""
+        if planned.action.effect is None or self._task.state.own_writes.has_applied(planned.action):
             return Sent(Outcome.UNCHANGED)
         limit = self._task.limit
         own_item = step.item.key if step.item and step.trigger.target is None else ""
@@ -64,7 +63,7 @@ class StepSender:
         if shares := [share for share in shares if (target, share) not in self._counted]:
             refund = limit.take(self._task.state.uid, shares)
             if refund is None:
-                raise OverLimit
+                return None
         earlier, acted = self._in_doubt.get(step.key), False
         self._firing.doubt(step, planned)  # Until the step is complete, whatever goes wrong.
         try:
@@ -87,13 +86,6 @@ class StepSender:
             elif refund:
                 refund()
 
-    async def write_label(self, action: Action) -> Snapshot | None:
-        write, services = action.effect, self._task.services
-        assert isinstance(write, ApiWrite)
-        sensitive = is_secret(write.resource)
-        reply = await services.writer.send(write, self._task.rule.name, sensitive=sensitive)
-        return self._hand_on(write, reply.body) if reply else None
-
     async def find_landed(self, step: Step) -> tuple[Planned, Sent] | None:
         """Looks whether the step's write that lost its reply took effect. Raises Failure."""
         planned, state = self._in_doubt.get(step.key), self._task.state
@@ -112,7 +104,7 @@ class StepSender:
         if has_moved_on and not sent:
             self._firing.doubt(step, None)
         if live and live.uid == state.uid and live.resource == seen.resource:
-            state.offer(Snapshot.of_body(live.object, live.resource))
+            state.refresh(Snapshot.of_body(live.object, live.resource))
         return (planned, sent) if sent else None
 
     async def _request(self, step: Step, planned: Planned, *, was_in_doubt: bool) -> Sent:
@@ -142,13 +134,13 @@ class StepSender:
             after = Snapshot.of(reply.body, effect.resource)
             task.state.skip_to(after.version)
         else:
-            after = self._hand_on(effect, reply.body)
+            after = services.share_reply(effect, reply)
         if effect.tied_to:
             before: str | None = effect.tied_to.version
         else:  # Only a watched `apply` has read its object. Another knows what it got last time.
-            seen = planned.action.before
-            before = version_of(seen) if seen else task.state.last_applied(effect.path)
-            task.state.applied(effect, after.version)
+            seen, own_writes = planned.action.before, task.state.own_writes
+            before = version_of(seen) if seen else own_writes.last_applied(effect.path)
+            own_writes.note_apply(effect, after.version)
         changed = after.version != before or was_in_doubt or _frees_for_deletion(planned.action)
         return Sent(
             Outcome.DONE if changed else Outcome.UNCHANGED,
@@ -162,13 +154,6 @@ class StepSender:
                 snapshot = Snapshot.of(reply, write.resource)
                 return snapshot if snapshot.uid == self._task.state.uid else None
         return None
-
-    def _hand_on(self, write: ApiWrite, reply: bytes) -> Snapshot:
-        """The version that a patch left, which the next writer starts from."""
-        snapshot = Snapshot.of(reply, write.resource)
-        self._task.services.locks.wrote(snapshot, len(reply))
-        self._task.services.caches.offer(snapshot)
-        return snapshot
 
     def _count_firing(self) -> None:
         """From its first action, since a firing that never ends can feed a loop all the same."""

@@ -1,6 +1,8 @@
 """What all rules of one engine share."""
 
 from eventrules.cluster.api import ApiServer
+from eventrules.cluster.client import Reply
+from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.limits.loop_guard import LoopGuard
 from eventrules.engine.lookups.cache import Caches
 from eventrules.engine.lookups.reads import Lookups
@@ -11,6 +13,8 @@ from eventrules.engine.writes.api import ApiWriter
 from eventrules.engine.writes.http import HttpSender
 from eventrules.engine.writes.locks import ObjectLocks
 from eventrules.engine.writes.warning_events import EventRecorder
+from eventrules.planning.actions import ApiWrite
+from eventrules.planning.redaction import is_secret
 
 
 class Services:
@@ -25,9 +29,22 @@ class Services:
         self.writer = ApiWriter(api)
         self.caches = Caches()
         self.pacer = Pacer()
-        self.patient_deleted: set[object] = set()  # The tasks that retry for a deleted object.
+        self.retrying_deletions: set[object] = set()  # Tasks that retry for a deleted object.
         self.locks = ObjectLocks(self.clock)
         self.http = http
         self.recorder = EventRecorder(self.writer, self.clock, settings.event_renewal_seconds)
         self.loop_guard = LoopGuard(self.clock.monotonic)
         self.once = False  # Set no timers, and give up after a rule's attempts.
+
+    async def patch(self, write: ApiWrite, rule: str) -> Snapshot:
+        """A write of the engine's own, which no limit counts. Raises as `ApiWriter.send` does."""
+        reply = await self.writer.send(write, rule, sensitive=is_secret(write.resource))
+        assert reply is not None
+        return self.share_reply(write, reply)
+
+    def share_reply(self, write: ApiWrite, reply: Reply) -> Snapshot:
+        """The version that a patch left, which the next writer and the caches start from."""
+        snapshot = Snapshot.of(reply.body, write.resource)
+        self.locks.wrote(snapshot, len(reply.body))
+        self.caches.offer(snapshot)
+        return snapshot

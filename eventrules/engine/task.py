@@ -3,17 +3,16 @@
 import math
 from collections.abc import Callable, Hashable
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import Failure, InternalError, reportable
 from eventrules.engine.limits.rate_limit import RateLimit
-from eventrules.engine.lookups.reads import LookupSession
+from eventrules.engine.lookups.reads import LookupSession, plan_with_lookups
 from eventrules.engine.lookups.subscriptions import Subscriptions, WatchedLookups
-from eventrules.engine.observer import report_loss
 from eventrules.engine.ownership import TakenFields, holds_fields
 from eventrules.engine.queue import Lane, WorkQueue
-from eventrules.engine.results import Interrupted, Retryable
+from eventrules.engine.results import Backoff, Retry, Sleep
 from eventrules.engine.routing import Holders
 from eventrules.engine.services import Services
 from eventrules.engine.writes.warning_events import Problems
@@ -21,7 +20,7 @@ from eventrules.kube.objects import Located, Ref
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import CHECK, FILTER, OWNERSHIP, Outcome, Report
 from eventrules.planning.events.state import ObjectState
-from eventrules.planning.events.versions import Due, Version, identified, located
+from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.ownership import own_patches
 from eventrules.planning.scope import Scope, Subject
@@ -30,6 +29,8 @@ from eventrules.planning.scope import Scope, Subject
 _TIMEOUTS_UNTIL_REPORT = 2
 # However busy an object is, its changes bring no more than one early retry in this time.
 _EARLY_RETRY_SECONDS = 1.0
+
+T = TypeVar("T")
 
 
 class ControllerContext(NamedTuple):
@@ -43,10 +44,12 @@ class ControllerContext(NamedTuple):
 
 
 class ObjectTask:
+    """One rule's work on one object, from the moment it gets a worker until it needs no task."""
+
     def __init__(
-        self, services: Services, place: ControllerContext, state: ObjectState, seen_at: float
+        self, services: Services, context: ControllerContext, state: ObjectState, seen_at: float
     ) -> None:
-        matcher, queue, limit, subscriptions, holders = place
+        matcher, queue, limit, subscriptions, holders = context
         self.services = services
         self.clock = services.clock
         self.matcher = matcher
@@ -58,23 +61,29 @@ class ObjectTask:
         self.taken_fields = TakenFields(services, self.rule, self.problems, self._release_failed)
         self.watched_lookups = WatchedLookups(subscriptions, state)
         self.lookups = self._new_session(self.clock.monotonic() if matcher.removes else seen_at)
-        self.is_interrupted = False  # It ends instead of sleeping.
-        self.is_halted = False  # It also ends instead of starting an action.
+        self.is_interrupted = (
+            False  # Its rule was edited or stopped, so it ends instead of sleeping.
+        )
+        self.is_paused = False  # It also ends instead of starting an action.
+        self.must_end = False  # It has come to such a sleep.
         self._queue = queue
         self._holders = holders
         self._seen_at = seen_at
         self._is_announced = limit.has_waited(state.uid)
         self._timeouts = 0
         self._failing_since: float | None = None
-        self._why_lost = ""
 
     def close(self) -> None:
         self.lookups.close()
-        self.services.patient_deleted.discard(self)
+        self.services.retrying_deletions.discard(self)
 
     def scope(self, subject: Subject, now: datetime | None = None) -> Scope:
         only = self.services.settings.namespaces
         return Scope(self.rule, subject, self.lookups.facts, now or self.clock.now(), only)
+
+    async def plan(self, plan: Callable[[], T]) -> T:
+        """Raises Failure."""
+        return await plan_with_lookups(plan, self.lookups.fetch)
 
     def read_afresh(self, *, hurry: bool = False) -> None:
         self.lookups.close()
@@ -99,10 +108,6 @@ class ObjectTask:
         holders = self._holders.by_uid.get(self.state.uid, ())
         return len(self.rule.watch.events) == len(holders) == 1 and not self.matcher.follows
 
-    def is_endless(self, due: Due) -> bool:
-        """ADD, SYNC and SCHEDULE are never given up, as long as the object is there."""
-        return not (due.event.is_change or self.services.once or self.state.is_gone)
-
     # Reports.
 
     def announce(self, event: Event) -> None:
@@ -116,11 +121,11 @@ class ObjectTask:
     def show(self, report: Report) -> None:
         self.services.observer.reported(report, self.clock.monotonic() - self._seen_at)
 
-    async def refuse(self, due: Due, reason: str) -> None:
+    async def report_refusal(self, due: Due, reason: str) -> None:
         about = identified(due.version)
         self.problems.remove(FILTER)
         if is_news := not self.state.has_reported(reason):
-            self.state.reported(reason)
+            self.state.remember_report(reason)
             self.report(CHECK, about.ref, Outcome.REFUSED, reason)
         await self.problems.add(CHECK, about, "CheckFailed", reason, is_news=is_news)
 
@@ -141,7 +146,7 @@ class ObjectTask:
             is_news = text != known
         else:  # A refused request is news each time. A rule that cannot be planned says so once.
             is_news = isinstance(error, Failure) or not self.state.has_reported(text)
-            self.state.reported(text)
+            self.state.remember_report(text)
         if is_news:
             self.report(trigger, target, Outcome.FAILED, str(error))
         await self.problems.add(key, identified(due.version), "RuleFailed", text, is_news=is_news)
@@ -149,38 +154,57 @@ class ObjectTask:
 
     async def _release_failed(
         self, key: Hashable, target: Located, error: Exception, attempt: int
-    ) -> bool:
+    ) -> Failure | None:
         about = self.state.last_known or Snapshot.of_body(target.object, target.resource)
         due = Due(Event.SYNC, about)
-        may_pass = await self.report_failure(due, key, OWNERSHIP, target.ref, error, attempt)
-        return may_pass is not None and not (self.services.once and key in self.problems)
+        failure = await self.report_failure(due, key, OWNERSHIP, target.ref, error, attempt)
+        return None if self.services.once and key in self.problems else failure
 
-    def retryable(self, due: Due, version: Version, failures: dict[Hashable, Failure]) -> Retryable:
-        retryable = Retryable(due, version, endless=self.is_endless(due))
-        retryable.retry_after = max(each.retry_after for each in failures.values())
-        retryable.is_reported = all(key in self.problems for key in failures)
-        if due.event.is_change and not self.services.once:
-            retryable.is_patient = bool(self.rule.retry.patience) and self._keeps_patience()
-        return retryable
+    # Retries.
 
-    def _keeps_patience(self) -> bool:
-        now, patient = self.clock.monotonic(), self.services.patient_deleted
-        most = self.services.settings.max_waiting_deletions
+    def new_backoff(self) -> Backoff:
+        return Backoff(self.rule.retry, self.clock, self.sleep)
+
+    def retries_forever(self, due: Due) -> bool:
+        """ADD, SYNC and SCHEDULE are never given up, as long as the object is there."""
+        return not (due.event.is_change or self.services.once or self.state.is_gone)
+
+    def retry_after(self, due: Due, failures: dict[Hashable, Failure], backoff: Backoff) -> Retry:
+        """For transient failures. A change may mend an ADD or a SYNC, so it ends their sleep."""
+        state, forever = self.state, self.retries_forever(due)
+        latest, presence, lookups = state.latest, state.presence, state.lookup_changes
+
+        def has_changed() -> bool:
+            is_edited = state.lookup_changes != lookups or bool(
+                latest and state.differs_from(latest)
+            )
+            return (forever and is_edited) or state.presence is not presence
+
+        asked = max(each.retry_after for each in failures.values())
+        is_reported = all(key in self.problems for key in failures)
+        lane = Lane.BACKLOG if is_reported else Lane.RETRY
+        until, loss = (math.inf, "") if forever else self._retry_until(due)
+        return Retry(
+            Sleep(lane=lane, until=has_changed, at_least=max(asked, _EARLY_RETRY_SECONDS)),
+            backoff=backoff,
+            retry_until=until,
+            min_delay=max(asked, self.rule.retry.max_delay if forever and is_reported else 0),
+            loss=loss,
+        )
+
+    def _retry_until(self, due: Due) -> tuple[float, str]:
+        """With the reason for the loss. The rule's own `attempts` being used up is no loss."""
+        seconds, retrying = self.rule.retry.change_seconds, self.services.retrying_deletions
+        if not (due.event.is_change and seconds) or self.services.once:
+            return -math.inf, ""
+        now, most = self.clock.monotonic(), self.services.settings.max_waiting_deletions
         self._failing_since = self._failing_since or now
-        if self.state.is_gone and len(patient) < most:
-            patient.add(self)
-        if now - self._failing_since >= self.rule.retry.patience:
-            self._why_lost = "it kept failing for an hour"
-        elif self.state.is_gone and self not in patient:
-            self._why_lost = f"it failed while {most:,} others waited for a retry"
-        else:
-            self._why_lost = ""
-        return not self._why_lost
-
-    def report_if_lost(self) -> None:
-        """The event is given up. A permanent failure, or the rule's own `attempts`, is no loss."""
-        if self._why_lost:
-            report_loss(self.services.observer, self.rule.name, 1, self._why_lost)
+        if self.state.is_gone and len(retrying) < most:
+            retrying.add(self)
+        until = self._failing_since + seconds
+        if now < until and self.state.is_gone and self not in retrying:
+            return -math.inf, f"it failed while {most:,} others waited for a retry"
+        return until, "it kept failing for an hour"
 
     # Sleeping.
 
@@ -192,37 +216,17 @@ class ObjectTask:
         return (schedule.ticks(now).next - now).total_seconds()
 
     async def begin(self) -> None:
-        """Raises Interrupted if the rule is edited or stopped before the task has its turn."""
+        """It must end if the rule is edited or stopped while it waits to begin."""
         was_interrupted = self.is_interrupted
         await self.services.pacer.admit()
-        if self.is_interrupted and not was_interrupted:
-            raise Interrupted
-        if (latest := self.state.latest) and not self.dry_run and holds_fields(self.rule, latest):
+        self.must_end = self.is_interrupted and not was_interrupted
+        latest = None if self.must_end or self.dry_run else self.state.latest
+        if latest and holds_fields(self.rule, latest):
             self.taken_fields.add(located(latest), own_patches(self.rule))
 
-    async def sleep_before_retry(self, seconds: float, retryable: Retryable) -> None:
-        """A change may mend an ADD or a SYNC, so it brings the retry forward."""
-        state = self.state
-        latest, presence, lookups = state.latest, state.presence, state.lookup_changes
-
-        def has_changed() -> bool:
-            is_edited = state.lookup_changes != lookups or bool(
-                latest and state.differs_from(latest)
-            )
-            return (retryable.endless and is_edited) or state.presence is not presence
-
-        at_least = max(retryable.retry_after, _EARLY_RETRY_SECONDS)
-        lane = Lane.BACKLOG if retryable.is_reported else Lane.RETRY
-        await self.sleep(seconds, has_changed, at_least, lane)
-
-    async def sleep(
-        self,
-        seconds: float = math.inf,
-        until: Callable[[], bool] | None = None,
-        at_least: float = 0.0,
-        lane: Lane = Lane.BACKLOG,
-    ) -> None:
-        """Frees the worker for `seconds`, or `until` something holds. Raises Interrupted."""
+    async def sleep(self, sleep: Sleep) -> None:
+        """Frees the worker meanwhile. If the task is interrupted, it returns with `must_end`."""
+        seconds, lane, until, at_least = sleep
         self.problems.end_attempt()
         self.lookups.close()
         began, seconds = self.clock.monotonic(), min(seconds, self.seconds_to_tick() or math.inf)
@@ -237,10 +241,10 @@ class ObjectTask:
                 await self.problems.renew()
                 continue
             if now >= self.taken_fields.due_at:
-                await self.taken_fields.give_up()
+                await self.taken_fields.release()
                 continue
             wake_at = min(wake_at, self.problems.renew_at, self.taken_fields.due_at)
             await self._queue.sleep(self.state.uid, wake_at - now, lane)
             await self.services.pacer.admit()
             has_slept = True
-        raise Interrupted
+        self.must_end = True

@@ -16,9 +16,9 @@ from eventrules.cluster.listwatch.list import Selection
 from eventrules.cluster.snapshot import OutlineDecoder, Snapshot
 from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.controller import Controller
+from eventrules.engine.errors import retry_reads
 from eventrules.engine.lookups.cache import Cache
 from eventrules.engine.replay import Replayer
-from eventrules.engine.retry import retry_reads
 from eventrules.engine.routing import Holders, ObjectUpdate, Routes
 from eventrules.engine.services import Services
 from eventrules.kube.objects import Resource

@@ -5,11 +5,20 @@ from dataclasses import dataclass, field, replace
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Object
 from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report, TargetError
-from eventrules.planning.firing import Firing, Planned, Progress, Step, StepKey
+from eventrules.planning.events.decider import Decider
+from eventrules.planning.events.state import ObjectState
+from eventrules.planning.events.versions import Due, GivenVersion
+from eventrules.planning.firing import Firing, Planned
 from eventrules.planning.matcher import Decision, Matcher, Verdict
 from eventrules.planning.redaction import masked_change, redact, redact_change
 from eventrules.planning.refusals import foresee_refusal
 from eventrules.planning.scope import Scope, limit_share
+from eventrules.planning.steps import Step
+
+_SHOWN_VERDICTS = {
+    Verdict.REFUSED: (CHECK, Outcome.REFUSED),
+    Verdict.SKIPPED: (FILTER, Outcome.UNCHANGED),
+}
 
 
 @dataclass(slots=True)
@@ -26,29 +35,37 @@ class Preview:
         return any(each.outcome in (Outcome.FAILED, Outcome.REFUSED) for each in self.reports)
 
 
-def preview(matcher: Matcher, scope: Scope, done: str | None = None) -> Preview:
-    """`done` is as for `Matcher.decide`. Raises `Missing` for a lookup that the facts lack."""
-    rule, ref = scope.rule, scope.subject.watched.ref
+def preview(matcher: Matcher, scope: Scope) -> Preview:
+    """For an object that the rule does not remember. Raises `Missing` for what the facts lack."""
+    subject, watched = scope.subject, scope.subject.watched
+    state = ObjectState(matcher, watched.uid, watched.ref.namespace)
+    state.observe(version := GivenVersion(watched))
+    return preview_event(state, matcher, Due(subject.event, version, tick=subject.tick), scope)
+
+
+def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) -> Preview:
+    """Leaves the state as the engine would, if every write succeeded. Raises `Missing`."""
+    decider = Decider(state, matcher, due, scope, debounces=False)
+    name, ref = scope.rule.name, scope.subject.watched.ref
     try:
-        decision = matcher.decide(scope, done)
-        if decision.verdict is Verdict.REFUSED:
-            return Preview(
-                decision, [Report(rule.name, CHECK, ref, Outcome.REFUSED, decision.reason)]
-            )
-        if decision.verdict is Verdict.SKIPPED:
-            return Preview(
-                decision, [Report(rule.name, FILTER, ref, Outcome.UNCHANGED, decision.reason)]
-            )
-        if decision.verdict not in (Verdict.FIRE, Verdict.RECORD):
-            return Preview(decision)
-        record_only = decision.verdict is Verdict.RECORD
-        firing = Firing(scope, Progress(decision.label), record_only=record_only)
+        decision = decider.decide()
+        firing = decider.start_firing(is_preview=True) if decision.fires else None
     except EventrulesError as error:
-        return Preview(None, [Report(rule.name, FILTER, ref, Outcome.FAILED, str(error))])
+        return Preview(None, [Report(name, FILTER, ref, Outcome.FAILED, str(error))])
+    if firing is None:
+        decider.decline(scope.now)
+        shown = _SHOWN_VERDICTS.get(decision.verdict)
+        reports = [Report(name, shown[0], ref, shown[1], decision.reason)] if shown else []
+        return Preview(decision, reports)
     dry_run = DryRun(firing, scope)
     while dry_run.advance():
         pass
-    return Preview(decision, dry_run.reports, dry_run.steps, firing, dry_run.share)
+    result = Preview(decision, dry_run.reports, dry_run.steps, firing, dry_run.share)
+    if result.is_blocked:
+        state.suspend_firing(firing, due.version)
+    else:
+        state.finish_firing(due, firing, due.version, scope.now)
+    return result
 
 
 class DryRun:
@@ -60,7 +77,6 @@ class DryRun:
         self._firing = firing
         self._scope = scope
         self.reports: list[Report] = []
-        self._failed: set[StepKey] = set()
 
     def advance(self) -> bool:
         """Takes one step, and returns whether there may be another. After `Missing`, call again."""
@@ -73,10 +89,10 @@ class DryRun:
             ref = firing.watched.ref
             self.reports.append(Report(firing.rule.name, FILTER, ref, Outcome.FAILED, str(error)))
             return False
-        if step := firing.next_step(self._failed):
+        if step := firing.next_step():
             self._take(step)
             return True
-        if not self._failed and (label := firing.planned_label()):
+        if not firing.failed and (label := firing.planned_label()):
             self.reports.append(_report(firing.rule.name, LABEL, label))
         return False
 
@@ -84,14 +100,14 @@ class DryRun:
         firing, name, kind = self._firing, self._firing.rule.name, step.trigger.kind
         planned = None
         try:
-            planned = firing.plan(step, self._scope, previewing=True)
+            planned = firing.plan(step, self._scope)
             at_creation = firing.rule.watch.at_creation
             doubt = foresee_refusal(planned, at_creation=at_creation) if planned else ""
         except EventrulesError as error:
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
             self.reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
-            self._failed.add(step.key)
+            firing.fail(step)
             return
         if planned is None:
             firing.skip(step)

@@ -4,9 +4,8 @@ A step is one trigger for one item. The steps are fixed when the firing starts; 
 only when its turn comes, on the freshest objects that the caller has.
 """
 
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
@@ -80,9 +79,6 @@ def _opaque(action: Action, kind: TriggerKind) -> Action:
     return Action(target, None)
 
 
-__all__ = ["Firing", "Planned", "Progress", "Step", "StepKey"]
-
-
 class Planned(NamedTuple):
     action: Action
     shown: Action  # As planned from redacted values; the same action where there is no Secret.
@@ -132,13 +128,24 @@ class Progress:
 
 class Firing:
     @refusing_deep_nesting
-    def __init__(self, scope: Scope, progress: Progress, *, record_only: bool = False) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        progress: Progress,
+        *,
+        record_only: bool = False,
+        is_preview: bool = False,
+    ) -> None:
         self.rule = scope.rule
         self.subject = scope.subject
         self.started = scope.now
         self.progress = progress
         self.record_only = record_only
+        self.is_preview = (
+            is_preview  # Nothing will be sent, so it predicts what a reply would show.
+        )
         self.label_written = False
+        self.failed: set[StepKey] = set()
         event, watched = self.subject.event, self.subject.watched
         recorded = progress.label and occasion_of(progress.label)
         occasion = watched.version if event is Event.UPDATE else recorded
@@ -169,15 +176,24 @@ class Firing:
         is_deletion = self.subject.event is Event.DELETE
         return self._removed.keys() | [self.subject.watched.uid] if is_deletion else self._removed
 
+    def steps(self) -> Iterator[Step]:
+        """Yields `next_step` again and again. The caller completes, skips or fails each."""
+        while step := self.next_step():
+            yield step
+
     def next_steps(self) -> list[Step]:
         """What remains of the first unfinished trigger."""
         return [step for step in self._steps.values() if step.index == self.progress.trigger]
 
-    def next_step(self, passing_over: Container[StepKey], up_to: int | None = None) -> Step | None:
-        """A step that is passed over holds up the later triggers. `up_to` is a trigger's index."""
-        step = next((each for key, each in self._steps.items() if key not in passing_over), None)
-        last = self.progress.trigger if up_to is None else min(up_to, self.progress.trigger)
-        return step if step and step.index <= last else None
+    def next_step(self) -> Step | None:
+        """A step that has failed holds up the later triggers, but no other item of its own."""
+        step = next((each for key, each in self._steps.items() if key not in self.failed), None)
+        return step if step and step.index == self.progress.trigger else None
+
+    @property
+    def passes_on(self) -> bool:
+        """An ADD that ran no trigger leaves the change to UPDATE."""
+        return self.subject.event.is_recorded and not self.progress.done
 
     @property
     def removes(self) -> bool:
@@ -195,7 +211,7 @@ class Firing:
         return len(self._steps)
 
     @refusing_deep_nesting
-    def plan(self, step: Step, scope: Scope, *, previewing: bool = False) -> Planned | None:
+    def plan(self, step: Step, scope: Scope) -> Planned | None:
         """None: the step is to be skipped."""
         if step.item is not None:
             item = self._current_item(step, step.item, scope)
@@ -219,7 +235,7 @@ class Firing:
             self.watched,
             [*self._identity, *step.key],
             self._riding_record(step, target),
-            previewing,
+            self.is_preview,
             self._deleted,
         )
         try:
@@ -265,6 +281,12 @@ class Firing:
         self.skip(step)
         if step.item is not None and step.item.objects:
             self._dropped.add(step.item.key)
+
+    def fail(self, step: Step) -> None:
+        self.failed.add(step.key)
+
+    def retry_failed(self, but: Collection[object]) -> None:
+        self.failed.intersection_update(but)
 
     def drop_all(self) -> None:
         """It does nothing, and counts as done."""
@@ -337,6 +359,7 @@ class Firing:
 
     def _set_steps(self, steps: Iterable[Step]) -> None:
         self._steps = {step.key: step for step in steps}
+        self.failed.intersection_update(self._steps)
         self._note_progress()
 
     def _note_progress(self) -> None:
@@ -401,32 +424,3 @@ def _known(value: object, item: Item | None) -> Located | None:
     if item is None or not isinstance(value, dict) or not looks_like_object(value):
         return None
     return item.objects.get(uid_of(value))
-
-
-class Inspection:
-    def __init__(self, scope: Scope, fired_at: datetime, is_done: Callable[[Action], bool]) -> None:
-        # What the last firing's time would leave as it is differs only by the clock.
-        self._then = scope.at(fired_at)
-        self._scope = scope
-        self._is_done = is_done
-        self._firing: Firing | None = None
-
-    def finds_work(self) -> bool:
-        """After `Missing`, call it again."""
-        try:
-            firing = self._firing = self._firing or Firing(self._scope, Progress(None))
-            while step := firing.next_step(()):
-                if not (step.is_unobservable or self._is_idle(firing, step)):
-                    return True
-                firing.skip(step)
-        except EventrulesError:
-            return True
-        return False
-
-    def _is_idle(self, firing: Firing, step: Step) -> bool:
-        for scope in (self._scope, self._then):
-            if (planned := firing.plan(step, scope, previewing=True)) is None:
-                return scope is self._scope
-            if planned.action.effect is None or self._is_done(planned.action):
-                return True
-        return False

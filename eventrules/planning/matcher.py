@@ -41,6 +41,8 @@ class Verdict(Enum):
     ALREADY_DONE = auto()
     RECORD = auto()  # Write the label without firing.
     REFUSED = auto()
+    UNSETTLED = auto()  # `debounce` holds it back until `until`.
+    UNCHANGED = auto()  # A watched lookup has changed, but a SYNC would do nothing new.
     FIRE = auto()
 
 
@@ -53,6 +55,10 @@ class Decision:
     lacks_namespace: bool = (
         False  # The Namespace is gone, so `namespaceSelector` could not be tried.
     )
+
+    @property
+    def fires(self) -> bool:
+        return self.verdict is Verdict.FIRE or self.verdict is Verdict.RECORD
 
 
 class Matcher:

@@ -8,9 +8,9 @@ from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError
 from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.lookups.reads import Lookups
+from eventrules.engine.errors import retry_reads
+from eventrules.engine.lookups.reads import Lookups, plan_with_lookups
 from eventrules.engine.observer import Observer
-from eventrules.engine.retry import retry_reads
 from eventrules.engine.settings import Settings
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Resource
@@ -85,12 +85,13 @@ class AdmissionPreview:
     async def _preview(self, matcher: Matcher, watched: Located) -> Preview:
         rule, facts, now = matcher.rule, self._session.facts, self._settings.clock.now()
         subject = Subject.as_it_is(rule, watched, now)
-        while True:
-            try:
-                return preview(matcher, Scope(rule, subject, facts, now))
-            except Missing as missing:
-                query = missing.query
-            facts.add(query, await retry_reads()(self._lookups.answer, query, self._session))
+        return await plan_with_lookups(
+            lambda: preview(matcher, Scope(rule, subject, facts, now)), self._fetch
+        )
+
+    async def _fetch(self, missing: Missing) -> None:
+        answer: object = await retry_reads()(self._lookups.answer, missing.query, self._session)
+        self._session.facts.add(missing.query, answer)
 
 
 async def _read_page(listing: Listing, page: list[Snapshot]) -> None:

@@ -12,13 +12,13 @@ from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import connect
 from eventrules.engine.errors import Failure
-from eventrules.engine.lookups.reads import Lookups
+from eventrules.engine.lookups.reads import Lookups, plan_with_lookups
 from eventrules.engine.settings import Clock
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Ref, ref_to
 from eventrules.language.rules.rule import Rule
 from eventrules.offline.explanation import Explanation, explain_rule
-from eventrules.planning.queries import Facts, FindResource, GetObject, Query
+from eventrules.planning.queries import Facts, FindResource, GetObject, Missing, Query
 
 T = TypeVar("T")
 
@@ -66,20 +66,18 @@ class _ClusterFacts(Facts):
     def __init__(self, lookups: Lookups) -> None:
         super().__init__()
         self._session = lookups.session("", time.monotonic(), facts=self)
-        self._failures: dict[Query | None, Failure] = {}
-        self._last_asked: Query | None = None
+        self._failures: dict[Query, Failure] = {}
 
     def ask(self, query: Query) -> Any:
         if query in self._failures:
             raise self._failures[query]
-        self._last_asked = query
         return super().ask(query)
 
     async def complete(self, plan: Callable[[], T]) -> T:
-        while True:
-            try:
-                return await self._session.complete(plan)
-            except Failure as failure:
-                if failure in self._failures.values():
-                    raise  # The plan cannot do without it.
-                self._failures[self._last_asked] = failure
+        return await plan_with_lookups(plan, self._fetch)
+
+    async def _fetch(self, missing: Missing) -> None:
+        try:
+            await self._session.fetch(missing)
+        except Failure as failure:
+            self._failures[missing.query] = failure

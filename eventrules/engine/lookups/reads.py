@@ -6,7 +6,7 @@ that a burst of matches shares a few of them.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -42,6 +42,16 @@ _LONGEST_HOLD = 10.0
 
 T = TypeVar("T")
 _ReadQuery = FindSubresources | GetObject | ListObjects
+Fetch = Callable[[Missing], Awaitable[None]]  # Adds the answer to the facts.
+
+
+async def plan_with_lookups(plan: Callable[[], T], fetch: Fetch) -> T:
+    """Calls `plan` until the facts have all that it needs."""
+    while True:
+        try:
+            return plan()
+        except Missing as missing:
+            await fetch(missing)
 
 
 class LookupSession:
@@ -65,15 +75,8 @@ class LookupSession:
         self.since = since
         self.hurry = hurry  # It shares no earlier request, and waits for no spacing.
 
-    async def complete(self, plan: Callable[[], T]) -> T:
-        """Calls `plan` until the facts have all that it needs. Raises Failure."""
-        while True:
-            try:
-                return plan()
-            except Missing as missing:
-                await self.fetch(missing)
-
     async def fetch(self, missing: Missing) -> None:
+        """Raises Failure."""
         query, watched = missing.query, self.watched
         try:
             if not (watched and watched.answer(query, self.facts)):
@@ -205,16 +208,14 @@ class Lookups:
             await asyncio.sleep(max(wait, 0.001))
         try:
             if isinstance(query, FindSubresources):
-                return await self._api.discovery.subresources(query.resource)
+                return await self._api.subresources(query.resource)
             if isinstance(query, GetObject):
                 return await self._api.get_object(query.resource, query.namespace, query.name)
             return await self._list(query, read)
         except ClusterError as error:
-            status = error.status if isinstance(error, ApiError) else None
-            if status == 404:  # The version may no longer be served.
-                self._api.discovery.doubt()
+            is_forbidden = isinstance(error, ApiError) and error.status == 403
             is_optional = isinstance(query, GetObject) and query.optional
-            return None if status == 403 and is_optional else error
+            return None if is_forbidden and is_optional else error
 
     async def _list(self, query: ListObjects, read: _Read) -> list[Object]:
         """A watched list may select by any field, also where the server would refuse to."""

@@ -94,7 +94,7 @@ class WatchedLookups:
     def begin_attempt(self, due: Due) -> None:
         """`due` is its first event. What the rule will ask again need not be kept."""
         self._has_answered = False
-        if not (due.event.is_change or self._state.is_midway(due.event)):
+        if not (due.event.is_change or self._state.memory(due.event).is_midway):
             self._subscriptions.unsubscribe(self._state.uid)
 
     def answer(self, query: Query, facts: Facts) -> bool:

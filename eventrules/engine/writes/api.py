@@ -85,7 +85,6 @@ class ApiWriter:
         except ApiError as error:
             if error.status != 404:
                 raise
-            self._api.discovery.doubt()
             served = await self._api.discovery.resolve(str(target.resource))
             if served == target.resource:
                 raise

@@ -163,7 +163,7 @@ class RetryPolicy:
     delay: float = 0.2
     max_delay: float = 30.0
     # How long a transient failure of UPDATE or DELETE is tried. 0 if the rule sets `attempts`.
-    patience: float = 3600.0
+    change_seconds: float = 3600.0
 
 
 @dataclass(frozen=True, slots=True)

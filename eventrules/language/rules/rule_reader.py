@@ -177,8 +177,8 @@ def _read_retry(node: Node) -> RetryPolicy:
     # A default gives way to the one that was written.
     delay = delay or min(default.delay, longest or default.delay)
     longest = longest or max(default.max_delay, delay)
-    patience = 0.0 if node["attempts"].given else default.patience
-    return RetryPolicy(node["attempts"].get(default.attempts), delay, longest, patience)
+    seconds = 0.0 if node["attempts"].given else default.change_seconds
+    return RetryPolicy(node["attempts"].get(default.attempts), delay, longest, seconds)
 
 
 def _read_limit(node: Node, scope: VisibleNames) -> Limit | None:

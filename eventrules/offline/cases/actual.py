@@ -11,9 +11,10 @@ from eventrules.kube.objects import Object, Ref, looks_like_object
 from eventrules.language.rules.variables import FromEnv
 from eventrules.offline.preview import Preview
 from eventrules.planning.actions import FILTER, LABEL, Action, ApiWrite, HttpCall, Outcome, Report
-from eventrules.planning.firing import Planned, Step
+from eventrules.planning.firing import Planned
 from eventrules.planning.label import without_records
 from eventrules.planning.redaction import REDACTED
+from eventrules.planning.steps import Step
 from eventrules.planning.triggers import http_body
 from eventrules.planning.triggers.interface import Reach
 

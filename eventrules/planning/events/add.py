@@ -34,20 +34,20 @@ class AddMemory(EventMemory):
 
     @property
     def is_empty(self) -> bool:
-        return self.done is None and self._unfinished is None
+        return self.done is None and self._suspended is None
 
     def _resumes(self, due: Due, fingerprint: str) -> bool:
         return True
 
-    def saw_label(self, label: str | None) -> None:
+    def see_label(self, label: str | None) -> None:
         """Only a label that is new on the object counts. An old one may be waiting for ours."""
         if label and label != self.on_object:
             if label != self._replaced:
                 self.done = label
             # The write of an earlier label may land late. Then ours has to be written again.
             self.owes_label = label != self.done
-            if self._unfinished and self._unfinished.progress.label == label:
-                self._unfinished = None  # Its last write did land.
+            if self._suspended and self._suspended.progress.label == label:
+                self._suspended = None  # Its last write did land.
         self.on_object = label
 
     def keep_match(self, version: Version) -> None:
@@ -60,13 +60,13 @@ class AddMemory(EventMemory):
     def look_again(self) -> None:
         self._examined = None
 
-    def matched(self, due: Due) -> None:
+    def match(self, due: Due) -> None:
         """An earlier version must not fire after this one."""
         self.wake_at = None
         if self._match and not is_older(due.version.version, self._match.version):
             self._match = None
 
-    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+    def dismiss(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         """Keeps an unfinished firing, which goes on if the object matches again."""
         if is_same(self._match, due.version):
             self._match = None
@@ -74,31 +74,31 @@ class AddMemory(EventMemory):
             self._examined, self.debounce = due.version, None
             self.wake_at = earliest(until, next_look(rule, now))
 
-    def set_aside(self, firing: Firing, version: Version) -> None:
+    def suspend_firing(self, firing: Firing, version: Version) -> None:
         if (label := firing.progress.label) == self.done:
             return
-        super().set_aside(firing, version)
+        super().suspend_firing(firing, version)
         if label and firing.progress.done and firing.rule.once_per is not None:
             # Half a firing undoes the last whole one, so that value must fire if it returns.
             self._replace(interrupted(label))
 
-    def triggers_ran(self, firing: Firing) -> None:
-        self._unfinished = None
+    def finish_triggers(self, firing: Firing) -> None:
+        self._suspended = None
         if firing.leaves_record(self.done):
             self._replace(firing.progress.label)
             self.owes_label = True
 
-    def label_ended(self, *, written: bool) -> None:
+    def finish_label(self, *, written: bool) -> None:
         self.owes_label = False
         if written and self.on_object is None:
             self.on_object = self.done  # So that it is missed, should a webhook have dropped it.
 
-    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
-        self.matched(due)
+    def fail(self, due: Due, rule: Rule, now: datetime) -> None:
+        self.match(due)
         self.wake_at, self.debounce = next_look(rule, now), None
 
-    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
-        self.matched(Due(self.event, version))
+    def end(self, version: Version, rule: Rule, now: datetime) -> None:
+        self.match(Due(self.event, version))
         self._examined, self.wake_at, self.debounce = version, next_look(rule, now), None
 
     def overlook(self, version: Version) -> None:

@@ -31,16 +31,16 @@ class DeleteMemory(EventMemory):
     def is_owed(self) -> bool:
         return self._is_deleted and self._last is not None
 
-    def saw(self, version: Version) -> None:
+    def see(self, version: Version) -> None:
         if not self._is_deleted:
             self._last = version
 
-    def deleted(self, last: Version | None) -> None:
+    def mark_deleted(self, last: Version | None) -> None:
         if not self._is_deleted:
             self._last, self._is_deleted = last or self._last, True
 
-    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
-        super().ended(version, rule, now)
+    def end(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().end(version, rule, now)
         self._last = None
 
     def forget_body(self) -> None:

@@ -23,7 +23,7 @@ class Debounce(NamedTuple):
         return min(self.same_since + period, self.intent.at + LONGEST_IN_PERIODS * period)
 
 
-class _UnfinishedFiring(NamedTuple):
+class _Suspended(NamedTuple):
     rule: Rule
     progress: Progress
     fingerprint: str  # Of the version that its steps dealt with.
@@ -32,28 +32,28 @@ class _UnfinishedFiring(NamedTuple):
 class EventMemory:
     """One rule's memory of one object for one event. An event overrides what concerns it."""
 
-    __slots__ = ("_unfinished", "debounce", "wake_at")
+    __slots__ = ("_suspended", "debounce", "wake_at")
     event: ClassVar[Event]
 
     def __init__(self) -> None:
         self.wake_at: datetime | None = None  # When time alone makes the event due.
         self.debounce: Debounce | None = None  # The wait that is under way.
-        self._unfinished: _UnfinishedFiring | None = None
+        self._suspended: _Suspended | None = None
 
     def due(self, latest: Version, now: datetime) -> list[Due]:
         raise NotImplementedError
 
     @property
     def is_empty(self) -> bool:
-        return self._unfinished is None
+        return self._suspended is None
 
     @property
     def is_midway(self) -> bool:
-        return self._unfinished is not None
+        return self._suspended is not None
 
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         """Where a firing starts: after the steps of an unfinished one for the same thing."""
-        earlier = self._unfinished
+        earlier = self._suspended
         if earlier and earlier.progress.label == label and self._resumes(due, earlier.fingerprint):
             return earlier.progress.carried_over(earlier.rule, rule)
         return Progress(label)
@@ -62,33 +62,28 @@ class EventMemory:
         """After a change, every trigger runs again."""
         return not due.is_resync and fingerprint == fingerprint_of(due.version)
 
-    def matched(self, due: Due) -> None:
+    def match(self, due: Due) -> None:
         """The rule fires on it, or a check refuses it."""
 
-    def fires(self, due: Due) -> None:
-        """After `matched`."""
+    def start_firing(self, due: Due) -> None:
+        """After `match`."""
 
-    def waits(self, debounce: Debounce | None) -> None:
-        self.debounce = debounce
-
-    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+    def dismiss(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
         """It came to nothing. With `until`, it is too early until then."""
-        self.ended(due.version, rule, now)
+        self.end(due.version, rule, now)
 
-    def set_aside(self, firing: Firing, version: Version) -> None:
+    def suspend_firing(self, firing: Firing, version: Version) -> None:
         """A firing stopped midway."""
         if firing.progress.has_begun:
-            self._unfinished = _UnfinishedFiring(
-                firing.rule, firing.progress, fingerprint_of(version)
-            )
+            self._suspended = _Suspended(firing.rule, firing.progress, fingerprint_of(version))
 
-    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
+    def fail(self, due: Due, rule: Rule, now: datetime) -> None:
         """A failure has been reported, and the rule goes on trying."""
         self.debounce = None
 
-    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
+    def end(self, version: Version, rule: Rule, now: datetime) -> None:
         """Nothing more is to be done about this version."""
-        self._unfinished = self.debounce = None
+        self._suspended = self.debounce = None
 
     def overlook(self, version: Version) -> None:
         """Takes this version for no change."""

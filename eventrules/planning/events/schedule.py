@@ -33,17 +33,17 @@ class ScheduleMemory(AddMemory):
         super().begin_attempt(now)
         self._next = self._schedule.ticks(now).next
 
-    def fires(self, due: Due) -> None:
+    def start_firing(self, due: Due) -> None:
         self._begun = due.tick
 
-    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
-        super().dismissed(due, rule, now, until)
+    def dismiss(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+        super().dismiss(due, rule, now, until)
         self._begun, self.wake_at = None, earliest(self.wake_at, self._next)
 
-    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
-        super().failed(due, rule, now)
+    def fail(self, due: Due, rule: Rule, now: datetime) -> None:
+        super().fail(due, rule, now)
         self.wake_at = earliest(self.wake_at, self._next)
 
-    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
-        super().ended(version, rule, now)
+    def end(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().end(version, rule, now)
         self.wake_at = earliest(self.wake_at, self._next)

@@ -1,24 +1,19 @@
 """All that one rule remembers of one object."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from enum import Enum, auto
-from typing import NamedTuple
 
-from eventrules.errors import EventrulesError
-from eventrules.kube.objects import is_older, version_of
-from eventrules.language.rules.rule import Event, Rule
-from eventrules.planning.actions import Action, ApiWrite
+from eventrules.kube.objects import is_older
+from eventrules.language.rules.rule import Event
 from eventrules.planning.events.add import AddMemory
 from eventrules.planning.events.delete import DeleteMemory
 from eventrules.planning.events.memory import Debounce, EventMemory
-from eventrules.planning.events.own_writes import Removal
+from eventrules.planning.events.own_writes import OwnWrites
 from eventrules.planning.events.schedule import ScheduleMemory
 from eventrules.planning.events.sync import SyncMemory
 from eventrules.planning.events.update import UpdateMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
-from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.steps import UnobservableSteps
 
@@ -32,26 +27,18 @@ class Presence(Enum):
     DELETED = auto()
 
 
-class _Applied(NamedTuple):
-    request: int  # A hash of it.
-    version: str  # That of the reply.
-
-    @classmethod
-    def of(cls, write: ApiWrite, version: str) -> "_Applied":
-        return cls(hash((write.payload, *write.params.items())), version)
-
-
 class ObjectState:
-    """Only its own methods write it. They come in the order: news, what is due, what came of it."""
+    """The object's newest version, and a memory for each of the rule's events.
+
+    The controller gives it news. An attempt begins, and then each due event is dismissed, postponed
+    or fired. A firing that has started is finished or suspended. The queries change nothing.
+    """
 
     __slots__ = (
         "_add",
-        "_applied",
         "_delete",
-        "_dismissed",
         "_lookup_changes_seen",
         "_matcher",
-        "_removal",
         "_reports",
         "_sync",
         "_update",
@@ -59,6 +46,7 @@ class ObjectState:
         "latest",
         "lookup_changes",
         "namespace",
+        "own_writes",
         "presence",
         "uid",
         "version",
@@ -70,45 +58,46 @@ class ObjectState:
         self.presence = Presence.PRESENT
         self.latest: Version | None = None  # Kept only while there is work, or a timer.
         self.version = ""  # The newest that is known.
-        self._watched = ""  # The last that a list or a watch gave.
+        self.own_writes = OwnWrites()
         self.lookup_changes = 0  # How often a watched lookup has changed.
         self._lookup_changes_seen = 0  # By the last attempt.
+        self._watched = ""  # The last version that a list or a watch gave.
         self._add: AddMemory | None = None  # Below, ADD also stands for SCHEDULE.
         self._sync: SyncMemory | None = None
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
-        self._dismissed: Due | None = None
-        self._removal: Removal | None = None  # By this rule, until it has shown on the object.
         self._reports: set[str] | None = None
-        self._applied: dict[str, _Applied] | None = None  # By path.
         self._bind(matcher)
 
-    # News.
+    # News of the object.
 
-    def observe(self, version: Version, *, listed: bool = False) -> bool:
-        """Takes a version from a list or a watch. Returns whether it is now the latest."""
+    def observe(self, version: Version, *, listed: bool = False) -> None:
+        """Takes a version from a list or a watch."""
         if listed and is_older(version.version, self._watched):
             self.rewind()
         self._watched = version.version
         if self.presence is Presence.UNSELECTED:
             self.presence = Presence.PRESENT
-        return self.offer(version)
+        self.refresh(version)
 
-    def offer(self, version: Version) -> bool:
-        """Takes a version from anywhere, such as a reply, unless a newer one is known."""
+    def refresh(self, version: Version | None) -> None:
+        """Takes what a request found, unless a newer version is known. None: the object is gone."""
+        if version is None:
+            if not self.is_gone:  # DELETE waits for the watch, which has the last body.
+                self.presence = Presence.VANISHED if self.is_present else Presence.DELETED
+            return
         if is_older(version.version, self.version):
-            return False
+            return
         self.latest, self.version = version, version.version
         if self._add:
-            self._add.saw_label(self._matcher.recorded(version))
+            self._add.see_label(self._matcher.recorded(version))
         if self._update:
-            self._update.saw(version)
+            self._update.see(version)
             # A write is always planned on the newest version.
             if not self._matcher.only_sends_out or self._matcher.rule.debounce:
                 self._update.merge()
         if self._delete:
-            self._delete.saw(version)
-        return True
+            self._delete.see(version)
 
     def recall(self, version: Version, *, is_change: bool) -> None:
         """Takes a version from the server's history, which is for UPDATE and DELETE alone."""
@@ -120,7 +109,7 @@ class ObjectState:
             if not is_change:
                 self._update.overlook(version)
         if self._delete:
-            self._delete.saw(version)
+            self._delete.see(version)
         self.version = version.version
 
     def skip_to(self, version: str) -> None:
@@ -128,20 +117,13 @@ class ObjectState:
         if not is_older(version, self.version):
             self.version = version
 
-    def note_possible_match(self) -> None:
+    def keep_match(self) -> None:
         """The latest version passes all that the rule can tell without a lookup."""
-        if (
-            self._add
-            and self.latest
-            and self._matcher.sends_out
-            and not self._matcher.rule.debounce
-        ):
+        matcher = self._matcher
+        if self._add and self.latest and matcher.sends_out and not matcher.rule.debounce:
             self._add.keep_match(self.latest)
 
-    def lookup_changed(self) -> None:
-        self.lookup_changes += 1
-
-    def left_watch(self, last: Version | None, *, has_selector: bool) -> None:
+    def leave_watch(self, last: Version | None, *, has_selector: bool) -> None:
         """`has_selector`: the watch has a selector, so the object may merely have left that."""
         if last is not None:
             self._watched = last.version
@@ -150,12 +132,12 @@ class ObjectState:
             return
         self.presence = Presence.DELETED
         if self._delete:
-            self._delete.deleted(last)
+            self._delete.mark_deleted(last)
 
-    def vanished(self) -> None:
-        """A request found it gone. DELETE waits for the watch, which has its last body."""
-        if not self.is_gone:
-            self.presence = Presence.VANISHED if self.is_present else Presence.DELETED
+    def invalidate_lookups(self) -> None:
+        self.lookup_changes += 1
+
+    # Starting afresh.
 
     def rewind(self) -> None:
         """The cluster was restored from a backup. As after a restart, only the label counts."""
@@ -169,7 +151,7 @@ class ObjectState:
             self._add = None
             self._bind(self._matcher)
 
-    def rule_changed(self, matcher: Matcher) -> None:
+    def set_matcher(self, matcher: Matcher) -> None:
         """The rule was edited. ADD stays done, and SYNC looks at the object again."""
         self._bind(matcher)
         self._reports = None
@@ -180,15 +162,115 @@ class ObjectState:
 
     def skip_gap(self) -> None:
         """The rule did not run for a while. As after a restart, that is not replayed."""
-        self._sync = self._update = self._delete = self._removal = self.latest = None
+        self._sync = self._update = self._delete = self.latest = None
+        self.own_writes.forget_removal()
         if self._add:
             self._add.release_bodies(None, could_match=False)
-        self.rule_changed(self._matcher)
+        self.set_matcher(self._matcher)
 
-    # What is due.
+    def release_bodies(self, *, could_match: bool = True, is_subscribed: bool = False) -> None:
+        """Nothing is due. Lets go of every body that no later event, timer or lookup will need."""
+        latest = self.latest if self.is_present else None
+        update = None if self._awaits_list else self._update
+        for memory in filter(None, (self._add, self._sync, update)):
+            memory.release_bodies(latest, could_match=could_match)
+        if self._delete and self.latest and not self._matcher.admits_labels(self.latest.labels):
+            self._delete.forget_body()
+        if latest is None or not could_match:
+            self._reports = None
+            self.own_writes.forget_removal()
+        if is_subscribed and latest and self._add:
+            self._add.overlook(latest)  # Its deletion is no reason to look at it again.
+        if self.wake_at is None and not is_subscribed:
+            self.latest = None
 
-    def due(self, now: datetime) -> Iterator[Due]:
-        """The events in order. Each comes only if the one before it was `dismissed`."""
+    # An attempt.
+
+    def begin_attempt(self, now: datetime) -> None:
+        """Call before `due`. ADD is due again, and the marks of an own removal are no change."""
+        if self._add and self.is_present:
+            self._add.begin_attempt(now)
+        if self._sync and self.has_lookup_news:
+            self._sync.begin_recheck()
+        self._lookup_changes_seen = self.lookup_changes
+        latest, removal = self.latest, self.own_writes.removal
+        if latest and removal and self.own_writes.explain(latest):
+            for memory in filter(None, (self._sync, self._update)):
+                memory.overlook(latest)
+            if not removal.shows_in_full(latest.body()):
+                return
+        self.own_writes.forget_removal()
+
+    def dismiss(self, due: Due, now: datetime, until: datetime | None = None) -> None:
+        """The event came to nothing. With `until`, it is too early until then."""
+        self.memory(due.event).dismiss(due, self._matcher.rule, now, until)
+        if due.event is not Event.ADD or self._update is None:
+            self._reports = None
+
+    def end_recheck(self, unobservable: UnobservableSteps) -> None:
+        """A SYNC has found that a lookup's change makes no difference."""
+        if self._sync:
+            self._sync.end_recheck(unobservable)
+
+    def postpone(self, due: Due, debounce: Debounce | None) -> None:
+        """The event stays due: for a debounce, or without one because a check refuses it."""
+        if debounce is None:
+            self._match(due)
+        self.memory(due.event).debounce = debounce
+
+    def start_firing(self, due: Due) -> None:
+        self._match(due)
+        self.memory(due.event).start_firing(due)
+        if self._update and due.event is Event.UPDATE and self._matcher.only_sends_out:
+            self._update.recall(due.version)  # Its message goes out whatever the next change is.
+
+    def finish_triggers(self, firing: Firing) -> None:
+        """From here on only the label is owed."""
+        if self._add and firing.subject.event.is_recorded:
+            self._add.finish_triggers(firing)
+
+    def finish_firing(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
+        """`version` is the one that the firing dealt with in full, its own writes included."""
+        self.finish_triggers(firing)
+        if self._sync:
+            self._sync.finish_firing(firing)
+        self._note_deletion(firing)
+        if self._add and due.event.is_recorded:
+            self._add.finish_label(written=firing.label_written)
+        if firing.passes_on:
+            self.dismiss(due, now)
+        else:
+            self.end(due, version, now)
+        if firing.progress.done and not firing.is_preview:
+            self._reports = None  # Whatever was wrong has passed, and is news if it comes again.
+
+    def suspend_firing(self, firing: Firing, version: Version) -> None:
+        """It stopped midway. The next firing for the same thing goes on from there."""
+        self.memory(firing.subject.event).suspend_firing(firing, version)
+        if self._update and firing.subject.event.is_recorded and firing.progress.done:
+            self._update.pin(version)
+        self._note_deletion(firing)
+
+    def fail(self, due: Due, now: datetime) -> None:
+        """A failure has been reported, and the event stays due."""
+        self.memory(due.event).fail(due, self._matcher.rule, now)
+
+    def end(self, due: Due, version: Version, now: datetime) -> None:
+        """Nothing more is to be done about this version, whether that went well or not."""
+        self.memory(due.event).end(version, self._matcher.rule, now)
+        if self._update and due.event.is_recorded:
+            self._update.overlook(version)
+
+    def remember_report(self, text: str) -> None:
+        """An error, a refusal or a preview that needs no repeating."""
+        if self._reports is None or len(self._reports) > _MAX_REPORTS:
+            self._reports = set()
+        self._reports.add(text)
+
+    # Queries.
+
+    def due(self, now: datetime) -> list[Due]:
+        """The events in order. Each has its turn only if the one before it came to nothing."""
         latest = self.latest
         dues: list[Due] = []
         if self._can_fire:
@@ -198,13 +280,15 @@ class ObjectState:
                 dues += self._update.due(self._newest, now)
         if self._delete:
             dues += self._delete.due(latest, now)
-        for due in dues:
-            yield due
-            if self._dismissed is not due:
-                return
+        return dues
 
     def is_due(self, now: datetime) -> bool:
-        return self.has_lookup_news or next(self.due(now), None) is not None
+        return self.has_lookup_news or bool(self.due(now))
+
+    def memory(self, event: Event) -> EventMemory:
+        """Returns an empty memory if an edit removed this event during the firing."""
+        memories = (self._add, self._sync, self._update, self._delete)
+        return next((each for each in memories if each and each.event is event), EventMemory())
 
     @property
     def has_lookup_news(self) -> bool:
@@ -274,20 +358,12 @@ class ObjectState:
 
     def differs_from(self, version: Version) -> bool:
         """Whether someone else has changed the object since."""
-        return bool(self.latest and differ(version, self.latest) and not self._shows_own_removal())
+        latest = self.latest
+        return bool(latest and differ(version, latest) and not self.own_writes.explain(latest))
 
     def has_news_since(self, version: Version) -> bool:
         """Whether the object, or something that it looks up, has changed."""
         return self.has_lookup_news or self.differs_from(version)
-
-    def is_midway(self, event: Event) -> bool:
-        return self._memory(event).is_midway
-
-    def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
-        return self._memory(due.event).progress(rule, due, label)
-
-    def debounce(self, event: Event) -> Debounce | None:
-        return self._memory(event).debounce
 
     @property
     def last_unobservable(self) -> UnobservableSteps | None:
@@ -296,18 +372,6 @@ class ObjectState:
 
     def has_reported(self, text: str) -> bool:
         return self._reports is not None and text in self._reports
-
-    def last_applied(self, path: str) -> str | None:
-        """The version that the rule's last `apply` to this path gave."""
-        last = self._applied.get(path) if self._applied else None
-        return last.version if last else None
-
-    def has_applied(self, action: Action) -> bool:
-        """Whether the object is as this very `apply` left it, though not as was predicted."""
-        write = action.effect
-        if not (self._applied and action.before and isinstance(write, ApiWrite)):
-            return False
-        return self._applied.get(write.path) == _Applied.of(write, version_of(action.before))
 
     @property
     def is_empty(self) -> bool:
@@ -324,119 +388,10 @@ class ObjectState:
     def has_fired(self) -> bool:
         return self._add is not None and not self._add.is_empty
 
-    # What came of it.
-
-    def begin_attempt(self, now: datetime) -> None:
-        """Call before `due`. ADD is due again, and the marks of an own removal are no change."""
-        if self._add and self.is_present:
-            self._add.begin_attempt(now)
-        if self._sync and self.has_lookup_news:
-            self._sync.recheck()
-        self._lookup_changes_seen = self.lookup_changes
-        if self._removal is None:
-            return
-        if not (self.latest and self._shows_own_removal()):
-            self._removal = None
-            return
-        for memory in filter(None, (self._sync, self._update)):
-            memory.overlook(self.latest)
-        if self._removal.shows_in_full(self.latest.body()):
-            self._removal = None
-
-    def dismissed(self, due: Due, now: datetime, until: datetime | None = None) -> None:
-        """It came to nothing. With `until`, it is too early until then."""
-        self._dismissed = due
-        self._memory(due.event).dismissed(due, self._matcher.rule, now, until)
-        if due.event is not Event.ADD or self._update is None:
-            self.forget_reports()
-
-    def matched(self, due: Due) -> None:
-        self._memory(due.event).matched(due)
+    def _match(self, due: Due) -> None:
+        self.memory(due.event).match(due)
         if self._update and due.event.is_recorded:
-            self._update.add_resumes(due.version)
-
-    def waits(self, due: Due, debounce: Debounce | None) -> None:
-        self._memory(due.event).waits(debounce)
-
-    def rechecked(self, unobservable: UnobservableSteps) -> None:
-        """A SYNC has found that a lookup's change makes no difference."""
-        if self._sync:
-            self._sync.rechecked(unobservable)
-
-    def fires(self, due: Due) -> None:
-        """A message about a change goes out whatever the next change is."""
-        self.matched(due)
-        self._memory(due.event).fires(due)
-        if self._update and due.event is Event.UPDATE and self._matcher.only_sends_out:
-            self._update.recall(due.version)
-
-    def removed(self, removal: Removal) -> None:
-        """The marks that the rule's own delete or eviction leaves are no change."""
-        self._removal = removal
-
-    def applied(self, write: ApiWrite, version: str) -> None:
-        self._applied = {**(self._applied or {}), write.path: _Applied.of(write, version)}
-
-    def set_aside(self, firing: Firing, version: Version) -> None:
-        """A firing stopped midway. The next one for the same thing goes on from there."""
-        self._memory(firing.subject.event).set_aside(firing, version)
-        if self._update and firing.subject.event.is_recorded and firing.progress.done:
-            self._update.add_stopped(version)
-        self._note_deletion(firing)
-
-    def triggers_ran(self, firing: Firing) -> None:
-        if self._add and firing.subject.event.is_recorded:
-            self._add.triggers_ran(firing)
-
-    def finished(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
-        """`version` is the one that the firing dealt with in full, its own writes included."""
-        self.triggers_ran(firing)
-        if self._sync:
-            self._sync.finished(firing)
-        self._note_deletion(firing)
-        if self._add and due.event.is_recorded:
-            self._add.label_ended(written=firing.label_written)
-            # An ADD that ran no trigger leaves the change to UPDATE.
-            if not firing.progress.done:
-                self.dismissed(due, now)
-                return
-        self.ended(due, version, now)
-
-    def failed(self, due: Due, now: datetime) -> None:
-        """A failure has been reported, and the event stays due."""
-        self._memory(due.event).failed(due, self._matcher.rule, now)
-
-    def ended(self, due: Due, version: Version, now: datetime) -> None:
-        """Nothing more is to be done about this version, whether that went well or not."""
-        self._memory(due.event).ended(version, self._matcher.rule, now)
-        if self._update and due.event.is_recorded:
-            self._update.overlook(version)
-
-    def reported(self, text: str) -> None:
-        """An error, a refusal or a preview that needs no repeating."""
-        if self._reports is None or len(self._reports) > _MAX_REPORTS:
-            self._reports = set()
-        self._reports.add(text)
-
-    def forget_reports(self) -> None:
-        """Whatever was wrong has passed, and is news if it comes again."""
-        self._reports = None
-
-    def release_bodies(self, *, could_match: bool = True, is_subscribed: bool = False) -> None:
-        """Nothing is due. Lets go of every body that no later event, timer or lookup will need."""
-        latest = self.latest if self.is_present else None
-        update = None if self._awaits_list else self._update
-        for memory in filter(None, (self._add, self._sync, update)):
-            memory.release_bodies(latest, could_match=could_match)
-        if self._delete and self.latest and not self._matcher.admits_labels(self.latest.labels):
-            self._delete.forget_body()
-        if latest is None or not could_match:
-            self._reports = self._removal = None
-        self._dismissed = None
-        if is_subscribed and latest and self._add:
-            self._add.overlook(latest)  # Its deletion is no reason to look at it again.
-        if self.wake_at is None and not is_subscribed:
-            self.latest = None
+            self._update.unpin_if_same(due.version)
 
     def _bind(self, matcher: Matcher) -> None:
         self._matcher, events = matcher, matcher.rule.watch.events
@@ -470,18 +425,6 @@ class ObjectState:
         rule, add = self._matcher.rule, self._add
         return add is not None and add.event in rule.watch.events and add.is_open(rule)
 
-    def _memory(self, event: Event) -> EventMemory:
-        """Returns an empty memory if an edit removed this event during the firing."""
-        memories = (self._add, self._sync, self._update, self._delete)
-        return next((each for each in memories if each and each.event is event), EventMemory())
-
     def _note_deletion(self, firing: Firing) -> None:
         if self._sync and self.is_gone and firing.subject.event is Event.SYNC:
-            self._sync.met_deletion(firing)
-
-    def _shows_own_removal(self) -> bool:
-        with suppress(EventrulesError, RecursionError):  # That is reported when the rule looks.
-            return bool(
-                self._removal and self.latest and self._removal.explains(self.latest.body())
-            )
-        return False
+            self._sync.keep_messages(firing)

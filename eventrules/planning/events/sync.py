@@ -9,8 +9,8 @@ from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.actions import Action
 from eventrules.planning.events.memory import EventMemory, next_look
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
-from eventrules.planning.firing import Firing, Progress, StepKey
-from eventrules.planning.steps import UnobservableSteps
+from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.steps import StepKey, UnobservableSteps
 
 
 class SyncMemory(EventMemory):
@@ -34,44 +34,44 @@ class SyncMemory(EventMemory):
 
     @property
     def is_empty(self) -> bool:
-        return self._synced is None and self._unfinished is None and not self._unrecorded
+        return self._synced is None and self._suspended is None and not self._unrecorded
 
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         progress = super().progress(rule, due, label)
         progress.repeats = self._unrecorded or {}
         return progress
 
-    def recheck(self) -> None:
+    def begin_recheck(self) -> None:
         """An unfinished firing starts again from its first trigger, but repeats no message."""
         self._needs_recheck = True
-        if self._unfinished:
-            self._unrecorded = {**(self._unrecorded or {}), **self._unfinished.progress.messages}
-            self._unfinished = None
+        if self._suspended:
+            self._unrecorded = {**(self._unrecorded or {}), **self._suspended.progress.messages}
+            self._suspended = None
 
-    def rechecked(self, unobservable: UnobservableSteps) -> None:
+    def end_recheck(self, unobservable: UnobservableSteps) -> None:
         """It need not fire. The next resync stays when it was."""
         self.unobservable, self.debounce, self._needs_recheck = unobservable, None, False
 
-    def finished(self, firing: Firing) -> None:
+    def finish_firing(self, firing: Firing) -> None:
         self._unrecorded, self.unobservable = None, firing.progress.unobservable
 
-    def met_deletion(self, firing: Firing) -> None:
-        """No patch could record its messages, so the object's next version would repeat them."""
+    def keep_messages(self, firing: Firing) -> None:
+        """The object was gone, so no patch recorded them. Its next version would repeat them."""
         self._unrecorded = firing.progress.messages
 
-    def matched(self, due: Due) -> None:
+    def match(self, due: Due) -> None:
         self._synced = self.unobservable = None  # Half a firing leaves no version in sync.
 
-    def dismissed(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
-        self.ended(due.version, rule, now)
+    def dismiss(self, due: Due, rule: Rule, now: datetime, until: datetime | None) -> None:
+        self.end(due.version, rule, now)
         self.wake_at, self._unrecorded, self.unobservable = until or self.wake_at, None, None
 
-    def failed(self, due: Due, rule: Rule, now: datetime) -> None:
-        super().failed(due, rule, now)
+    def fail(self, due: Due, rule: Rule, now: datetime) -> None:
+        super().fail(due, rule, now)
         self._synced, self.wake_at = None, next_look(rule, now)
 
-    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
-        super().ended(version, rule, now)
+    def end(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().end(version, rule, now)
         self._synced, self.wake_at = fingerprint_of(version), next_look(rule, now)
         self._needs_recheck = False
 
@@ -84,6 +84,6 @@ class SyncMemory(EventMemory):
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         self.debounce = None
         if latest is None or not could_match:
-            self._synced = self.wake_at = self._unfinished = self.unobservable = None
+            self._synced = self.wake_at = self._suspended = self.unobservable = None
         if not could_match:
             self._unrecorded = None

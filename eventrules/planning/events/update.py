@@ -43,7 +43,7 @@ class UpdateMemory(EventMemory):
         """Like `due`, without decoding anything."""
         return bool(self._missed or (self._old and latest and not is_same(self._old, latest)))
 
-    def saw(self, version: Version) -> None:
+    def see(self, version: Version) -> None:
         self._old = self._old or version
 
     def recall(self, version: Version) -> None:
@@ -64,20 +64,21 @@ class UpdateMemory(EventMemory):
             self._old = version
             self.merge(version)
 
-    def add_stopped(self, version: Version) -> None:
+    def pin(self, version: Version) -> None:
+        """An ADD has stopped midway on this version."""
         self.overlook(version)
         self._is_pinned = True
 
-    def add_resumes(self, version: Version) -> None:
-        """A change meanwhile stays due, since the triggers that are done have not seen it."""
+    def unpin_if_same(self, version: Version) -> None:
+        """The ADD goes on. A change meanwhile stays due: its finished triggers did not see it."""
         self._is_pinned = self._is_pinned and self._old is not None and differ(self._old, version)
 
-    def ended(self, version: Version, rule: Rule, now: datetime) -> None:
-        super().ended(version, rule, now)
+    def end(self, version: Version, rule: Rule, now: datetime) -> None:
+        super().end(version, rule, now)
         self._old, self._is_pinned = version, False
         self.merge(version)
 
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
-        self._old, self._unfinished, self._is_pinned = latest, None, False
+        self._old, self._suspended, self._is_pinned = latest, None, False
         self.debounce = None
         self.merge()

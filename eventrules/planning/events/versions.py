@@ -29,6 +29,21 @@ class Version(Protocol):
     def body(self) -> Object: ...
 
 
+class GivenVersion:
+    """A version from a file, where a resourceVersion says nothing about the order."""
+
+    def __init__(self, watched: Located, body: Object | None = None) -> None:
+        """`body`: that of another version of the object."""
+        self.resource, self.uid, self.version = watched.resource, watched.uid, ""
+        self.namespace, self.name = watched.ref.namespace, watched.ref.name
+        given = watched if body is None else Located(watched.resource, body)
+        self.labels, self.annotations = given.labels, given.annotations
+        self._body = given.object
+
+    def body(self) -> Object:
+        return self._body
+
+
 class Due(NamedTuple):
     """An event that the rule has yet to look at."""
 

@@ -23,7 +23,8 @@ def old_server(proxy):
 
 @needs_aggregated_discovery
 async def test_concurrent_callers_share_two_requests(client, proxy):
-    discovery = Discovery(client)
+    now = 0
+    discovery = Discovery(client, lambda: now)
     found = await asyncio.gather(*map(discovery.resolve, ["po", "Pod", "deploy", "hpa", "events"]))
     assert [each.path() for each in found] == [
         "/api/v1/pods",
@@ -34,8 +35,10 @@ async def test_concurrent_callers_share_two_requests(client, proxy):
     ]
     assert {"status", "eviction"} <= found[0].subresources
     assert await discovery.by_kind("v1", "Pod") == found[0]
+    discovery.invalidate()
+    await discovery.resolve("pods")
     assert len(proxy.requests) == 2
-    discovery.forget()
+    now = 1
     await discovery.resolve("pods")
     assert len(proxy.requests) == 4
 

@@ -12,11 +12,11 @@ def test_an_object_that_a_restore_brings_back_can_be_deleted_again():
     web = Snapshot.of_body(stored(pod("web", "shop")), PODS)
     matcher = Matcher(rule_of("triggers: {log: gone}", events="DELETE"), PODS, NOW)
     state = ObjectState(matcher, web.uid, web.namespace)
-    state.left_watch(web, has_selector=False)
+    state.leave_watch(web, has_selector=False)
     state.rewind()
     state.observe(web, listed=True)
     assert not state.is_due(NOW)
-    state.left_watch(web, has_selector=False)
+    state.leave_watch(web, has_selector=False)
     assert [due.event for due in state.due(NOW)] == ["DELETE"]
 
 
@@ -25,7 +25,7 @@ def test_a_restore_makes_sync_due_for_an_unchanged_object():
     matcher = Matcher(rule_of("triggers: {log: seen}", events="SYNC"), PODS, NOW)
     state = ObjectState(matcher, web.uid, web.namespace)
     state.observe(web)
-    state.ended(next(state.due(NOW)), web, NOW)
+    state.end(state.due(NOW)[0], web, NOW)
     assert not state.is_due(NOW)
     state.rewind()
     state.observe(web, listed=True)
