@@ -1,13 +1,14 @@
 """One rule on one resource: the state of its objects, its queue, and a task for each at work.
 
 The watch calls `seen` and `deleted`. They note the news in the object's state and queue its uid.
-When the queue has a worker for it, `_start` makes a task that runs a `Reconciler`. It works with an
-`ObjectTask`: its lookups, its reports, and a `sleep` that frees the worker.
+When the queue has a worker for it, `_start_task` makes a task that runs a `Reconciler`. It works
+with an `ObjectTask`: its lookups, its reports, and a `sleep` that frees the worker.
 """
 
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterator, KeysView
+from enum import Enum, auto
 
 from eventrules.cluster.caches import Recent
 from eventrules.cluster.snapshot import Snapshot
@@ -30,9 +31,339 @@ from eventrules.planning.events.versions import identified
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage
 
+# How long a request of a paused rule may stay in flight.
+REQUEST_GRACE_SECONDS = 3.0
+
+
+class Grace(Enum):
+    """What a stop lets finish. No new task begins after any stop."""
+
+    FIRING = auto()  # Tasks that are awake go on until they end or would sleep.
+    REQUEST = auto()  # No task starts another action, and none lasts long.
+    NOTHING = auto()  # All writing ends at once.
+
+
+class Controller:
+    """Runs one rule on one resource. Owns its queue. At most one task runs for each uid."""
+
+    def __init__(
+        self,
+        matcher: Matcher,
+        budget: RuleBudget,
+        services: Services,
+        holders: Holders["Controller"],
+        spawn: Callable[[Coroutine[None, None, None]], asyncio.Task[None]],
+        on_idle: Callable[[], None],
+    ) -> None:
+        self.matcher = matcher
+        self.journal = Journal(matcher)
+        self.subscriptions = Subscriptions(self._lookup_changed)
+        self.subscriptions.set_matcher(matcher)
+        self._services = services
+        self._holders = holders
+        self._spawn = spawn
+        self._on_idle = on_idle
+        self._known = KnownObjects(lambda uid: holders.add(uid, self), self._forgotten)
+        self._seen_at: dict[str, float] = {}  # When a change arrived that no task has taken up.
+        workers = services.settings.workers_per_rule
+        self._queue = WorkQueue(workers, self._start_task, self.subscriptions.is_ready)
+        self._limit = RateLimit(self._queue.add, budget)
+        self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
+        self._deadline: asyncio.TimerHandle | None = None  # Of Grace.REQUEST.
+        self._held_deletions = 0
+
+    # An object's way.
+
+    def seen(self, update: ObjectUpdate) -> None:
+        snapshot = update.snapshot
+        if (state := self._track(snapshot)) is None:  # Not known, and not wanted.
+            return
+        self._known.accounted_for(state.uid)
+        (self.journal.note_event if update.fresh else self.journal.note)(state, snapshot)
+        self._observe(state, update)  # Stores the version in the state.
+        if state.latest is not snapshot:  # A reply has already shown a newer version.
+            self._known.hold(state)
+            return
+        # Try what needs no lookup: the name and labels, and then the rest of the filter.
+        is_admitted = self._admits(snapshot)
+        could_match = is_admitted and state.fires_on_match and update.passes(self.matcher)
+        if could_match:
+            state.keep_match()
+        has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
+        is_busy = self._is_busy(state.uid)
+        if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
+            snapshot.retain()
+            self._enqueue(state, Lane.FRESH if update.fresh else Lane.BACKLOG)
+            return
+        # Nothing is due, so keep only what a later event needs.
+        self._release(state, could_match=False)
+        if self._known.keep_or_forget(state) and state.keeps_body:
+            snapshot.retain()
+
+    def deleted(self, snapshot: Snapshot, *, has_selector: bool) -> None:
+        """`has_selector`: the watch has a selector, so the object may merely have left that."""
+        if self.knows(snapshot.uid) or Event.DELETE in self.matcher.rule.watch.events:
+            self._lose(self._track(snapshot), snapshot.retain(), has_selector)
+
+    def _lookup_changed(self, uid: str) -> None:
+        if state := self._known.get(uid):
+            state.invalidate_lookups()
+            if not self._known.is_unlisted(uid):  # Or its body may be old; the list queues it.
+                self._enqueue(state, Lane.BACKLOG)
+
+    def _enqueue(self, state: ObjectState, lane: Lane) -> None:
+        self._known.hold(state)
+        self._seen_at[state.uid] = self._services.clock.monotonic()
+        self._queue.add(state.uid, lane)  # It calls `_start_task` when a worker is free.
+
+    def _start_task(self, uid: str) -> None:
+        seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
+        place = ControllerContext(
+            self.matcher, self._queue, self._limit, self.subscriptions, self._holders
+        )
+        task = ObjectTask(self._services, place, self._known[uid], seen_at)
+        running = self._spawn(self._run(task))
+        self._tasks[uid] = task, running
+
+    async def _run(self, task: ObjectTask) -> None:
+        state, uid = task.state, task.state.uid
+        try:
+            result = await Reconciler(task).run()
+        finally:
+            task.close()
+            self._tasks.pop(uid, None)
+            self.journal.note(state)  # Its own write may have put it ahead of the watch.
+        if task.is_interrupted:
+            state.set_matcher(self.matcher)  # Undoes what the task noted under the old rule.
+        if self._queue.is_stopped:
+            self._limit.leave(uid)
+            self._queue.done(uid)
+        elif task.is_interrupted or result.is_due:  # Work is left, so it is queued again.
+            has_news = task.is_interrupted or uid in self._seen_at
+            self._queue.done(uid, 0.0 if has_news else result.again_in)
+        else:  # Done, though a timer may bring it back.
+            self._limit.leave(uid)
+            self._seen_at.pop(uid, None)
+            self._release(state)
+            is_kept = self._known.keep_or_forget(state)
+            self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
+        self._on_idle()
+
+    # Replay, and lists. What a replay brings is queued by the list that follows.
+
+    def recall(self, snapshot: Snapshot, settled: str) -> None:
+        """`settled`: the rule has dealt with the object up to this version of the cluster."""
+        if state := self._track(snapshot):
+            self.journal.note(state, snapshot, settled)
+            state.recall(snapshot.retain(), is_change=is_older(settled, snapshot.version))
+            self._known.hold(state)
+
+    def recall_deletion(self, snapshot: Snapshot, last: str = "") -> None:
+        """With `last`, the snapshot is the object at that version, and not the event's."""
+        if state := self._track(snapshot):
+            self.journal.note_deletion(state, snapshot, last)
+            state.leave_watch(snapshot.retain(), has_selector=False)
+            self._known.hold(state)
+
+    def replayed(self, gap: Gap) -> None:
+        if not self._queue.is_stopped:  # Or it has dropped some of the replay.
+            self.journal.replayed(gap)
+
+    def knows(self, uid: str) -> bool:
+        return uid in self._known.uids()
+
+    def list_started(self, namespace: str, *, rewound: bool) -> None:
+        """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
+        self._known.expect_list(namespace)
+        if rewound:
+            self._known.rewind(namespace)
+
+    def list_finished(self, namespace: str, cursor: Cursor, *, has_selector: bool) -> None:
+        """What a complete list did not show is gone."""
+        for state in self._known.unlisted(namespace):
+            self._lose(state, None, has_selector)
+        if not self._queue.is_stopped:
+            self.journal.set_cursor(namespace, cursor)
+
+    # The rule's own life.
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no work that it could do."""
+        is_done = self._queue.is_empty and not self._limit.has_line
+        return is_done or not self.subscriptions.is_ready()
+
+    @property
+    def coverages(self) -> list[Coverage]:
+        return self.matcher.coverages
+
+    @property
+    def has_tasks(self) -> bool:
+        return bool(self._tasks)
+
+    def count(self) -> tuple[int, int]:
+        """How many objects have work outstanding, and how many of those are failing."""
+        queued = len((self._queue.active() | self._limit.waited()) & self._known.uids())
+        return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
+
+    def inherit(self, checkpoint: Checkpoint) -> None:
+        """Before its first list."""
+        self.journal.inherit(checkpoint)
+        if checkpoint.omitted:
+            why = "the saved state had no room for them"
+            report_loss(self._services.observer, self.matcher.rule.name, checkpoint.omitted, why)
+
+    def dispatch(self) -> None:
+        """Its watched lookups may have become ready."""
+        if self.subscriptions.is_ready():
+            self._held_deletions = 0
+            self._queue.dispatch()
+
+    def set_matcher(self, matcher: Matcher) -> None:
+        """Tasks that are awake go on under the old rule. All that waits is planned anew."""
+        old, self.matcher = self.matcher, matcher
+        self.subscriptions.set_matcher(matcher)
+        self.journal.set_matcher(matcher)
+        if is_edited := not old.rule.acts_like(matcher.rule):
+            self._limit.budget.forfeit_removals()
+        if is_edited or old.resource != matcher.resource:
+            self._plan_anew()
+
+    def stop(self, grace: Grace = Grace.FIRING) -> None:
+        """It keeps what it remembers."""
+        for task, _ in self._tasks.values():
+            task.interrupt(may_act=grace is Grace.FIRING)
+        self._queue.stop()
+        self._limit.clear()
+        self.journal.freeze()
+        if grace is Grace.REQUEST and self._tasks and self._deadline is None:
+            loop = asyncio.get_running_loop()
+            self._deadline = loop.call_later(REQUEST_GRACE_SECONDS, self.stop, Grace.NOTHING)
+        elif grace is Grace.NOTHING:
+            if self._deadline:
+                self._deadline.cancel()
+                self._deadline = None
+            while self._tasks:
+                uid, (_, running) = self._tasks.popitem()
+                running.cancel()
+                self._queue.done(uid)
+            self._on_idle()
+
+    def start(self) -> None:
+        """After `stop`. The next list brings back its work, and a replay what it has missed."""
+        if self._deadline:
+            self.stop(Grace.NOTHING)
+        self._known.expect_list()
+        self._queue.start()
+        self._limit.clear()
+        self._limit.budget.forfeit_removals()
+
+    def skip_gap(self) -> None:
+        """The changes since it was stopped are not replayed."""
+        self.journal = Journal(self.matcher)
+        for state in self._known.states():
+            state.skip_gap()
+
+    def forget_objects(self) -> None:
+        for state in self._known.states():
+            self._known.forget(state)
+
+    def _plan_anew(self) -> None:
+        for task, _ in self._tasks.values():
+            task.interrupt()
+        for state in self._known.states():
+            state.set_matcher(self.matcher)
+            if not self.matcher.admits_namespace(state.namespace):
+                state.skip_gap()  # The coming list leaves it out, which is no deletion.
+                state.leave_watch(None, has_selector=True)
+            if self._is_busy(state.uid):
+                self._queue.add(state.uid, Lane.BACKLOG)
+            elif not state.is_present and not state.owes_change:  # The coming list queues those.
+                self._known.keep_or_forget(state)
+
+    # What is remembered.
+
+    def _track(self, snapshot: Snapshot) -> ObjectState | None:
+        """Finds or makes the state, unless the rule neither knows nor could want the object."""
+        if self._queue.is_stopped:
+            return None
+        if state := self._known.get(snapshot.uid):
+            return state
+        matcher = self.matcher
+        # For an UPDATE its labels may come to match, and `oldObject` is needed then.
+        if not matcher.admits_name(snapshot.namespace, snapshot.name) or not (
+            Event.UPDATE in matcher.rule.watch.events or matcher.admits_labels(snapshot.labels)
+        ):
+            return None
+        if state := self._known.take_departed(snapshot.uid):
+            state.set_matcher(matcher)
+        return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
+
+    def _observe(self, state: ObjectState, update: ObjectUpdate) -> None:
+        was_labelled = state.is_labelled
+        state.observe(update.snapshot, listed=not update.fresh)
+        if was_labelled and state.last_label and not state.is_labelled and self.matcher.rule.label:
+            log(
+                logging.WARNING,
+                "the idempotency label was removed; the rule will fire again after a restart",
+                rule=self.matcher.rule.name,
+                object=identified(update.snapshot).ref,
+            )
+
+    def _lose(self, state: ObjectState | None, last: Snapshot | None, has_selector: bool) -> None:
+        if state is None or self._queue.is_stopped:
+            return
+        self._known.accounted_for(state.uid)
+        self.journal.note_deletion(state, last)
+        state.leave_watch(last, has_selector=has_selector)
+        uid = state.uid
+        if uid in self._tasks or (
+            state.is_due(self._services.clock.now()) and self._hold_deletion(state)
+        ):
+            self._enqueue(state, Lane.FRESH)
+            return
+        self._queue.remove(uid)
+        self._limit.leave(uid)
+        self._seen_at.pop(uid, None)
+        self._release(state)
+        self._known.keep_or_forget(state)
+        self._on_idle()
+
+    def _hold_deletion(self, gone: ObjectState) -> bool:
+        """Returns false if it is lost. Only this bounds deletions that await watched lookups."""
+        self._held_deletions = 0 if self.subscriptions.is_ready() else self._held_deletions + 1
+        if self._held_deletions <= (most := self._services.settings.max_waiting_deletions):
+            return True
+        why = f"{most:,} deleted objects already wait for its watched lookups"
+        report_loss(self._services.observer, self.matcher.rule.name, 1, why)
+        gone.skip_gap()
+        return False
+
+    def _admits(self, snapshot: Snapshot) -> bool:
+        matcher = self.matcher
+        is_named = matcher.admits_name(snapshot.namespace, snapshot.name)
+        return is_named and matcher.admits_labels(snapshot.labels)
+
+    def _holds_fields(self, snapshot: Snapshot) -> bool:
+        rule = self.matcher.rule
+        return not self._services.settings.only_reports(rule) and holds_fields(rule, snapshot)
+
+    def _is_busy(self, uid: str) -> bool:
+        return uid in self._queue or self._limit.has_waited(uid)
+
+    def _release(self, state: ObjectState, *, could_match: bool = True) -> None:
+        if not (could_match and state.is_present and state.fires_on_match):
+            self.subscriptions.unsubscribe(state.uid)
+        state.release_bodies(could_match=could_match, is_subscribed=state.uid in self.subscriptions)
+
+    def _forgotten(self, uid: str) -> None:
+        self._holders.remove(uid, self)
+        self.subscriptions.unsubscribe(uid)
+        self._seen_at.pop(uid, None)
+
 
 class KnownObjects:
-    """By uid. `on_held` and `on_forgotten` hear when one joins and leaves."""
+    """The objects that one rule remembers, by uid. `on_held` and `on_forgotten` hear of changes."""
 
     def __init__(self, on_held: Callable[[str], None], on_forgotten: Callable[[str], None]) -> None:
         self._on_held = on_held
@@ -96,335 +427,3 @@ class KnownObjects:
     def unlisted(self, namespace: str) -> Iterator[ObjectState]:
         missing = [self._states[uid] for uid in sorted(self._unlisted)]
         return (each for each in missing if namespace in ("", each.namespace))
-
-
-# How long a request of a paused rule may stay in flight.
-HALT_SECONDS = 3.0
-
-
-class Controller:
-    def __init__(
-        self,
-        matcher: Matcher,
-        budget: RuleBudget,
-        services: Services,
-        holders: Holders["Controller"],
-        spawn: Callable[[Coroutine[None, None, None]], asyncio.Task[None]],
-        on_idle: Callable[[], None],
-    ) -> None:
-        self.matcher = matcher
-        self.journal = Journal(matcher)
-        self.subscriptions = Subscriptions(self._lookup_changed)
-        self.subscriptions.adapt(matcher)
-        self._services = services
-        self._holders = holders
-        self._spawn = spawn
-        self._on_idle = on_idle
-        self._known = KnownObjects(lambda uid: holders.add(uid, self), self._forgotten)
-        self._seen_at: dict[str, float] = {}  # When a change arrived that no task has taken up.
-        workers = services.settings.workers_per_rule
-        self._queue = WorkQueue(workers, self._start, self.subscriptions.is_ready)
-        self._limit = RateLimit(self._queue.add, budget)
-        self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
-        self._halting: asyncio.TimerHandle | None = None
-        self._held_deletions = 0
-
-    # An object's way.
-
-    def seen(self, update: ObjectUpdate) -> None:
-        snapshot = update.snapshot
-        if (state := self._state_of(snapshot)) is None:  # Not known, and not wanted.
-            return
-        self._known.accounted_for(state.uid)
-        (self.journal.note_event if update.fresh else self.journal.note)(state, snapshot)
-        self._observe(state, update)  # Stores the version in the state.
-        if state.latest is not snapshot:  # A reply has already shown a newer version.
-            self._known.hold(state)
-            return
-        # Try what needs no lookup: the name and labels, and then the rest of the filter.
-        is_admitted = self._admits(snapshot)
-        could_match = is_admitted and state.fires_on_match and update.passes(self.matcher)
-        if could_match:
-            state.keep_match()
-        has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
-        is_busy = self._is_busy(state.uid)
-        if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
-            snapshot.retain()
-            self._enqueue(state, Lane.FRESH if update.fresh else Lane.BACKLOG)
-            return
-        # Nothing is due, so keep only what a later event needs.
-        self._release(state, could_match=False)
-        if self._known.keep_or_forget(state) and state.keeps_body:
-            snapshot.retain()
-
-    def deleted(self, snapshot: Snapshot, *, has_selector: bool) -> None:
-        """`has_selector`: the watch has a selector, so the object may merely have left that."""
-        if self.knows(snapshot.uid) or Event.DELETE in self.matcher.rule.watch.events:
-            self._lose(self._state_of(snapshot), snapshot.retain(), has_selector)
-
-    def _lookup_changed(self, uid: str) -> None:
-        if state := self._known.get(uid):
-            state.invalidate_lookups()
-            if not self._known.is_unlisted(uid):  # Or its body may be old; the list queues it.
-                self._enqueue(state, Lane.BACKLOG)
-
-    def _enqueue(self, state: ObjectState, lane: Lane) -> None:
-        self._known.hold(state)
-        self._seen_at[state.uid] = self._services.clock.monotonic()
-        self._queue.add(state.uid, lane)  # It calls `_start` when a worker is free.
-
-    def _start(self, uid: str) -> None:
-        seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
-        place = ControllerContext(
-            self.matcher, self._queue, self._limit, self.subscriptions, self._holders
-        )
-        task = ObjectTask(self._services, place, self._known[uid], seen_at)
-        running = self._spawn(self._run(task))
-        self._tasks[uid] = task, running
-
-    async def _run(self, task: ObjectTask) -> None:
-        state, uid = task.state, task.state.uid
-        try:
-            result = await Reconciler(task).run()
-        finally:
-            task.close()
-            self._tasks.pop(uid, None)
-            self.journal.note(state)  # Its own write may have put it ahead of the watch.
-        if task.is_interrupted:
-            state.set_matcher(self.matcher)  # Undoes what the task noted under the old rule.
-        if self._queue.is_closed:
-            self._limit.leave(uid)
-            self._queue.done(uid)
-        elif task.is_interrupted or result.is_due:  # Work is left, so it is queued again.
-            has_news = task.is_interrupted or uid in self._seen_at
-            self._queue.done(uid, 0.0 if has_news else result.again_in)
-        else:  # Done, though a timer may bring it back.
-            self._limit.leave(uid)
-            self._seen_at.pop(uid, None)
-            self._release(state)
-            is_kept = self._known.keep_or_forget(state)
-            self._queue.done(uid, result.again_in if is_kept else None, Lane.BACKLOG)
-        self._on_idle()
-
-    # Replay, and lists. What a replay brings is queued by the list that follows.
-
-    def recall(self, snapshot: Snapshot, settled: str) -> None:
-        """`settled`: the rule has dealt with the object up to this version of the cluster."""
-        if state := self._state_of(snapshot):
-            self.journal.note(state, snapshot, settled)
-            state.recall(snapshot.retain(), is_change=is_older(settled, snapshot.version))
-            self._known.hold(state)
-
-    def recall_deletion(self, snapshot: Snapshot, last: str = "") -> None:
-        """With `last`, the snapshot is the object at that version, and not the event's."""
-        if state := self._state_of(snapshot):
-            self.journal.note_deletion(state, snapshot, last)
-            state.leave_watch(snapshot.retain(), has_selector=False)
-            self._known.hold(state)
-
-    def replayed(self, gap: Gap) -> None:
-        if not self._queue.is_closed:  # Or it has dropped some of the replay.
-            self.journal.replayed(gap)
-
-    def knows(self, uid: str) -> bool:
-        return uid in self._known.uids()
-
-    def list_started(self, namespace: str, *, rewound: bool) -> None:
-        """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
-        self._known.expect_list(namespace)
-        if rewound:
-            self._known.rewind(namespace)
-
-    def list_finished(self, namespace: str, cursor: Cursor, *, has_selector: bool) -> None:
-        """What a complete list did not show is gone."""
-        for state in self._known.unlisted(namespace):
-            self._lose(state, None, has_selector)
-        if not self._queue.is_closed:
-            self.journal.set_cursor(namespace, cursor)
-
-    # The rule's own life.
-
-    @property
-    def is_idle(self) -> bool:
-        """Whether it has no work that it could do."""
-        is_done = self._queue.is_empty and not self._limit.has_line
-        return is_done or not self.subscriptions.is_ready()
-
-    @property
-    def coverages(self) -> list[Coverage]:
-        return self.matcher.coverages
-
-    @property
-    def has_tasks(self) -> bool:
-        return bool(self._tasks)
-
-    def count(self) -> tuple[int, int]:
-        """How many objects have work outstanding, and how many of those are failing."""
-        queued = len((self._queue.active() | self._limit.waited()) & self._known.uids())
-        return queued, sum(bool(task.problems) for task, _ in self._tasks.values())
-
-    def inherit(self, checkpoint: Checkpoint) -> None:
-        """Before its first list."""
-        self.journal.inherit(checkpoint)
-        if checkpoint.omitted:
-            why = "the saved state had no room for them"
-            report_loss(self._services.observer, self.matcher.rule.name, checkpoint.omitted, why)
-
-    def go_on(self) -> None:
-        """Its watched lookups may have become ready."""
-        if self.subscriptions.is_ready():
-            self._held_deletions = 0
-            self._queue.dispatch()
-
-    def replace(self, matcher: Matcher) -> None:
-        """Tasks that are awake go on under the old rule. All that waits is planned anew."""
-        old, self.matcher = self.matcher, matcher
-        self.subscriptions.adapt(matcher)
-        self.journal.adapt(matcher)
-        if is_edited := not old.rule.acts_like(matcher.rule):
-            self._limit.budget.forfeit_removals()
-        if is_edited or old.resource != matcher.resource:
-            self._plan_anew()
-
-    def stop(self) -> None:
-        """Tasks that are awake go on until they end or would sleep. No other begins."""
-        for task, _ in self._tasks.values():
-            task.interrupt()
-        self._queue.close()
-        self._limit.clear()
-        self.journal.freeze()
-
-    def halt(self) -> None:
-        """Like `stop`, but no task starts another action, and none lasts long."""
-        self.stop()
-        for task, _ in self._tasks.values():
-            task.is_paused = True
-        if self._tasks and self._halting is None:
-            self._halting = asyncio.get_running_loop().call_later(HALT_SECONDS, self.cancel)
-
-    def reopen(self) -> None:
-        """After `stop`. The next list brings back its work, and a replay what it has missed."""
-        if self._halting:
-            self.cancel()
-        self._known.expect_list()
-        self._queue.reopen()
-        self._limit.clear()
-        self._limit.budget.forfeit_removals()
-
-    def resume(self, matcher: Matcher) -> None:
-        """Like `reopen`, but the changes meanwhile are not replayed."""
-        self.reopen()
-        self.journal = Journal(matcher)
-        for state in self._known.states():
-            state.skip_gap()
-        self.replace(matcher)
-
-    def retire(self) -> None:
-        self.stop()
-        for state in self._known.states():
-            self._known.forget(state)
-
-    def cancel(self) -> None:
-        """Ends all writing at once."""
-        self.stop()
-        if self._halting:
-            self._halting.cancel()
-            self._halting = None
-        while self._tasks:
-            uid, (_, running) = self._tasks.popitem()
-            running.cancel()
-            self._queue.done(uid)
-        self._on_idle()
-
-    def _plan_anew(self) -> None:
-        for task, _ in self._tasks.values():
-            task.interrupt()
-        for state in self._known.states():
-            state.set_matcher(self.matcher)
-            if not self.matcher.admits_namespace(state.namespace):
-                state.skip_gap()  # The coming list leaves it out, which is no deletion.
-                state.leave_watch(None, has_selector=True)
-            if self._is_busy(state.uid):
-                self._queue.add(state.uid, Lane.BACKLOG)
-            elif not state.is_present and not state.owes_change:  # The coming list queues those.
-                self._known.keep_or_forget(state)
-
-    # What is remembered.
-
-    def _state_of(self, snapshot: Snapshot) -> ObjectState | None:
-        """None for an object that the rule neither knows nor could want."""
-        if self._queue.is_closed:
-            return None
-        if state := self._known.get(snapshot.uid):
-            return state
-        matcher = self.matcher
-        # For an UPDATE its labels may come to match, and `oldObject` is needed then.
-        if not matcher.admits_name(snapshot.namespace, snapshot.name) or not (
-            Event.UPDATE in matcher.rule.watch.events or matcher.admits_labels(snapshot.labels)
-        ):
-            return None
-        if state := self._known.take_departed(snapshot.uid):
-            state.set_matcher(matcher)
-        return state or ObjectState(matcher, snapshot.uid, snapshot.namespace)
-
-    def _observe(self, state: ObjectState, update: ObjectUpdate) -> None:
-        was_labelled = state.is_labelled
-        state.observe(update.snapshot, listed=not update.fresh)
-        if was_labelled and state.last_label and not state.is_labelled and self.matcher.rule.label:
-            log(
-                logging.WARNING,
-                "the idempotency label was removed; the rule will fire again after a restart",
-                rule=self.matcher.rule.name,
-                object=identified(update.snapshot).ref,
-            )
-
-    def _lose(self, state: ObjectState | None, last: Snapshot | None, has_selector: bool) -> None:
-        if state is None or self._queue.is_closed:
-            return
-        self._known.accounted_for(state.uid)
-        self.journal.note_deletion(state, last)
-        state.leave_watch(last, has_selector=has_selector)
-        uid = state.uid
-        if uid in self._tasks or (
-            state.is_due(self._services.clock.now()) and self._has_room(state)
-        ):
-            self._enqueue(state, Lane.FRESH)
-            return
-        self._queue.remove(uid)
-        self._limit.leave(uid)
-        self._seen_at.pop(uid, None)
-        self._release(state)
-        self._known.keep_or_forget(state)
-        self._on_idle()
-
-    def _has_room(self, gone: ObjectState) -> bool:
-        """While the rule waits for its watched lookups, nothing else bounds deleted objects."""
-        self._held_deletions = 0 if self.subscriptions.is_ready() else self._held_deletions + 1
-        if self._held_deletions <= (most := self._services.settings.max_waiting_deletions):
-            return True
-        why = f"{most:,} deleted objects already wait for its watched lookups"
-        report_loss(self._services.observer, self.matcher.rule.name, 1, why)
-        gone.skip_gap()
-        return False
-
-    def _admits(self, snapshot: Snapshot) -> bool:
-        matcher = self.matcher
-        is_named = matcher.admits_name(snapshot.namespace, snapshot.name)
-        return is_named and matcher.admits_labels(snapshot.labels)
-
-    def _holds_fields(self, snapshot: Snapshot) -> bool:
-        rule = self.matcher.rule
-        return not self._services.settings.only_reports(rule) and holds_fields(rule, snapshot)
-
-    def _is_busy(self, uid: str) -> bool:
-        return uid in self._queue or self._limit.has_waited(uid)
-
-    def _release(self, state: ObjectState, *, could_match: bool = True) -> None:
-        if not (could_match and state.is_present and state.fires_on_match):
-            self.subscriptions.unsubscribe(state.uid)
-        state.release_bodies(could_match=could_match, is_subscribed=state.uid in self.subscriptions)
-
-    def _forgotten(self, uid: str) -> None:
-        self._holders.remove(uid, self)
-        self.subscriptions.unsubscribe(uid)
-        self._seen_at.pop(uid, None)

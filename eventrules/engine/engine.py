@@ -10,7 +10,7 @@ import anyio
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.api import ApiServer
 from eventrules.engine.checkpoints.format import RuleProgress
-from eventrules.engine.controller import Controller
+from eventrules.engine.controller import Controller, Grace
 from eventrules.engine.errors import retry_reads
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
@@ -53,7 +53,7 @@ class Engine:
         complaints = Complaints()
         self._watches = Watches(self._services, complaints, self._note_watch_change)
         self._rule_set = RuleSet(self._services, complaints, self._new_controller)
-        self._rule_set.replace(rules, inherited or {})
+        self._rule_set.set_rules(rules, inherited or {})
         self._tasks: asyncio.TaskGroup  # Set while it runs, which is when rules get controllers.
 
     @property
@@ -72,30 +72,30 @@ class Engine:
     def set_rules(self, rules: Sequence[Rule]) -> None:
         """A rule that keeps its name keeps its memory, so nothing fires again."""
         if not self._watching.cancel_called:
-            self._rule_set.replace(rules, {})
+            self._rule_set.set_rules(rules, {})
         self._changed.set()
 
     def set_paused(self, names: frozenset[str]) -> None:
         if names != self._rule_set.paused:
-            self._rule_set.pause(names)
+            self._rule_set.set_paused(names)
             self._changed.set()
 
-    def reopen(self) -> None:
-        """Lets it run again, with all that it remembers. No other engine may have run between."""
+    def start(self) -> None:
+        """Undoes a stop, so that it can run again. No other engine may have run between."""
         self._watching = anyio.CancelScope()
         self._watches.forget_all()
-        self._rule_set.reopen()
+        self._rule_set.start()
 
     def stop(self) -> None:
         self._watching.cancel()
-        self._rule_set.stop()
+        self._rule_set.stop(Grace.FIRING)
 
     def status(self) -> list[RuleStatus]:
         return [self._status(each) for each in self._rule_set.running.values()]
 
     def handover(self) -> dict[str, RuleProgress]:
         """Right at any moment, and complete once the run has ended."""
-        return {name: running.handover() for name, running in self._rule_set.running.items()}
+        return {name: running.progress() for name, running in self._rule_set.running.items()}
 
     async def run(self) -> None:
         """Watches and acts until stopped. No trouble with the cluster ends it."""
@@ -108,8 +108,8 @@ class Engine:
                         await self._rule_set.bind_all(self._resolve)
                         for watch in self._watches.arrange(self._rule_set.bound()):
                             watches.start_soon(watch.list_and_watch)
-                        patience = DISCOVERY_SECONDS if self._rule_set.is_waiting else None
-                        with anyio.move_on_after(patience):
+                        timeout = DISCOVERY_SECONDS if self._rule_set.is_waiting else None
+                        with anyio.move_on_after(timeout):
                             await self._changed.wait()
 
     async def run_once(self, timeout: float | None = None) -> bool:
@@ -128,7 +128,7 @@ class Engine:
             if deadline.cancelled_caught:
                 left = sum(status.queued for status in self.status())
                 log(logging.ERROR, "gave up at the timeout", seconds=timeout, unfinished=left)
-                self._rule_set.cancel()
+                self._rule_set.stop(Grace.NOTHING)
         return False
 
     @asynccontextmanager
@@ -143,7 +143,7 @@ class Engine:
                             await self._next_idle()
                 finally:
                     self.stop()
-                    self._rule_set.cancel()
+                    self._rule_set.stop(Grace.NOTHING)
         finally:
             self._services.lookups.close()
             with anyio.move_on_after(1, shield=True):
@@ -156,7 +156,7 @@ class Engine:
     def _note_watch_change(self) -> None:
         self._changed.set()
         for controller in self._rule_set.controllers():
-            controller.go_on()
+            controller.dispatch()
 
     def _new_controller(self, matcher: Matcher, budget: RuleBudget) -> Controller:
         holders, on_idle = self._watches.holders, self._went_idle.set
@@ -173,7 +173,7 @@ class Engine:
             resource: Resource = await retry_reads()(self._discover, reference)
             return resource
         resource = await self._discover(reference)
-        # Or a gateway's 404 would have us list as fast as we can.
+        # Back off after a 404. Otherwise a gateway that always gives one causes a tight list loop.
         until, error = self._unserved.get(resource, (0.0, ""))
         if self._services.clock.monotonic() < until:
             raise UnknownResource(error)
@@ -197,7 +197,7 @@ class Engine:
         watches = [watch for each in controllers for watch in self._watches.of(each)]
         state, error = State.WATCHING, ""
         if name in self._rule_set.paused:
-            state = State.PAUSED if self._rule_set.is_halted(name) else State.WATCHING
+            state = State.PAUSED if self._rule_set.has_paused(name) else State.WATCHING
         elif failure := next((watch.error for watch in watches if watch.error), None):
             state, error = State.FAILING, str(failure)
         elif not all(self._has_started(each) or each in running.waiting for each in controllers):

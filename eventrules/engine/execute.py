@@ -148,7 +148,7 @@ class Execution:
                         caught_up_with = newer
                         continue
                 # 5. Send it.
-                return Later() if task.is_paused else await self._send(step, planned, lock)
+                return await self._send(step, planned, lock) if task.may_act else Later()
         return None
 
     async def _fetch_unlocked(self, lock: ObjectLock, missing: Missing) -> None:

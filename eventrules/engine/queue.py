@@ -22,13 +22,13 @@ class Lane(IntEnum):
 
 class WorkQueue:
     def __init__(
-        self, workers: int, start: Callable[[str], None], is_ready: Callable[[], bool]
+        self, workers: int, start_task: Callable[[str], None], is_ready: Callable[[], bool]
     ) -> None:
         """No key gets a worker unless `is_ready`. Call `dispatch` when that may have turned."""
         self._is_ready = is_ready
         self._workers = workers
-        self._start = start
-        self.is_closed = False
+        self._start_task = start_task
+        self.is_stopped = False
         # A key is in at most one lane, and never in a lane and in `_awake` at once.
         self._lanes: list[OrderedDict[str, None]] = [OrderedDict() for _ in Lane]
         self._awake: set[str] = set()
@@ -53,7 +53,7 @@ class WorkQueue:
 
     def add(self, key: str, lane: Lane = Lane.FRESH) -> None:
         """A key that is already waiting only ever moves to a faster lane."""
-        if self.is_closed or key in self._awake:
+        if self.is_stopped or key in self._awake:
             return
         if any(key in faster for faster in self._lanes[: lane + 1]):
             return
@@ -72,7 +72,7 @@ class WorkQueue:
     def done(self, key: str, again_in: float | None = None, lane: Lane = Lane.FRESH) -> None:
         """Frees the key's worker. Adding the key before `again_in` seconds ends that timer."""
         self._awake.discard(key)  # A cancelled task has lost its worker already.
-        if self.is_closed:
+        if self.is_stopped:
             return
         if again_in is not None and again_in <= 0:
             self._lanes[lane][key] = None
@@ -93,12 +93,12 @@ class WorkQueue:
             while lane and len(self._awake) < self._workers and self._is_ready():
                 self._give_worker(lane.popitem(last=False)[0])
 
-    def reopen(self) -> None:
-        self.is_closed = False
+    def start(self) -> None:
+        self.is_stopped = False
 
-    def close(self) -> None:
+    def stop(self) -> None:
         """Drops what waits, and takes no more. Every sleeping task wakes, so that it can end."""
-        self.is_closed = True
+        self.is_stopped = True
         for lane in self._lanes:
             lane.clear()
         for key in list(self._asleep):
@@ -116,7 +116,7 @@ class WorkQueue:
             timer.cancel()
         woken = self._asleep.pop(key, None)
         if woken is None:
-            self._start(key)
+            self._start_task(key)
         elif not woken.cancelled():
             woken.set_result(None)
 

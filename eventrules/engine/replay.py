@@ -53,6 +53,7 @@ class Replayer:
         """Raises ClusterError if another try may get more."""
         groups: dict[tuple[str, str], dict[Controller, Gap]] = defaultdict(dict)
         for controller in controllers:
+            controller.journal.prune()
             for gap in controller.journal.gaps(self._selection.namespace):
                 groups[gap.namespace, gap.version][controller] = gap
         resource = self._selection.resource

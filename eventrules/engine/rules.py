@@ -1,12 +1,12 @@
 """The rules of an engine: which there are, which are paused, and finding their resources."""
 
 import logging
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.errors import ClusterError
 from eventrules.engine.checkpoints.format import RuleProgress
-from eventrules.engine.controller import Controller
+from eventrules.engine.controller import Controller, Grace
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.services import Services
 from eventrules.errors import EventrulesError
@@ -17,10 +17,14 @@ from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import FindResource
 
 NewController = Callable[[Matcher, RuleBudget], Controller]
+Resolve = Callable[[Reference], Awaitable[Resource]]
 
 
 class LiveRule:
-    """A spelling is an entry of `watch.resource`. Controllers go by the resource's full name."""
+    """One rule: a controller for each of its resources, or the reason why it waits.
+
+    A spelling is an entry of `watch.resource`. Controllers go by the resource's full name.
+    """
 
     def __init__(
         self,
@@ -32,15 +36,14 @@ class LiveRule:
     ) -> None:
         self.rule = rule
         self.controllers: dict[str, Controller] = {}
-        self.waiting: dict[
-            str | Controller, str
-        ] = {}  # By spelling, or for a controller's lookups.
+        # By spelling, or by the controller whose lookups wait.
+        self.waiting: dict[str | Controller, str] = {}
         self._resolved: dict[str, Resource] = {}  # By spelling.
         # Stopped, but keeping what they really did: the rule is a dry run now, paused or unbound.
-        self._resting: dict[str, Controller] = {}
+        self._stopped: dict[str, Controller] = {}
         # Stopped by an edit, until it shows whether a new spelling names the same resource.
         self._unconfirmed: set[str] = set()
-        self._finishing: list[Controller] = []
+        self._discarded: list[Controller] = []  # Until their tasks have ended.
         self._services = services
         self._complaints = complaints
         self._new_controller = new_controller
@@ -66,7 +69,7 @@ class LiveRule:
         counts = [controller.count() for controller in self.controllers.values()]
         return sum(queued for queued, _ in counts), sum(failing for _, failing in counts)
 
-    def handover(self) -> RuleProgress:
+    def progress(self) -> RuleProgress:
         """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
         running = () if self.rule.dry_run else self.controllers.values()
         checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
@@ -79,7 +82,7 @@ class LiveRule:
         try:
             matcher = Matcher(rule, resource, settings.started, settings.namespaces)
         except EventrulesError as error:
-            self._rest([str(resource)])
+            self._stop_controllers([str(resource)])
             self.wait(spelling, error)
             return
         if str(resource) not in map(str, self._resolved.values()):  # Or it is named twice.
@@ -90,16 +93,15 @@ class LiveRule:
         if self.unresolved:
             return
         wanted = set(map(str, self._resolved.values()))
-        self._rest(self.controllers.keys() - wanted)
-        for key in self._resting.keys() - wanted:
-            self._retire(self._resting.pop(key))
+        self._stop_controllers(self.controllers.keys() - wanted)
+        self.discard_stopped(but=wanted)
         if self._checkpoints:
             self._checkpoints = {}
             log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
 
     def bind_lookups(self, controller: Controller, found: Mapping[Reference, Resource]) -> None:
         controller.subscriptions.bind(found, self._services.caches)
-        controller.go_on()
+        controller.dispatch()
         self._end_wait(controller)
 
     def wait(self, what: str | Controller, error: EventrulesError) -> None:
@@ -123,14 +125,14 @@ class LiveRule:
                 if self._resolved.pop(spelling) == resource:  # Or it names another version.
                     self.waiting[spelling] = why
 
-    def edit(self, rule: Rule) -> None:
+    def set_rule(self, rule: Rule) -> None:
         """From this moment, no task begins under the rule as it was."""
         kept = {each: r for each, r in self._resolved.items() if each in rule.watch.resources}
         self.rule, self._resolved = rule, {}
         self._budget.set_limit(rule.limit)
         self._checkpoints = {} if rule.dry_run else self._checkpoints
         unnamed = self.controllers.keys() - set(map(str, kept.values()))
-        self._rest(unnamed if rule.dry_run else self._unconfirmed)
+        self._stop_controllers(unnamed if rule.dry_run else self._unconfirmed)
         self._unconfirmed = unnamed & self.controllers.keys()
         for key in self._unconfirmed:
             self.controllers[key].stop()
@@ -138,40 +140,36 @@ class LiveRule:
         for spelling, resource in kept.items():
             self.bind(spelling, resource)
 
-    def halt(self) -> None:
-        """For a pause."""
+    def stop(self, grace: Grace) -> None:
         for controller in self._all():
-            controller.halt()
-        self._unbind()
+            controller.stop(grace)
 
-    def retire(self) -> None:
-        self._unbind()
-        while self._resting:
-            self._retire(self._resting.popitem()[1])
+    def unbind(self) -> None:
+        """Stops its controllers until its resources are bound again."""
+        self._resolved, self._checkpoints = {}, {}
+        self._stop_controllers(self.controllers)
+        self._forget_waits(self.waiting)
 
-    def cancel(self) -> None:
-        for controller in self._all():
-            controller.cancel()
+    def discard_stopped(self, but: Collection[str] = ()) -> None:
+        for key in self._stopped.keys() - but:
+            self._discard(self._stopped.pop(key))
 
     def _all(self) -> list[Controller]:
-        return [*self.controllers.values(), *self._resting.values(), *self._finishing]
-
-    def _unbind(self) -> None:
-        self._resolved, self._checkpoints = {}, {}
-        self._rest(self.controllers)
-        self._forget_waits(self.waiting)
+        return [*self.controllers.values(), *self._stopped.values(), *self._discarded]
 
     def _controller_for(self, matcher: Matcher) -> Controller:
         key = str(matcher.resource)
         if (controller := self.controllers.get(key)) and _can_take_over(controller, matcher):
             if key in self._unconfirmed:
                 self._unconfirmed.remove(key)
-                controller.reopen()
-            controller.replace(matcher)
+                controller.start()
+            controller.set_matcher(matcher)
             return controller
-        self._rest([key])
-        if (controller := self._resting.get(key)) and _can_take_over(controller, matcher):
-            self._resting.pop(key).resume(matcher)
+        self._stop_controllers([key])
+        if (controller := self._stopped.get(key)) and _can_take_over(controller, matcher):
+            self._stopped.pop(key).start()
+            controller.skip_gap()
+            controller.set_matcher(matcher)
             return controller
         self._budget.forfeit_removals()
         controller = self._new_controller(matcher, self._budget)
@@ -189,38 +187,26 @@ class LiveRule:
             del self.waiting[what]
             self._complaints.clear((self, what))
 
-    def _rest(self, keys: Iterable[str]) -> None:
+    def _stop_controllers(self, keys: Iterable[str]) -> None:
         for key in self.controllers.keys() & set(keys):
             controller = self.controllers.pop(key)
             self._unconfirmed.discard(key)
             self._forget_waits(self.waiting.keys() & {controller})
             if controller.matcher.rule.dry_run:
-                self._retire(controller)  # What a dry run remembers was never done.
+                self._discard(controller)  # What a dry run remembers was never done.
             else:
                 controller.stop()
-                self._resting[key] = controller
+                self._stopped[key] = controller
 
-    def _retire(self, controller: Controller) -> None:
-        controller.retire()
-        self._finishing = [each for each in (*self._finishing, controller) if each.has_tasks]
-
-
-def _can_take_over(controller: Controller, matcher: Matcher) -> bool:
-    return controller.matcher.rule.dry_run == matcher.rule.dry_run
-
-
-def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
-    name = matcher.rule.name
-    if matcher.has_no_namespace:
-        log(logging.INFO, "rule is idle: -n leaves none of its namespaces", rule=name)
-    elif is_narrowed and matcher.namespaces is None:
-        log(logging.INFO, "-n does not narrow this watch: it has no namespaces", rule=name)
-
-
-Resolve = Callable[[Reference], Awaitable[Resource]]
+    def _discard(self, controller: Controller) -> None:
+        controller.stop()
+        controller.forget_objects()
+        self._discarded = [each for each in (*self._discarded, controller) if each.has_tasks]
 
 
 class RuleSet:
+    """The rules of an engine. It applies edits and pauses to them."""
+
     def __init__(
         self, services: Services, complaints: Complaints, new_controller: NewController
     ) -> None:
@@ -247,22 +233,23 @@ class RuleSet:
     def bound(self) -> list[Controller]:
         return [each for rule in self.running.values() for each in rule.bound()]
 
-    def is_halted(self, name: str) -> bool:
+    def has_paused(self, name: str) -> bool:
         """Whether the rule is paused, and its last request has ended."""
         return name in self.paused and not any(each.has_tasks for each in self._all_of(name))
 
-    def pause(self, names: frozenset[str]) -> None:
+    def set_paused(self, names: frozenset[str]) -> None:
         """From this moment these rules, and no others, are paused."""
         before, self.paused = self.paused, names
         for name in sorted(names - before):
             if running := self.running.get(name):
                 log(logging.WARNING, "rule paused", rule=name, unfinished=running.count()[0])
             for each in self._all_of(name):
-                each.halt()
+                each.stop(Grace.REQUEST)
+                each.unbind()
         for name in sorted((before - names) & self.running.keys()):
             log(logging.INFO, "rule resumed", rule=name)
 
-    def replace(self, rules: Sequence[Rule], inherited: Mapping[str, RuleProgress]) -> None:
+    def set_rules(self, rules: Sequence[Rule], inherited: Mapping[str, RuleProgress]) -> None:
         """From this moment, no task begins under a rule that was removed or edited."""
         old, self.running = self.running, {}
         self.digests = {rule.name: rule.digest for rule in rules}
@@ -271,9 +258,10 @@ class RuleSet:
             running = old.pop(rule.name, None) or self._new(rule, inherited.get(rule.name))
             self.running[rule.name] = running
             if running.rule != rule:
-                running.edit(rule)
+                running.set_rule(rule)
         for removed in old.values():
-            removed.retire()
+            removed.unbind()
+            removed.discard_stopped()
         self._removed = [each for each in (*self._removed, *old.values()) if each.has_tasks]
 
     async def bind_all(self, resolve: Resolve) -> None:
@@ -307,17 +295,13 @@ class RuleSet:
                 else:
                     running.bind_lookups(controller, found)
 
-    def stop(self) -> None:
-        for controller in self.controllers():
-            controller.stop()
-
-    def reopen(self) -> None:
-        for controller in self.controllers():
-            controller.reopen()
-
-    def cancel(self) -> None:
+    def stop(self, grace: Grace) -> None:
         for each in self._all():
-            each.cancel()
+            each.stop(grace)
+
+    def start(self) -> None:
+        for controller in self.controllers():
+            controller.start()
 
     def _pass_over(self, names: frozenset[str]) -> None:
         if names != self.passed_over:
@@ -344,3 +328,15 @@ class RuleSet:
 
     def _all_of(self, name: str) -> list[LiveRule]:
         return [each for each in self._all() if each.rule.name == name]
+
+
+def _can_take_over(controller: Controller, matcher: Matcher) -> bool:
+    return controller.matcher.rule.dry_run == matcher.rule.dry_run
+
+
+def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
+    name = matcher.rule.name
+    if matcher.has_no_namespace:
+        log(logging.INFO, "rule is idle: -n leaves none of its namespaces", rule=name)
+    elif is_narrowed and matcher.namespaces is None:
+        log(logging.INFO, "-n does not narrow this watch: it has no namespaces", rule=name)

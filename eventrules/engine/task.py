@@ -64,7 +64,7 @@ class ObjectTask:
         self.is_interrupted = (
             False  # Its rule was edited or stopped, so it ends instead of sleeping.
         )
-        self.is_paused = False  # It also ends instead of starting an action.
+        self.may_act = True  # After a pause, it also ends instead of starting an action.
         self.must_end = False  # It has come to such a sleep.
         self._queue = queue
         self._holders = holders
@@ -91,8 +91,8 @@ class ObjectTask:
             self.watched_lookups.bypass()
         self.lookups = self._new_session(self.clock.monotonic(), hurry=hurry)
 
-    def interrupt(self) -> None:
-        self.is_interrupted = True
+    def interrupt(self, *, may_act: bool = True) -> None:
+        self.is_interrupted, self.may_act = True, self.may_act and may_act
         self.watched_lookups.bypass()  # The caches may now be those of another rule.
 
     def _new_session(self, since: float, *, hurry: bool = False) -> LookupSession:
@@ -101,7 +101,7 @@ class ObjectTask:
 
     @property
     def is_stopping(self) -> bool:
-        return self._queue.is_closed
+        return self._queue.is_stopped
 
     def is_only_user(self) -> bool:
         """Whether no other event, lookup or rule has the object in mind."""

@@ -115,7 +115,7 @@ class Service:
             return
         engine = self._current_engine()
         if self._has_run:
-            engine.reopen()
+            engine.start()
             engine.set_rules(self.reloader.rules)
         elif self.election:
             self._handover.report(engine, self._observer)

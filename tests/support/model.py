@@ -289,7 +289,7 @@ class World(Observer):
         await self._kill()
         meanwhile()
         await asyncio.sleep(gap)
-        self.engine.reopen()
+        self.engine.start()
         self._running = asyncio.create_task(self.engine.run())
 
     def edit(self, rules):

@@ -58,7 +58,7 @@ class Journal:
         self._entries: dict[str, _Entry] = {}
         self._prune_at = _ENTRIES_UNTIL_PRUNING
         self.watch = ""
-        self.adapt(matcher)
+        self.set_matcher(matcher)
 
     def inherit(self, inherited: Checkpoint) -> None:
         for namespace in self._namespaces:
@@ -66,8 +66,8 @@ class Journal:
                 self._cursors[namespace] = Cursor(version)
                 self._inherited[namespace] = _marks_in(namespace, inherited.objects)
 
-    def adapt(self, matcher: Matcher) -> None:
-        """To an edit of the rule. It keeps its memory, so what it owes stays owed."""
+    def set_matcher(self, matcher: Matcher) -> None:
+        """After an edit the rule keeps its memory, so what it owes stays owed."""
         before, self.watch = self.watch, watch_digest(matcher)
         if self.watch == before:
             return
@@ -140,7 +140,7 @@ class Journal:
         entry = self._entries.get(state.uid)
         if entry is None or entry.state is not state:  # The rule may have forgotten it meanwhile.
             if len(self._entries) >= self._prune_at:
-                self._marks()
+                self.prune()
             self._entries[state.uid] = _Entry(state, path_of(known), settled)
         elif not state.owes_change:
             entry.settled = settled
@@ -163,20 +163,26 @@ class Journal:
             entry.last = entry.last or last or version_before(entry.deleted)
             entry.last = entry.last or _newest(entry.settled, state.version)
 
-    def _marks(self) -> tuple[Mark, ...]:
-        """Also drops the entries that need no mark."""
-        self._passed_on = [mark for mark in self._passed_on if self._is_ahead(mark)]
-        known = chain(self._passed_on, *self._inherited.values())
-        marks = {mark.key: mark for mark in known}
-        for uid, entry in list(self._entries.items()):
-            if (cursor := self._cursor_of(entry.state)) is None or self._is_replaying(entry.state):
-                continue
-            if mark := _mark(entry, cursor.version):
-                marks[mark.key] = mark
-            elif not entry.state.owes_change:
-                del self._entries[uid]
+    def prune(self) -> None:
+        """Drops the entries that need no mark."""
+        self._passed_on = list(filter(self._is_ahead, self._passed_on))
+        for entry, mark in self._entries_with_marks():
+            if not (mark or entry.state.owes_change):
+                del self._entries[entry.state.uid]
         self._prune_at = 2 * len(self._entries) + _ENTRIES_UNTIL_PRUNING
-        return tuple(marks.values())
+
+    def _marks(self) -> tuple[Mark, ...]:
+        own = (mark for _, mark in self._entries_with_marks() if mark)
+        marks = chain(filter(self._is_ahead, self._passed_on), *self._inherited.values(), own)
+        return tuple({mark.key: mark for mark in marks}.values())
+
+    def _entries_with_marks(self) -> list[tuple[_Entry, Mark | None]]:
+        """Leaves out those whose namespace has no cursor yet, or has yet to be replayed."""
+        return [
+            (entry, _mark(entry, cursor.version))
+            for entry in self._entries.values()
+            if (cursor := self._cursor_of(entry.state)) and not self._is_replaying(entry.state)
+        ]
 
     def _within(self, namespace: str) -> list[str]:
         return [each for each in self._namespaces if namespace in ("", each)]

@@ -35,7 +35,7 @@ class Subscriptions:
             bool(self._by_source) and all(cache.is_current for cache in self.caches)
         )
 
-    def adapt(self, matcher: Matcher) -> None:
+    def set_matcher(self, matcher: Matcher) -> None:
         sources = list(sources_of(matcher)) if matcher.follows else []
         if sources != self._sources:
             self._sources = sources
