@@ -9,7 +9,7 @@ from eventrules.analysis.guesses import Resolved, resolve_offline
 from eventrules.analysis.origins import WATCHED, unselected_origins
 from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import lookup_path
-from eventrules.kube.objects import NAME_LABEL, Resource, is_namespace
+from eventrules.kube.objects import NAME_LABEL, Resource, has_namespace, is_namespace
 from eventrules.language.rules.context_reader import parse_labels
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
@@ -71,7 +71,6 @@ def _removals(rule: Rule) -> list[tuple[int, Trigger]]:
 def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     resources = resources_by_name(rule, resolved)
     watched = resources[WATCHED]
-    has_namespace = watched.namespaced or is_namespace(watched)
     is_narrowed = _chooses_namespaces(rule.watch) or _has_filter(rule)
     for index, trigger in _removals(rule):
         if not is_narrowed and _takes_watched(rule, trigger):
@@ -80,7 +79,7 @@ def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             if not isinstance(lookup := rule.context.get(name), Lookup):
                 continue
             resource, place = resources[name], lookup.namespace
-            is_everywhere = place.source == "*" if place else not has_namespace
+            is_everywhere = place.source == "*" if place else not has_namespace(watched)
             # Whether it is the watched objects, one by one, that say where it looks.
             is_per_object = not (is_narrowed or trigger.when or (place and place.is_literal))
             if lookup.name:

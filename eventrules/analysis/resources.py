@@ -6,7 +6,7 @@ from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.uses import lookup_path, references_in, used_lookups
 from eventrules.kube.json import is_template
-from eventrules.kube.objects import Resource, is_namespace
+from eventrules.kube.objects import Resource, has_namespace
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
 from eventrules.language.trees import Fault
@@ -50,7 +50,7 @@ def missing_groups(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 def scope_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     key = rule.watch.namespace_key
     for each in rule.per_resource() if key else ():
-        if (watched := watched_resource(each, resolved)) and not _has_namespace(watched):
+        if (watched := watched_resource(each, resolved)) and not has_namespace(watched):
             cause = f"{watched} are in no namespace, so the rule would never start"
             fix = f"remove `{key}`" if each is rule else f"give {watched} a rule without `{key}`"
             yield Fault(("watch", key), cause, fix)
@@ -77,7 +77,7 @@ def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             continue
         if lookup.namespace is None:
             lacks_namespace = (
-                watched and watched not in resolved.guessed and not _has_namespace(watched)
+                watched and watched not in resolved.guessed and not has_namespace(watched)
             )
         else:
             lacks_namespace = lookup.namespace.source == "*"
@@ -103,12 +103,8 @@ def placement_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             fix = "use lower-case letters, digits and -; for several, use `forEach`"
             yield Fault(path, "no namespace can have this name", fix)
         lacks_namespace = (
-            watched and not _has_namespace(watched) and not {watched, made} & resolved.guessed
+            watched and not has_namespace(watched) and not {watched, made} & resolved.guessed
         )
         if namespace is None and lacks_namespace:
             cause = f"{made} need a namespace, and {watched} are in none"
             yield Fault(path, cause, "add `namespace` to the manifest's metadata")
-
-
-def _has_namespace(resource: Resource) -> bool:
-    return resource.namespaced or is_namespace(resource)

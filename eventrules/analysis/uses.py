@@ -14,7 +14,7 @@ from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
 Reference = FindResource | FindKind
-Placed = Iterator[tuple[KeyPath, Expression]]
+_ByPath = Iterator[tuple[KeyPath, Expression]]
 
 
 @lru_cache(maxsize=4096)  # Each review asks, for each of a rule's resources.
@@ -22,7 +22,7 @@ def tree_of(expression: Expression) -> SyntaxNode:
     return parse(Tokens(expression.source.strip()))
 
 
-def expressions_in(rule: Rule) -> Placed:
+def expressions_in(rule: Rule) -> _ByPath:
     for path, part in _parts_of(rule):
         if isinstance(part, Expression):
             yield path, part
@@ -62,16 +62,11 @@ def _parts_of(rule: Rule) -> Iterator[tuple[KeyPath, Expression | Template | Non
 
 def used_context(rule: Rule) -> set[str]:
     """The entries that can be evaluated. The others cause no lookup."""
-    used: set[str] = set()
-    needs: dict[str | int, set[str]] = {name: set() for name in rule.context}
+    reading: list[Expression] = []
     for path, part in _parts_of(rule) if rule.context else ():
-        expressions = [part] if isinstance(part, Expression) else part.expressions if part else ()
-        for expression in expressions:
-            (needs[path[1]] if path[0] == "context" else used).update(expression.names)
-    for name in reversed(list(rule.context)):  # An entry can use only those above it.
-        if name in used:
-            used |= needs[name]
-    return used & rule.context.keys()
+        if part and path[0] != "context":
+            reading += [part] if isinstance(part, Expression) else part.expressions
+    return set(rule.entries_used_by(reading))
 
 
 def used_lookups(rule: Rule) -> dict[str, Lookup]:
@@ -101,7 +96,7 @@ def lookup_path(name: str, lookup: Lookup) -> KeyPath:
     return "context", name, "list" if lookup.name is None else "get"
 
 
-def _in_template(template: Template | None, path: KeyPath) -> Placed:
+def _in_template(template: Template | None, path: KeyPath) -> _ByPath:
     if template is None or template.is_literal:
         return
     source = template.source

@@ -153,6 +153,11 @@ def is_namespace(resource: Resource) -> bool:
     return resource.plural == "namespaces" and not resource.group
 
 
+def has_namespace(resource: Resource) -> bool:
+    """Whether its objects are in a namespace, or are one."""
+    return resource.namespaced or is_namespace(resource)
+
+
 def is_pod(resource: Resource) -> bool:
     return str(resource) == "pods"
 

@@ -1,19 +1,17 @@
 """A rule's filter as a list of conditions, in the order in which they are tried."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from fnmatch import fnmatchcase
-from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
 from eventrules.kube.diff import value_at
-from eventrules.kube.objects import Located, Resource, is_namespace
+from eventrules.kube.objects import Located, is_namespace
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
-from eventrules.language.rules.rule import Filter, OlderThan, Rule, Schedule, Watch
+from eventrules.language.rules.rule import Filter, OlderThan, Rule, Schedule, Watch, is_among
 from eventrules.language.selectors import LabelSelector
 from eventrules.language.time.formats import (
     BadDuration,
@@ -29,30 +27,6 @@ from eventrules.planning.queries import NAMESPACE_SOURCE, NAMESPACES, GetObject
 from eventrules.planning.redaction import is_secret, masked
 from eventrules.planning.safeguards import SYSTEM_NAMESPACE, spares_system_namespace
 from eventrules.planning.scope import Scope
-
-
-def namespaces_to_watch(
-    watch: Watch, resource: Resource, only: Collection[str]
-) -> frozenset[str] | None:
-    """None: all of them, though a pattern or an exclusion may leave some out."""
-    if not resource.namespaced and not is_namespace(resource):
-        if key := watch.namespace_key:
-            raise PlanError(f"{resource} are in no namespace: remove watch.{key}")
-        return None
-    if not only and (not watch.namespaces or watch.has_patterns):
-        return None
-    return frozenset(name for name in only or watch.namespaces if chooses(watch, name))
-
-
-def chooses(watch: Watch, namespace: str) -> bool:
-    is_included = not watch.namespaces or is_among(namespace, watch.namespaces)
-    return is_included and not is_among(namespace, watch.exclude_namespaces)
-
-
-@lru_cache(maxsize=4096)  # Each event asks.
-def is_among(namespace: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(namespace, pattern) for pattern in patterns)
-
 
 _OWN_NAMES = frozenset({"object", "oldObject", "event"})
 

@@ -6,14 +6,18 @@ from datetime import datetime
 from enum import Enum, auto
 
 from eventrules.errors import EventrulesError
-from eventrules.kube.objects import Located, Resource, is_namespace
+from eventrules.kube.objects import Located, Resource, has_namespace, is_namespace
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import Lookup, Rule
+from eventrules.language.rules.rule import (
+    Lookup,
+    Rule,
+    Watch,
+)
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
 from eventrules.planning.actions import PlanError, refusing_deep_nesting
-from eventrules.planning.conditions import Condition, chooses, namespaces_to_watch
+from eventrules.planning.conditions import Condition
 from eventrules.planning.label import (
     Labelled,
     count_of,
@@ -28,7 +32,10 @@ from eventrules.planning.label import (
     without_records,
 )
 from eventrules.planning.queries import Coverage, Facts
-from eventrules.planning.safeguards import PATCH_FITS, requirements
+from eventrules.planning.safeguards import (
+    PATCH_FITS,
+    requirements,
+)
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.log import as_text
@@ -136,14 +143,14 @@ class Matcher:
             return True
         if self.namespaces is not None:
             return namespace in self.namespaces
-        return not self._has_patterns or chooses(self.rule.watch, namespace)
+        return not self._has_patterns or self.rule.watch.chooses(namespace)
 
     def admits_name(self, namespace: str, name: str) -> bool:
         """False for an object that can never match."""
         effective = name if self._watches_namespaces else namespace
         if self.namespaces is not None and effective not in self.namespaces:
             return False
-        if self._has_patterns and not chooses(self.rule.watch, effective):
+        if self._has_patterns and not self.rule.watch.chooses(effective):
             return False
         return not self.rule.filter.prefixes or name.startswith(self.rule.filter.prefixes)
 
@@ -234,6 +241,19 @@ class Matcher:
         except UnusableValue as error:
             raise PlanError(f"oncePer: {error}; choose a smaller part of the object") from None
         return label_for_value(uid, value)
+
+
+def namespaces_to_watch(
+    watch: Watch, resource: Resource, only: Collection[str]
+) -> frozenset[str] | None:
+    """None: all of them, though a pattern or an exclusion may leave some out."""
+    if not has_namespace(resource):
+        if key := watch.namespace_key:
+            raise PlanError(f"{resource} are in no namespace: remove watch.{key}")
+        return None
+    if not only and (not watch.namespaces or watch.has_patterns):
+        return None
+    return frozenset(name for name in only or watch.namespaces if watch.chooses(name))
 
 
 def _before_labelling(scope: Scope, once_per: Expression) -> Scope:

@@ -44,11 +44,9 @@ def confine_write(kind: TriggerKind, call: Call, target: Ref) -> None:
 def _lookups_of_target(call: Call) -> Iterator[Lookup]:
     """Those of its resource that `target` and `forEach` read, directly or through values."""
     trigger, scope = call.trigger, call.scope
-    names = {name for each in (trigger.target, trigger.for_each) if each for name in each.names}
-    for name, entry in reversed(list(scope.rule.context.items())):
-        if name not in names:
-            continue
-        if isinstance(entry, Template):
-            names.update(*(each.names for each in entry.expressions))
-        elif scope.facts.ask(FindResource(entry.resource)) == call.target.resource:
-            yield entry
+    choosing = filter(None, (trigger.target, trigger.for_each))
+    for entry in scope.rule.entries_used_by(choosing, through_lookups=False).values():
+        if isinstance(entry, Lookup):
+            resource = scope.facts.ask(FindResource(entry.resource))
+            if resource == call.target.resource:
+                yield entry

@@ -1,11 +1,11 @@
-"""Filters that no object can pass, or that every object passes."""
+"""Filters and choices of namespaces that no object can pass, or that every object passes."""
 
 from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.resources import watched_resource
 from eventrules.kube.objects import Resource
-from eventrules.language.rules.rule import Filter, Rule
+from eventrules.language.rules.rule import Filter, Rule, is_among
 from eventrules.language.selectors import LabelSelector, Operator
 from eventrules.language.trees import Fault, KeyPath
 
@@ -31,6 +31,14 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         yield from _reads_of_the_namespace(chosen, watched)
     yield from _contradictions(chosen.labels, ("filter", "labels"))
     yield from _contradictions(rule.watch.namespace_selector, ("watch", "namespaceSelector"))
+
+
+def namespace_faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
+    watch = rule.watch
+    # An exclusion that matches a pattern's own text matches all that the pattern does.
+    if all(is_among(each, watch.exclude_namespaces) for each in watch.namespaces or ["*"]):
+        cause = "this leaves the rule no namespace, since it wins over the keys that choose them"
+        yield Fault(("watch", "excludeNamespaces"), cause, "exclude less, or remove it")
 
 
 def _contradictions(labels: LabelSelector | None, path: KeyPath) -> Iterator[Fault]:

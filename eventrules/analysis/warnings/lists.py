@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from eventrules.analysis.guesses import Resolved
-from eventrules.analysis.origins import WATCHED, target_origins
+from eventrules.analysis.origins import target_origins
 from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import tree_of
 from eventrules.kube.field_types import Shape, is_custom, shape_of
@@ -48,7 +48,7 @@ def _replaced(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Faul
 
 
 def _replaced_by_placeholder(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
-    target = str(trigger.target or WATCHED)
+    target = trigger.target_source
     for path, shape, _ in _fields(trigger.body.source, shape_of(resource), ()):
         name, part = str(path[-1]), trigger.body.part(*path)
         if not (part and _is_lone(part)) or _is_merged(name, shape):
@@ -71,7 +71,7 @@ def _holds_maps(replacement: Replacement) -> bool:
 
 
 def _not_removed(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
-    target = str(trigger.target or WATCHED)
+    target = trigger.target_source
     for path, shape, value in _fields(trigger.body.source, shape_of(resource), ()):
         name, part = str(path[-1]), trigger.body.part(*path)
         if not _is_merged(name, shape):

@@ -59,7 +59,7 @@ def rbac(
     from eventrules.analysis.permissions import lease_needs, permissions_for
     from eventrules.analysis.roles import roles_and_bindings
     from eventrules.language.yaml.writer import dump_yaml
-    from eventrules.planning.conditions import namespaces_to_watch
+    from eventrules.planning.matcher import namespaces_to_watch
     from eventrules.planning.queries import FindResource
 
     refuse_mixed_sources(cluster, definitions, kubeconfig=kubeconfig, context=context)

@@ -1,10 +1,12 @@
 """A validated rule. Durations are in seconds."""
 
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum
+from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, Literal
 
 from eventrules.language.expressions.expression import Expression
@@ -13,6 +15,7 @@ from eventrules.language.problems import Position
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.time.cron import Cron, Ticks
 from eventrules.language.time.windows import Hours
+from eventrules.language.trees import KeyPath
 
 _RESOURCE = ("watch", "resource")
 
@@ -96,6 +99,11 @@ class Watch:
         """Whether it has UPDATE or DELETE, which a list alone cannot show."""
         return Event.UPDATE in self.events or Event.DELETE in self.events
 
+    def chooses(self, namespace: str) -> bool:
+        """By its name alone."""
+        is_included = not self.namespaces or is_among(namespace, self.namespaces)
+        return is_included and not is_among(namespace, self.exclude_namespaces)
+
 
 @dataclass(frozen=True, slots=True)
 class OlderThan:
@@ -149,8 +157,12 @@ class Trigger:
     owned: bool = False
 
     @property
+    def target_source(self) -> str:
+        return str(self.target or "object")
+
+    @property
     def targets_watched(self) -> bool:
-        return str(self.target or "object") == "object"
+        return self.target_source == "object"
 
     @property
     def subresource(self) -> str:
@@ -196,7 +208,7 @@ class Rule:
     # Of the data that the rule was read from. Comments, layout and the order of keys do not count.
     digest: str = field(default="", compare=False)
     # By key path, such as ("triggers", 0, "patch"). The empty path is the rule itself.
-    positions: Mapping[tuple[str | int, ...], Position] = field(default_factory=dict, compare=False)
+    positions: Mapping[KeyPath, Position] = field(default_factory=dict, compare=False)
 
     def acts_like(self, other: "Rule") -> bool:
         return replace(self, description=other.description) == other
@@ -215,8 +227,26 @@ class Rule:
             for index, resource in enumerate(self.watch.resources)
         ]
 
+    def entries_used_by(
+        self, expressions: Iterable[Expression], *, through_lookups: bool = True
+    ) -> dict[str, Lookup | Template]:
+        """The context entries that they read, directly or by way of others. The last goes first."""
+        names = {name for each in expressions for name in each.names}
+        used = {}
+        for name, entry in reversed(list(self.context.items())):  # Each uses only those above it.
+            if name in names:
+                used[name] = entry
+                if through_lookups or isinstance(entry, Template):
+                    names.update(*(each.names for each in entry.expressions))
+        return used
+
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""
         while path and path not in self.positions:
             path = path[:-1]
         return self.positions.get(path, Position(self.name))
+
+
+@lru_cache(maxsize=4096)  # Each event asks.
+def is_among(namespace: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(namespace, pattern) for pattern in patterns)

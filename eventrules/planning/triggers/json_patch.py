@@ -12,12 +12,12 @@ from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import canonical_json
 from eventrules.language.trees import Fault
-from eventrules.planning.actions import Action, ApiWrite, PlanError
-from eventrules.planning.ownership import patch_params
+from eventrules.planning.actions import Action, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.writes import (
     SUBRESOURCE_OPTION,
     as_served,
+    patch_request,
     preconditions,
     refuse,
     subresource_faults,
@@ -54,19 +54,8 @@ def plan(call: Call) -> Action:
         {"op": "add", "path": f"/metadata/{key}", "value": value}
         for key, value in preconditions(target).items()
     ]
-    ref = target.ref
-    write = ApiWrite(
-        "PATCH",
-        target.resource,
-        ref.namespace,
-        ref.name,
-        operations,
-        _CONTENT_TYPE,
-        call.trigger.subresource,
-        patch_params(target, call.trigger),
-        tied_to=target,
-    )
-    return Action(ref, write, target.object, after, carries_label=bool(call.record))
+    write = patch_request(call, operations, _CONTENT_TYPE)
+    return Action(target.ref, write, target.object, after, carries_label=bool(call.record))
 
 
 def _operation(call: Call, index: int) -> Object | None:

@@ -11,12 +11,12 @@ from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.trees import Fault
-from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite, PlanError
-from eventrules.planning.ownership import patch_params
+from eventrules.planning.actions import MERGE_PATCH, Action, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.writes import (
     SUBRESOURCE_OPTION,
     as_served,
+    patch_request,
     preconditions,
     refuse,
     subresource_faults,
@@ -52,21 +52,10 @@ def plan(call: Call) -> Action:
         return Action(target.ref, None, target.object, target.object)
     body = with_metadata(resolved.body, call.record)
     body["metadata"] = {**body.get("metadata", {}), **preconditions(target)}
-    ref = target.ref
-    write = ApiWrite(
-        "PATCH",
-        target.resource,
-        ref.namespace,
-        ref.name,
-        body,
-        MERGE_PATCH,
-        call.trigger.subresource,
-        patch_params(target, call.trigger),
-        tied_to=target,
-    )
+    write = patch_request(call, body, MERGE_PATCH)
     after = with_metadata(resolved.result, call.record)
     note = "as if it were being created" if at_creation else ""
-    return Action(ref, write, target.object, after, note, carries_label=bool(call.record))
+    return Action(target.ref, write, target.object, after, note, carries_label=bool(call.record))
 
 
 def _check(trigger: Trigger) -> Iterable[Fault]:

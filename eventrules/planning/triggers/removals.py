@@ -1,6 +1,9 @@
-"""The selectors that a `delete` or `evict` rests on. One that has lost a part selects more."""
+"""What `delete` and `evict` have in common, and the selectors that a removal rests on.
 
-from collections.abc import Callable, Iterable, Iterator
+A selector that has lost a part selects more, so the removal then fails.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from eventrules.kube.objects import Object
@@ -24,10 +27,34 @@ from eventrules.planning.scope import Scope
 from eventrules.planning.triggers.interface import Call
 from eventrules.planning.triggers.writes import preconditions
 
+GRACE_PERIOD: JsonSchema = {
+    "type": "integer",
+    "minimum": 0,
+    "description": "Seconds that the object gets to end. Default: its own.",
+}
+
 _SELECTING_KEYS = ("namespace", "labels", "fields")
 
 
-def require_whole_selectors(trigger: Trigger, scope: Scope) -> None:
+def plan_removal(call: Call, write: Callable[[Object], ApiWrite]) -> Action:
+    """`write` makes the request from the DeleteOptions."""
+    _require_whole_selectors(call.trigger, call.scope)
+    target = call.target
+    options = call.trigger.body.render(call.evaluate) or {}
+    grace = options.get("gracePeriodSeconds", 0)
+    if type(grace) is not int or grace < 0:  # The server takes a negative one for one second.
+        raise PlanError("gracePeriodSeconds must be a whole number, zero or more")
+    if target.metadata.get("deletionTimestamp") and not _shortens_grace(options, target.metadata):
+        return Action(target.ref, None, note="it is being deleted already")
+    return Action(target.ref, write({**options, "preconditions": preconditions(target)}))
+
+
+def _shortens_grace(options: Object, metadata: Object) -> bool:
+    wanted, current = options.get("gracePeriodSeconds"), metadata.get("deletionGracePeriodSeconds")
+    return isinstance(wanted, int) and isinstance(current, int) and wanted < current
+
+
+def _require_whole_selectors(trigger: Trigger, scope: Scope) -> None:
     if loss := next(_losses(trigger, scope), None):
         raise PlanError(
             f"{loss[0]} lost a part at {loss[1]}, so it may select too much and nothing is removed;"
@@ -37,9 +64,8 @@ def require_whole_selectors(trigger: Trigger, scope: Scope) -> None:
 
 def selectors_behind(rule: Rule, trigger: Trigger) -> Iterator[tuple[str, str, Template]]:
     """By lookup and key: those with a placeholder that choose the target, or decide on it."""
-    names = _names(_deciding(rule, trigger))
-    for name, entry in reversed(list(rule.context.items())):
-        if name in names and isinstance(entry, Lookup):
+    for name, entry in rule.entries_used_by(_deciding(rule, trigger)).items():
+        if isinstance(entry, Lookup):
             for key in _SELECTING_KEYS:
                 if (template := getattr(entry, key)) and not template.is_literal:
                     yield name, key, template
@@ -48,7 +74,7 @@ def selectors_behind(rule: Rule, trigger: Trigger) -> Iterator[tuple[str, str, T
 def selector_values_behind(rule: Rule, trigger: Trigger) -> Iterator[tuple[str, Template]]:
     """By name, the parts of context values from which a whole label selector is made."""
     reading = [each for use in _selector_uses(rule, trigger) for each in use.inputs()]
-    if trigger.for_each and "item" in _names(reading):
+    if trigger.for_each and any("item" in each.names for each in reading):
         reading.append(list_behind(trigger.for_each))
     for _, key, template in selectors_behind(rule, trigger):
         if key == "labels" and isinstance(template.source, str) and is_placeholder(template.source):
@@ -70,26 +96,19 @@ def optional_expressions(template: Template) -> list[Expression]:
 
 
 def _deciding(rule: Rule, trigger: Trigger) -> list[Expression]:
-    """The expressions that choose the target or decide on it, also by way of the context."""
+    """The expressions that choose the target or decide on it."""
     found = [*rule.filter.when, *(check.that for check in rule.checks), *trigger.when]
     if age := rule.filter.older_than:
         found += age.age.expressions if isinstance(age.age, Template) else ()
         found += filter(None, [age.since])
     found += filter(None, (trigger.for_each, trigger.target, rule.once_per))
-    names = _names(found)
-    for name, entry in reversed(list(rule.context.items())):  # Each uses only those above it.
-        if name in names:
-            found += entry.expressions
-            names |= _names(entry.expressions)
     return found
 
 
 def _selector_uses(rule: Rule, trigger: Trigger) -> list[SelectorUse]:
-    return [use for each in _deciding(rule, trigger) for use in selectors_in(each)]
-
-
-def _names(expressions: Iterable[Expression]) -> set[str]:
-    return {name for each in expressions for name in each.names}
+    found = _deciding(rule, trigger)
+    found += [each for entry in rule.entries_used_by(found).values() for each in entry.expressions]
+    return [use for each in found for use in selectors_in(each)]
 
 
 def _placeholders(source: Any) -> Iterator[Placeholder]:
@@ -118,28 +137,3 @@ def _lost(template: Template, scope: Scope) -> Iterator[str]:
             yield f"{{{{? {expression} }}}}"
     for expression in template.expressions:
         yield from as_selector(expression).losses(scope)
-
-
-GRACE_PERIOD: JsonSchema = {
-    "type": "integer",
-    "minimum": 0,
-    "description": "Seconds that the object gets to end. Default: its own.",
-}
-
-
-def plan_removal(call: Call, write: Callable[[Object], ApiWrite]) -> Action:
-    """`write` makes the request from the DeleteOptions."""
-    require_whole_selectors(call.trigger, call.scope)
-    target = call.target
-    options = call.trigger.body.render(call.evaluate) or {}
-    grace = options.get("gracePeriodSeconds", 0)
-    if type(grace) is not int or grace < 0:  # The server takes a negative one for one second.
-        raise PlanError("gracePeriodSeconds must be a whole number, zero or more")
-    if target.metadata.get("deletionTimestamp") and not _shortens_grace(options, target.metadata):
-        return Action(target.ref, None, note="it is being deleted already")
-    return Action(target.ref, write({**options, "preconditions": preconditions(target)}))
-
-
-def _shortens_grace(options: Object, metadata: Object) -> bool:
-    wanted, current = options.get("gracePeriodSeconds"), metadata.get("deletionGracePeriodSeconds")
-    return isinstance(wanted, int) and isinstance(current, int) and wanted < current

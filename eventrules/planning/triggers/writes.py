@@ -1,4 +1,4 @@
-"""What the triggers that write to an existing object have in common."""
+"""What the triggers that write an object share: the request, its schema and its subresource."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,9 +9,34 @@ from eventrules.kube.merge.strategies import replacements
 from eventrules.kube.objects import Located, Object, Resource
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.trees import Fault
-from eventrules.planning.actions import PlanError
+from eventrules.planning.actions import ApiWrite, PlanError
+from eventrules.planning.ownership import patch_params
 from eventrules.planning.queries import Facts, FindSchema, FindSubresources
 from eventrules.planning.triggers.interface import Call
+
+SUBRESOURCE_OPTION = {
+    "subresource": {
+        "type": "string",
+        "enum": ["status"],
+        "x-also-field": True,
+        "description": "Write the object's status, and nothing else.",
+    }
+}
+
+
+def patch_request(call: Call, body: Any, content_type: str) -> ApiWrite:
+    target = call.target
+    return ApiWrite(
+        "PATCH",
+        target.resource,
+        target.ref.namespace,
+        target.ref.name,
+        body,
+        content_type,
+        call.trigger.subresource,
+        patch_params(target, call.trigger),
+        tied_to=target,
+    )
 
 
 def preconditions(target: Located) -> dict[str, str]:
@@ -42,22 +67,6 @@ def with_schema_for_patch(target: Located, patch: Object, facts: Facts) -> Resou
     return resource
 
 
-def _has_list(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(map(_has_list, value.values()))
-    return isinstance(value, list)
-
-
-SUBRESOURCE_OPTION = {
-    "subresource": {
-        "type": "string",
-        "enum": ["status"],
-        "x-also-field": True,
-        "description": "Write the object's status, and nothing else.",
-    }
-}
-
-
 def as_served(resource: Resource, written: Object, call: Call) -> Resource:
     """With the subresources that it has now, if the write depends on them. A CRD can change them.
 
@@ -75,3 +84,9 @@ def subresource_faults(resource: Resource, trigger: Trigger) -> Iterator[Fault]:
     if name and name not in resource.subresources and not resource.is_guess:
         fix = f"remove `subresource`: if they have a {name}, it is a field like any other"
         yield Fault(("subresource",), f"{resource} have no {name} subresource", fix)
+
+
+def _has_list(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_list, value.values()))
+    return isinstance(value, list)
