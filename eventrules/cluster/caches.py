@@ -10,6 +10,8 @@ V = TypeVar("V")
 
 
 class Recent(Generic[K, V]):
+    """A map that drops the entry that was put longest ago, once it is full."""
+
     def __init__(self, size: int = 10_000) -> None:
         self._size = size
         self._entries: OrderedDict[K, V] = OrderedDict()
@@ -30,17 +32,14 @@ class Recent(Generic[K, V]):
             self._entries.popitem(last=False)
 
 
-T = TypeVar("T")
-
-
-class SingleFlight(Generic[T]):
+class SingleFlight(Generic[V]):
     """Callers share the result or the failure. One who gives up does not end the run."""
 
-    def __init__(self, job: Callable[[], Coroutine[Any, Any, T]]) -> None:
+    def __init__(self, job: Callable[[], Coroutine[Any, Any, V]]) -> None:
         self._job = job
-        self._task: asyncio.Task[T] | None = None
+        self._task: asyncio.Task[V] | None = None
 
-    async def run(self) -> T:
+    async def run(self) -> V:
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._job())
             self._task.add_done_callback(_mark_failure_seen)

@@ -26,6 +26,12 @@ from eventrules.cluster.http.stream import Stream
 from eventrules.cluster.http.throttle import Throttle
 from eventrules.language.text import printable
 
+JSON = "application/json"
+METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
+MAX_ERROR_BYTES = 1024 * 1024
+
+_ANY_JSON = msgspec.json.Decoder()
+
 # Kubernetes uses the code 299 alone. A proxy may add others, or join several headers into one.
 _WARNING = re.compile(r'\b299 \S+ "((?:[^"\\]|\\.)*)"')
 _ESCAPED = re.compile(r"\\(.)")
@@ -34,28 +40,6 @@ _REMEMBERED = 1000  # A policy can word its warning anew for each object.
 
 # Takes the text, and the sender of the first request that drew it: a rule or a resource.
 OnWarning = Callable[[str, Hashable], None]
-
-
-class ServerWarnings:
-    """Reports each text once."""
-
-    def __init__(self, on_warning: OnWarning) -> None:
-        self._on_warning = on_warning
-        self._seen: Recent[str, bool] = Recent(_REMEMBERED)
-
-    def note(self, headers: Iterable[str], sender: Hashable, *, sensitive: bool) -> None:
-        for quoted in _WARNING.findall(", ".join(headers)):
-            if not self._seen.get(quoted):
-                text = _WITHHELD if sensitive else printable(_ESCAPED.sub(r"\1", quoted))
-                self._on_warning(text, sender)
-            self._seen.put(quoted, True)
-
-
-JSON = "application/json"
-METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
-MAX_ERROR_BYTES = 1024 * 1024
-
-_ANY_JSON = msgspec.json.Decoder()
 
 
 @dataclass(slots=True)
@@ -68,13 +52,15 @@ class Reply:
 
 
 class Client:
+    """One API server, with the credentials, connections and throttle for it."""
+
     def __init__(
         self, credentials: Credentials, concurrency: int, on_warning: OnWarning | None = None
     ) -> None:
         self.credentials = credentials
         self.throttle = Throttle(concurrency)
         self._connections = Connections(credentials.endpoint)
-        self._warnings = ServerWarnings(on_warning) if on_warning else None
+        self._warnings = _ServerWarnings(on_warning) if on_warning else None
 
     async def request(
         self,
@@ -181,6 +167,21 @@ async def connect(
     finally:
         with anyio.move_on_after(3, shield=True):
             await client.close()
+
+
+class _ServerWarnings:
+    """Reports the text of each of the server's Warning headers once."""
+
+    def __init__(self, on_warning: OnWarning) -> None:
+        self._on_warning = on_warning
+        self._seen: Recent[str, bool] = Recent(_REMEMBERED)
+
+    def note(self, headers: Iterable[str], sender: Hashable, *, sensitive: bool) -> None:
+        for quoted in _WARNING.findall(", ".join(headers)):
+            if not self._seen.get(quoted):
+                text = _WITHHELD if sensitive else printable(_ESCAPED.sub(r"\1", quoted))
+                self._on_warning(text, sender)
+            self._seen.put(quoted, True)
 
 
 def _target(path: str, params: Mapping[str, str] | None) -> str:

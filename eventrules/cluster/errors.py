@@ -96,19 +96,6 @@ class CredentialsError(ClusterError):
     """There is no usable identity to present."""
 
 
-def short_line(text: str, limit: int = MAX_MESSAGE) -> str:
-    """Someone else's text as one bounded line with no control characters."""
-    line = printable(" ".join(text[: limit * 2].split()))
-    return line if len(line) <= limit else line[: limit - 3] + "..."
-
-
-def _phrase(status: int) -> str:
-    try:
-        return HTTPStatus(status).phrase.replace(" ", "")
-    except ValueError:
-        return ""
-
-
 class _Details(msgspec.Struct, rename="camel"):
     name: str = ""
     causes: list[Cause] | None = None
@@ -145,3 +132,16 @@ def api_error(
         retry_after(retry_header or str(details.retry_after_seconds or "")),
         details.name,
     )
+
+
+def short_line(text: str, limit: int = MAX_MESSAGE) -> str:
+    """Someone else's text as one bounded line with no control characters."""
+    line = printable(" ".join(text[: limit * 2].split()))
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def _phrase(status: int) -> str:
+    try:
+        return HTTPStatus(status).phrase.replace(" ", "")
+    except ValueError:
+        return ""

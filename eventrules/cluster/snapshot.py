@@ -14,27 +14,6 @@ from eventrules.language.trees import FieldPath
 _DEEPEST = 4  # Below this, little is left to skip.
 
 
-class OutlineDecoder:
-    """`decode` gives what is at or below `paths`. It fails where one leads through no map."""
-
-    def __init__(self, paths: Iterable[FieldPath]) -> None:
-        self.paths = frozenset(paths)
-        shape = _shape([path[:_DEEPEST] for path in self.paths])
-        self.decode: Callable[[Any], dict[str, Any]] = msgspec.json.Decoder(shape).decode
-
-
-def _shape(paths: Collection[FieldPath]) -> Any:
-    if () in paths:
-        return Any
-    below = defaultdict(list)
-    for key, *rest in paths:
-        below[key].append(tuple(rest))
-    if not all(key.isprintable() and not {'"', "\\"} & set(key) for key in below):
-        return Any  # The decoder takes no key that JSON would escape.
-    fields = {key: _shape(rests) for key, rests in below.items()}
-    return TypedDict("Outline", fields, total=False)  # type: ignore[operator]
-
-
 class _Metadata(msgspec.Struct, rename="camel", gc=False):
     name: str = ""
     namespace: str = ""
@@ -75,7 +54,18 @@ _HEAD = msgspec.json.Decoder(_Head)
 _BODY = msgspec.json.Decoder(dict[str, Any])
 
 
+class OutlineDecoder:
+    """`decode` gives what is at or below `paths`. It fails where one leads through no map."""
+
+    def __init__(self, paths: Iterable[FieldPath]) -> None:
+        self.paths = frozenset(paths)
+        outline = _outline_type([path[:_DEEPEST] for path in self.paths])
+        self.decode: Callable[[Any], dict[str, Any]] = msgspec.json.Decoder(outline).decode
+
+
 class Snapshot:
+    """An object's JSON, with the few fields that every event needs."""
+
     __slots__ = ("_raw", "labels", "name", "namespace", "resource", "uid", "version")
 
     def __init__(self, raw: bytes | msgspec.Raw, resource: Resource) -> None:
@@ -136,3 +126,15 @@ class Snapshot:
 
     def __repr__(self) -> str:
         return f"<Snapshot {self.resource} {self.namespace}/{self.name} at {self.version}>"
+
+
+def _outline_type(paths: Collection[FieldPath]) -> Any:
+    if () in paths:
+        return Any
+    below = defaultdict(list)
+    for key, *rest in paths:
+        below[key].append(tuple(rest))
+    if not all(key.isprintable() and not {'"', "\\"} & set(key) for key in below):
+        return Any  # The decoder takes no key that JSON would escape.
+    fields = {key: _outline_type(rests) for key, rests in below.items()}
+    return TypedDict("Outline", fields, total=False)  # type: ignore[operator]

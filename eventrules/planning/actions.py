@@ -1,4 +1,4 @@
-"""What a trigger wants done, and what is said about it afterwards."""
+"""What a trigger wants done, the errors that keep it from saying so, and the report afterwards."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -13,15 +13,25 @@ from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Object, Ref, Resource
 from eventrules.language.rules.variables import FromEnv
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 MERGE_PATCH = "application/merge-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 STRICT: Mapping[str, str] = {"fieldValidation": "Strict"}
 # JSON may hold these as they are, but YAML refuses them or takes them for line breaks.
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# What a report names in place of a trigger, when something else is its cause.
+FILTER = "filter"
+CHECK = "check"
+LABEL = "label"
+OWNERSHIP = "ownership"
 
 
 @dataclass(frozen=True, slots=True)
 class ApiWrite:
+    """A request that changes something on the API server."""
+
     method: str
     resource: Resource
     namespace: str
@@ -59,6 +69,8 @@ class BodyWithVariables(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class HttpCall:
+    """A request to an endpoint outside the cluster."""
+
     method: str
     url: str | FromEnv
     headers: Mapping[str, str | FromEnv]
@@ -73,6 +85,8 @@ class LogLine:
 
 @dataclass(frozen=True, slots=True)
 class Action:
+    """What one step would do, with the object before and after it."""
+
     target: Ref
     effect: ApiWrite | HttpCall | LogLine | None  # None: there is nothing to change.
     before: Object | None = None
@@ -94,13 +108,6 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-# What a report names in place of a trigger, when something else is its cause.
-FILTER = "filter"
-CHECK = "check"
-LABEL = "label"
-OWNERSHIP = "ownership"
-
-
 @dataclass(frozen=True, slots=True)
 class Report:
     """One outcome, fit to be shown: it holds no Secret data and no credentials."""
@@ -112,10 +119,6 @@ class Report:
     message: str = ""
     before: Object | None = None  # These two are set in previews alone.
     after: Object | None = None
-
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class PlanError(EventrulesError):

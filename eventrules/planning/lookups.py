@@ -20,11 +20,11 @@ from eventrules.language.selectors import (
 from eventrules.planning.actions import PlanError
 from eventrules.planning.queries import GetObject, ListObjects
 
-Evaluate = Callable[[Expression], Any]
+_Evaluate = Callable[[Expression], Any]
 
 
 def query_for(
-    lookup: Lookup, resource: Resource, rule: Rule, watched: Located, evaluate: Evaluate
+    lookup: Lookup, resource: Resource, rule: Rule, watched: Located, evaluate: _Evaluate
 ) -> GetObject | ListObjects:
     namespace = _namespace(lookup, rule, watched, evaluate) if resource.namespaced else ""
     if lookup.name is None:
@@ -64,7 +64,7 @@ def checked_namespace(namespace: Any, rule: Rule, watched: Located, *, literal: 
     return namespace
 
 
-def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: Evaluate) -> str:
+def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: _Evaluate) -> str:
     if lookup.namespace is None:
         return watched.effective_namespace
     if lookup.namespace.source == "*":
@@ -75,7 +75,7 @@ def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: Evaluate)
     return checked_namespace(namespace, rule, watched, literal=lookup.namespace.is_literal)
 
 
-def _labels(template: Template, evaluate: Evaluate) -> str:
+def _labels(template: Template, evaluate: _Evaluate) -> str:
     source = template.source
     try:
         if isinstance(source, str) and not is_placeholder(source):
@@ -99,7 +99,7 @@ def _label_word(text: str) -> str:
     return text
 
 
-def _fields(template: Template, evaluate: Evaluate) -> str:
+def _fields(template: Template, evaluate: _Evaluate) -> str:
     try:
         selector = FieldSelector.parse(template.render(evaluate, escape=_field_value) or "")
     except LanguageError:

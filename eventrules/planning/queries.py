@@ -14,6 +14,13 @@ from eventrules.language.selectors import (
     LabelSelector,
 )
 
+# Any other field is answered with a 400 by some server, so we filter on it ourselves.
+_SELECTABLE = {
+    "pods": {"spec.nodeName", "spec.schedulerName", "spec.serviceAccountName", "status.phase"},
+    "secrets": {"type"},
+    "events": {"reason", "type", "involvedObject.kind"},
+}
+
 
 @dataclass(frozen=True, slots=True)
 class FindResource:
@@ -79,6 +86,8 @@ def apply_source(trigger: int) -> str:
 
 
 class Missing(Exception):
+    """Planning needs the answer to this query."""
+
     def __init__(self, query: Query) -> None:
         self.query = query
         self.sensitive = False  # The query may have been built from Secret data.
@@ -119,17 +128,9 @@ class Facts:
         return self._answers[query]
 
 
-# Any other field is answered with a 400 by some server, so we filter on it ourselves.
-_SELECTABLE = {
-    "pods": {"spec.nodeName", "spec.schedulerName", "spec.serviceAccountName", "status.phase"},
-    "secrets": {"type"},
-    "events": {"reason", "type", "involvedObject.kind"},
-}
-
-
 @dataclass(frozen=True, slots=True)
 class Coverage:
-    """A watch that shows more will do too."""
+    """The objects that a rule needs watched. A watch that shows more will do too."""
 
     resource: Resource
     namespace: str = ""  # Empty: all.

@@ -23,64 +23,7 @@ from eventrules.planning.lookups import narrowed, query_for
 from eventrules.planning.queries import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret, redact
 
-Locate = Callable[[Any], Located | None]
-
-
-class Item(NamedTuple):
-    key: str  # Goes into generated names, so its form must never change.
-    value: Any
-    shown: Any  # The value without Secret data.
-    located: Located | None  # Set if the value is the watched object or a looked-up one.
-    objects: Mapping[str, Located]  # By uid: that object, or else those inside the value.
-
-    def without_body(self) -> "Item":
-        """For an item that is an object: only what names it."""
-        if self.located is None:
-            return self
-        ref, uid = self.located.ref, self.located.uid
-        metadata = {"name": ref.name, "namespace": ref.namespace, "uid": uid}
-        located = Located(self.located.resource, {"metadata": metadata})
-        return Item(self.key, None, None, located, {uid: located})
-
-
-def keyed_items(values: list[Any], shown: list[Any], locate: Locate) -> dict[str, Item]:
-    """An object counts once, however often it is listed. Any other value counts each time."""
-    items: dict[str, Item] = {}
-    repeats: Counter[str] = Counter()
-    entries = count()
-    for value, shown_value in zip(values, shown, strict=True):
-        objects: dict[str, Located] = {}
-        outline, located = _outline(value, locate, objects, entries), locate(value)
-        stem = located.uid if located else digest(outline)
-        keys = (_key(stem, number, located) for number in range(1, repeats[stem] + 1))
-        if located and any(items[key].value == value for key in keys):
-            continue
-        repeats[stem] += 1
-        key = _key(stem, repeats[stem], located)
-        items[key] = Item(key, value, shown_value, located, objects)
-    return items
-
-
-def _key(stem: str, number: int, located: Located | None) -> str:
-    return stem if located and number == 1 else f"{stem}/{number}"
-
-
-def _outline(
-    value: Any, locate: Locate, objects: dict[str, Located], entries: Iterator[int]
-) -> Any:
-    """The value with a uid in place of each object, which is added to `objects`."""
-    if next(entries) > MAX_ENTRIES:  # Items can share a long list, and each would walk it.
-        raise PlanError(
-            f"the items of forEach hold more than {MAX_ENTRIES:,} entries; make them smaller"
-        )
-    if located := locate(value):
-        objects[located.uid] = located
-        return located.uid
-    if isinstance(value, dict):
-        return {key: _outline(entry, locate, objects, entries) for key, entry in value.items()}
-    if isinstance(value, list):
-        return [_outline(entry, locate, objects, entries) for entry in value]
-    return value
+_Locate = Callable[[Any], Located | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +44,28 @@ class Subject:
         return cls(rule.watch.level_event, watched, tick=tick)
 
 
+class Item(NamedTuple):
+    """One entry of a `forEach`."""
+
+    key: str  # Goes into generated names, so its form must never change.
+    value: Any
+    shown: Any  # The value without Secret data.
+    located: Located | None  # Set if the value is the watched object or a looked-up one.
+    objects: Mapping[str, Located]  # By uid: that object, or else those inside the value.
+
+    def without_body(self) -> "Item":
+        """For an item that is an object: only what names it."""
+        if self.located is None:
+            return self
+        ref, uid = self.located.ref, self.located.uid
+        metadata = {"name": ref.name, "namespace": ref.namespace, "uid": uid}
+        located = Located(self.located.resource, {"metadata": metadata})
+        return Item(self.key, None, None, located, {uid: located})
+
+
 class Scope:
+    """One rule, looking at one object at one time."""
+
     def __init__(
         self,
         rule: Rule,
@@ -231,7 +195,60 @@ class Scope:
             raise PlanError(f"forEach needs a list or null, which {for_each.source} did not give")
         if not isinstance(shown, list):
             shown = [REDACTED] * len(values)
-        return keyed_items(values, shown, self.locate)
+        return _keyed_items(values, shown, self.locate)
+
+
+def limit_share(scope: Scope) -> str:
+    """The digest of the value of `limit.by`, or empty without that key. Raises Missing."""
+    limit = scope.rule.limit
+    if limit is None or limit.by is None:
+        return ""
+    try:
+        value = scope.evaluate(limit.by)
+        check_size(value)
+    except (EvaluationError, UnusableValue) as error:
+        raise PlanError(f"limit.by: {error}") from None
+    return digest(value)
+
+
+def _keyed_items(values: list[Any], shown: list[Any], locate: _Locate) -> dict[str, Item]:
+    """An object counts once, however often it is listed. Any other value counts each time."""
+    items: dict[str, Item] = {}
+    repeats: Counter[str] = Counter()
+    entries = count()
+    for value, shown_value in zip(values, shown, strict=True):
+        objects: dict[str, Located] = {}
+        outline, located = _outline(value, locate, objects, entries), locate(value)
+        stem = located.uid if located else digest(outline)
+        keys = (_key(stem, number, located) for number in range(1, repeats[stem] + 1))
+        if located and any(items[key].value == value for key in keys):
+            continue
+        repeats[stem] += 1
+        key = _key(stem, repeats[stem], located)
+        items[key] = Item(key, value, shown_value, located, objects)
+    return items
+
+
+def _key(stem: str, number: int, located: Located | None) -> str:
+    return stem if located and number == 1 else f"{stem}/{number}"
+
+
+def _outline(
+    value: Any, locate: _Locate, objects: dict[str, Located], entries: Iterator[int]
+) -> Any:
+    """The value with a uid in place of each object, which is added to `objects`."""
+    if next(entries) > MAX_ENTRIES:  # Items can share a long list, and each would walk it.
+        raise PlanError(
+            f"the items of forEach hold more than {MAX_ENTRIES:,} entries; make them smaller"
+        )
+    if located := locate(value):
+        objects[located.uid] = located
+        return located.uid
+    if isinstance(value, dict):
+        return {key: _outline(entry, locate, objects, entries) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [_outline(entry, locate, objects, entries) for entry in value]
+    return value
 
 
 class _DecoyScope:
@@ -267,16 +284,3 @@ class _DecoyScope:
         if not is_secret(resource) or not isinstance(value, dict | list):
             return value
         return [decoy(body) for body in value] if isinstance(value, list) else decoy(value)
-
-
-def limit_share(scope: Scope) -> str:
-    """The digest of the value of `limit.by`, or empty without that key. Raises Missing."""
-    limit = scope.rule.limit
-    if limit is None or limit.by is None:
-        return ""
-    try:
-        value = scope.evaluate(limit.by)
-        check_size(value)
-    except (EvaluationError, UnusableValue) as error:
-        raise PlanError(f"limit.by: {error}") from None
-    return digest(value)

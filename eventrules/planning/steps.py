@@ -17,10 +17,13 @@ from eventrules.planning.triggers.interface import Reach, TriggerKind
 
 StepKey = tuple[int, str]
 _WRITING = (Reach.TARGET, Reach.MANIFEST)
+_FAILS = "fails"  # The firing itself says why.
 
 
 @dataclass(slots=True, eq=False)
 class Step:
+    """One trigger, for one item."""
+
     index: int
     trigger: Trigger
     item: Item | None
@@ -46,6 +49,31 @@ class Step:
         return self.kind.reach not in _WRITING
 
 
+class Intent(NamedTuple):
+    """Of a whole firing, for `debounce`."""
+
+    at: datetime  # The time that its templates saw. Intents compare only if this is the same.
+    steps: str  # A digest of all of them.
+
+
+@dataclass(slots=True)
+class UnobservableSteps:
+    """A digest of each step whose effect no object shows, such as a message."""
+
+    at: datetime  # As for an Intent.
+    digests: dict[StepKey, str]
+
+    def note(self, step: Step, scope: Scope) -> None:
+        """The step is planned anew, perhaps on newer lookups. Raises Missing."""
+        if found := _digest_of(step, scope, scope.at(self.at).with_item(scope.item)):
+            self.digests[step.key] = found
+        else:
+            self.digests.pop(step.key, None)
+
+    def has_news_for(self, earlier: "UnobservableSteps") -> bool:
+        return not self.digests.items() <= earlier.digests.items()
+
+
 def steps_of(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
     if trigger.for_each is None:
         yield Step(index, trigger, None)
@@ -54,18 +82,6 @@ def steps_of(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
     for item in scope.items(trigger.for_each).values():
         # Such an item is read again when its turn comes, so a waiting step need not hold its body.
         yield Step(index, trigger, item.without_body() if own_list else item, own_list)
-
-
-def _plainly_filtered(rule: Rule, index: int, for_each: Expression) -> str | None:
-    name = for_each.filters()
-    lookup = rule.context.get(name or "")
-    if not isinstance(lookup, Lookup) or lookup.name or KINDS[rule.triggers[index].kind].outbound:
-        return None
-    if any(KINDS[each.kind].reach in _WRITING for each in rule.triggers[:index]):
-        return None  # It may take the item off the list, and the step must then use the old body.
-    entries = rule.context.values()
-    is_derived = any(name in each.names for entry in entries for each in entry.expressions)
-    return None if is_derived and len(for_each.names & rule.context.keys()) > 1 else name
 
 
 def with_updated_items(steps: list[Step], before: Scope, now: Scope) -> list[Step]:
@@ -87,58 +103,35 @@ def with_updated_items(steps: list[Step], before: Scope, now: Scope) -> list[Ste
     return kept + [Step(first.index, first.trigger, item) for item in came]
 
 
+def intent_of(scope: Scope, label: str | None, at: datetime) -> Intent:
+    """Raises Missing."""
+    steps = [[*key, found] for key, found, _ in _digests(scope, at)]
+    return Intent(at, digest([label, steps]))
+
+
+def unobservable_steps(scope: Scope, at: datetime) -> UnobservableSteps:
+    """Raises Missing."""
+    digests = {key: found for key, found, is_unobservable in _digests(scope, at) if is_unobservable}
+    return UnobservableSteps(at, digests)
+
+
+def _plainly_filtered(rule: Rule, index: int, for_each: Expression) -> str | None:
+    name = for_each.filters()
+    lookup = rule.context.get(name or "")
+    if not isinstance(lookup, Lookup) or lookup.name or KINDS[rule.triggers[index].kind].outbound:
+        return None
+    if any(KINDS[each.kind].reach in _WRITING for each in rule.triggers[:index]):
+        return None  # It may take the item off the list, and the step must then use the old body.
+    entries = rule.context.values()
+    is_derived = any(name in each.names for entry in entries for each in entry.expressions)
+    return None if is_derived and len(for_each.names & rule.context.keys()) > 1 else name
+
+
 def _plain_items(scope: Scope, for_each: Expression) -> dict[str, Item]:
     try:
         return {key: item for key, item in scope.items(for_each).items() if not item.objects}
     except EventrulesError:
         return {}  # What gave the list is no longer there.
-
-
-_FAILS = "fails"  # The firing itself says why.
-
-
-class Intent(NamedTuple):
-    """Of a whole firing, for `debounce`."""
-
-    at: datetime  # The time that its templates saw. Intents compare only if this is the same.
-    steps: str  # A digest of all of them.
-
-
-@dataclass(slots=True)
-class UnobservableSteps:
-    """A digest of each step whose effect no object shows, such as a message."""
-
-    at: datetime  # As for an Intent.
-    digests: dict[StepKey, str]
-
-    def note(self, step: Step, scope: Scope) -> None:
-        """The step is planned anew, perhaps on newer lookups. Raises Missing."""
-        if each_digest := _digest_of(step, scope, scope.at(self.at).with_item(scope.item)):
-            self.digests[step.key] = each_digest
-        else:
-            self.digests.pop(step.key, None)
-
-    def has_news_for(self, earlier: "UnobservableSteps") -> bool:
-        return not self.digests.items() <= earlier.digests.items()
-
-
-def intent_of(scope: Scope, label: str | None, at: datetime) -> Intent:
-    """Raises Missing."""
-    return Intent(
-        at, digest([label, [[*key, each_digest] for key, each_digest, _ in _digests(scope, at)]])
-    )
-
-
-def unobservable_steps(scope: Scope, at: datetime) -> UnobservableSteps:
-    """Raises Missing."""
-    return UnobservableSteps(
-        at,
-        {
-            key: each_digest
-            for key, each_digest, is_unobservable in _digests(scope, at)
-            if is_unobservable
-        },
-    )
 
 
 def _digest_of(step: Step, now: Scope, then: Scope) -> str | None:
@@ -168,5 +161,5 @@ def _digests(now: Scope, at: datetime) -> Iterator[tuple[StepKey, str, bool]]:
             continue
         for step in steps:
             item = items[step.item.key] if step.item else None
-            if each_digest := _digest_of(step, now.with_item(item), then.with_item(item)):
-                yield step.key, each_digest, step.is_unobservable
+            if found := _digest_of(step, now.with_item(item), then.with_item(item)):
+                yield step.key, found, step.is_unobservable

@@ -40,6 +40,8 @@ DEFAULT_TIMINGS = Timings()
 
 
 class Election:
+    """Takes, renews and releases the Lease, and runs the work while it is held."""
+
     def __init__(self, client: Client, name: str, timings: Timings = DEFAULT_TIMINGS) -> None:
         # A pod's host name is its own name. The rest tells a restarted container from the last.
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"

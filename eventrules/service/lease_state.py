@@ -20,15 +20,24 @@ STATE = "eventrules.io/state"
 PAUSE_PREFIX = "paused.eventrules.io/"
 FORMAT = 1
 ADMISSION = "admission"  # The state of an ADMIT rule, which the engine passes over.
+_MAX_BYTES = 63 * 1024
+# Less than all, so that a rule with thousands of unfinished events can still say what is wrong.
+_MAX_MARK_BYTES = 56 * 1024
+_OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
+_MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
 
 
 class Loss(Struct, frozen=True):
+    """UPDATE and DELETE events of one rule that will never fire."""
+
     events: Count  # A gap of unknown size counts as one.
     at: UnixTime  # Of the latest.
     reason: str
 
 
 class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """What `status` shows of a rule, and what the next leader needs of it."""
+
     digest: str
     state: str  # A value of `observer.State`, or ADMISSION.
     dry_run: bool = False
@@ -49,6 +58,8 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
 
 class SavedState(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """What the leader writes to the Lease with each renewal."""
+
     format: int
     term: int
     leader: str
@@ -65,6 +76,10 @@ class VoidState(EventrulesError):
 
 class _Numbered(Struct):
     format: int
+
+
+_SavedRules = dict[str, SavedRule]
+_Marks = dict[tuple[str, str], list[Mark]]  # By rule, and by its checkpoint's `watch`.
 
 
 def read_state(lease: Lease) -> SavedState | None:
@@ -89,30 +104,21 @@ def paused_rules(annotations: Mapping[str, str]) -> frozenset[str]:
     return frozenset(key.removeprefix(PAUSE_PREFIX) for key in keys)
 
 
-# Makes the saved state fit its bound, by giving up what matters least first. Errors go first. Then
-# each limit's buckets merge, which only rounds up further. Then marks go, and the rules themselves
-# go last.
-
-MAX_BYTES = 63 * 1024
-# Less than all, so that a rule with thousands of unfinished events can still say what is wrong.
-MAX_MARK_BYTES = 56 * 1024
-_OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
-_MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
-
-Rules = dict[str, SavedRule]
-Marks = dict[tuple[str, str], list[Mark]]  # By rule, and by its checkpoint's `watch`.
-
-
 def encode_state(state: SavedState) -> str:
-    room = MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
-    marks = _choose_marks(state.rules, MAX_MARK_BYTES)
+    """Makes it fit its bound, by giving up what matters least first.
+
+    Errors go first. Then each limit's buckets merge, which only rounds up further. Then marks go,
+    and the rules themselves go last.
+    """
+    room = _MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
+    marks = _choose_marks(state.rules, _MAX_MARK_BYTES)
     rules = _with_marks(state.rules, marks)
     if _size(rules) > room:
         rules = {name: replace(rule, last_error="") for name, rule in state.rules.items()}
         if _size(_with_marks(rules, marks)) > room:
             rules = {name: _with_one_bucket(rule) for name, rule in rules.items()}
         rules = _rules_that_fit(rules, room)
-        mark_room = min(MAX_MARK_BYTES, room - _size(_with_marks(rules, {})))
+        mark_room = min(_MAX_MARK_BYTES, room - _size(_with_marks(rules, {})))
         rules = _with_marks(rules, _choose_marks(rules, mark_room))
         rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
     omitted = state.omitted_rules + len(state.rules) - len(rules)
@@ -120,14 +126,14 @@ def encode_state(state: SavedState) -> str:
     return msgspec.json.encode(fitted).decode()
 
 
-def _choose_marks(rules: Rules, room: int) -> Marks:
+def _choose_marks(rules: _SavedRules, room: int) -> _Marks:
     """The checkpoints take turns. Each starts with its newest, which the history keeps longest."""
     queues = [
         [((name, each.watch), mark) for mark in sorted(each.objects, key=lambda m: -int(m.done))]
         for name, rule in rules.items()
         for each in rule.replay
     ]
-    chosen: Marks = {}
+    chosen: _Marks = {}
     for one_of_each in zip_longest(*filter(None, queues)):
         for owner, mark in filter(None, one_of_each):
             room -= _size(mark) + 1 + (0 if owner in chosen else _MARK_KEYS_BYTES)
@@ -137,7 +143,7 @@ def _choose_marks(rules: Rules, room: int) -> Marks:
     return chosen
 
 
-def _with_marks(rules: Rules, marks: Marks) -> Rules:
+def _with_marks(rules: _SavedRules, marks: _Marks) -> _SavedRules:
     def replay(name: str) -> tuple[Checkpoint, ...]:
         return tuple(_keeping(c, marks.get((name, c.watch), [])) for c in rules[name].replay)
 
@@ -159,7 +165,7 @@ def _with_one_bucket(rule: SavedRule) -> SavedRule:
     return replace(rule, used=((max(times), sum(counts)),))
 
 
-def _rules_that_fit(rules: Rules, room: int) -> Rules:
+def _rules_that_fit(rules: _SavedRules, room: int) -> _SavedRules:
     """Those that the next leader needs come first, and then those in trouble."""
     bare = _with_marks(rules, {})
 
@@ -175,7 +181,7 @@ def _rules_that_fit(rules: Rules, room: int) -> Rules:
     return {name: rule for name, rule in rules.items() if name in kept}
 
 
-def _errors_that_fit(rules: Rules, whole: Rules, room: int) -> Rules:
+def _errors_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:
     restored = {}
     for name in sorted(rules, key=lambda name: not rules[name].failing):
         if error := whole[name].last_error:

@@ -11,15 +11,14 @@ from eventrules.cli.output.terminal import styled
 from eventrules.language.text import canonical_json
 from eventrules.language.yaml.writer import dump_yaml
 
-Line = tuple[str, str]  # "+", "-" or " ", and the text.
+_DiffLine = tuple[str, str]  # "+", "-" or " ", and the text.
 
 _STYLES = {"+": "green", "-": "red", " ": "dim"}
 _INDENT = "  "
 # A changed list entry is shown under the first of these that it has.
 _NAMING_KEYS = ("name", "key", "type", "port", "containerPort", "mountPath")
-_REPEATS_TRIED = (
-    16  # The nth copy of an entry is matched only with old copies this near to the nth.
-)
+# The nth copy of an entry is matched only with old copies this near to the nth.
+_REPEATS_TRIED = 16
 
 
 def render_diff(before: Any, after: Any, *, colour: bool = False) -> str:
@@ -35,7 +34,7 @@ def _without_managed_fields(body: dict[str, Any]) -> dict[str, Any]:
     return {**body, "metadata": {k: v for k, v in metadata.items() if k != "managedFields"}}
 
 
-def _maps(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Line]:
+def _maps(before: dict[str, Any], after: dict[str, Any]) -> Iterator[_DiffLine]:
     for key in {**before, **after}:
         if key not in before:
             yield from _whole("+", {key: after[key]})
@@ -45,7 +44,7 @@ def _maps(before: dict[str, Any], after: dict[str, Any]) -> Iterator[Line]:
             yield from _entry(key, before[key], after[key])
 
 
-def _entry(key: str, before: Any, after: Any) -> Iterator[Line]:
+def _entry(key: str, before: Any, after: Any) -> Iterator[_DiffLine]:
     if isinstance(before, dict) and isinstance(after, dict):
         inner = _maps(before, after)
     elif isinstance(before, list) and isinstance(after, list):
@@ -57,7 +56,7 @@ def _entry(key: str, before: Any, after: Any) -> Iterator[Line]:
     yield from _indented(inner)
 
 
-def _lists(before: list[Any], after: list[Any]) -> Iterator[Line]:
+def _lists(before: list[Any], after: list[Any]) -> Iterator[_DiffLine]:
     old, new = ([canonical_json(entry) for entry in entries] for entries in (before, after))
     old_at = new_at = unchanged = 0
     for old_end, new_end in [*_common_places(old, new), (len(old), len(new))]:
@@ -92,11 +91,11 @@ def _common_places(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
     return pairs[::-1]
 
 
-def _unchanged(count: int) -> list[Line]:
+def _unchanged(count: int) -> list[_DiffLine]:
     return [(" ", f"# {count} unchanged")] if count else []
 
 
-def _replaced(removed: list[Any], added: list[Any]) -> Iterator[Line]:
+def _replaced(removed: list[Any], added: list[Any]) -> Iterator[_DiffLine]:
     paired = 0
     for old, new in zip(removed, added, strict=False):
         if not (name := _shared_name(old, new)):
@@ -114,7 +113,7 @@ def _shared_name(before: Any, after: Any) -> dict[str, Any] | None:
     return {key: before[key]} if key and before[key] == after.get(key) else None
 
 
-def _whole(sign: str, value: dict[str, Any] | list[Any]) -> list[Line]:
+def _whole(sign: str, value: dict[str, Any] | list[Any]) -> list[_DiffLine]:
     return [(sign, line) for line in _yaml_lines(json.dumps(value))] if value else []
 
 
@@ -123,5 +122,5 @@ def _yaml_lines(as_json: str) -> list[str]:
     return dump_yaml(json.loads(as_json)).removesuffix("...\n").splitlines()
 
 
-def _indented(lines: Iterator[Line]) -> Iterator[Line]:
+def _indented(lines: Iterator[_DiffLine]) -> Iterator[_DiffLine]:
     return ((sign, _INDENT + text) for sign, text in lines)

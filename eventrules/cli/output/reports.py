@@ -56,7 +56,7 @@ class Printer(Observer):
             self._counts[report.outcome] += 1
         if self._output is Output.JSON:
             if not is_bookkeeping:
-                self.console.out(json_line(report))
+                self.console.out(_json_line(report))
             if is_trouble or (report.trigger == "log" and report.outcome is Outcome.DONE):
                 _log(report)
         elif self._dry_run:
@@ -103,7 +103,7 @@ def describe(report: Report, *, colour: bool = False) -> str:
     return "\n".join(filter(None, lines))
 
 
-def json_line(report: Report) -> str:
+def _json_line(report: Report) -> str:
     target = report.target
     line: dict[str, object] = {
         "rule": report.rule,

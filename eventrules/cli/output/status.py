@@ -14,9 +14,15 @@ from eventrules.engine.observer import State
 from eventrules.language.time.formats import format_timestamp
 from eventrules.service.lease_state import Loss, SavedRule, SavedState
 
+_HEADINGS = ("RULE", "STATE", "MATCHES", "FAILING")
+_NARROWEST = 40
+_GAP = "  "
+
 
 @dataclass(frozen=True, slots=True)
 class RunningRule:
+    """A rule in the leader's state, compared with the files and the pauses."""
+
     name: str
     saved: SavedRule
     differs: Literal["changed", "onlyRunning"] | None
@@ -33,6 +39,8 @@ class RunningRule:
 
 @dataclass(frozen=True, slots=True)
 class Overview:
+    """All that `status` reports."""
+
     state: SavedState
     rules: list[RunningRule]  # Trouble first.
     only_in_files: list[str]
@@ -55,10 +63,6 @@ def overview_of(state: SavedState, pauses: Set[str], digests: Mapping[str, str] 
         unmatched_pauses=sorted(pauses - pausable),
         has_files=digests is not None,
     )
-
-
-def time_of(loss: Loss) -> str:
-    return format_timestamp(datetime.fromtimestamp(loss.at, UTC))
 
 
 def _running(
@@ -86,7 +90,7 @@ def _trouble_first(rule: RunningRule) -> tuple[list[bool], str]:
 
 def overview_json(overview: Overview) -> str:
     state = overview.state
-    rules = [_rule(rule) for rule in overview.rules]
+    rules = [_rule_json(rule) for rule in overview.rules]
     extras = _given(
         onlyInFiles=overview.only_in_files,
         unmatchedPauses=overview.unmatched_pauses,
@@ -101,7 +105,7 @@ def json_without_state(leader: str | None) -> str:
     return json.dumps({"leader": leader, "version": None, "rules": []})
 
 
-def _rule(rule: RunningRule) -> dict[str, object]:
+def _rule_json(rule: RunningRule) -> dict[str, object]:
     saved, lost = rule.saved, rule.saved.lost
     return {
         "name": rule.name,
@@ -113,7 +117,7 @@ def _rule(rule: RunningRule) -> dict[str, object]:
         differs=rule.differs,
         pending=rule.pending,
         dryRun=saved.dry_run,
-        lost=lost and {"events": lost.events, "at": time_of(lost), "reason": lost.reason},
+        lost=lost and {"events": lost.events, "at": _time_of(lost), "reason": lost.reason},
     )
 
 
@@ -121,15 +125,11 @@ def _given(**values: object) -> dict[str, object]:
     return {key: value for key, value in values.items() if value}
 
 
-# `status` for a person: the leader, a table of rules, and what the table has no column for. Whoever
-# may update the Lease chooses its text, so all of it goes through `short_line`.
-
-_HEADINGS = ("RULE", "STATE", "MATCHES", "FAILING")
-_NARROWEST = 40
-_GAP = "  "
-
-
 def overview_text(overview: Overview, width: int, *, colour: bool) -> str:
+    """The leader, a table of rules, and what the table has no column for.
+
+    Whoever may update the Lease chooses its text, so all of it goes through `short_line`.
+    """
     width = max(width, _NARROWEST)
     state = overview.state
     leader = f"Leader: {short_line(state.leader, 100)}, version {short_line(state.version, 40)}"
@@ -206,7 +206,7 @@ def _notes_on(rule: RunningRule) -> Iterator[str]:
         count = (
             f"lost events or gaps: {lost.events:,}"  # A gap may have held any number, even none.
         )
-        yield f"{count}, the latest at {time_of(lost)}: {lost.reason}"
+        yield f"{count}, the latest at {_time_of(lost)}: {lost.reason}"
     if rule.differs == "changed":
         yield "differs from the rule in your files."
     elif rule.differs:
@@ -232,3 +232,7 @@ def _wrapped(text: str, width: int, first_indent: str, indent: str) -> list[str]
         break_on_hyphens=False,
     )
     return [line.replace("\0", "") for line in lines]
+
+
+def _time_of(loss: Loss) -> str:
+    return format_timestamp(datetime.fromtimestamp(loss.at, UTC))

@@ -26,6 +26,7 @@ from eventrules.language.text import printable
 from eventrules.planning.queries import FindResource
 
 _REVIEWS = "/apis/authorization.k8s.io/v1"
+_APPLY_ROLES = "apply the roles that `eventrules rbac` prints"
 
 
 def choose_cluster(kubeconfig: Path | None, context: str | None) -> Credentials:
@@ -63,7 +64,36 @@ async def with_schemas(credentials: Credentials, resolved: Resolved) -> Resolved
     return replace(resolved, resources=resources)
 
 
-async def denied(
+def cluster_problems(
+    credentials: Credentials,
+    rules: Sequence[Rule],
+    resolved: Resolved,
+    account: ServiceAccount | None,
+    dry_run: bool,
+    namespaces: Collection[str],
+) -> list[Problem]:
+    problems = [
+        error(rule, fault)
+        for rule in rules
+        for fault in unknown_resources(rule, resolved, on_cluster=True)
+    ]
+    parts = (each for rule in rules for each in rule.per_resource())
+    usable = [r for r in parts if resolved.knows(r) and not any(scope_faults(r, resolved))]
+    permissions = permissions_for(
+        usable, resolved.resources, dry_run=dry_run, only_namespaces=namespaces
+    )
+    who = ":".join(account) if account else "you"
+    verbs: dict[tuple[Position, Need], list[str]] = defaultdict(list)
+    for need in asyncio.run(_denied(credentials, permissions.needs, account)):
+        rule, path = permissions.needs[need]
+        verbs[rule.position(*path), need._replace(verb="")].append(need.verb)
+    for (position, need), missing in verbs.items():
+        cause = printable(f"{who} may not {need._replace(verb=' or '.join(missing))}")
+        problems.append(Problem(position, cause, _APPLY_ROLES))
+    return problems + permissions.gaps
+
+
+async def _denied(
     credentials: Credentials, needs: Iterable[Need], account: ServiceAccount | None
 ) -> list[Need]:
     """Those that the account lacks, or without one, the caller. A review stores nothing."""
@@ -91,35 +121,3 @@ async def _is_allowed(client: Client, need: Need, account: ServiceAccount | None
         case {"status": {"allowed": True}}:
             return True
     return False
-
-
-_APPLY_ROLES = "apply the roles that `eventrules rbac` prints"
-
-
-def cluster_problems(
-    credentials: Credentials,
-    rules: Sequence[Rule],
-    resolved: Resolved,
-    account: ServiceAccount | None,
-    dry_run: bool,
-    namespaces: Collection[str],
-) -> list[Problem]:
-    problems = [
-        error(rule, fault)
-        for rule in rules
-        for fault in unknown_resources(rule, resolved, on_cluster=True)
-    ]
-    parts = (each for rule in rules for each in rule.per_resource())
-    usable = [r for r in parts if resolved.knows(r) and not any(scope_faults(r, resolved))]
-    permissions = permissions_for(
-        usable, resolved.resources, dry_run=dry_run, only_namespaces=namespaces
-    )
-    who = ":".join(account) if account else "you"
-    verbs: dict[tuple[Position, Need], list[str]] = defaultdict(list)
-    for need in asyncio.run(denied(credentials, permissions.needs, account)):
-        rule, path = permissions.needs[need]
-        verbs[rule.position(*path), need._replace(verb="")].append(need.verb)
-    for (position, need), missing in verbs.items():
-        cause = printable(f"{who} may not {need._replace(verb=' or '.join(missing))}")
-        problems.append(Problem(position, cause, _APPLY_ROLES))
-    return problems + permissions.gaps

@@ -33,40 +33,6 @@ from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
 
-_BINDING_DEFAULTS = {"matchPolicy": "Equivalent", "objectSelector": {}}
-
-
-def differences(installed: Manifests, wanted: Manifests) -> list[str]:
-    ours, theirs = _parts(wanted), _parts(installed)
-    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
-
-
-def _parts(manifests: Manifests) -> Object:
-    """Their specs, in a form that is the same whether the chart or `admission` narrowed them."""
-    policy, binding = (dict(as_map(each.get("spec"))) for each in manifests)
-    constraints = dict(as_map(policy.pop("matchConstraints", None)))
-    narrowing = _BINDING_DEFAULTS | as_map(binding.pop("matchResources", None))
-    selectors = [as_map(each.pop("namespaceSelector", None)) for each in (constraints, narrowing)]
-    conditions = as_list(policy.pop("matchConditions", None))
-    return {
-        "dry run": DRY_RUN in conditions,
-        "namespaces": {need for selector in selectors for need in _needs(selector)},
-        "matchConditions": [each for each in conditions if each != DRY_RUN],
-        "matchResources": narrowing,
-        **constraints,
-        **policy,
-        **binding,
-    }
-
-
-def _needs(selector: Object) -> list[tuple[str, str, frozenset[str]]]:
-    labels = as_map(selector.get("matchLabels"))
-    return [(key, "In", frozenset([value])) for key, value in labels.items()] + [
-        (each["key"], each["operator"], frozenset(as_list(each.get("values"))))
-        for each in as_list(selector.get("matchExpressions"))
-    ]
-
-
 _EVENTS = ("watch", "events")
 _NO_API = Fault(
     _EVENTS,
@@ -75,6 +41,8 @@ _NO_API = Fault(
     f" and the API {GROUP}/v1beta1",
 )
 _CLASSES = {each.kind: each for each in CLASSES.values()}
+
+_BINDING_DEFAULTS = {"matchPolicy": "Equivalent", "objectSelector": {}}
 
 
 @dataclass(slots=True)
@@ -144,6 +112,8 @@ def _fitting(rule: Rule, resolved: Resolved) -> Iterator[Resolved]:
 
 
 class _PolicyCheck:
+    """Compares rules with the installed policies, and collects the findings."""
+
     def __init__(
         self, client: Client, api: _Api, dry_run: bool, namespaces: Collection[str]
     ) -> None:
@@ -199,7 +169,7 @@ class _PolicyCheck:
             return f"the policy {name} is not installed, so the rule does nothing"
         if not (binding := await get_object(self._client, self._api.bindings, "", name)):
             return f"the policy {name} has no binding, so the rule does nothing"
-        parts = min((differences(Manifests(policy, binding), each) for each in wanted), key=len)
+        parts = min((_differences(Manifests(policy, binding), each) for each in wanted), key=len)
         return f"the installed policy {name} differs in: {', '.join(parts)}" if parts else ""
 
     def _install(self) -> str:
@@ -220,3 +190,34 @@ class _PolicyCheck:
             fix = f"ask for the verb `get` on {' and '.join(map(str, read))}"
             fault = Fault(_EVENTS, f"you may not read {what}, so it was not checked", fix)
             self.findings.problems.append(warning(rule, fault))
+
+
+def _differences(installed: Manifests, wanted: Manifests) -> list[str]:
+    ours, theirs = _parts(wanted), _parts(installed)
+    return [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+
+
+def _parts(manifests: Manifests) -> Object:
+    """Their specs, in a form that is the same whether the chart or `admission` narrowed them."""
+    policy, binding = (dict(as_map(each.get("spec"))) for each in manifests)
+    constraints = dict(as_map(policy.pop("matchConstraints", None)))
+    narrowing = _BINDING_DEFAULTS | as_map(binding.pop("matchResources", None))
+    selectors = [as_map(each.pop("namespaceSelector", None)) for each in (constraints, narrowing)]
+    conditions = as_list(policy.pop("matchConditions", None))
+    return {
+        "dry run": DRY_RUN in conditions,
+        "namespaces": {need for selector in selectors for need in _needs(selector)},
+        "matchConditions": [each for each in conditions if each != DRY_RUN],
+        "matchResources": narrowing,
+        **constraints,
+        **policy,
+        **binding,
+    }
+
+
+def _needs(selector: Object) -> list[tuple[str, str, frozenset[str]]]:
+    labels = as_map(selector.get("matchLabels"))
+    return [(key, "In", frozenset([value])) for key, value in labels.items()] + [
+        (each["key"], each["operator"], frozenset(as_list(each.get("values"))))
+        for each in as_list(selector.get("matchExpressions"))
+    ]

@@ -47,6 +47,17 @@ WhcNMDAwMTAxMDAwMDAwWjAFBgMrZXADQQAUyZimZiAQ3RFshkRqDtQjw5sGX0q/
 """
 
 
+@dataclass(slots=True)
+class ApiRequest:
+    method: str
+    target: str  # The path and the query, percent-encoded.
+    headers: list[tuple[str, str]]
+    timeout: float
+    body: bytes = field(default=b"", repr=False)
+    sender: Hashable = None
+    sensitive: bool = False
+
+
 class Pool:
     """Connections that present one client certificate, or none."""
 
@@ -85,67 +96,9 @@ class Pool:
         await self._api.close()
 
 
-def _api_client(endpoint: Endpoint) -> ApiClient:
-    with as_file(_NO_AUTHORITY) as no_authority:
-        configuration = Configuration(str(endpoint), ssl_ca_cert=no_authority)
-        configuration.proxy = str(endpoint.proxy) if endpoint.proxy else None
-        configuration.tls_server_name = endpoint.tls_server_name or None
-        return ApiClient(configuration)
-
-
-def _session(endpoint: Endpoint, tls: ssl.SSLContext) -> aiohttp.ClientSession:
-    """Takes the place of the library's own session.
-
-    That one follows redirects and repeats writes, cannot trust an intermediate authority, and
-    sends no TCP keepalive. `Configuration` has no setting for any of these.
-    """
-    connector = aiohttp.TCPConnector(
-        ssl=tls,
-        limit=0,  # The throttle is the limit, and it leaves watches out.
-        keepalive_timeout=IDLE_SECONDS,
-        socket_factory=keepalive_socket,
-    )
-    return aiohttp.ClientSession(
-        connector=connector,
-        headers={  # A proxy is sent these too, so no credential belongs here.
-            "User-Agent": USER_AGENT,
-            "Accept-Encoding": "gzip" if endpoint.compress else "identity",
-        },
-        middlewares=[_send_once],
-        cookie_jar=aiohttp.DummyCookieJar(),
-        read_bufsize=READ_BUFFER_BYTES,
-    )
-
-
-async def _send_once(
-    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-) -> aiohttp.ClientResponse:
-    request.headers.popone("Content-Type")
-    try:
-        response = await send(request)
-    except aiohttp.ClientConnectorError:
-        raise
-    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
-        # After these two, aiohttp would silently repeat a PUT or a DELETE.
-        raise aiohttp.ClientConnectionError from error
-    if 300 <= response.status < 400:
-        response.close()
-        raise ApiError(response.status)
-    return response
-
-
-@dataclass(slots=True)
-class ApiRequest:
-    method: str
-    target: str  # The path and the query, percent-encoded.
-    headers: list[tuple[str, str]]
-    timeout: float
-    body: bytes = field(default=b"", repr=False)
-    sender: Hashable = None
-    sensitive: bool = False
-
-
 class Connections:
+    """Sends through the current pool, and replaces it for a new certificate or after a timeout."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._pool: Pool | None = None
@@ -241,3 +194,52 @@ class ApiResponse:
     def close(self) -> None:
         self._pool.users -= 1
         self.http.release()
+
+
+def _api_client(endpoint: Endpoint) -> ApiClient:
+    with as_file(_NO_AUTHORITY) as no_authority:
+        configuration = Configuration(str(endpoint), ssl_ca_cert=no_authority)
+        configuration.proxy = str(endpoint.proxy) if endpoint.proxy else None
+        configuration.tls_server_name = endpoint.tls_server_name or None
+        return ApiClient(configuration)
+
+
+def _session(endpoint: Endpoint, tls: ssl.SSLContext) -> aiohttp.ClientSession:
+    """Takes the place of the library's own session.
+
+    That one follows redirects and repeats writes, cannot trust an intermediate authority, and
+    sends no TCP keepalive. `Configuration` has no setting for any of these.
+    """
+    connector = aiohttp.TCPConnector(
+        ssl=tls,
+        limit=0,  # The throttle is the limit, and it leaves watches out.
+        keepalive_timeout=IDLE_SECONDS,
+        socket_factory=keepalive_socket,
+    )
+    return aiohttp.ClientSession(
+        connector=connector,
+        headers={  # A proxy is sent these too, so no credential belongs here.
+            "User-Agent": USER_AGENT,
+            "Accept-Encoding": "gzip" if endpoint.compress else "identity",
+        },
+        middlewares=[_send_once],
+        cookie_jar=aiohttp.DummyCookieJar(),
+        read_bufsize=READ_BUFFER_BYTES,
+    )
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    request.headers.popone("Content-Type")
+    try:
+        response = await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        # After these two, aiohttp would silently repeat a PUT or a DELETE.
+        raise aiohttp.ClientConnectionError from error
+    if 300 <= response.status < 400:
+        response.close()
+        raise ApiError(response.status)
+    return response

@@ -10,8 +10,21 @@ from eventrules.cluster.decoding import decode
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.http.tls import NETWORK_ERRORS, next_chunk
 
+# Far above anything that etcd stores, even after JSON's escapes.
+MAX_EVENT_BYTES = 64 * 1024 * 1024
+
+
+class WatchEvent(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_EVENT = msgspec.json.Decoder(WatchEvent)
+
 
 class Stream:
+    """Reads a watch's bytes, and tells its end from its silence."""
+
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
         self._content = response.content
@@ -57,19 +70,9 @@ class Stream:
             self._response.close()
 
 
-# Far above anything that etcd stores, even after JSON's escapes.
-MAX_EVENT_BYTES = 64 * 1024 * 1024
-
-
-class WatchEvent(msgspec.Struct, gc=False):
-    type: str
-    object: msgspec.Raw
-
-
-_EVENT = msgspec.json.Decoder(WatchEvent)
-
-
 class EventReader:
+    """Cuts a watch's bytes into events, one on each line."""
+
     def __init__(self) -> None:
         self._unfinished = bytearray()
 

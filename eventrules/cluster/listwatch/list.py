@@ -16,9 +16,19 @@ from eventrules.cluster.listwatch.pages import PageReader
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import Resource, is_path_segment
 
+_LIST_ATTEMPTS = 3
+# An API server may walk all the remaining objects for each page, so small pages cost it the square
+# of their number. Large ones hold its memory, and one of our places for requests, for longer.
+_MOST_GROWTH = 8
+_PLACES_PER_GROWTH = 4
+_SMALL_PAGE_BYTES = 16 * 1024 * 1024
+_QUICK_PAGE_SECONDS = 1.0
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The objects that a list or a watch asks for."""
+
     resource: Resource
     namespace: str = ""
     labels: str = ""
@@ -39,6 +49,8 @@ class Selection:
 
 @dataclass(frozen=True, slots=True)
 class WatchPolicy:
+    """The sizes and times of lists and watches."""
+
     page_size: int = 500
     page_timeout: float = 65.0  # The API server gives up after 60, with a better message than ours.
     page_attempts: int = 4
@@ -66,16 +78,8 @@ class WatchPolicy:
 DEFAULT_POLICY = WatchPolicy()
 
 
-# An API server may walk all the remaining objects for each page, so small pages cost it the square
-# of their number. Large ones hold its memory, and one of our places for requests, for longer.
-_MOST_GROWTH = 8
-_PLACES_PER_GROWTH = 4
-_SMALL_PAGE_BYTES = 16 * 1024 * 1024
-_QUICK_PAGE_SECONDS = 1.0
-
-
 class Listing:
-    """Gives each object once, even if a page has to be read again."""
+    """A list under way. It gives each object once, even if a page has to be read again."""
 
     def __init__(
         self, client: Client, selection: Selection, policy: WatchPolicy, at: str = ""
@@ -155,9 +159,6 @@ def next_size(size: int, page_bytes: int, seconds: float) -> int:
     return size if strain < 2 else size // 2
 
 
-LIST_ATTEMPTS = 3
-
-
 async def get_object(
     client: Client, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
 ) -> dict[str, Any] | None:
@@ -171,7 +172,7 @@ async def get_object(
         if error.says_missing(namespace, name):
             return None
         raise
-    return Snapshot.of(reply.body, resource).body()
+    return Snapshot(reply.body, resource).body()
 
 
 async def list_objects(
@@ -200,7 +201,7 @@ def _has_expired(error: BaseException) -> bool:
 
 @tenacity.retry(
     retry=tenacity.retry_if_exception(_has_expired),
-    stop=tenacity.stop_after_attempt(LIST_ATTEMPTS),
+    stop=tenacity.stop_after_attempt(_LIST_ATTEMPTS),
     reraise=True,
 )
 async def _read_all(

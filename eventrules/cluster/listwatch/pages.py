@@ -7,8 +7,8 @@ import msgspec
 
 from eventrules.cluster.decoding import decode
 
-BATCH_BYTES = 128 * 1024
-MOST_UNCUT_BYTES = 2 * 1024 * 1024
+_BATCH_BYTES = 128 * 1024
+_MOST_UNCUT_BYTES = 2 * 1024 * 1024
 # What stands between two items can stand inside one too, as between two managed fields.
 _GUESSES = 16
 # Up to the first item, and that item's first key, with which the others will begin too.
@@ -33,7 +33,7 @@ PAGE = msgspec.json.Decoder(Page)
 class PageReader:
     """A cut is a guess until the text before it parses. What cannot be cut waits for `finish`."""
 
-    def __init__(self, batch_bytes: int = BATCH_BYTES) -> None:
+    def __init__(self, batch_bytes: int = _BATCH_BYTES) -> None:
         self.gave_up = False  # The rest of the page will be held whole.
         self._text = bytearray()
         self._batch_bytes = self._next_try = batch_bytes
@@ -44,7 +44,7 @@ class PageReader:
         if self.gave_up or len(self._text) < self._next_try:
             return []
         items = self._take_items()
-        self.gave_up = not items and len(self._text) >= MOST_UNCUT_BYTES
+        self.gave_up = not items and len(self._text) >= _MOST_UNCUT_BYTES
         # Doubling keeps the work linear, whatever the objects hold.
         self._next_try = self._batch_bytes if items else 2 * len(self._text)
         return items

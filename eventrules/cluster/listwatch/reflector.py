@@ -36,61 +36,13 @@ from eventrules.cluster.listwatch.pages import PAGE
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import is_older
 
-
-class ReadFailed(Exception):
-    """Wraps a failure of the cluster, so that no error of the sink's own is retried."""
-
-    def __init__(self, error: ClusterError) -> None:
-        self.error = error
-        self.retry_after = error.retry_after if isinstance(error, ApiError) else None
-
-
-class WatchHealth:
-    def __init__(self, policy: WatchPolicy) -> None:
-        self.failing = False
-        self._policy = policy
-        self._healthy_since = time.monotonic()
-        self._long_healthy_spells = 0
-
-    def note_failure(self) -> None:
-        healthy_for = 0.0 if self.failing else time.monotonic() - self._healthy_since
-        if healthy_for >= self._policy.forgive_after:
-            self._long_healthy_spells += 1
-        self.failing = True
-
-    def note_recovery(self) -> None:
-        self.failing = False
-        self._healthy_since = time.monotonic()
-
-    def retrying(
-        self,
-        may_retry: Callable[[ClusterError], bool] = lambda _: True,
-        attempts: int | None = None,
-    ) -> tenacity.AsyncRetrying:
-        """Retries a ReadFailed. After a long spell of health, the waits start short again."""
-        spells = self._long_healthy_spells
-
-        def forgive(state: tenacity.RetryCallState) -> None:
-            nonlocal spells
-            if spells != self._long_healthy_spells:
-                spells, state.attempt_number = self._long_healthy_spells, 1
-
-        return tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(
-                lambda failure: isinstance(failure, ReadFailed) and may_retry(failure.error)
-            ),
-            after=forgive,
-            wait=backoff(self._policy.first_delay, self._policy.max_delay, jitter=True),
-            stop=tenacity.stop_after_attempt(attempts) if attempts else tenacity.stop_never,
-            reraise=True,
-        )
-
-
 # How long a list may keep the event loop from fresh events and writes.
 YIELD_SECONDS = 0.002
 
 
 class Sink(Protocol):
+    """What a reflector keeps up to date."""
+
     async def catch_up(self, history: ServerHistory, version: str) -> None:
         """A list at this version waits to start. A ClusterError counts as a failure of the list."""
 
@@ -147,7 +99,7 @@ class _Reflector:
         self._selection = selection
         self._sink = sink
         self._policy = policy
-        self._health = WatchHealth(policy)
+        self._health = _WatchHealth(policy)
         self._cursor = ""
         self._overtaken: set[tuple[str, str]] | None = None  # None unless a list is under way.
         self._watch_works = True  # As far as we know. While it is false, each watch is a trial.
@@ -158,7 +110,7 @@ class _Reflector:
         raise AssertionError("a list and watch ends only with an error")
 
     async def _list_and_watch(self) -> None:
-        """Raises ReadFailed when a new list is needed."""
+        """Raises _ReadFailed when a new list is needed."""
         listing = Listing(self._client, self._selection, self._policy)
         listed = anyio.Event()
         overtaken = self._overtaken = set[tuple[str, str]]()
@@ -179,7 +131,7 @@ class _Reflector:
                 self._note_recovery()
                 listed.set()
         except ExceptionGroup as group:
-            error = min(group.exceptions, key=lambda each: isinstance(each, ReadFailed))
+            error = min(group.exceptions, key=lambda each: isinstance(each, _ReadFailed))
         raise error
 
     async def _first_page(self, listing: Listing) -> list[Snapshot]:
@@ -202,11 +154,11 @@ class _Reflector:
             self._fail(error)
 
     async def _watch(self, listed: anyio.Event) -> None:
-        """Raises ReadFailed when the watch cannot be resumed, but lets the list finish first."""
+        """Raises _ReadFailed when the watch cannot be resumed, but lets the list finish first."""
         self._lost_touch = False
         try:
             await self._health.retrying(_can_resume)(self._watch_until_failure)
-        except ReadFailed:
+        except _ReadFailed:
             await listed.wait()
             raise
 
@@ -324,7 +276,7 @@ class _Reflector:
         self._sink.failing(error)
         if isinstance(error, ApiError) and error.status == 404:
             raise error
-        raise ReadFailed(error)
+        raise _ReadFailed(error)
 
     def _note_working_watch(self) -> None:
         self._watch_works = True
@@ -334,6 +286,57 @@ class _Reflector:
         if self._health.failing and self._watch_works and self._overtaken is None:
             self._health.note_recovery()
             self._sink.healthy()
+
+
+class _ReadFailed(Exception):
+    """Wraps a failure of the cluster, so that no error of the sink's own is retried."""
+
+    def __init__(self, error: ClusterError) -> None:
+        self.error = error
+        self.retry_after = error.retry_after if isinstance(error, ApiError) else None
+
+
+class _WatchHealth:
+    """Whether reads are failing, and how long to wait before the next."""
+
+    def __init__(self, policy: WatchPolicy) -> None:
+        self.failing = False
+        self._policy = policy
+        self._healthy_since = time.monotonic()
+        self._long_healthy_spells = 0
+
+    def note_failure(self) -> None:
+        healthy_for = 0.0 if self.failing else time.monotonic() - self._healthy_since
+        if healthy_for >= self._policy.forgive_after:
+            self._long_healthy_spells += 1
+        self.failing = True
+
+    def note_recovery(self) -> None:
+        self.failing = False
+        self._healthy_since = time.monotonic()
+
+    def retrying(
+        self,
+        may_retry: Callable[[ClusterError], bool] = lambda _: True,
+        attempts: int | None = None,
+    ) -> tenacity.AsyncRetrying:
+        """Retries a _ReadFailed. After a long spell of health, the waits start short again."""
+        spells = self._long_healthy_spells
+
+        def reset_backoff(state: tenacity.RetryCallState) -> None:
+            nonlocal spells
+            if spells != self._long_healthy_spells:
+                spells, state.attempt_number = self._long_healthy_spells, 1
+
+        return tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(
+                lambda failure: isinstance(failure, _ReadFailed) and may_retry(failure.error)
+            ),
+            after=reset_backoff,
+            wait=backoff(self._policy.first_delay, self._policy.max_delay, jitter=True),
+            stop=tenacity.stop_after_attempt(attempts) if attempts else tenacity.stop_never,
+            reraise=True,
+        )
 
 
 async def _hand_over(

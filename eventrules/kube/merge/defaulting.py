@@ -1,4 +1,8 @@
-"""What the API server stores: it adds defaults, drops empty fields and respells others."""
+"""What the API server stores: it adds defaults, drops empty fields and respells others.
+
+Whatever it would refuse (an unknown field, a wrong type) is kept as it is, and so counts as a
+change that gets sent.
+"""
 
 import re
 from base64 import b64encode
@@ -17,9 +21,8 @@ from eventrules.language.quantities import (
 )
 from eventrules.language.values import Map, equal
 
-# Common defaults that the API server applies but does not publish. They tell us that leaving a
-# field out changes nothing, and previews fill them in. One that is missing here costs a needless
-# request, and a wrong one would lose a write, so only those that hold everywhere belong here.
+_ZEROS = {"string": "", "bytes": "", "integer": 0, "number": 0, "boolean": False}
+_FROM_MILLI = DECIMAL_SUFFIXES[DECIMAL_SUFFIXES.index("m") :]
 
 _RBAC = "rbac.authorization.k8s.io"
 _PLAIN_IMAGE = re.compile(
@@ -43,6 +46,9 @@ def _rolling_update(strategy: Map) -> Map | None:
     return {"maxSurge": "25%", "maxUnavailable": "25%"} if rolls else None
 
 
+# Common defaults that the API server applies but does not publish. They tell us that leaving a
+# field out changes nothing, and previews fill them in. One that is missing here costs a needless
+# request, and a wrong one would lose a write, so only those that hold everywhere belong here.
 # A function gives the default from the map that the field is in.
 _DEFAULTS: dict[str, dict[str, Callable[[Map], Any] | str | int | Map]] = {
     "admissionregistration.v1.RuleWithOperations": {"scope": "*"},
@@ -114,10 +120,6 @@ _SPEC_DEFAULTS: dict[str, Callable[[Map], Map]] = {
 }
 
 
-def may_have_default(struct: Shape, key: str) -> bool:
-    return key in _DEFAULTS.get(struct.name, {}) or struct.child(key).default is not None
-
-
 def default_of(struct: Shape, key: str, siblings: Map) -> Any:
     """What the server stores for a field that is left out, or None if that is not known."""
     default = _DEFAULTS.get(struct.name, {}).get(key, struct.child(key).default)
@@ -152,58 +154,6 @@ def with_defaults(value: Any, shape: Shape, *, empty_maps: bool = True) -> Any:
     }
 
 
-@cache
-def _filled_fields(struct: Shape) -> list[str]:
-    fields = struct.fields.items()
-    return [k for k, child in fields if _is_always_there(child) or may_have_default(struct, k)]
-
-
-def _is_always_there(shape: Shape) -> bool:
-    return shape.type == "struct" and shape.zero_is_absent
-
-
-_FROM_MILLI = DECIMAL_SUFFIXES[DECIMAL_SUFFIXES.index("m") :]
-
-
-def canonical_quantity(value: Any) -> Any:
-    """The stored spelling. Unusual forms, which the server may keep as given, are left alone."""
-    text = str(value) if type(value) in (int, float) else value
-    quantity = parse_quantity(text) if isinstance(text, str) else None
-    if quantity is None or _is_unusual(quantity) or (amount := quantity.amount()) is None:
-        return value
-    millis = amount * 1000
-    if millis.denominator != 1 or amount >= 2**63:
-        return value
-    binary, decimals = quantity.suffix.endswith("i"), quantity.fraction[1:]
-    is_in_threes = len(decimals) % 3 == 0 and decimals[-3:] not in ("", "000")
-    if not binary and quantity.whole != "0" and is_in_threes:
-        return text  # The server takes 1.250 for canonical already.
-    if binary and amount.denominator == 1 and amount >= 1024:
-        return _in_largest_unit(int(amount), 1024, BINARY_SUFFIXES)
-    return _in_largest_unit(int(millis), 1000, _FROM_MILLI) if millis else "0"
-
-
-def _is_unusual(quantity: Quantity) -> bool:
-    sign, whole, fraction, suffix, exponent = quantity
-    if sign or exponent or suffix in ("n", "u") or fraction == "." or len(fraction) > 10:
-        return True
-    return not 0 < len(whole) <= 18 or (whole != "0" and whole.startswith("0"))
-
-
-def _in_largest_unit(amount: int, base: int, suffixes: tuple[str, ...]) -> str:
-    power = 0
-    while amount % base == 0:
-        amount, power = amount // base, power + 1
-    return f"{amount}{suffixes[power]}"
-
-
-# What the API server keeps of a value: it drops empty fields and respells others. Whatever it would
-# refuse (an unknown field, a wrong type) is kept as it is, and so counts as a change that gets
-# sent.
-
-_ZEROS = {"string": "", "bytes": "", "integer": 0, "number": 0, "boolean": False}
-
-
 def stored_object(new: Map, old: Map, shape: Shape) -> Map:
     """`new` as the server would store it over `old`; `old` itself if nothing would differ."""
     if shape.name == "core.v1.Secret":
@@ -235,7 +185,7 @@ def essence(value: Any, shape: Shape) -> Hashable:
     """What no storing changes. It is equal for two values if one `is_stored_as` the other."""
     if isinstance(value, dict):
         own = (
-            key for key in value if not (shape.type == "struct" and may_have_default(shape, key))
+            key for key in value if not (shape.type == "struct" and _may_have_default(shape, key))
         )
         parts = ((key, essence(value[key], shape.child(key))) for key in own)
         return frozenset(part for part in parts if part[1])
@@ -325,3 +275,49 @@ def _without_string_data(secret: Map) -> Map:
     refused = {key: value for key, value in texts.items() if key not in encoded}
     folded = {**secret, "data": {**(data or {}), **encoded}, "stringData": refused}
     return {k: value for k, value in folded.items() if value or k not in ("data", "stringData")}
+
+
+def _may_have_default(struct: Shape, key: str) -> bool:
+    return key in _DEFAULTS.get(struct.name, {}) or struct.child(key).default is not None
+
+
+@cache
+def _filled_fields(struct: Shape) -> list[str]:
+    fields = struct.fields.items()
+    return [k for k, child in fields if _is_always_there(child) or _may_have_default(struct, k)]
+
+
+def _is_always_there(shape: Shape) -> bool:
+    return shape.type == "struct" and shape.zero_is_absent
+
+
+def canonical_quantity(value: Any) -> Any:
+    """The stored spelling. Unusual forms, which the server may keep as given, are left alone."""
+    text = str(value) if type(value) in (int, float) else value
+    quantity = parse_quantity(text) if isinstance(text, str) else None
+    if quantity is None or _is_unusual(quantity) or (amount := quantity.amount()) is None:
+        return value
+    millis = amount * 1000
+    if millis.denominator != 1 or amount >= 2**63:
+        return value
+    binary, decimals = quantity.suffix.endswith("i"), quantity.fraction[1:]
+    is_in_threes = len(decimals) % 3 == 0 and decimals[-3:] not in ("", "000")
+    if not binary and quantity.whole != "0" and is_in_threes:
+        return text  # The server takes 1.250 for canonical already.
+    if binary and amount.denominator == 1 and amount >= 1024:
+        return _in_largest_unit(int(amount), 1024, BINARY_SUFFIXES)
+    return _in_largest_unit(int(millis), 1000, _FROM_MILLI) if millis else "0"
+
+
+def _is_unusual(quantity: Quantity) -> bool:
+    sign, whole, fraction, suffix, exponent = quantity
+    if sign or exponent or suffix in ("n", "u") or fraction == "." or len(fraction) > 10:
+        return True
+    return not 0 < len(whole) <= 18 or (whole != "0" and whole.startswith("0"))
+
+
+def _in_largest_unit(amount: int, base: int, suffixes: tuple[str, ...]) -> str:
+    power = 0
+    while amount % base == 0:
+        amount, power = amount // base, power + 1
+    return f"{amount}{suffixes[power]}"

@@ -21,6 +21,17 @@ ALWAYS_ADDED_TO = frozenset(_IDENTITIES)
 # Built-in lists in which two entries of one key each have an effect.
 _REPEATABLE = ("addresses", ENV, "hostAliases")
 _WORTH_INDEXING = 8  # A shorter list is quicker to go through.
+# Many definitions copy these lists from the pod, and declare no keys for them. Nor does
+# a ServiceAccount for its `imagePullSecrets`.
+_USUAL_KEYS = {
+    "conditions": "type",
+    "containers": "name",
+    "env": "name",
+    "imagePullSecrets": "name",
+    "initContainers": "name",
+    "volumeMounts": "mountPath",
+    "volumes": "name",
+}
 
 
 class Occurrence(NamedTuple):
@@ -188,19 +199,6 @@ class AdditiveList:
         if (self.name, key) == ("tolerations", "operator"):
             return "Equal"
         return default_of(item, key, entry)
-
-
-# Many definitions copy these lists from the pod, and declare no keys for them. Nor does
-# a ServiceAccount for its `imagePullSecrets`.
-_USUAL_KEYS = {
-    "conditions": "type",
-    "containers": "name",
-    "env": "name",
-    "imagePullSecrets": "name",
-    "initContainers": "name",
-    "volumeMounts": "mountPath",
-    "volumes": "name",
-}
 
 
 def spelled_out(tree: Any) -> Any:

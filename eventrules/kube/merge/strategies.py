@@ -29,6 +29,12 @@ _ORDERED = frozenset(
     }
 )
 _ORDERED_TYPES = ("core.v1.ContainerPort", "core.v1.ServicePort")
+SAY_WHICH = "add the entry `$patch: append` to keep them, or `$patch: replace` if you mean it"
+SAY_WHICH_COMPUTED = (
+    'write the list as `[{$patch: append}, "{{ LIST }}"]` to keep them,'
+    " or with `$patch: replace` if you mean it"
+)
+_OR_JSON_PATCH = "; to replace the map around it, use jsonPatch"
 
 
 class Strategy(Enum):
@@ -46,6 +52,44 @@ class Strategy(Enum):
     @property
     def is_by_keys(self) -> bool:
         return not self.replaces and self is not Strategy.APPEND
+
+
+class DroppedEntries(PatchError):
+    """A patch would drop entries of a list without saying so."""
+
+    def __init__(self, path: KeyPath, cause: str, fix: str) -> None:
+        super().__init__(path, cause, fix)
+        self.without_path = f"patch of a list: {cause}; {fix}"  # A key may come from Secret data.
+
+
+class Replacement(NamedTuple):
+    """A list of the object that a patch's list would take the place of."""
+
+    path: KeyPath
+    shape: Shape
+    old: list[Any]
+    new: list[Any]  # As the patch gives it.
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether the whole list comes from a placeholder."""
+        return not isinstance(self.new, Entries)
+
+    def may_need_keys(self) -> bool:
+        """Whether a key in the list's definition could change what becomes of an entry."""
+        return any(isinstance(old, dict) or not self.is_computed for old in self._dropped(self.new))
+
+    def refuse_to_drop(self, value: list[Any]) -> None:
+        """`value` is the list that takes the old one's place."""
+        if count := sum(isinstance(old, dict) for old in self._dropped(value)):
+            cause = f"this would drop {count} of the {len(self.old)} entries that are there"
+            fix = SAY_WHICH_COMPUTED + _OR_JSON_PATCH if self.is_computed else SAY_WHICH
+            raise DroppedEntries(self.path, cause, fix)
+
+    def _dropped(self, value: list[Any]) -> list[Any]:
+        """Where entries have keys, one that only changes is kept."""
+        new = AdditiveList(str(self.path[-1]), self.shape, value)
+        return [old for old in self.old if not new.gives(old) and not new.has_key_of(old)]
 
 
 def strategy_of(name: str, shape: Shape, entries: list[Any]) -> Strategy:
@@ -75,48 +119,6 @@ def puts_new_first(name: str, shape: Shape, entries: list[Any], order: Any) -> b
     keys = [identify(entry) for entry in entries if directive_of(entry) is None]
     is_distinct = None not in keys and len(set(keys)) == len(keys)
     return is_distinct and keys == list(map(identify, as_list(order)))
-
-
-SAY_WHICH = "add the entry `$patch: append` to keep them, or `$patch: replace` if you mean it"
-SAY_WHICH_COMPUTED = (
-    'write the list as `[{$patch: append}, "{{ LIST }}"]` to keep them,'
-    " or with `$patch: replace` if you mean it"
-)
-_OR_JSON_PATCH = "; to replace the map around it, use jsonPatch"
-
-
-class DroppedEntries(PatchError):
-    def __init__(self, path: KeyPath, cause: str, fix: str) -> None:
-        super().__init__(path, cause, fix)
-        self.without_path = f"patch of a list: {cause}; {fix}"  # A key may come from Secret data.
-
-
-class Replacement(NamedTuple):
-    path: KeyPath
-    shape: Shape
-    old: list[Any]
-    new: list[Any]  # As the patch gives it.
-
-    @property
-    def is_computed(self) -> bool:
-        """Whether the whole list comes from a placeholder."""
-        return not isinstance(self.new, Entries)
-
-    def may_need_keys(self) -> bool:
-        """Whether a key in the list's definition could change what becomes of an entry."""
-        return any(isinstance(old, dict) or not self.is_computed for old in self._dropped(self.new))
-
-    def refuse_to_drop(self, value: list[Any]) -> None:
-        """`value` is the list that takes the old one's place."""
-        if count := sum(isinstance(old, dict) for old in self._dropped(value)):
-            cause = f"this would drop {count} of the {len(self.old)} entries that are there"
-            fix = SAY_WHICH_COMPUTED + _OR_JSON_PATCH if self.is_computed else SAY_WHICH
-            raise DroppedEntries(self.path, cause, fix)
-
-    def _dropped(self, value: list[Any]) -> list[Any]:
-        """Where entries have keys, one that only changes is kept."""
-        new = AdditiveList(str(self.path[-1]), self.shape, value)
-        return [old for old in self.old if not new.gives(old) and not new.has_key_of(old)]
 
 
 def replacements(live: Any, patch: Map, shape: Shape, path: KeyPath = ()) -> Iterator[Replacement]:

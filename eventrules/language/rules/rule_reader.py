@@ -31,8 +31,12 @@ from eventrules.language.time.formats import parse_duration, parse_timestamp
 from eventrules.language.trees import Fault
 from eventrules.language.yaml.reader import MAX_FILE_BYTES, Document
 
+# A trigger's schema depends on its action, so the TriggerReader checks it.
+_OUTLINE = rule_schema({"type": "object", "examples": ["log: hello"]})
+_MAX_WATCHES = 1000  # Each is a list at the start, and then a connection to the API server.
+
 _AFTERWARDS = "remove it, or act after creation with `events: ADD`"
-_RULE_KEYS = (
+_NOT_IN_ADMIT_RULE = (
     "allowNamespaces",
     "checks",
     "context",
@@ -42,53 +46,7 @@ _RULE_KEYS = (
     "retry",
     "skipFirst",
 )
-_FILTER_KEYS = ("createdAfter", "during", "olderThan", "outside", "terminating")
-
-
-def check_admit(node: Node, watch: Watch) -> None:
-    if len(watch.events) > 1:
-        fix = "write a second rule for the other events"
-        node["watch"]["events"].fail("ADMIT cannot be combined with other events", fix)
-        return
-    if node["label"].value is True:
-        node["label"].fail("ADMIT acts once, and writes no label", "remove `label`")
-    _refuse(node, _RULE_KEYS)
-    _refuse(node["watch"], ("resync",))
-    _refuse(node["filter"], _FILTER_KEYS)
-    for trigger in node["triggers"].entries():
-        _refuse(trigger, sorted(set(trigger.keys()) - {"patch"}))
-
-
-def _refuse(node: Node, keys: Sequence[str]) -> None:
-    for key in keys:
-        if node[key].usable:
-            node[key].fail(f"`{key}` does not work with ADMIT", _AFTERWARDS)
-
-
-_MAX_WATCHES = 1000  # Each is a list at the start, and then a connection to the API server.
-
-
-def check_limits(node: Node, rule: Rule, source: dict[str, Any]) -> None:
-    watch = rule.watch
-    lookups = sum(isinstance(each, Lookup) and each.watch for each in rule.context.values())
-    applies = sum(bool(each.options.get("watch")) for each in rule.triggers)
-    places = 0 if watch.has_patterns or watch.at_creation else len(watch.namespaces)
-    if (watches := places * (len(watch.resources) + lookups + applies)) > _MAX_WATCHES:
-        node["watch"]["namespaces"].fail(
-            f"the rule needs {watches:,} watches in these namespaces,"
-            f" over the limit of {_MAX_WATCHES:,}",
-            "choose them with a pattern or `namespaceSelector`, which needs one watch a resource",
-        )
-    # The rule is checked and run once for each resource.
-    if (copies := len(watch.resources)) > 1:
-        size = len(canonical_json({key: source[key] for key in source if key != "watch"}))
-        if copies * size > MAX_FILE_BYTES:
-            cause = f"{copies} resources times the rule's {size:,} bytes is over the limit of 1 MiB"
-            node["watch"]["resource"].fail(cause, "list fewer resources, or shorten the rule")
-
-
-# A trigger's schema depends on its action, so the TriggerReader checks it.
-_OUTLINE = rule_schema({"type": "object", "examples": ["log: hello"]})
+_NOT_IN_ADMIT_FILTER = ("createdAfter", "during", "olderThan", "outside", "terminating")
 
 
 def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fault]]:
@@ -119,9 +77,9 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
         digest="" if faults else digest(document.value)[:12],
         positions=document.positions,
     )
-    check_limits(node, rule, document.value)
+    _check_limits(node, rule, document.value)
     if rule.watch.at_creation:
-        check_admit(node, rule.watch)
+        _check_admit(node, rule.watch)
         return rule, faults
     check_events(node, rule.watch)
     if rule.skip_first and not node["oncePer"].given:
@@ -185,3 +143,42 @@ def _read_limit(node: Node, scope: VisibleNames) -> Limit | None:
     per = read_period(node["per"])
     by, drops = scope.expression(node["by"]), node["overflow"].get("wait") == "drop"
     return Limit(node["count"].get(1), per, by, drops) if per else None
+
+
+def _check_limits(node: Node, rule: Rule, source: dict[str, Any]) -> None:
+    watch = rule.watch
+    lookups = sum(isinstance(each, Lookup) and each.watch for each in rule.context.values())
+    applies = sum(bool(each.options.get("watch")) for each in rule.triggers)
+    places = 0 if watch.has_patterns or watch.at_creation else len(watch.namespaces)
+    if (watches := places * (len(watch.resources) + lookups + applies)) > _MAX_WATCHES:
+        node["watch"]["namespaces"].fail(
+            f"the rule needs {watches:,} watches in these namespaces,"
+            f" over the limit of {_MAX_WATCHES:,}",
+            "choose them with a pattern or `namespaceSelector`, which needs one watch a resource",
+        )
+    # The rule is checked and run once for each resource.
+    if (copies := len(watch.resources)) > 1:
+        size = len(canonical_json({key: source[key] for key in source if key != "watch"}))
+        if copies * size > MAX_FILE_BYTES:
+            cause = f"{copies} resources times the rule's {size:,} bytes is over the limit of 1 MiB"
+            node["watch"]["resource"].fail(cause, "list fewer resources, or shorten the rule")
+
+
+def _check_admit(node: Node, watch: Watch) -> None:
+    if len(watch.events) > 1:
+        fix = "write a second rule for the other events"
+        node["watch"]["events"].fail("ADMIT cannot be combined with other events", fix)
+        return
+    if node["label"].value is True:
+        node["label"].fail("ADMIT acts once, and writes no label", "remove `label`")
+    _refuse(node, _NOT_IN_ADMIT_RULE)
+    _refuse(node["watch"], ("resync",))
+    _refuse(node["filter"], _NOT_IN_ADMIT_FILTER)
+    for trigger in node["triggers"].entries():
+        _refuse(trigger, sorted(set(trigger.keys()) - {"patch"}))
+
+
+def _refuse(node: Node, keys: Sequence[str]) -> None:
+    for key in keys:
+        if node[key].usable:
+            node[key].fail(f"`{key}` does not work with ADMIT", _AFTERWARDS)

@@ -11,6 +11,26 @@ from eventrules.language.yaml.hints import hint_for_plain
 from eventrules.language.yaml.reader import Document, build_documents
 
 Warn = Callable[[Problem], None]
+_NOT_A_MANIFEST = "give what `kubectl get -o yaml`, `helm template` or `kustomize build` prints"
+_SKIPPED = "this document is not a Kubernetes object, and is skipped"
+_IDENTITY_KEYS = ("apiversion", "kind", "metadata")
+# What a stray --- leaves of an object.
+_CONTENT_KEYS = frozenset({"spec", "status", "data", "stringData", "binaryData", "rules", "items"})
+
+
+def read_manifests(data: bytes, name: str, warn: Warn) -> list[dict[str, Any]]:
+    """The objects in order, with Lists unpacked. No problem quotes the file."""
+    documents = manifest_documents(SourceText(data, name, excerpts=False), dump=True)
+    if not documents:
+        fix = "check that the command which wrote it succeeded"
+        raise InvalidInput([Problem(Position(name), "there is nothing in it", fix)])
+    # Only beside a manifest is anything skipped: alone, it is the output of a command that failed.
+    kept = [document for document in documents if _may_be_manifest(document.value)] or documents
+    objects = _objects_in(kept)
+    skipped = set(documents).difference(kept)
+    warnings = [Problem(each.position(), _SKIPPED, severity="warning") for each in skipped]
+    report(warnings + repeated_keys(kept), warn)
+    return objects
 
 
 def manifest_documents(source: SourceText, *, dump: bool = False) -> list[Document]:
@@ -44,6 +64,24 @@ def report(warnings: Sequence[Problem], warn: Warn) -> None:
         warn(Problem(Position(warnings[0].position.file), cause, severity="warning"))
 
 
+def object_faults(body: Any) -> Iterator[Fault]:
+    if not isinstance(body, dict) or not body.keys() & {"apiVersion", "kind", "metadata"}:
+        yield Fault((), "this is not a Kubernetes object", _NOT_A_MANIFEST)
+        return
+    yield from _text_faults(("apiVersion",), body.get("apiVersion"))
+    yield from _text_faults(("kind",), body.get("kind"))
+    metadata = body.get("metadata")
+    if not isinstance(metadata, dict):
+        yield Fault(("metadata",), "the object has no `metadata` map", "add `metadata.name`")
+        return
+    generated = metadata.get("name") in (None, "") and "generateName" in metadata
+    key = "generateName" if generated else "name"
+    yield from _text_faults(("metadata", key), metadata.get(key))
+    if metadata.get("namespace") not in (None, ""):
+        yield from _text_faults(("metadata", "namespace"), metadata["namespace"])
+    yield from _label_faults(metadata.get("labels"))
+
+
 def _run_together(document: Document) -> Iterator[Problem]:
     """Here the last key would win over a whole object."""
     by_map: dict[tuple[int, int], dict[str, int]] = {}
@@ -57,28 +95,6 @@ def _run_together(document: Document) -> Iterator[Problem]:
         elif depth == 1 and "items" in lines:
             cause = "`items` is given twice, so two lists run together"
             yield document.source.problem(lines["items"], 0, cause, fix)
-
-
-_NOT_A_MANIFEST = "give what `kubectl get -o yaml`, `helm template` or `kustomize build` prints"
-_SKIPPED = "this document is not a Kubernetes object, and is skipped"
-_IDENTITY_KEYS = ("apiversion", "kind", "metadata")
-# What a stray --- leaves of an object.
-_CONTENT_KEYS = frozenset({"spec", "status", "data", "stringData", "binaryData", "rules", "items"})
-
-
-def read_manifests(data: bytes, name: str, warn: Warn) -> list[dict[str, Any]]:
-    """The objects in order, with Lists unpacked. No problem quotes the file."""
-    documents = manifest_documents(SourceText(data, name, excerpts=False), dump=True)
-    if not documents:
-        fix = "check that the command which wrote it succeeded"
-        raise InvalidInput([Problem(Position(name), "there is nothing in it", fix)])
-    # Only beside a manifest is anything skipped: alone, it is the output of a command that failed.
-    kept = [document for document in documents if _may_be_manifest(document.value)] or documents
-    objects = _objects_in(kept)
-    skipped = set(documents).difference(kept)
-    warnings = [Problem(each.position(), _SKIPPED, severity="warning") for each in skipped]
-    report(warnings + repeated_keys(kept), warn)
-    return objects
 
 
 def _objects_in(documents: list[Document]) -> list[dict[str, Any]]:
@@ -131,24 +147,6 @@ def _is_list(value: Any) -> bool:
     # A custom resource may be called AllowList and have items, but then it has a name.
     named = isinstance(metadata, dict) and metadata.get("name")
     return kind == "List" or (isinstance(kind, str) and kind.endswith("List") and not named)
-
-
-def object_faults(body: Any) -> Iterator[Fault]:
-    if not isinstance(body, dict) or not body.keys() & {"apiVersion", "kind", "metadata"}:
-        yield Fault((), "this is not a Kubernetes object", _NOT_A_MANIFEST)
-        return
-    yield from _text_faults(("apiVersion",), body.get("apiVersion"))
-    yield from _text_faults(("kind",), body.get("kind"))
-    metadata = body.get("metadata")
-    if not isinstance(metadata, dict):
-        yield Fault(("metadata",), "the object has no `metadata` map", "add `metadata.name`")
-        return
-    generated = metadata.get("name") in (None, "") and "generateName" in metadata
-    key = "generateName" if generated else "name"
-    yield from _text_faults(("metadata", key), metadata.get(key))
-    if metadata.get("namespace") not in (None, ""):
-        yield from _text_faults(("metadata", "namespace"), metadata["namespace"])
-    yield from _label_faults(metadata.get("labels"))
 
 
 def _label_faults(labels: Any) -> Iterator[Fault]:

@@ -15,6 +15,11 @@ from eventrules.language.trees import KeyPath
 from eventrules.language.yaml import hints
 from eventrules.language.yaml.builder import TOO_DEEP, Builder, Location, Repeat
 
+MAX_FILE_BYTES = 1024 * 1024
+
+# Only its events are used. PyYAML has no libyaml where it was built from source without it.
+_YamlParser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
 _STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
 _LEADING_JSON = re.compile(
     rf"[ \t\n]*+[{{\[](?:[ \t\n{{}}\[\],:]++|{_STRING}|-?[0-9][0-9.eE+-]*+|true|false|null)*+"
@@ -28,39 +33,6 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _LONGEST_SIMPLE_KEY = 1000  # YAML looks only so far for a key's colon, and only on its line.
-
-
-def json_as_yaml(text: str) -> str:
-    """Respells the JSON that the text starts with, and leaves each value on its line."""
-    leading = _LEADING_JSON.match(text)
-    if leading is None:
-        return text
-    return _PIECE.sub(_respell, leading[0].replace("\t", " ")) + text[leading.end() :]
-
-
-def _respell(match: re.Match[str]) -> str:
-    bracket, string, colon = match.groups("")
-    if bracket:  # One value follows another, as jq prints them. A null is left out.
-        return bracket + "\n" * max(1, match[0].count("\n")) + "--- "
-    if not string:
-        return match[0]
-    if "\\u" in string or not string.isprintable():
-        string = _escaped(json.loads(string))
-    needs_mark = colon and ("\n" in colon or len(string + colon) > _LONGEST_SIMPLE_KEY)
-    return f"? {string}{colon}" if needs_mark else string + colon
-
-
-def _escaped(text: str) -> str:
-    """YAML has no surrogate pairs, and takes control characters only as escapes."""
-    # Half a surrogate pair cannot be encoded later. kubectl replaces it too.
-    whole = re.sub("[\ud800-\udfff]", "\ufffd", text)
-    return '"' + whole.encode("unicode_escape").decode().replace('"', '\\"') + '"'
-
-
-MAX_FILE_BYTES = 1024 * 1024
-
-# Only its events are used. PyYAML has no libyaml where it was built from source without it.
-_YamlParser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 class Positions(Mapping[KeyPath, Position]):
@@ -155,7 +127,7 @@ def unreadable(path: Path, error: OSError) -> Problem:
 def build_documents(
     source: SourceText, *, dump: bool = False, last_key_wins: bool = False
 ) -> tuple[list[Document], list[Problem]]:
-    events = _events(json_as_yaml(source.text))
+    events = _events(_json_as_yaml(source.text))
     builder = Builder(source, events.__next__, dump=dump, last_key_wins=last_key_wins)
     documents = []
     problems = builder.problems
@@ -200,3 +172,30 @@ def _syntax_problem(source: SourceText, error: yaml.MarkedYAMLError) -> Problem:
     if "flow" in context and not source.line(line).strip():  # A bracket is open at the end.
         line, column = min(marks[-1].line + 1, source.text.rstrip().count("\n") + 1), 0
     return source.problem(line, column, *hints.hint_for_message(error.problem or context))
+
+
+def _json_as_yaml(text: str) -> str:
+    """Respells the JSON that the text starts with, and leaves each value on its line."""
+    leading = _LEADING_JSON.match(text)
+    if leading is None:
+        return text
+    return _PIECE.sub(_respell, leading[0].replace("\t", " ")) + text[leading.end() :]
+
+
+def _respell(match: re.Match[str]) -> str:
+    bracket, string, colon = match.groups("")
+    if bracket:  # One value follows another, as jq prints them. A null is left out.
+        return bracket + "\n" * max(1, match[0].count("\n")) + "--- "
+    if not string:
+        return match[0]
+    if "\\u" in string or not string.isprintable():
+        string = _escaped(json.loads(string))
+    needs_mark = colon and ("\n" in colon or len(string + colon) > _LONGEST_SIMPLE_KEY)
+    return f"? {string}{colon}" if needs_mark else string + colon
+
+
+def _escaped(text: str) -> str:
+    """YAML has no surrogate pairs, and takes control characters only as escapes."""
+    # Half a surrogate pair cannot be encoded later. kubectl replaces it too.
+    whole = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return '"' + whole.encode("unicode_escape").decode().replace('"', '\\"') + '"'

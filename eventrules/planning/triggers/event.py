@@ -13,7 +13,21 @@ from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.log import as_text
 
+EVENTS = Resource("", "v1", "Event", "events", namespaced=True)
+# Where the server wants Events about objects that are in no namespace.
+CLUSTER_EVENT_NAMESPACE = "default"
+_MAX_MESSAGE = 1024
+_MAX_REASON = 128
+
 _TYPES = ["Normal", "Warning"]
+
+
+class Notice(NamedTuple):
+    """What an Event says."""
+
+    type: str
+    reason: str
+    message: str
 
 
 def plan(call: Call) -> Action:
@@ -30,45 +44,6 @@ def plan(call: Call) -> Action:
     key = call.key + (subject.watched.version if subject.event is Event.SYNC else "")
     write = record_event(call.target, notice, key, call.scope.now)
     return Action(call.target.ref, write, note=f"{notice.type} {notice.reason}: {notice.message}")
-
-
-KIND = TriggerKind(
-    TriggerSyntax(
-        "event",
-        {
-            "type": "object",
-            "x-literal": True,
-            "description": "Records a Kubernetes Event on the target.",
-            "required": ["message"],
-            "additionalProperties": False,
-            "properties": {
-                "type": {"type": "string", "enum": _TYPES, "default": "Normal"},
-                "reason": {"type": "string", "minLength": 1, "default": "RuleFired"},
-                "message": {"type": "string", "minLength": 1},
-            },
-        },
-    ),
-    plan,
-    Reach.EVENTS,
-    verbs=("create",),
-)
-
-
-EVENTS = Resource("", "v1", "Event", "events", namespaced=True)
-# Where the server wants Events about objects that are in no namespace.
-CLUSTER_EVENT_NAMESPACE = "default"
-_MAX_MESSAGE = 1024
-_MAX_REASON = 128
-
-
-class Notice(NamedTuple):
-    type: str
-    reason: str
-    message: str
-
-
-def is_event(resource: Resource) -> bool:
-    return resource.plural == "events" and resource.group in ("", "events.k8s.io")
 
 
 def record_event(about: Located, notice: Notice, key: str, now: datetime) -> ApiWrite:
@@ -98,3 +73,29 @@ def record_event(about: Located, notice: Notice, key: str, now: datetime) -> Api
         "count": 1,
     }
     return ApiWrite("POST", EVENTS, namespace, "", body)
+
+
+def is_event(resource: Resource) -> bool:
+    return resource.plural == "events" and resource.group in ("", "events.k8s.io")
+
+
+KIND = TriggerKind(
+    TriggerSyntax(
+        "event",
+        {
+            "type": "object",
+            "x-literal": True,
+            "description": "Records a Kubernetes Event on the target.",
+            "required": ["message"],
+            "additionalProperties": False,
+            "properties": {
+                "type": {"type": "string", "enum": _TYPES, "default": "Normal"},
+                "reason": {"type": "string", "minLength": 1, "default": "RuleFired"},
+                "message": {"type": "string", "minLength": 1},
+            },
+        },
+    ),
+    plan,
+    Reach.EVENTS,
+    verbs=("create",),
+)
