@@ -7,14 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from eventrules.analysis.places import (
-    ALL,
-    ANY,
-    is_text,
-    literal,
-    lookup_places,
-    manifest_places,
-)
+from eventrules.analysis.places import ALL, ANY, is_text, literal, lookup_places, manifest_places
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
 from eventrules.kube.objects import Resource
 from eventrules.language.errors import LanguageError

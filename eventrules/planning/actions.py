@@ -21,6 +21,7 @@ APPLY_PATCH = "application/apply-patch+yaml"
 STRICT: Mapping[str, str] = {"fieldValidation": "Strict"}
 # JSON may hold these as they are, but YAML refuses them or takes them for line breaks.
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
 # What a report names in place of a trigger, when something else is its cause.
 FILTER = "filter"
 CHECK = "check"

@@ -8,11 +8,7 @@ from enum import Enum, auto
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Resource, has_namespace, is_namespace
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import (
-    Lookup,
-    Rule,
-    Watch,
-)
+from eventrules.language.rules.rule import Lookup, Rule, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
@@ -32,10 +28,7 @@ from eventrules.planning.label import (
     without_records,
 )
 from eventrules.planning.queries import Coverage, Facts
-from eventrules.planning.safeguards import (
-    PATCH_FITS,
-    requirements,
-)
+from eventrules.planning.safeguards import PATCH_FITS, requirements
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.log import as_text

@@ -9,10 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from eventrules.kube.objects import Located, Resource
-from eventrules.language.selectors import (
-    FieldSelector,
-    LabelSelector,
-)
+from eventrules.language.selectors import FieldSelector, LabelSelector
 
 # Any other field is answered with a 400 by some server, so we filter on it ourselves.
 _SELECTABLE = {

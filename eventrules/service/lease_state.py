@@ -20,6 +20,7 @@ STATE = "eventrules.io/state"
 PAUSE_PREFIX = "paused.eventrules.io/"
 FORMAT = 1
 ADMISSION = "admission"  # The state of an ADMIT rule, which the engine passes over.
+
 _MAX_BYTES = 63 * 1024
 # Less than all, so that a rule with thousands of unfinished events can still say what is wrong.
 _MAX_MARK_BYTES = 56 * 1024

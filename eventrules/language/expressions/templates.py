@@ -6,10 +6,7 @@ from typing import Any
 
 from eventrules.language.errors import EvaluationError, LanguageError
 from eventrules.language.expressions.expression import Expression, compile_expression
-from eventrules.language.expressions.placeholders import (
-    Placeholder,
-    split_placeholders,
-)
+from eventrules.language.expressions.placeholders import Placeholder, split_placeholders
 from eventrules.language.trees import KeyPath
 from eventrules.language.values import UnusableValue, check_size, equal, scalar_text, type_name
 

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eventrules.cli.output.diffs import render_diff
-from eventrules.cli.output.reports import _yaml_lines
+from eventrules.cli.output.diffs import _yaml_lines, render_diff
 from eventrules.kube.catalog import builtin_catalog
 from eventrules.kube.diff import shows_change
 from eventrules.kube.field_types import shape_of

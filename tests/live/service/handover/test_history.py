@@ -4,15 +4,7 @@ import pytest
 
 from eventrules.sandbox.versions import chosen_version
 from tests.support.backups import RestorableControlPlane
-from tests.support.handover import (
-    BOTH,
-    LEASE,
-    LOSS,
-    lost_events,
-    on_add,
-    stop,
-    warnings_of,
-)
+from tests.support.handover import BOTH, LEASE, LOSS, lost_events, on_add, stop, warnings_of
 
 pytestmark = pytest.mark.xdist_group("live/service/handover/history")
 
