@@ -395,7 +395,7 @@ class KnownObjects:
         if state.presence in (Presence.PRESENT, Presence.VANISHED) and not state.is_empty:
             self.hold(state)
             return True
-        if state.presence is Presence.UNSELECTED and state.has_fired:
+        if state.may_return and state.has_fired:
             self._departed.put(state.uid, state)
         self.forget(state)
         return False

@@ -6,7 +6,7 @@ has a number `n`, which only grows. A promise is a function that asserts on a fi
 
 import json
 from datetime import datetime
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from tests.support.engine_rules import rule
 from tests.support.model import parse
@@ -115,11 +115,6 @@ class Record:
                     found = [body for body in found if has_labels(body, LISTED)]
                 answers.append("+".join(body["data"]["n"] for body in found))
         return answers
-
-    def came_back_and_went(self, body):
-        """Its ADD may repeat, if a write finds it gone before the watch has shown it come back."""
-        spells = [key for key, _ in groupby(has_labels(v, ON) for v in self.versions(body))]
-        return body in self.server.deleted and spells.count(True) > 1
 
     def is_labelled(self, body):
         return f"done.eventrules.io/{self.name}" in body["metadata"]["labels"]
@@ -323,7 +318,7 @@ def patches_each_listed_object_once(record):
     assert all(has_labels(write.met, LISTED) for write in record.writes)
     for body in () if record.may_repeat else record.bodies:
         marks = {target["data"].get(uid_of(body), "+") for target in record.bodies}
-        assert marks == {"+"} or record.came_back_and_went(body)
+        assert marks == {"+"}
     for body in record.picked:
         for target in record.server.objects.values():
             versions = record.versions(target)

@@ -45,6 +45,7 @@ class ObjectState:
         "_watched",
         "latest",
         "lookup_changes",
+        "may_return",
         "namespace",
         "own_writes",
         "presence",
@@ -56,6 +57,8 @@ class ObjectState:
         self.uid = uid
         self.namespace = namespace
         self.presence = Presence.PRESENT
+        # A watch with a selector lost it. One that lags may bring it back even though it is gone.
+        self.may_return = False
         self.latest: Version | None = None  # Kept only while there is work, or a timer.
         self.version = ""  # The newest that is known.
         self.own_writes = OwnWrites()
@@ -127,6 +130,7 @@ class ObjectState:
         """`has_selector`: the watch has a selector, so the object may merely have left that."""
         if last is not None:
             self._watched = last.version
+        self.may_return = has_selector
         if has_selector and not self.is_gone:
             self.presence = Presence.UNSELECTED
             return
