@@ -104,11 +104,11 @@ def _candidates(inventory: Inventory, sensor: Manifest, result: Import) -> list[
         if len(found) > start + 1 and trigger["rateLimit"]:
             difference = "this trigger became several rules, and each has the whole limit"
             found[start].draft.notes.add(trigger["rateLimit"], difference, "divide it among them")
-    _note_rivals(found)
+    _note_conflicts(found)
     return found
 
 
-def _note_rivals(candidates: list[_Candidate]) -> None:
+def _note_conflicts(candidates: list[_Candidate]) -> None:
     """Argo hands each trigger the event's copy of the object, where each rule looks for itself."""
     triggers = Counter(each.draft.dependency for each in candidates if not each.draft.suffix)
     for each in candidates:

@@ -35,13 +35,13 @@ def on_signals(
         (abandon if signalled else finish)()
         signalled = True
 
-    reactions: dict[int, Callable[[], None]] = {signal.SIGINT: end, signal.SIGTERM: end}
+    handlers: dict[int, Callable[[], None]] = {signal.SIGINT: end, signal.SIGTERM: end}
     if reload and _HANG_UP:
-        reactions[_HANG_UP] = reload
-    for number in reactions:
-        signal.signal(number, lambda number, _: loop.call_soon_threadsafe(reactions[number]))
+        handlers[_HANG_UP] = reload
+    for number in handlers:
+        signal.signal(number, lambda number, _: loop.call_soon_threadsafe(handlers[number]))
     try:
         yield
     finally:
-        for number in reactions:  # The loop is about to close, and all that is left is to exit.
+        for number in handlers:  # The loop is about to close, and all that is left is to exit.
             signal.signal(number, signal.SIG_IGN)

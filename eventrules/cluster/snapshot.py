@@ -79,10 +79,6 @@ class Snapshot:
         self.labels = metadata.labels or {}
 
     @classmethod
-    def of(cls, raw: bytes, resource: Resource) -> "Snapshot":
-        return cls(raw, resource)
-
-    @classmethod
     def of_body(cls, body: dict[str, Any], resource: Resource) -> "Snapshot":
         return cls(msgspec.json.encode(body), resource)
 

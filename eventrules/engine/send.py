@@ -127,11 +127,11 @@ class StepSender:
         if reply is None:
             return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
         if step.kind.reach is Reach.MANIFEST and not patches and task.matcher.follows:
-            services.caches.offer(Snapshot.of(reply.body, effect.resource))
+            services.caches.offer(Snapshot(reply.body, effect.resource))
         if not patches:
             return Sent(Outcome.DONE, removed=self._lingering(effect, reply.body))
         if is_last:
-            after = Snapshot.of(reply.body, effect.resource)
+            after = Snapshot(reply.body, effect.resource)
             task.state.skip_to(after.version)
         else:
             after = services.share_reply(effect, reply)
@@ -151,7 +151,7 @@ class StepSender:
         """Only an UPDATE needs it: the next leader must not take that version for a change."""
         if write.method == "DELETE" and Event.UPDATE in self._task.rule.watch.events:
             with suppress(ClusterError):
-                snapshot = Snapshot.of(reply, write.resource)
+                snapshot = Snapshot(reply, write.resource)
                 return snapshot if snapshot.uid == self._task.state.uid else None
         return None
 

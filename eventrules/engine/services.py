@@ -44,7 +44,7 @@ class Services:
 
     def share_reply(self, write: ApiWrite, reply: Reply) -> Snapshot:
         """The version that a patch left, which the next writer and the caches start from."""
-        snapshot = Snapshot.of(reply.body, write.resource)
+        snapshot = Snapshot(reply.body, write.resource)
         self.locks.wrote(snapshot, len(reply.body))
         self.caches.offer(snapshot)
         return snapshot

@@ -40,7 +40,7 @@ class LeaseSync:
         self._callbacks = callbacks
         self._pauses: dict[str, str] = {}
         self._has_state = False  # The Lease had one when we last saw it whole.
-        self._rival_had_state = False  # Since we last held it.
+        self._other_had_state = False  # Since we last held it.
         self._complaints = Complaints()
 
     async def read(self) -> Lease | None:
@@ -62,7 +62,7 @@ class LeaseSync:
             written = await self._requests.write(record, over, annotations)
             self._complain(str(error))
         if written:
-            self._has_state, self._rival_had_state = STATE in written.annotations, False
+            self._has_state, self._other_had_state = STATE in written.annotations, False
             if self._has_state and self._complaints.clear(self):
                 log(logging.INFO, "the state is saved again", lease=self._requests)
         return written
@@ -75,7 +75,7 @@ class LeaseSync:
         self._pauses = self._pauses | pauses if is_wiped else pauses
         self._has_state |= STATE in annotations
         if lease and lease.spec.holder not in ("", self._identity):
-            self._rival_had_state |= STATE in annotations
+            self._other_had_state |= STATE in annotations
             self._callbacks.on_other_leader(None)  # What it leaves is read when it has gone.
 
     def _look_for_predecessor(self, lease: Lease | None) -> None:
@@ -87,7 +87,7 @@ class LeaseSync:
             found = read_state(lease) if lease else None
         except VoidState as void:
             found = void
-        if found is None and self._rival_had_state:
+        if found is None and self._other_had_state:
             found = VoidState("the saved state was deleted")
         is_own = isinstance(found, SavedState) and found.leader == self._identity
         if not is_own and (found or record.acquired):

@@ -94,8 +94,8 @@ class Reloader:
             if not contents.has_pipe and (requested or (is_new and agreeing >= needed)):
                 return contents
             last = contents
-            thrifty = 0.0 if is_new else (time.monotonic() - began) / _POLLING_SHARE
-            pause = min(max(self._poll_seconds, thrifty), self._poll_seconds * 10)
+            least_pause = 0.0 if is_new else (time.monotonic() - began) / _POLLING_SHARE
+            pause = min(max(self._poll_seconds, least_pause), self._poll_seconds * 10)
 
     async def _look(self) -> Contents:
         return await _in_thread(lambda: read_contents(self._paths))

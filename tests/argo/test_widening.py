@@ -102,7 +102,7 @@ def test_with_after_start_the_add_rule_uses_up_its_firing_at_first_sight():
 @pytest.mark.parametrize("operation", ["patch", "update", "delete"])
 def test_the_namespace_of_another_object_that_exists_is_never_guessed(operation):
     template = k8s(operation, manifest("ConfigMap", data={"a": "1"}))
-    objects = event_source(home="", namespace="team"), sensor(template, home="")
+    objects = event_source(own_namespace="", namespace="team"), sensor(template, own_namespace="")
     assert "--namespace" in refusal(*objects)
 
 

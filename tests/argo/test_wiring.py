@@ -93,9 +93,12 @@ def test_what_has_a_translation_is_kept_beside_what_has_none():
 
 def test_a_sensor_hears_the_source_of_its_own_namespace():
     objects = []
-    for home in ("a", "b"):
+    for own_namespace in ("a", "b"):
         template = k8s("create", manifest("ConfigMap"))
-        objects += [event_source(home=home, namespace=f"for-{home}"), sensor(template, home=home)]
+        objects += [
+            event_source(own_namespace=own_namespace, namespace=f"for-{own_namespace}"),
+            sensor(template, own_namespace=own_namespace),
+        ]
     [write] = done(imported(*objects), sample_pod(namespace="for-b"))
     assert write.namespace == "b"
     assert "no EventSource source in the namespace b" in refusal(objects[0], objects[3])

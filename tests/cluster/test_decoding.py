@@ -34,7 +34,7 @@ def test_an_endless_line_is_refused(monkeypatch):
 
 
 def test_each_body_is_a_fresh_copy_with_its_kind():
-    snapshot = Snapshot.of(b'{"metadata": {"name": "a", "labels": null}}', NODES)
+    snapshot = Snapshot(b'{"metadata": {"name": "a", "labels": null}}', NODES)
     snapshot.body()["metadata"].clear()
     assert (snapshot.name, snapshot.namespace, snapshot.labels) == ("a", "", {})
     metadata = {"name": "a", "labels": None}

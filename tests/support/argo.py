@@ -19,19 +19,19 @@ def argo_object(kind, name, spec, namespace="argo"):
     return {"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec}
 
 
-def event_source(name="source", home="argo", **keys):
+def event_source(name="source", own_namespace="argo", **keys):
     event = {"version": "v1", "resource": "pods", "eventTypes": ["ADD"], **keys}
-    return argo_object("EventSource", name, {"resource": {"event": event}}, home)
+    return argo_object("EventSource", name, {"resource": {"event": event}}, own_namespace)
 
 
 def dependency(name="dep", source="source", **keys):
     return {"name": name, "eventSourceName": source, "eventName": "event", **keys}
 
 
-def sensor(template=LOG, *dependencies, name="sensor", home="argo", **beside):
+def sensor(template=LOG, *dependencies, name="sensor", own_namespace="argo", **beside):
     trigger = {"template": {"name": "trigger", **template}, **beside}
     spec = {"dependencies": list(dependencies) or [dependency()], "triggers": [trigger]}
-    return argo_object("Sensor", name, spec, home)
+    return argo_object("Sensor", name, spec, own_namespace)
 
 
 def old_dialect(template=LOG, **keys):

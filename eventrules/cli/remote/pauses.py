@@ -16,7 +16,7 @@ from eventrules.errors import EventrulesError
 from eventrules.language.time.formats import format_timestamp
 from eventrules.service.lease_state import PAUSE_PREFIX, SavedState, paused_rules
 
-OBEY_SECONDS = 10
+CONFIRM_SECONDS = 10
 # A renewal spoils one try at most, so only some other writer can use these up.
 WRITE_TRIES = 10
 NAMES_SHOWN = 5
@@ -127,26 +127,26 @@ class PauseChange:
     ) -> tuple[Lease, SavedState]:
         """Only a state that was saved after `written` counts: an older one may be out of date."""
         lease, late = written, names
-        with anyio.move_on_after(OBEY_SECONDS):
+        with anyio.move_on_after(CONFIRM_SECONDS):
             lease, _ = await self._engine.leaders_state(written)
             while True:
                 if lease.spec != written.spec and (state := usable_state(lease)):
-                    late = self._not_obeying(state, names)
+                    late = self._unconfirmed(state, names)
                     if not late or self._undone(lease, names):
                         return lease, state
                 lease = await self._engine.next_renewal(lease)
         leader = f"the leader {short_line(lease.spec.holder, 100)}"
         if lease.spec == written.spec:
-            cause = f"no renewal of the Lease by {leader} was seen within {OBEY_SECONDS} s"
+            cause = f"no renewal of the Lease by {leader} was seen within {CONFIRM_SECONDS} s"
         else:
-            cause = f"{leader} did not {self._verb} {_listed(late)} within {OBEY_SECONDS} s"
+            cause = f"{leader} did not {self._verb} {_listed(late)} within {CONFIRM_SECONDS} s"
         raise EventrulesError(f"{cause}; check its log, and `eventrules status`")
 
     def _undone(self, lease: Lease, names: frozenset[str]) -> frozenset[str]:
         pauses = paused_rules(lease.annotations)
         return names - pauses if self._paused else names & pauses
 
-    def _not_obeying(self, state: SavedState, names: frozenset[str]) -> frozenset[str]:
+    def _unconfirmed(self, state: SavedState, names: frozenset[str]) -> frozenset[str]:
         running = (names & state.rules.keys()) - _at_creation(state)
         return frozenset(
             n for n in running if (state.rules[n].state == State.PAUSED) != self._paused

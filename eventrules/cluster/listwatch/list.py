@@ -68,7 +68,7 @@ class WatchPolicy:
     first_delay: float = 0.8
     max_delay: float = 30.0
     # After this long in good health, the next failure starts from `first_delay` again.
-    forgive_after: float = 10.0
+    reset_backoff_after: float = 10.0
 
     def watch_seconds(self, *, trial: bool) -> int:
         """Ordinary lifetimes vary, so that watches that began together drift apart."""
@@ -153,10 +153,10 @@ class Listing:
 
 def next_size(size: int, page_bytes: int, seconds: float) -> int:
     """Doubles after a page that was small and quick, and halves after one that was far from it."""
-    strain = max(page_bytes / _SMALL_PAGE_BYTES, seconds / _QUICK_PAGE_SECONDS)
-    if strain < 1:
+    load = max(page_bytes / _SMALL_PAGE_BYTES, seconds / _QUICK_PAGE_SECONDS)
+    if load < 1:
         return size * 2
-    return size if strain < 2 else size // 2
+    return size if load < 2 else size // 2
 
 
 async def get_object(

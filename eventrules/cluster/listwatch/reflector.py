@@ -85,7 +85,7 @@ async def list_once(
                 if not started:
                     started = True
                     sink.list_started(False)
-                await _hand_over(batch, sink, set())
+                await _deliver_listed(batch, sink, set())
     sink.list_finished()
 
 
@@ -103,7 +103,7 @@ class _Reflector:
         self._cursor = ""
         self._overtaken: set[tuple[str, str]] | None = None  # None unless a list is under way.
         self._watch_works = True  # As far as we know. While it is false, each watch is a trial.
-        self._lost_touch = False  # An outage or a silence may have hidden a restore.
+        self._may_be_restored = False  # An outage or a silence may have hidden a restore.
 
     async def run(self) -> NoReturn:
         await self._health.retrying()(self._list_and_watch)
@@ -121,11 +121,11 @@ class _Reflector:
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._watch, listed)
-                await _hand_over(first_page, self._sink, overtaken)
+                await _deliver_listed(first_page, self._sink, overtaken)
                 while not listing.complete:
                     # A passing failure costs one page, not all those before it.
                     retrying = self._health.retrying(_can_resume, self._policy.page_attempts)
-                    await retrying(self._hand_over_page, listing, overtaken)
+                    await retrying(self._deliver_page, listing, overtaken)
                 self._overtaken = None
                 self._sink.list_finished()
                 self._note_recovery()
@@ -142,10 +142,10 @@ class _Reflector:
             self._fail(error)
         return page
 
-    async def _hand_over_page(self, listing: Listing, overtaken: set[tuple[str, str]]) -> None:
+    async def _deliver_page(self, listing: Listing, overtaken: set[tuple[str, str]]) -> None:
         async with aclosing(listing.next_page()) as page:
             while (batch := await self._next_batch(page)) is not None:
-                await _hand_over(batch, self._sink, overtaken)
+                await _deliver_listed(batch, self._sink, overtaken)
 
     async def _next_batch(self, page: AsyncIterator[list[Snapshot]]) -> list[Snapshot] | None:
         try:
@@ -155,7 +155,7 @@ class _Reflector:
 
     async def _watch(self, listed: anyio.Event) -> None:
         """Raises _ReadFailed when the watch cannot be resumed, but lets the list finish first."""
-        self._lost_touch = False
+        self._may_be_restored = False
         try:
             await self._health.retrying(_can_resume)(self._watch_until_failure)
         except _ReadFailed:
@@ -165,10 +165,10 @@ class _Reflector:
     async def _watch_until_failure(self) -> None:
         error = None
         while not error:
-            error = await self._check_history() if self._lost_touch else None
+            error = await self._check_history() if self._may_be_restored else None
             error = error or await self._watch_once()
         if isinstance(error, Unreachable):
-            self._lost_touch = True
+            self._may_be_restored = True
         self._watch_works = False
         self._fail(error)
 
@@ -187,7 +187,7 @@ class _Reflector:
             return error
         if is_older(version, self._cursor):
             return ClusterError("the cluster's versions went backwards, as after an etcd restore")
-        self._lost_touch = False
+        self._may_be_restored = False
         return None
 
     async def _watch_once(self) -> ClusterError | None:
@@ -206,14 +206,14 @@ class _Reflector:
                 return self._judge_unopened(error, waited=time.monotonic() - asked_at)
             failure = await self._consume(stream, asked_at)
         if self._cursor == start and time.monotonic() - asked_at >= policy.lifetime:
-            self._lost_touch = True
+            self._may_be_restored = True
         return failure
 
     def _judge_unopened(self, error: ClusterError, waited: float) -> ClusterError | None:
         """A long wait in vain may be one dead connection, or a proxy's limit. A trial tells."""
         if self._watch_works and waited > self._policy.trial_lifetime and _is_no_answer(error):
             self._watch_works = False
-            self._lost_touch = True
+            self._may_be_restored = True
             return None
         return error
 
@@ -234,7 +234,7 @@ class _Reflector:
                 return None
             if chunk is None and proven:
                 self._client.distrust_connections()
-                self._lost_touch = True
+                self._may_be_restored = True
                 return None
             if chunk and (error := self._deliver(reader, chunk)):
                 return error
@@ -307,7 +307,7 @@ class _WatchHealth:
 
     def note_failure(self) -> None:
         healthy_for = 0.0 if self.failing else time.monotonic() - self._healthy_since
-        if healthy_for >= self._policy.forgive_after:
+        if healthy_for >= self._policy.reset_backoff_after:
             self._long_healthy_spells += 1
         self.failing = True
 
@@ -339,7 +339,7 @@ class _WatchHealth:
         )
 
 
-async def _hand_over(
+async def _deliver_listed(
     snapshots: list[Snapshot], sink: Sink, overtaken: set[tuple[str, str]]
 ) -> None:
     yield_at = 0.0

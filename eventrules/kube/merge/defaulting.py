@@ -181,16 +181,16 @@ def is_stored_as(new: Any, old: Any, shape: Shape) -> bool:
     return stored(new, old, shape) is old
 
 
-def essence(value: Any, shape: Shape) -> Hashable:
+def index_key(value: Any, shape: Shape) -> Hashable:
     """What no storing changes. It is equal for two values if one `is_stored_as` the other."""
     if isinstance(value, dict):
         own = (
             key for key in value if not (shape.type == "struct" and _may_have_default(shape, key))
         )
-        parts = ((key, essence(value[key], shape.child(key))) for key in own)
+        parts = ((key, index_key(value[key], shape.child(key))) for key in own)
         return frozenset(part for part in parts if part[1])
     if isinstance(value, list):
-        return tuple(essence(entry, shape.item) for entry in value)
+        return tuple(index_key(entry, shape.item) for entry in value)
     scalar: Hashable = canonical_quantity(value) if shape.type == "quantity" else value
     return scalar
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from eventrules.kube.field_types import Shape
 from eventrules.kube.json import as_map, frozen
-from eventrules.kube.merge.defaulting import default_of, essence, is_stored_as
+from eventrules.kube.merge.defaulting import default_of, index_key, is_stored_as
 from eventrules.kube.merge.directives import PATCH, directive_of
 from eventrules.kube.merge.env_order import ENV
 from eventrules.language.expressions.templates import Entries
@@ -51,7 +51,7 @@ class AdditiveList:
         self._by_keys = by_keys
         self.shape = shape
         self.entries = list(live)
-        # For each set of fields that is searched by: the places of the entries, by their essence.
+        # For each set of fields that is searched by: the places of the entries, by index key.
         self._indexes: dict[tuple[str, ...], dict[Hashable, list[int]]] = {}
 
     def delete(self, deletions: list[Map], wanted: list[Any]) -> None:
@@ -158,19 +158,19 @@ class AdditiveList:
             self._indexes[keys] = {}
             for place in range(len(self.entries)):
                 self._file(place, keys)
-        return self._indexes[keys].get(self._essence(keys, pattern), ())
+        return self._indexes[keys].get(self._index_key(keys, pattern), ())
 
     def _file(self, place: int, keys: tuple[str, ...]) -> None:
-        places = self._indexes[keys].setdefault(self._essence(keys, self.entries[place]), [])
+        places = self._indexes[keys].setdefault(self._index_key(keys, self.entries[place]), [])
         at = bisect_left(places, place)
         if places[at : at + 1] != [place]:
             places.insert(at, place)
 
-    def _essence(self, keys: tuple[str, ...], entry: Any) -> Hashable:
+    def _index_key(self, keys: tuple[str, ...], entry: Any) -> Hashable:
         item = self.shape.item
         if not keys:
-            return essence(entry, item)
-        return tuple(essence(self.field(as_map(entry), key), item.child(key)) for key in keys)
+            return index_key(entry, item)
+        return tuple(index_key(self.field(as_map(entry), key), item.child(key)) for key in keys)
 
     def _matches(self, entry: Any, pattern: Any, keys: tuple[str, ...]) -> bool:
         if not keys:

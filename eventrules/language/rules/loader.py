@@ -93,15 +93,15 @@ class _Loader:
     def add(self, data: bytes, name: str) -> None:
         documents, problems = salvage_documents(data, name)
         misread_lines = {problem.position.line for problem in problems}
-        strangers = [one for one in documents if one.sound and _is_stranger(one.value)]
+        non_rules = [one for one in documents if one.sound and _is_no_rule(one.value)]
         for document in documents:
             if len(problems) > MAX_PROBLEMS:
                 break
-            if not _is_stranger(document.value):
+            if not _is_no_rule(document.value):
                 found = self._add_rule(document)
                 problems += [p for p in found if p.position.line not in misread_lines]
-        if strangers:
-            problems.append(_stranger_problem(strangers))
+        if non_rules:
+            problems.append(_non_rule_problem(non_rules))
         self.problems += _tidied(problems, name)
 
     def finish(self, where: Position) -> tuple[list[Rule], list[Problem]]:
@@ -133,20 +133,20 @@ def _tidied(problems: list[Problem], name: str) -> list[Problem]:
     return [*problems[:MAX_PROBLEMS], more]
 
 
-def _is_stranger(value: Any) -> bool:
+def _is_no_rule(value: Any) -> bool:
     """Whether this is something other than a rule, so that its keys are not worth listing."""
     if not isinstance(value, dict):
         return True
     return bool(value.keys() & {"apiVersion", "kind"}) and not value.keys() & {"watch", "triggers"}
 
 
-def _stranger_problem(strangers: list[Document]) -> Problem:
-    for document in strangers:
+def _non_rule_problem(non_rules: list[Document]) -> Problem:
+    for document in non_rules:
         if _holds_argo(document.value):
             command = f"eventrules import argo {shlex.quote(document.source.name)}"
             cause = "this is an Argo Events manifest, not a rule"
             return Problem(document.position(), cause, f"convert it: run `{command}`")
-    value, position = strangers[0].value, strangers[0].position()
+    value, position = non_rules[0].value, non_rules[0].position()
     if isinstance(value, dict):
         fix = f"{_A_RULE}, and no `apiVersion` or `kind`; to try rules on it, pass it with --from"
         return Problem(position, "this is a Kubernetes manifest, not a rule", fix)

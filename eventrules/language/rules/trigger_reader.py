@@ -69,9 +69,9 @@ class TriggerReader:
         schema = trigger_schema(syntax)
         entry = {}
         for key, value in node.value.items():
-            takers = [] if key in schema["properties"] else self._takers(key)
-            if takers:
-                fix = f"remove it; it is for {', '.join(takers)}"
+            kinds = [] if key in schema["properties"] else self._kinds_that_take(key)
+            if kinds:
+                fix = f"remove it; it is for {', '.join(kinds)}"
                 node[key].fail(f"`{key}` does not apply to `{syntax.name}`", fix)
             else:
                 entry[key] = value
@@ -81,7 +81,7 @@ class TriggerReader:
         node.faults.extend(faults)
         return Node(value, node.path, node.faults)
 
-    def _takers(self, key: str) -> list[str]:
+    def _kinds_that_take(self, key: str) -> list[str]:
         schemas = {name: trigger_schema(syntax) for name, syntax in self._syntaxes.items()}
         return [f"`{name}`" for name, schema in schemas.items() if key in schema["properties"]]
 

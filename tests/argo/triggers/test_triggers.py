@@ -201,15 +201,15 @@ def test_a_namespace_may_come_from_the_event():
 
 
 def test_a_sensor_with_no_namespace():
-    homeless = sensor(k8s("create", manifest("ConfigMap")), home="")
+    without_namespace = sensor(k8s("create", manifest("ConfigMap")), own_namespace="")
 
     def namespace(source, **option):
-        return after(imported(source, homeless, **option), POD)["metadata"]["namespace"]
+        return after(imported(source, without_namespace, **option), POD)["metadata"]["namespace"]
 
     assert namespace(event_source()) == "argo"
-    assert namespace(event_source(home=""), namespace="given") == "given"
-    assert namespace(event_source(home="", namespace="team")) == "team"
-    assert "--namespace" in refusal(event_source(home=""), homeless)
+    assert namespace(event_source(own_namespace=""), namespace="given") == "given"
+    assert namespace(event_source(own_namespace="", namespace="team")) == "team"
+    assert "--namespace" in refusal(event_source(own_namespace=""), without_namespace)
 
 
 @pytest.mark.parametrize("kind", ["k8s", "argoWorkflow"])

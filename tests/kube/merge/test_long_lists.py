@@ -11,7 +11,7 @@ from eventrules.cli.output.diffs import _yaml_lines, render_diff
 from eventrules.kube.catalog import builtin_catalog
 from eventrules.kube.diff import shows_change
 from eventrules.kube.field_types import shape_of
-from eventrules.kube.merge.defaulting import essence, is_stored_as
+from eventrules.kube.merge.defaulting import index_key, is_stored_as
 from eventrules.kube.merge.lists import spelled_out
 from eventrules.kube.merge.patch import resolve_patch
 from eventrules.planning.redaction import redact_change
@@ -141,4 +141,4 @@ CONTAINERS = st.fixed_dictionaries(
 @given(CONTAINERS, CONTAINERS)
 def test_the_index_hides_no_entry_that_is_stored_alike(new, old):
     shape = shape_of(PODS).child("spec").child("containers").item
-    assert essence(new, shape) == essence(old, shape) or not is_stored_as(new, old, shape)
+    assert index_key(new, shape) == index_key(old, shape) or not is_stored_as(new, old, shape)

@@ -48,7 +48,7 @@ def test_sensors_from_kubectl_create_patch_delete_and_call(
 ):
     for kind in ("EventSource", "Sensor", "Workflow"):
         cluster.install_crd("argoproj.io", kind, f"{kind.lower()}s", version="v1alpha1")
-    home = cluster.new_namespace()
+    own_namespace = cluster.new_namespace()
     name = {"dataKey": "body.metadata.name"}
     own_templates = {"args": ["{{inputs.parameters.name}}", "{{=sprig.trim('}}')}}"], "name": "-"}
     workflow = manifest("Workflow", "argoproj.io/v1alpha1", spec=own_templates)
@@ -60,9 +60,13 @@ def test_sensors_from_kubectl_create_patch_delete_and_call(
         "call": {"http": {"url": endpoint.url, "payload": [parameter("name", **name)]}},
     }
     wanted = {"data": [{"path": "body.metadata.name", "type": "string", "value": ["b-1"]}]}
-    cluster.create(event_source(home=home, namespace=namespace, resource="configmaps"))
+    cluster.create(
+        event_source(own_namespace=own_namespace, namespace=namespace, resource="configmaps")
+    )
     for word, template in templates.items():
-        cluster.create(sensor(template, dependency(filters=wanted), name=word, home=home))
+        cluster.create(
+            sensor(template, dependency(filters=wanted), name=word, own_namespace=own_namespace)
+        )
     for word in ("job-1", "job-2"):
         cluster.create(config_map(word, namespace))
         cluster.create(manifest("Secret", metadata={"name": word, "namespace": namespace}))
@@ -73,9 +77,9 @@ def test_sensors_from_kubectl_create_patch_delete_and_call(
     engine = engines.once(import_to(tmp_path / "rules.yaml", stdin=dump))
 
     assert engine.status == 0
-    [created] = cluster.list("argoproj.io/v1alpha1", "Workflow", home)
+    [created] = cluster.list("argoproj.io/v1alpha1", "Workflow", own_namespace)
     assert created["spec"] == {**own_templates, "name": "job-1"}
-    assert cluster.get(config_map("fixed", home))["data"] == {"last": "job-1"}
+    assert cluster.get(config_map("fixed", own_namespace))["data"] == {"last": "job-1"}
     assert [s["metadata"]["name"] for s in cluster.list("v1", "Secret", namespace)] == ["job-2"]
     assert [call.json for call in endpoint.requests] == [{"name": "job-1"}]
 

@@ -94,7 +94,7 @@ def test_a_leader_that_does_not_obey_gets_ten_seconds(written, operate):
 
 
 def test_resume_waits_until_the_rule_has_left_its_pause(written, operate, monkeypatch):
-    monkeypatch.setattr(pauses, "OBEY_SECONDS", 2)
+    monkeypatch.setattr(pauses, "CONFIRM_SECONDS", 2)
     written.write(saved_state({"a": saved_rule("paused")}), ["a"]).keep_renewing()
     for _ in range(2):
         assert only_error(operate("resume --all")).endswith("The pause of a was removed.")
@@ -102,7 +102,7 @@ def test_resume_waits_until_the_rule_has_left_its_pause(written, operate, monkey
 
 def test_a_state_from_before_the_pause_proves_nothing(written, operate, monkeypatch):
     """The leader may have resumed the rule since it saved that."""
-    monkeypatch.setattr(pauses, "OBEY_SECONDS", 1)
+    monkeypatch.setattr(pauses, "CONFIRM_SECONDS", 1)
     written.write(saved_state({"a": saved_rule("paused")}))
     assert only_error(operate("pause a")).startswith("no renewal of the Lease by the leader")
 

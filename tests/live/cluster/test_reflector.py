@@ -437,9 +437,11 @@ async def test_watches_that_end_at_once_back_off(start, sink, proxy):
 
 
 @pytest.mark.parametrize("status", [429, 410], ids=["resumed", "listed again"])
-@pytest.mark.parametrize(("forgive_after", "steps"), [(1e-9, [1, 2, 4, 1]), (600, [1, 2, 4, 8])])
+@pytest.mark.parametrize(
+    ("reset_backoff_after", "steps"), [(1e-9, [1, 2, 4, 1]), (600, [1, 2, 4, 8])]
+)
 async def test_waits_start_short_again_only_after_a_spell_of_health(
-    start, sink, proxy, monkeypatch, status, forgive_after, steps
+    start, sink, proxy, monkeypatch, status, reset_backoff_after, steps
 ):
     waits, sleep = [], asyncio.sleep
 
@@ -451,7 +453,7 @@ async def test_waits_start_short_again_only_after_a_spell_of_health(
 
     monkeypatch.setattr(asyncio, "sleep", record)
     proxy.inject(Respond(status), watch=True, times=3)
-    start(first_delay=1000, max_delay=100_000, forgive_after=forgive_after)
+    start(first_delay=1000, max_delay=100_000, reset_backoff_after=reset_backoff_after)
     await sink.gets("healthy")
     proxy.inject(Respond(status), watch=True)
     proxy.cut_watches()
