@@ -38,6 +38,8 @@ class Observer:
 
 
 class Observers(Observer):
+    """Passes each call on to several observers."""
+
     def __init__(self, observers: Iterable[Observer]) -> None:
         self._observers = tuple(observers)
 

@@ -12,6 +12,7 @@ from enum import IntEnum
 
 # Timers run on the monotonic clock, which stands still while a laptop sleeps.
 _LONGEST_TIMER = 600.0
+_TASKS_PER_ITERATION = 32
 
 
 class Lane(IntEnum):
@@ -21,6 +22,8 @@ class Lane(IntEnum):
 
 
 class WorkQueue:
+    """Hands a fixed number of workers to keys, the fastest lane first."""
+
     def __init__(
         self, workers: int, start_task: Callable[[str], None], is_ready: Callable[[], bool]
     ) -> None:
@@ -119,9 +122,6 @@ class WorkQueue:
             self._start_task(key)
         elif not woken.cancelled():
             woken.set_result(None)
-
-
-_TASKS_PER_ITERATION = 32
 
 
 class Pacer:

@@ -83,7 +83,7 @@ class Reconciler:
         return Done()
 
     async def _try(self, due: Due) -> Result | None:
-        """None: the event came to nothing, so the next one has its turn."""
+        """None: the event came to nothing, so the next one is tried."""
         task = self._task
         try:
             if self._execution is None:
@@ -219,9 +219,7 @@ async def _show_firing(task: ObjectTask, due: Due, firing: Firing, scope: Scope)
         await asyncio.sleep(0)  # Many items would stall other rules.
     reports = dry_run.reports
     if failed := any(report.outcome is Outcome.FAILED for report in reports):
-        state.end(
-            due, due.version, task.clock.now()
-        )  # Nothing was done that could be gone on from.
+        state.end(due, due.version, task.clock.now())  # It did nothing, so it keeps no progress.
     else:
         state.finish_firing(due, firing, due.version, task.clock.now())
     # Since nothing is written, a SYNC or a failure would say the same at every change.

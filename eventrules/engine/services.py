@@ -18,6 +18,8 @@ from eventrules.planning.redaction import is_secret
 
 
 class Services:
+    """The engine makes one, and passes it to every controller and task."""
+
     def __init__(
         self, api: ApiServer, http: HttpSender, settings: Settings, observer: Observer
     ) -> None:

@@ -5,8 +5,7 @@ An object's way through the engine starts at `SharedWatch.seen`.
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Callable, Collection, Sequence
 
 import anyio
 
@@ -27,55 +26,7 @@ from eventrules.log import Complaints, log
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage, selectable
 
-
-class Watcher(Protocol):
-    """A rule's controller, or a cache."""
-
-    @property
-    def coverages(self) -> list[Coverage]: ...
-
-
-W = TypeVar("W", bound=Watcher)
-
-
-def share_watches(
-    watchers: Iterable[W], refused_cluster_wide: Collection[Resource] = ()
-) -> dict[Selection, tuple[W, ...]]:
-    """Those that name their namespaces ride on a cluster-wide watch that shows all they need."""
-    needs = [(watcher, coverage) for watcher in watchers for coverage in watcher.coverages]
-    wide: dict[Resource, list[Coverage]] = defaultdict(list)
-    for _, coverage in needs:
-        if not coverage.namespace and coverage.resource not in refused_cluster_wide:
-            wide[coverage.resource].append(coverage)
-    groups: dict[tuple[Resource, str], dict[W, Coverage]] = defaultdict(dict)
-    for watcher, coverage in needs:
-        hosts = wide.get(coverage.resource) if coverage.namespace else None
-        rides = hosts and _selectors([*hosts, coverage]) == _selectors(hosts)
-        groups[coverage.resource, "" if rides else coverage.namespace][watcher] = coverage
-    return {
-        Selection(resource, namespace, *_selectors(list(group.values()))): tuple(group)
-        for (resource, namespace), group in groups.items()
-    }
-
-
-def _selectors(coverages: Sequence[Coverage]) -> tuple[str, str]:
-    """The label and field requirements that all of them have."""
-    first = coverages[0]
-    labels = (
-        need
-        for need in first.labels.requirements
-        if all(need in each.labels.requirements for each in coverages)
-    )
-    fields = (
-        need
-        for need in selectable(first.resource, first.fields).requirements
-        if all(need in each.fields.requirements for each in coverages)
-    )
-    return str(LabelSelector(tuple(labels))), str(FieldSelector(tuple(fields)))
-
-
 _PROGRESS_STEP = 100
-
 Watchers = tuple[Controller | Cache, ...]
 
 
@@ -240,6 +191,42 @@ class Watches:
         return SharedWatch(
             selection, watchers, self.holders, self._services, self._complaints, self._on_change
         )
+
+
+def share_watches(
+    watchers: Watchers, refused_cluster_wide: Collection[Resource] = ()
+) -> dict[Selection, Watchers]:
+    """Those that name their namespaces ride on a cluster-wide watch that shows all they need."""
+    needs = [(watcher, coverage) for watcher in watchers for coverage in watcher.coverages]
+    wide: dict[Resource, list[Coverage]] = defaultdict(list)
+    for _, coverage in needs:
+        if not coverage.namespace and coverage.resource not in refused_cluster_wide:
+            wide[coverage.resource].append(coverage)
+    groups: dict[tuple[Resource, str], dict[Controller | Cache, Coverage]] = defaultdict(dict)
+    for watcher, coverage in needs:
+        hosts = wide.get(coverage.resource) if coverage.namespace else None
+        rides = hosts and _selectors([*hosts, coverage]) == _selectors(hosts)
+        groups[coverage.resource, "" if rides else coverage.namespace][watcher] = coverage
+    return {
+        Selection(resource, namespace, *_selectors(list(group.values()))): tuple(group)
+        for (resource, namespace), group in groups.items()
+    }
+
+
+def _selectors(coverages: Sequence[Coverage]) -> tuple[str, str]:
+    """The label and field requirements that all of them have."""
+    first = coverages[0]
+    labels = (
+        need
+        for need in first.labels.requirements
+        if all(need in each.labels.requirements for each in coverages)
+    )
+    fields = (
+        need
+        for need in selectable(first.resource, first.fields).requirements
+        if all(need in each.fields.requirements for each in coverages)
+    )
+    return str(LabelSelector(tuple(labels))), str(FieldSelector(tuple(fields)))
 
 
 def _needs(watchers: Watchers) -> list[Matcher | Cache]:

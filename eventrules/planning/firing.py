@@ -1,7 +1,7 @@
 """One firing of a rule: the steps still to take, and the action for each.
 
 A step is one trigger for one item. The steps are fixed when the firing starts; each is planned
-only when its turn comes, on the freshest objects that the caller has.
+only when it is next, on the freshest objects that the caller has.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -35,48 +35,6 @@ from eventrules.planning.steps import Step, StepKey, UnobservableSteps, steps_of
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.write_scope import confine_write
-
-
-class RedactedPlans:
-    """For one firing: its targets as they would be, had no Secret data been there or got there."""
-
-    def __init__(self) -> None:
-        self._objects: dict[str, Object] = {}
-
-    def of(self, real: Located) -> Located:
-        if real.uid in self._objects:
-            return Located(real.resource, self._objects[real.uid])
-        return Located(real.resource, decoy(real.object)) if is_secret(real.resource) else real
-
-    def shown(self, action: Action, kind: TriggerKind, call: Call) -> Action:
-        """`action` itself where no Secret is involved."""
-        if not (call.scope.holds_secrets or self._objects or is_secret(call.target.resource)):
-            return action
-        target, watched = self.of(call.target), self.of(call.watched)
-        try:
-            return kind.plan(
-                replace(call, evaluate=call.scope.show, target=target, watched=watched)
-            )
-        except (EventrulesError, Missing):
-            return _opaque(action, kind)
-
-    def note(self, target: Located, action: Action, shown: Action) -> None:
-        """What an action copies into its target must stay hidden when a later one shows that."""
-        if action.after is None or action.target != target.ref:
-            return
-        if shown.after == action.after:
-            self._objects.pop(target.uid, None)
-        else:
-            identity = {key: target.metadata.get(key) for key in ("name", "namespace", "uid")}
-            self._objects[target.uid] = shown.after or {"metadata": identity}
-
-
-def _opaque(action: Action, kind: TriggerKind) -> Action:
-    """For an action that cannot be planned without its Secret data."""
-    target = action.target
-    if kind.reach is Reach.MANIFEST:
-        target = target._replace(namespace=REDACTED if target.namespace else "", name=REDACTED)
-    return Action(target, None)
 
 
 class Planned(NamedTuple):
@@ -417,6 +375,48 @@ class Firing:
         is_last = len(self._steps) == 1 and step.key in self._steps
         reaches_labels = target.uid == self.subject.watched.uid and not step.trigger.subresource
         return self._record() if is_last and reaches_labels else {}
+
+
+class RedactedPlans:
+    """For one firing: its targets as they would be, had no Secret data been there or got there."""
+
+    def __init__(self) -> None:
+        self._objects: dict[str, Object] = {}
+
+    def of(self, real: Located) -> Located:
+        if real.uid in self._objects:
+            return Located(real.resource, self._objects[real.uid])
+        return Located(real.resource, decoy(real.object)) if is_secret(real.resource) else real
+
+    def shown(self, action: Action, kind: TriggerKind, call: Call) -> Action:
+        """`action` itself where no Secret is involved."""
+        if not (call.scope.holds_secrets or self._objects or is_secret(call.target.resource)):
+            return action
+        target, watched = self.of(call.target), self.of(call.watched)
+        try:
+            return kind.plan(
+                replace(call, evaluate=call.scope.show, target=target, watched=watched)
+            )
+        except (EventrulesError, Missing):
+            return _opaque(action, kind)
+
+    def note(self, target: Located, action: Action, shown: Action) -> None:
+        """What an action copies into its target must stay hidden when a later one shows that."""
+        if action.after is None or action.target != target.ref:
+            return
+        if shown.after == action.after:
+            self._objects.pop(target.uid, None)
+        else:
+            identity = {key: target.metadata.get(key) for key in ("name", "namespace", "uid")}
+            self._objects[target.uid] = shown.after or {"metadata": identity}
+
+
+def _opaque(action: Action, kind: TriggerKind) -> Action:
+    """For an action that cannot be planned without its Secret data."""
+    target = action.target
+    if kind.reach is Reach.MANIFEST:
+        target = target._replace(namespace=REDACTED if target.namespace else "", name=REDACTED)
+    return Action(target, None)
 
 
 def _known(value: object, item: Item | None) -> Located | None:

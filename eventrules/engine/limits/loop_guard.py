@@ -27,6 +27,16 @@ _NAMED_AFTER = {
     "ReplicaSet": ("Deployment",),
     "Job": ("CronJob",),
 }
+FREE_FIRINGS = 20
+SECONDS_PER_FIRING = 10.0
+# Rules may well act on what other rules made. A chain this long is taken for a loop.
+_CHAIN_LENGTH = 3
+# An object that lasted this long before it was deleted is in no loop, not even a slowed one.
+_SETTLED_SECONDS = 6 * SECONDS_PER_FIRING
+# Creation times come from the API server's clock.
+_CLOCK_SKEW = timedelta(minutes=1)
+# The fields of a `spec` whose change has a controller make new objects.
+_WORKLOAD_FIELDS = ("replicas", "parallelism", "completions", "template", "jobTemplate")
 
 
 class Place(NamedTuple):
@@ -41,46 +51,12 @@ class Place(NamedTuple):
         return cls(ref.kind, ref.namespace, ref.name)
 
 
-def parents(located: Located) -> list[dict[str, str]]:
-    """References to its owners, or for an Event, to what it is about."""
-    body = located.object
-    if is_event(located.resource):
-        return [as_map(body.get("involvedObject") or body.get("regarding"))]
-    return [as_map(each) for each in as_list(located.metadata.get("ownerReferences"))]
-
-
-def ancestors(located: Located) -> Iterator[Place]:
-    """The nearest first, and its namespace last. Some may not exist."""
-    namespace = located.ref.namespace
-    for parent in parents(located):
-        yield from _with_owners(Place(parent.get("kind", ""), namespace, parent.get("name", "")))
-    yield Place("Namespace", "", namespace)
-
-
-def _with_owners(place: Place) -> Iterator[Place]:
-    yield from (place, place._replace(namespace=""))
-    for kind in _NAMED_AFTER.get(place.kind, ()):
-        yield from _with_owners(Place(kind, place.namespace, place.name.rpartition("-")[0]))
-
-
-FREE_FIRINGS = 20
-SECONDS_PER_FIRING = 10.0
-# Rules may well act on what other rules made. A chain this long is taken for a loop.
-_CHAIN_LENGTH = 3
-# An object that lasted this long before it was deleted is in no loop, not even a slowed one.
-_SETTLED_SECONDS = 6 * SECONDS_PER_FIRING
-# Creation times come from the API server's clock.
-_CLOCK_SKEW = timedelta(minutes=1)
-# The fields of a `spec` whose change has a controller make new objects.
-_WORKLOAD_FIELDS = ("replicas", "parallelism", "completions", "template", "jobTemplate")
-
-
 class _Link(NamedTuple):
     origin: str  # The uid at the start of the chain.
     distance: int
     rules: frozenset[str]  # Those that made the chain. No other is held up by it.
     made_at: float
-    breeds_from: datetime | None  # When the write was that a controller may act on.
+    spawns_from: datetime | None  # When the write was that a controller may act on.
     workload: int = 0  # A hash of what that write asked the controller for.
 
 
@@ -91,6 +67,8 @@ class _Allowance:
 
 
 class LoopGuard:
+    """Counts each rule's firings by object, or by the start of the object's chain."""
+
     def __init__(self, clock: Monotonic) -> None:
         self._clock = clock
         self._allowances: Recent[tuple[str, str], _Allowance] = Recent()
@@ -123,17 +101,17 @@ class LoopGuard:
     def note_write(self, firing: Firing, action: Action, write: ApiWrite) -> None:
         """Before it is sent, since the watch can bring what it makes sooner than the reply does."""
         cause, is_deletion = firing.watched, firing.subject.event is Event.DELETE
-        place, breeds = Place.of(write.ref), _may_breed(action, write)
-        if (write.tied_to and not breeds) or (place == Place.of(cause.ref) and not is_deletion):
+        place, spawns = Place.of(write.ref), _may_spawn(action, write)
+        if (write.tied_to and not spawns) or (place == Place.of(cause.ref) and not is_deletion):
             return
         workload, last = hash(frozen(_workload(action.after or write.body))), self._links.get(place)
-        if last and last.workload == workload and place in ancestors(cause):
+        if last and last.workload == workload and place in _ancestors(cause):
             return  # As when each pod applies its own Deployment, which asks for no more pods.
         link, now = self._link_of(cause), self._clock()
         if link is None or (is_deletion and now - link.made_at > _SETTLED_SECONDS):
             link = _Link(cause.uid, 0, frozenset(), now, None)
-        rules, breeds_from = link.rules | {firing.rule.name}, firing.started if breeds else None
-        link = _Link(link.origin, link.distance + 1, rules, now, breeds_from, workload)
+        rules, spawns_from = link.rules | {firing.rule.name}, firing.started if spawns else None
+        link = _Link(link.origin, link.distance + 1, rules, now, spawns_from, workload)
         self._links.put(place, link)
 
     def _key(self, rule: str, watched: Located) -> tuple[str, str]:
@@ -151,14 +129,36 @@ class LoopGuard:
         return link
 
     def _inherit(self, child: Located) -> _Link | None:
-        for link in map(self._links.get, ancestors(child)):
-            if link and link.breeds_from and _is_made_after(child, link.breeds_from):
+        for link in map(self._links.get, _ancestors(child)):
+            if link and link.spawns_from and _is_made_after(child, link.spawns_from):
                 return link
-        known = (self._inherited.get(parent.get("uid", "")) for parent in parents(child))
+        known = (self._inherited.get(parent.get("uid", "")) for parent in _parents(child))
         return next(filter(None, known), None)
 
 
-def _may_breed(action: Action, write: ApiWrite) -> bool:
+def _parents(located: Located) -> list[dict[str, str]]:
+    """References to its owners, or for an Event, to what it is about."""
+    body = located.object
+    if is_event(located.resource):
+        return [as_map(body.get("involvedObject") or body.get("regarding"))]
+    return [as_map(each) for each in as_list(located.metadata.get("ownerReferences"))]
+
+
+def _ancestors(located: Located) -> Iterator[Place]:
+    """The nearest first, and its namespace last. Some may not exist."""
+    namespace = located.ref.namespace
+    for parent in _parents(located):
+        yield from _with_owners(Place(parent.get("kind", ""), namespace, parent.get("name", "")))
+    yield Place("Namespace", "", namespace)
+
+
+def _with_owners(place: Place) -> Iterator[Place]:
+    yield from (place, place._replace(namespace=""))
+    for kind in _NAMED_AFTER.get(place.kind, ()):
+        yield from _with_owners(Place(kind, place.namespace, place.name.rpartition("-")[0]))
+
+
+def _may_spawn(action: Action, write: ApiWrite) -> bool:
     """Whether a controller may make objects because of this write."""
     if write.tied_to is None:
         return write.method == "POST" or "spec" in write.body

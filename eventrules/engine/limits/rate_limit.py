@@ -4,7 +4,6 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Protocol
 from weakref import WeakSet
 
 from eventrules.cluster.caches import Recent
@@ -16,18 +15,19 @@ REMOVALS_PER_SECOND = 1.0
 REMOVALS_SAVED = 60
 MOST_VALUES = 10_000  # Of `limit.by`. Beyond that, the one unused for longest starts afresh.
 WHOLE_RULE = ""  # As a share: the rule's `limit` if it has no `by`, or else the default one.
-
-
-class Waiters(Protocol):
-    def set_timers(self, shares: list[str] | None) -> None: ...
+# A woken object may have stopped matching. Its unused token passes on after this long.
+_PASS_ON_SECONDS = 0.05
 
 
 class RuleBudget:
-    """A share is `WHOLE_RULE`, or the digest of a value of `limit.by`."""
+    """How many targets a rule may act on, over all its resources.
+
+    A share is `WHOLE_RULE`, or the digest of a value of `limit.by`.
+    """
 
     def __init__(self, clock: Monotonic) -> None:
         self.limit: Limit | None = None
-        self.waiters: WeakSet[Waiters] = WeakSet()
+        self.waiters: WeakSet[RateLimit] = WeakSet()
         self._clock = clock
         self._removals = self._no_removals()
         self._window: SlidingWindow | None = None
@@ -88,10 +88,6 @@ class RuleBudget:
 
     def _no_removals(self) -> TokenBucket:
         return TokenBucket(REMOVALS_PER_SECOND, REMOVALS_SAVED, 0, self._clock)
-
-
-# A woken object may have stopped matching. Its unused token passes on after this long.
-_PASS_ON_SECONDS = 0.05
 
 
 class RateLimit:

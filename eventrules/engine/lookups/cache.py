@@ -21,8 +21,12 @@ from eventrules.planning.queries import Coverage, GetObject, ListObjects
 
 Decode = Callable[[Snapshot], Object]
 Term = tuple[str, str | None]  # A namespace, or "" for any, and the value of a label or field.
-
 _NAME = "metadata.name"
+# Decoded, an object takes about six times its bytes, so that is kept only for a burst of matches.
+_KEEP_DECODED_SECONDS = 5.0
+_DEPARTED_NAMESPACES = 1000
+Key = tuple[str, str]  # Namespace and name.
+Subscriber = tuple[Callable[[str], None], str]  # What to call, and with which uid.
 
 
 class Axis(NamedTuple):
@@ -40,6 +44,8 @@ class Axis(NamedTuple):
 
 
 class IndexKey(NamedTuple):
+    """A watched lookup as a test on objects, and the one value under which it is filed."""
+
     namespace: str  # Empty: all.
     labels: LabelSelector
     fields: FieldSelector
@@ -79,19 +85,9 @@ class IndexKey(NamedTuple):
         return Axis(by_namespace), (self.namespace, None)
 
 
-def _field_of(snapshot: Snapshot, need: FieldRequirement, decode: Decode) -> str:
-    return snapshot.name if need.path == _NAME else need.actual(decode(snapshot))
-
-
-# Decoded, an object takes about six times its bytes, so that is kept only for a burst of matches.
-_KEEP_DECODED_SECONDS = 5.0
-_DEPARTED_NAMESPACES = 1000
-
-Key = tuple[str, str]  # Namespace and name.
-Asker = tuple[Callable[[str], None], str]  # What to call, and with which uid.
-
-
 class Cache:
+    """The objects of one coverage, kept up to date by a watch, with indexes made on demand."""
+
     def __init__(self, coverage: Coverage) -> None:
         self.coverages = [coverage]
         self.resource = coverage.resource
@@ -103,7 +99,7 @@ class Cache:
         self._ahead: dict[Key, str] = {}  # The versions of replies that the watch has yet to bring.
         self._departed: Recent[str, Snapshot] = Recent(_DEPARTED_NAMESPACES)
         self._indexes: dict[Axis, defaultdict[Term, set[Key]]] = {}
-        self._askers: dict[Axis, dict[Term, dict[IndexKey, dict[Asker, None]]]] = {}
+        self._subscribers: dict[Axis, dict[Term, dict[IndexKey, dict[Subscriber, None]]]] = {}
         self._bodies: dict[Snapshot, Object] = {}
         self._idle_bodies: dict[Snapshot, Object] = {}  # Not asked for since the timer last rang.
         self._field_sets: dict[bytes, Map] = {}  # By their JSON.
@@ -114,7 +110,7 @@ class Cache:
     def is_current(self) -> bool:
         return self._cursor.is_live and not self._cursor.is_failing
 
-    # Questions.
+    # Lookups.
 
     def answer(self, index_key: IndexKey) -> list[Object]:
         """Sorted by namespace and name, and shared by all who ask. Raises ClusterError."""
@@ -131,19 +127,19 @@ class Cache:
         snapshot = self._departed.get(name)
         return snapshot.body() if snapshot else None
 
-    def subscribe(self, index_key: IndexKey, asker: Asker) -> None:
-        """The asker is called once, at the next change to the answer."""
+    def subscribe(self, index_key: IndexKey, subscriber: Subscriber) -> None:
+        """The subscriber is called once, at the next change to the answer."""
         axis, term = index_key.place(self._covered)
-        by_index_key = self._askers.setdefault(axis, {}).setdefault(term, {})
-        by_index_key.setdefault(index_key, {})[asker] = None
+        by_index_key = self._subscribers.setdefault(axis, {}).setdefault(term, {})
+        by_index_key.setdefault(index_key, {})[subscriber] = None
 
-    def unsubscribe(self, index_key: IndexKey, asker: Asker) -> None:
+    def unsubscribe(self, index_key: IndexKey, subscriber: Subscriber) -> None:
         axis, term = index_key.place(self._covered)
-        askers = self._askers.get(axis, {}).get(term, {}).get(index_key)
-        if askers is not None:
-            askers.pop(asker, None)
-            if not askers:
-                self._pop_askers(axis, term, index_key)
+        subscribers = self._subscribers.get(axis, {}).get(term, {}).get(index_key)
+        if subscribers is not None:
+            subscribers.pop(subscriber, None)
+            if not subscribers:
+                self._pop_subscribers(axis, term, index_key)
 
     # News.
 
@@ -194,7 +190,7 @@ class Cache:
             self._departed.put(old.name, old)
         for changed in filter(None, (old, new)):
             self._answers.clear()
-            self._tell_askers(changed)
+            self._wake_subscribers(changed)
 
     def _add(self, key: Key, snapshot: Snapshot) -> None:
         self._objects[key] = snapshot
@@ -210,24 +206,26 @@ class Cache:
             if not index[term]:
                 del index[term]
 
-    def _tell_askers(self, changed: Snapshot) -> None:
+    def _wake_subscribers(self, changed: Snapshot) -> None:
         for place in list(self._index_keys_of(changed)):
-            for wake, uid in self._pop_askers(*place):
+            for wake, uid in self._pop_subscribers(*place):
                 wake(uid)
 
     def _index_keys_of(self, snapshot: Snapshot) -> Iterator[tuple[Axis, Term, IndexKey]]:
-        for axis, by_term in self._askers.items():
+        for axis, by_term in self._subscribers.items():
             for index_key in by_term.get(term := _term(axis, snapshot), ()):
                 if _admits(index_key, snapshot):
                     yield axis, term, index_key
 
-    def _pop_askers(self, axis: Axis, term: Term, index_key: IndexKey) -> dict[Asker, None]:
-        askers = self._askers[axis][term].pop(index_key)
-        if not self._askers[axis][term]:
-            del self._askers[axis][term]
-        if not self._askers[axis]:
-            del self._askers[axis]
-        return askers
+    def _pop_subscribers(
+        self, axis: Axis, term: Term, index_key: IndexKey
+    ) -> dict[Subscriber, None]:
+        subscribers = self._subscribers[axis][term].pop(index_key)
+        if not self._subscribers[axis][term]:
+            del self._subscribers[axis][term]
+        if not self._subscribers[axis]:
+            del self._subscribers[axis]
+        return subscribers
 
     def _index(self, axis: Axis) -> dict[Term, set[Key]]:
         if axis not in self._indexes:
@@ -285,6 +283,10 @@ class Caches:
             for cache in self._by_coverage.values():
                 if cache.resource == written.resource:
                     cache.offer(written)
+
+
+def _field_of(snapshot: Snapshot, need: FieldRequirement, decode: Decode) -> str:
+    return snapshot.name if need.path == _NAME else need.actual(decode(snapshot))
 
 
 def _admits(index_key: IndexKey, snapshot: Snapshot) -> bool:

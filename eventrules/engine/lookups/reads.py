@@ -1,4 +1,4 @@
-"""Answers planning's questions from the cluster.
+"""Answers planning's queries from the cluster.
 
 An answer is shared only by work that arose before its request was sent, so a rule never sees a
 looked-up object as it was before the change that woke the rule. Equal requests are spaced out, so
@@ -93,11 +93,13 @@ class LookupSession:
 class _Read:
     sent_at: float  # May lie ahead.
     task: asyncio.Task[Any] = field(init=False)
-    askers: set[LookupSession] = field(default_factory=set)  # Those that wait for it.
+    waiters: set[LookupSession] = field(default_factory=set)  # Those that wait for it.
     is_large: bool = False
 
 
 class Lookups:
+    """Reads from the server for all rules, and shares equal requests among them."""
+
     def __init__(self, api: ApiServer, clock: Clock) -> None:
         self._api = api
         self._clock = clock
@@ -134,11 +136,11 @@ class Lookups:
             self._holders.setdefault(session, now)
         elif session in self._holders:
             self._wake_large_reads()  # This one may be among them, and would wait for ever.
-        read.askers.add(session)
+        read.waiters.add(session)
         try:
             answer = await asyncio.shield(read.task)
         finally:
-            read.askers.discard(session)
+            read.waiters.discard(session)
         if isinstance(answer, ClusterError):
             raise answer
         return answer
@@ -182,16 +184,16 @@ class Lookups:
         """A session that holds one large list may read another, or it could never finish."""
         if read.is_large or size < LARGE_LIST_BYTES:
             return
-        while self._holders.keys().isdisjoint(read.askers) and self._is_room_taken(read):
+        while self._holders.keys().isdisjoint(read.waiters) and self._is_room_taken(read):
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LONGEST_HOLD):
                     await self._holders_changed.wait()
         read.is_large = True
-        self._holders = dict.fromkeys(read.askers, self._clock.monotonic()) | self._holders
+        self._holders = dict.fromkeys(read.waiters, self._clock.monotonic()) | self._holders
 
     def _is_room_taken(self, read: _Read) -> bool:
         rules, long_ago = (
-            {each.rule for each in read.askers},
+            {each.rule for each in read.waiters},
             self._clock.monotonic() - _LONGEST_HOLD,
         )
         return any(

@@ -13,6 +13,8 @@ from eventrules.planning.queries import NAMESPACE_SOURCE, Facts, GetObject, List
 
 
 class Subscriptions:
+    """Of one controller. It wakes an object when the answer to one of its lookups changes."""
+
     def __init__(self, wake: Callable[[str], None]) -> None:
         self.caches: list[Cache] = []
         self.resources: dict[Query, Resource] = {}  # As the caches have them.
@@ -72,7 +74,7 @@ class Subscriptions:
 
 
 class WatchedLookups:
-    """Answers one task's questions from the caches, and has its object woken by their changes."""
+    """Answers one task's queries from the caches, and has its object woken by their changes."""
 
     __slots__ = ("_has_answered", "_is_bypassed", "_state", "_subscriptions")
 

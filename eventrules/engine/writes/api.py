@@ -10,6 +10,8 @@ from eventrules.planning.actions import ApiWrite
 
 
 class ApiWriter:
+    """Turns the client's errors into Conflict, Vanished or Failure."""
+
     def __init__(self, api: ApiServer) -> None:
         self._api = api
 

@@ -22,6 +22,8 @@ _PASSING_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.REQUEST_TIMEOUT, HTTPStatu
 
 
 class HttpSender:
+    """One HTTP session for all rules, opened on first use."""
+
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
 

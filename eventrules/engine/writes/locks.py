@@ -21,6 +21,8 @@ class _Written(NamedTuple):
 
 
 class ObjectLocks:
+    """A line of writers for each object, and the replies of the last few seconds."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._last_in_line: dict[str, ObjectLock] = {}  # By uid.

@@ -17,6 +17,8 @@ _EVENT_SECONDS = 5.0
 
 
 class EventRecorder:
+    """Creates the Warning Events of all rules, and spaces out their renewals."""
+
     def __init__(self, writer: ApiWriter, clock: Clock, renewal_seconds: float) -> None:
         self.renewal_seconds = renewal_seconds
         self._writer = writer

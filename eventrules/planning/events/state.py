@@ -274,7 +274,7 @@ class ObjectState:
     # Queries.
 
     def due(self, now: datetime) -> list[Due]:
-        """The events in order. Each has its turn only if the one before it came to nothing."""
+        """The events in order. Each is tried only if the one before it came to nothing."""
         latest = self.latest
         dues: list[Due] = []
         if self._can_fire:
