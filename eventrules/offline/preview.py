@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Object
+from eventrules.offline.refusal import foresee_refusal
 from eventrules.planning.actions import CHECK, FILTER, LABEL, Outcome, Report, TargetError
 from eventrules.planning.events.decider import Decider
 from eventrules.planning.events.state import ObjectState
@@ -11,7 +12,6 @@ from eventrules.planning.events.versions import Due, GivenVersion
 from eventrules.planning.firing import Firing, Planned
 from eventrules.planning.matcher import Decision, Matcher, Verdict
 from eventrules.planning.redaction import masked_change, redact, redact_change
-from eventrules.planning.refusals import foresee_refusal
 from eventrules.planning.scope import Scope, limit_share
 from eventrules.planning.steps import Step
 

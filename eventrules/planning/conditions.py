@@ -23,9 +23,9 @@ from eventrules.language.time.formats import (
 from eventrules.language.time.windows import Hours
 from eventrules.language.values import truthy
 from eventrules.planning.actions import PlanError
+from eventrules.planning.admit.requirements import SYSTEM_NAMESPACE, spares_system_namespace
 from eventrules.planning.queries import NAMESPACE_SOURCE, NAMESPACES, GetObject
 from eventrules.planning.redaction import is_secret, masked
-from eventrules.planning.safeguards import SYSTEM_NAMESPACE, spares_system_namespace
 from eventrules.planning.scope import Scope
 
 _OWN_NAMES = frozenset({"object", "oldObject", "event"})

@@ -13,6 +13,7 @@ from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
 from eventrules.planning.actions import PlanError, refusing_deep_nesting
+from eventrules.planning.admit.requirements import PATCH_FITS, requirements
 from eventrules.planning.conditions import Condition
 from eventrules.planning.label import (
     Labelled,
@@ -28,7 +29,6 @@ from eventrules.planning.label import (
     without_records,
 )
 from eventrules.planning.queries import Coverage, Facts
-from eventrules.planning.safeguards import PATCH_FITS, requirements
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.log import as_text

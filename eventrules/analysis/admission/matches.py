@@ -8,7 +8,7 @@ from eventrules.kube.objects import NAME_LABEL, Object, Resource, is_namespace
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import FieldRequirement, LabelSelector, Operator, Requirement
-from eventrules.planning.safeguards import SYSTEM_NAMESPACE, spares_system_namespace
+from eventrules.planning.admit.requirements import SYSTEM_NAMESPACE, spares_system_namespace
 
 _OPERATORS = {
     Operator.IN: "In",

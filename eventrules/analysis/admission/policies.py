@@ -11,9 +11,13 @@ from eventrules.analysis.guesses import Resolved
 from eventrules.kube.json import as_map
 from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
+from eventrules.planning.admit.requirements import (
+    SYSTEM_NAMESPACE,
+    pod_specs,
+    spares_system_namespace,
+)
 from eventrules.planning.matcher import namespaces_to_watch
 from eventrules.planning.queries import FindResource
-from eventrules.planning.safeguards import SYSTEM_NAMESPACE, pod_specs, spares_system_namespace
 
 GROUP = "admissionregistration.k8s.io"
 RULE_LABEL = "eventrules.io/rule"

@@ -18,12 +18,12 @@ from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.warnings import bodies, lists
 from eventrules.kube.json import as_map
 from eventrules.kube.validation.fields import MAYBE_NEWER
+from eventrules.kube.validation.resources import Sizing
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
+from eventrules.planning.admit.requirements import pod_specs
 from eventrules.planning.queries import FindResource
-from eventrules.planning.resource_safeguards import Sizing
-from eventrules.planning.safeguards import pod_specs
 
 
 def admission_faults(rule: Rule, resolved: Resolved) -> list[Fault]:
@@ -75,7 +75,7 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     }
     warned = (*bodies.faults(rule, resolved), *lists.faults(rule, resolved))
     in_patches = [*own.values(), *(each for each in warned if each.path not in own)]
-    in_patches = in_patches or list(Sizing(pod_specs(rule, resource)).faults())
+    in_patches = in_patches or list(Sizing(pod_specs(rule, resource)).faults(doubts=True))
     for fault in in_patches:
         fix = "remove it: a field that the server does not know would get every match refused"
         yield fault._replace(fix=fix) if fault.fix == MAYBE_NEWER else fault

@@ -14,13 +14,13 @@ from eventrules.kube.creation import complete_patch, split_gates
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.json import as_list
 from eventrules.kube.objects import Object, Resource
+from eventrules.kube.validation.resources import CONTAINER_LISTS, Sizing, Total
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.resource_safeguards import CONTAINER_LISTS, Sizing, Total
-from eventrules.planning.safeguards import PATCH_FITS, plain_requirements, pod_specs
+from eventrules.planning.admit.requirements import PATCH_FITS, plain_requirements, pod_specs
 
 # `kubectl apply` keeps a copy in an annotation, of at most 262,144 bytes. The rest is left for -n.
 LARGEST_POLICY = 250_000

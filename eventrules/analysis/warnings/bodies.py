@@ -9,14 +9,14 @@ from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import expressions_in, manifest_kind
 from eventrules.analysis.warnings.changes import changes_of
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import as_map, is_template
+from eventrules.kube.json import is_template
 from eventrules.kube.merge.directives import directive_of
-from eventrules.kube.objects import Resource
+from eventrules.kube.objects import Resource, is_pod
 from eventrules.kube.validation import ignored, immutable
-from eventrules.kube.validation.fields import field_faults
+from eventrules.kube.validation.constraints import Severity
+from eventrules.kube.validation.fields import Validator
 from eventrules.language.rules.rule import Event, Rule, Trigger
 from eventrules.language.trees import Fault, KeyPath, path_text
-from eventrules.planning.refusals import name_faults
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.triggers.writes import subresource_faults
@@ -32,10 +32,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         written: Resource | None = None
         if KINDS[trigger.kind].reach is Reach.MANIFEST:
             if written := resolved.resources.get(manifest_kind(trigger)):
-                found += _field_faults(written, trigger.body.source)
-                found += ignored.in_manifest(written, trigger.body.source, trigger)
-                name = as_map(trigger.body.source["metadata"]).get("name")
-                found += [] if is_template(name) else name_faults(written, name)
+                found += _manifest_faults(trigger, written)
         elif len(targets := {resources[name] for name in origins}) == 1:
             written = targets.pop()
             found += _patch_faults(rule, trigger, written, mentioned)
@@ -45,23 +42,36 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield fault._replace(path=("triggers", index, *fault.path))
 
 
+def _manifest_faults(trigger: Trigger, resource: Resource) -> Iterator[Fault]:
+    manifest, validator = trigger.body.source, Validator(resource)
+    # An apply may give only part of its object, and admission adds much to a pod.
+    is_whole = trigger.kind == "create" and not is_pod(resource)
+    yield from validator.value_faults(manifest)
+    yield from validator.relation_faults(manifest, 0 if is_whole else None)
+    yield from ignored.in_manifest(resource, manifest, trigger)
+    yield from validator.name_faults(manifest)
+
+
 def _patch_faults(
     rule: Rule, trigger: Trigger, resource: Resource, mentioned: str
 ) -> Iterator[Fault]:
     """`mentioned` is the rule's text, which shows whether it expects a gate or a suspended Job."""
+    least = Severity.DOUBTFUL if rule.watch.at_creation else Severity.USELESS
+    validator = Validator(resource, least=least)
     for change in changes_of(trigger, resource):
-        found = list(_field_faults(resource, change.tree))
+        found = list(validator.value_faults(change.tree))
         misspelt = {fault.path for fault in found}
         if change.operation is None:
             found += _keyless_entries(change.tree, shape_of(resource))
         else:
             found = [_with_pointer_fix(fault, trigger, change.operation) for fault in found]
         gated, suspended = "schedulingGates" in mentioned, "suspend" in mentioned.lower()
-        fixed = immutable.faults(resource, change.tree, gated=gated, suspended=suspended)
-        fixed = iter(()) if rule.watch.at_creation else fixed
+        barred = list(immutable.faults(resource, change.tree, gated=gated, suspended=suspended))
+        if rule.watch.at_creation or not barred:  # At creation, no field is fixed yet.
+            barred = list(validator.relation_faults(change.tree, change.whole_at))
         unheeded = list(ignored.in_patch(resource, change.tree, trigger))
         told = misspelt | {fault.path for fault in unheeded}
-        found += [fault for fault in fixed if not told & {fault.path, fault.path[:1]}] + unheeded
+        found += [fault for fault in barred if not told & {fault.path, fault.path[:1]}] + unheeded
         yield from (fault._replace(path=change.place(fault.path)) for fault in found)
 
 
@@ -71,10 +81,6 @@ def _with_pointer_fix(fault: Fault, trigger: Trigger, operation: int) -> Fault:
     if fault.path[-2:-1] in (("labels",), ("annotations",)) and len(steps) > len(fault.path):
         return fault._replace(fix="in a path, write a key's own slash as ~1")
     return fault
-
-
-def _field_faults(resource: Resource, tree: dict[str, Any]) -> Iterator[Fault]:
-    yield from (Fault(*fault) for fault in field_faults(resource, tree))
 
 
 def _keyless_entries(value: Any, shape: Shape, path: KeyPath = ()) -> Iterator[Fault]:

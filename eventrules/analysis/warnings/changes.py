@@ -14,6 +14,7 @@ UNTOLD = "{{ … }}"  # A value that the rule's text does not give. It passes fo
 class PatchChange(NamedTuple):
     tree: dict[str, Any]  # As a strategic patch would have it: null removes.
     operation: int | None = None  # Its index in a JSON patch.
+    whole_at: int | None = None  # The depth of a value that is written just as it is.
 
     def place(self, path: KeyPath) -> KeyPath:
         """Where, in the trigger's body, this part of the tree was written."""
@@ -28,7 +29,12 @@ def changes_of(trigger: Trigger, resource: Resource) -> Iterator[PatchChange]:
         if operation["op"] != "test":
             steps = [s.replace("~1", "/").replace("~0", "~") for s in operation["path"].split("/")]
             value = None if operation["op"] == "remove" else operation.get("value", UNTOLD)
-            yield PatchChange(nested(steps[1:], value, shape_of(resource)), index)
+            # A later operation may fill in what this value lacks.
+            parent = operation["path"].rpartition("/")[0]
+            later = (each["path"] for each in source[index + 1 :])
+            is_last = not any(p.startswith(parent) and p.count("/") >= len(steps) for p in later)
+            tree = nested(steps[1:], value, shape_of(resource))
+            yield PatchChange(tree, index, len(steps) - 1 if is_last else None)
 
 
 def nested(steps: Sequence[str], value: Any, shape: Shape) -> Any:

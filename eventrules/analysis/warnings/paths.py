@@ -10,7 +10,9 @@ from eventrules.analysis.uses import expressions_in, tree_of
 from eventrules.analysis.warnings.changes import nested
 from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
 from eventrules.kube.objects import Resource
-from eventrules.kube.validation.fields import choice_remark, field_faults
+from eventrules.kube.validation.constraints import Choice
+from eventrules.kube.validation.fields import field_faults
+from eventrules.kube.validation.table import VALUES
 from eventrules.language.amounts import CONVERT
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import is_placeholder
@@ -146,8 +148,10 @@ class _PathCheck:
                     self._note(typed.path, cause, fix)
                 elif isinstance(other.value, str) and typed.path:
                     struct = _shape_at(typed.resource, typed.path[:-1])
-                    if remark := choice_remark(struct, str(typed.path[-1]), other.value):
-                        self._note(typed.path, f"{path_text(typed.path)} {remark[0]}", remark[1])
+                    for row in VALUES.get(f"{struct.name}.{typed.path[-1]}", ()):
+                        if isinstance(row, Choice):
+                            for fault in row.faults(other.value, typed.path):
+                                self._note(*fault)
 
 
 def _entry(typed: _Typed | None) -> _Typed | None:

@@ -11,34 +11,10 @@ from eventrules.analysis.warnings.changes import leaves
 from eventrules.kube.creation import as_created
 from eventrules.kube.diff import value_at
 from eventrules.kube.objects import Located, Resource
-from eventrules.kube.validation.immutable import FIXED
+from eventrules.kube.validation.table import Fixed, fixed_fields
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault, FieldPath
-
-_JOB_TEMPLATE = "spec.template"
-# Beyond `FIXED`: a later patch may set some of these, in some state or version, but an apply not.
-_FIXED_ONCE_SET = {
-    "jobs.batch": [
-        _JOB_TEMPLATE,
-        "spec.backoffLimitPerIndex",
-        "spec.completions",
-        "spec.managedBy",
-        "spec.podFailurePolicy",
-        "spec.successPolicy",
-    ],
-    "persistentvolumeclaims": [
-        "spec.dataSource",
-        "spec.dataSourceRef",
-        "spec.resources",
-        "spec.selector",
-        "spec.storageClassName",
-        "spec.volumeName",
-    ],
-    "services": ["spec.clusterIP", "spec.clusterIPs", "spec.loadBalancerClass"],
-    "statefulsets.apps": ["spec.podManagementPolicy"],
-    "storageclasses.storage.k8s.io": ["volumeBindingMode"],
-}
 
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
@@ -52,7 +28,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     for index, trigger in enumerate(rule.triggers):
         written = [path for path, _ in leaves(trigger.body.source)]
         at_risk = [path for path in written if not any(_is_in(path, each) for each in unset)]
-        for dotted in (*FIXED.get(str(resource), ()), *_FIXED_ONCE_SET.get(str(resource), ())):
+        for dotted in fixed_fields(resource, *Fixed):
             field = tuple(dotted.split("."))
             if any(_is_in(path, field) for path in at_risk):
                 cause = (
@@ -60,7 +36,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
                     " here fails when it is applied again"
                 )
                 fix = "set it in the manifest, or only where it is missing, with `when: '!(PATH)'`"
-                if dotted == _JOB_TEMPLATE:
+                if dotted == "spec.template":  # A Job's.
                     fix = "write the rule on the pods, with `labels: batch.kubernetes.io/job-name`"
                 yield Fault(("triggers", index, "patch", *field), cause, fix)
 

@@ -1,1 +1,1 @@
-"""What the API server would refuse, or ignore."""
+"""What the API server would refuse, or ignore. `table.py` has the facts that the rest applies."""

@@ -1,4 +1,7 @@
-"""Fields of a built-in kind that the API server would refuse: unknown, or of a wrong value."""
+"""Applies the table, and the types of the built-in kinds, to an object, a manifest or a patch.
+
+Of a custom resource, only the metadata can be checked.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,109 +9,16 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from eventrules.kube.diff import value_at
 from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
 from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.defaulting import counterparts
 from eventrules.kube.merge.directives import directive_of, is_directive
 from eventrules.kube.objects import Resource
-from eventrules.language.quantities import parse_quantity
-from eventrules.language.selectors import is_label_key, is_label_value
+from eventrules.kube.validation.constraints import Severity, Struct
+from eventrules.kube.validation.table import RELATIONS, VALUES, ValueRows, name_rows
 from eventrules.language.trees import Fault, KeyPath, key_text, path_text
 from eventrules.language.values import Map, equal
-
-_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
-_PROTOCOLS = ("TCP", "UDP", "SCTP")
-_CHOICES: dict[tuple[str, str], tuple[str, ...]] = {
-    ("apps.v1.DeploymentStrategy", "type"): ("RollingUpdate", "Recreate"),
-    ("batch.v1.CronJobSpec", "concurrencyPolicy"): ("Allow", "Forbid", "Replace"),
-    ("core.v1.Container", "imagePullPolicy"): ("Always", "IfNotPresent", "Never"),
-    ("core.v1.ContainerPort", "protocol"): _PROTOCOLS,
-    ("core.v1.NamespaceStatus", "phase"): ("Active", "Terminating"),
-    ("core.v1.PersistentVolumeClaimStatus", "phase"): ("Pending", "Bound", "Lost"),
-    ("core.v1.NodeSelectorRequirement", "operator"): (*_SET_OPERATORS, "Gt", "Lt"),
-    ("core.v1.PodSpec", "dnsPolicy"): (
-        "ClusterFirst",
-        "ClusterFirstWithHostNet",
-        "Default",
-        "None",
-    ),
-    ("core.v1.PodSpec", "restartPolicy"): ("Always", "OnFailure", "Never"),
-    ("core.v1.PodStatus", "phase"): ("Pending", "Running", "Succeeded", "Failed", "Unknown"),
-    ("core.v1.ServicePort", "protocol"): _PROTOCOLS,
-    ("core.v1.ServiceSpec", "type"): ("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),
-    ("core.v1.Taint", "effect"): _EFFECTS,
-    ("core.v1.Toleration", "effect"): _EFFECTS,
-    ("core.v1.Toleration", "operator"): ("Equal", "Exists", "Lt", "Gt"),  # The last two: 1.35.
-    ("core.v1.TopologySpreadConstraint", "whenUnsatisfiable"): ("DoNotSchedule", "ScheduleAnyway"),
-    ("meta.v1.LabelSelectorRequirement", "operator"): _SET_OPERATORS,
-}
-_LIKE_LABEL_KEYS = {
-    ("core.v1.NodeSelectorRequirement", "key"),
-    ("core.v1.PodSchedulingGate", "name"),
-    ("core.v1.Taint", "key"),
-    ("core.v1.Toleration", "key"),
-}
-_LIKE_LABEL_VALUES = {("core.v1.Taint", "value"), ("core.v1.Toleration", "value")}
-# Possessive, so that a long text costs no more than its length.
-_BASE64 = re.compile(r"[A-Za-z0-9+/\r\n]*+[=\r\n]*")
-_LABEL_FIX = "use at most 63 letters, digits, -, _ or . ; an annotation takes any text"
-_KEY_FIX = "use at most 63 letters, digits, -, _ or . , after any prefix like example.com/"
-
-Remark = tuple[str, str]  # The cause, and the fix.
-
-
-def text_remark(struct: Shape, field: str, text: str) -> Remark | None:
-    if text and (struct.name, field) in _LIKE_LABEL_KEYS and not is_label_key(text):
-        return "is not a valid name", _KEY_FIX
-    if (struct.name, field) in _LIKE_LABEL_VALUES and not is_label_value(text):
-        return "is not a valid value", "use at most 63 letters, digits, -, _ or ."
-    return choice_remark(struct, field, text)
-
-
-def choice_remark(struct: Shape, field: str, text: str) -> Remark | None:
-    """For a field that takes one of a few words."""
-    choices = _CHOICES.get((struct.name, field))
-    if not choices or text in ("", *choices):
-        return None
-    by_lower = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(text.lower(), by_lower, n=1)
-    fix = f"did you mean {by_lower[close[0]]}?" if close else "use one of those"
-    return f"is one of {', '.join(choices)}", fix
-
-
-def format_remark(shape: Shape, text: str) -> Remark | None:
-    if shape.type == "quantity" and parse_quantity(text.strip()) is None:
-        return "is not a quantity", "write it like 500m, 2G or 2Gi"
-    if shape.type == "bytes" and (
-        len(re.sub("[\r\n]", "", text)) % 4 or not _BASE64.fullmatch(text)
-    ):
-        return "is not base64", "encode it with base64_encode, or in a Secret use stringData"
-    return None
-
-
-def entry_remarks(field: str, key: str, value: Any) -> Iterator[Remark]:
-    """For one of an object's labels or annotations. None stands for a value that is not known."""
-    if field == "annotations" and not is_label_key(key.lower()):
-        yield f"{key_text(key)} is not an annotation key", _KEY_FIX
-    elif field == "labels" and not is_label_key(key):
-        yield f"{key_text(key)} is not a label key", _KEY_FIX
-    elif field == "labels" and isinstance(value, str) and not is_label_value(value):
-        yield f"a label cannot have the value given to {key_text(key)}", _LABEL_FIX
-
-
-def toleration_remarks(toleration: Map) -> Iterator[Remark]:
-    """For a whole one."""
-    operator = toleration.get("operator")
-    if operator == "Exists" and toleration.get("value"):
-        yield "has a value, which the operator Exists does not take", "use Equal, or drop the value"
-    if operator in (None, "", "Equal") and not toleration.get("key"):
-        yield "has no key", "add one, or use the operator Exists to tolerate everything"
-    if toleration.get("tolerationSeconds") is not None and not toleration.get("effect"):
-        yield "has tolerationSeconds without an effect", "add `effect: NoExecute`"
-    elif toleration.get("tolerationSeconds") is not None and toleration["effect"] in _EFFECTS[:2]:
-        yield "has tolerationSeconds, which only NoExecute takes", "remove it"
-
 
 _EXPECTED: dict[str, tuple[str, tuple[type, ...]]] = {
     "boolean": ("true or false", (bool,)),
@@ -125,91 +35,111 @@ _EXPECTED: dict[str, tuple[str, tuple[type, ...]]] = {
 }
 _FOUND = {bool: "a boolean", dict: "a map", list: "a list", str: "a string"}
 _SEARCH_DEPTH = 4  # Enough to find spec.jobTemplate.spec.template.spec.tolerations from spec.
-# Other metadata, such as a CronJob's jobTemplate's, is not validated until it is used.
-_VALIDATED_METADATA = (("metadata",), ("spec", "template", "metadata"))
 MAYBE_NEWER = "remove it, unless your cluster is newer and has this field"
 
 
 def field_faults(resource: Resource, tree: Any) -> Iterator[Fault]:
-    """Faults in a patch or manifest. Of a custom resource, only the metadata can be checked."""
-    return _FieldCheck(is_template).faults(tree, None, shape_of(resource), ())
-
-
-def changed_field_faults(resource: Resource, before: Map | None, after: Map) -> Iterator[Fault]:
-    """Faults in what a write adds to an object. Here, braces are only text."""
-    return _FieldCheck(lambda _: False).faults(after, before, shape_of(resource), ())
+    """Unknown fields, wrong types and wrong values in a rule's text."""
+    return Validator(resource).value_faults(tree)
 
 
 def misspelt_fields(resource: Resource, tree: Any) -> Iterator[Fault]:
     """The unknown fields that no newer cluster is likely to have."""
-    faults = _FieldCheck(lambda value: not isinstance(value, dict | list), judges_values=False)
-    found = faults.faults(tree, None, shape_of(resource), ())
-    return (fault for fault in found if fault[2] != MAYBE_NEWER)
+    faults = Validator(resource, lambda v: not isinstance(v, dict | list)).value_faults(tree)
+    return (fault for fault in faults if fault.fix.startswith("did you mean"))
 
 
 @dataclass(frozen=True, slots=True)
-class _FieldCheck:
-    is_untold: Callable[[Any], bool]  # Whether a key or value could turn out to be anything.
-    judges_values: bool = True
+class Validator:
+    """Finds the faults in trees for one resource."""
 
-    def faults(self, value: Any, old: Any, shape: Shape, path: KeyPath) -> Iterator[Fault]:
-        if value is None or self.is_untold(value) or shape.type not in _EXPECTED:
+    resource: Resource
+    is_untold: Callable[[Any], bool] = is_template  # Whether it could turn out to be anything.
+    least: Severity = Severity.USELESS  # Milder rows are left out.
+
+    def value_faults(self, tree: Any, before: Map | None = None) -> Iterator[Fault]:
+        """In what differs from `before`."""
+        return self._values(tree, before, shape_of(self.resource), (), ())
+
+    def name_faults(self, manifest: Map) -> Iterator[Fault]:
+        name = value_at(manifest, path := ("metadata", "name"))
+        if isinstance(name, str) and not self.is_untold(name):
+            yield from self._apply(name_rows(self.resource), name, path)
+
+    def relation_faults(self, tree: Map, whole_at: int | None) -> Iterator[Fault]:
+        """`whole_at` is the depth from which the tree leaves nothing out: 0 for a whole object."""
+
+        def faults(value: Any, shape: Shape, path: KeyPath, is_whole: bool) -> Iterator[Fault]:
+            replaces = "replace" in map(directive_of, (value, *as_list(value)))
+            is_whole = is_whole or replaces or len(path) == whole_at
+            for index, entry in enumerate(as_list(value) if shape.item.name else ()):
+                if not directive_of(entry):
+                    yield from faults(entry, shape.item, (*path, index), is_whole)
+            if not (isinstance(value, dict) and shape.name):
+                return
+            told = {k: v for k, v in value.items() if not (self.is_untold(k) or self.is_untold(v))}
+            is_told, root = len(told) == len(value), tree if whole_at == 0 else None
+            doubts = self.least is Severity.DOUBTFUL
+            struct = Struct(told, shape, path, is_whole and is_told, root, doubts)
+            for row in RELATIONS.get(shape.name, ()):
+                yield from row.faults(struct)
+            for key, part in told.items():
+                yield from faults(part, shape.child(key), (*path, key), is_whole)
+
+        return faults(tree, shape_of(self.resource), (), False)
+
+    def _values(
+        self, value: Any, old: Any, shape: Shape, path: KeyPath, rows: ValueRows
+    ) -> Iterator[Fault]:
+        if value is None or shape.type not in _EXPECTED or equal(value, old):
             return
-        if equal(value, old):
+        is_keyed = rows and shape.type == "string" and not self.is_untold(path[-1])
+        if is_keyed and (found := list(self._apply(rows, value, path, of_key=True))):
+            yield from found
+            return
+        if self.is_untold(value):
             return
         expected, types = _EXPECTED[shape.type]
         is_whole = isinstance(value, float) and value.is_integer()
-        if (int if is_whole else type(value)) not in types:
+        # A rendered list is of a subclass.
+        kind = int if is_whole else list if isinstance(value, list) else type(value)
+        if kind not in types:
             cause = f"{path_text(path) or 'this'} must be {expected}"
-            found = _FOUND.get(type(value), "a number" if int not in types else "a fraction")
-            if self.judges_values:
-                yield Fault(path, f"{cause}, not {found}", _type_fix(value, shape, expected))
+            given = _FOUND.get(kind, "a number" if int not in types else "a fraction")
+            yield Fault(path, f"{cause}, not {given}", _type_fix(value, shape, expected))
         elif isinstance(value, dict):
-            yield from self._map_faults(value, as_map(old), shape, path)
+            yield from self._map_values(value, as_map(old), shape, path, rows)
         elif isinstance(value, list):
-            yield from self._list_faults(value, as_list(old), shape, path)
-        elif isinstance(value, str) and (remark := format_remark(shape, value)):
-            yield _about(path, remark)
+            earlier = counterparts(value, as_list(old), shape.merge_key)
+            for index, entry in enumerate(value):
+                if directive_of(entry) is None or len(entry) > 1:
+                    yield from self._values(entry, earlier[index], shape.item, (*path, index), rows)
+        else:
+            yield from self._apply((*VALUES.get(shape.type, ()), *rows), value, path)
 
-    def _list_faults(
-        self, entries: list[Any], old: list[Any], shape: Shape, path: KeyPath
+    def _map_values(
+        self, tree: Map, old: Map, shape: Shape, path: KeyPath, rows: ValueRows
     ) -> Iterator[Fault]:
-        earlier = counterparts(entries, old, shape.merge_key)
-        for index, entry in enumerate(entries):
-            if directive_of(entry) is None or len(entry) > 1:
-                yield from self.faults(entry, earlier[index], shape.item, (*path, index))
-
-    def _map_faults(self, tree: Map, old: Map, shape: Shape, path: KeyPath) -> Iterator[Fault]:
+        owner = path_text(path[-2:]) if shape.name == "meta.v1.ObjectMeta" else shape.name
         for key, value in tree.items():
             name = str(key).partition("/")[2] if is_directive(str(key)) else str(key)
             if not name or (shape.type == "struct" and is_template(name)):
                 continue
-            if shape.child(name) is not UNKNOWN:
-                yield from self.faults(value, old.get(key), shape.child(name), (*path, key))
+            if (child := shape.child(name)) is not UNKNOWN:
+                own = VALUES.get(f"{owner}.{key}", ()) if owner else rows
+                yield from self._values(value, old.get(key), child, (*path, key), own)
             elif key not in old:
                 cause = f"{shape.name.rpartition('.')[2]} has no field {key_text(name)}"
                 yield Fault((*path, key), cause, _name_fix(name, shape, path))
-        if self.judges_values:
-            yield from self._value_faults(tree, old, shape, path)
+        if not any(map(self.is_untold, (*tree, *tree.values()))) and not directive_of(tree):
+            yield from self._apply(VALUES.get(shape.name, ()), tree, path)
 
-    def _value_faults(self, tree: Map, old: Map, shape: Shape, path: KeyPath) -> Iterator[Fault]:
-        for key, value in tree.items():
-            if value is None or self.is_untold(key) or is_directive(key) or value == old.get(key):
-                continue
-            told = None if self.is_untold(value) else value
-            is_selector = path[-2:] == ("spec", "nodeSelector") and shape.type == "map"
-            if is_selector or path[:-1] in _VALIDATED_METADATA:
-                remarks = entry_remarks("labels" if is_selector else str(path[-1]), key, told)
-                yield from (Fault((*path, key), *remark) for remark in remarks)
-            elif isinstance(told, str) and (remark := text_remark(shape, key, told)):
-                yield _about((*path, key), remark)
-        is_whole = not any(map(self.is_untold, (*tree, *tree.values()))) and not directive_of(tree)
-        if shape.name == "core.v1.Toleration" and is_whole:
-            yield from (_about(path, remark) for remark in toleration_remarks(tree))
-
-
-def _about(path: KeyPath, remark: Remark) -> Fault:
-    return Fault(path, f"{path_text(path)} {remark[0]}", remark[1])
+    def _apply(
+        self, rows: ValueRows, value: Any, path: KeyPath, *, of_key: bool = False
+    ) -> Iterator[Fault]:
+        for row in rows:
+            if row.of_key == of_key and row.severity >= self.least:
+                yield from row.faults(value, path)
 
 
 def _type_fix(value: Any, shape: Shape, expected: str) -> str:

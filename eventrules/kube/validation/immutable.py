@@ -4,35 +4,29 @@ from collections.abc import Iterator
 from typing import Any
 
 from eventrules.kube.creation import FROM_PRIORITY_CLASS
+from eventrules.kube.diff import value_at
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.directives import directive_of
 from eventrules.kube.objects import Resource, is_pod
+from eventrules.kube.validation.table import Fixed, fixed_fields
 from eventrules.language.trees import Fault, KeyPath, path_text
+from eventrules.language.values import Map
 
-FIXED = {
-    "clusterrolebindings.rbac.authorization.k8s.io": ["roleRef"],
-    "daemonsets.apps": ["spec.selector"],
-    "deployments.apps": ["spec.selector"],
-    "jobs.batch": ["spec.selector", "spec.completionMode"],
-    "persistentvolumeclaims": ["spec.accessModes", "spec.volumeMode"],
-    "priorityclasses.scheduling.k8s.io": ["value"],
-    "replicasets.apps": ["spec.selector"],
-    "rolebindings.rbac.authorization.k8s.io": ["roleRef"],
-    "secrets": ["type"],
-    "statefulsets.apps": ["spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"],
-    "storageclasses.storage.k8s.io": ["parameters", "provisioner", "reclaimPolicy"],
-}
 _ADMIT = "set it at creation, in a rule with `events: ADMIT`"
 _AT_CREATION = f"{_ADMIT}, or in the template that the pod is made from"
 _GATED = f"{_ADMIT}; or have the filter ask for a gate in `object.spec.schedulingGates`"
 
 
 def faults(
-    resource: Resource, tree: dict[str, Any], *, gated: bool, suspended: bool
+    resource: Resource, tree: Map, before: Map | None = None, *, gated: bool, suspended: bool
 ) -> Iterator[Fault]:
     """`tree` is a strategic patch. The flags say whether a pod has a gate, or a Job is held."""
-    for dotted in ("metadata.name", "metadata.namespace", *FIXED.get(str(resource), ())):
+    fixed = ["metadata.name", "metadata.namespace", *fixed_fields(resource, Fixed.ALWAYS)]
+    for dotted in fixed_fields(resource, Fixed.ONCE_SET):
+        if all(value_at(each, tuple(dotted.split("."))) for each in (before, tree)):
+            fixed.append(dotted)
+    for dotted in fixed:
         *parents, key = path = tuple(dotted.split("."))
         holder = as_map(tree.get(parents[0])) if parents else tree
         # A placeholder there may only repeat what the object has.

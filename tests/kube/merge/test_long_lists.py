@@ -14,8 +14,8 @@ from eventrules.kube.field_types import shape_of
 from eventrules.kube.merge.defaulting import index_key, is_stored_as
 from eventrules.kube.merge.lists import spelled_out
 from eventrules.kube.merge.patch import resolve_patch
+from eventrules.kube.validation.writes import write_faults
 from eventrules.planning.redaction import redact_change
-from eventrules.planning.refusals import write_faults
 
 PODS = builtin_catalog().resolve("pods")
 CUSTOM = replace(PODS, group="example.com", kind="Thing", plural="things")

@@ -1,6 +1,6 @@
 """`check` warns about a patch exactly when the server refuses it."""
 
-from eventrules.kube.validation.immutable import FIXED
+from eventrules.kube.validation.table import FIXED, Fixed
 from tests.support.cluster import PATCH_TYPES, pod
 from tests.support.reviews import manifest, rule, warnings
 from tests.support.versions import needs_scheduling_gates
@@ -82,11 +82,12 @@ def test_pods_with_and_without_a_gate(cluster, namespace):
 
 
 def test_the_fixed_fields_of_other_kinds(cluster, namespace):
-    for resource, paths in FIXED.items():
+    always = {name: rows[Fixed.ALWAYS] for name, rows in FIXED.items() if Fixed.ALWAYS in rows}
+    for resource, paths in always.items():
         kind, body = SAMPLES[resource]
         version = f"{resource.partition('.')[2]}/v1".lstrip("/")
         target = cluster.create(manifest(kind, version, body, name="fixed", namespace=namespace))
-        for path in paths:
+        for path in paths.split():
             parent, _, key = path.rpartition(".")
             patch = {parent: {key: NEW_VALUES[key]}} if parent else {key: NEW_VALUES[key]}
             assert answer(cluster, target, patch) == 422, (resource, path)

@@ -10,7 +10,7 @@ from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import PatchError
 from eventrules.kube.merge.lists import spelled_out
 from eventrules.kube.merge.patch import resolve_patch
-from eventrules.planning.refusals import write_faults
+from eventrules.kube.validation.writes import write_faults
 from tests.support.cluster import PATCH_TYPES
 from tests.support.merge_checks import assert_predicted, dry_patch, text
 from tests.support.merge_samples import DEPLOYMENT, NODE, POD, SERVICE, WIDGET, Patches, samples

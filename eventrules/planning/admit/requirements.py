@@ -1,52 +1,33 @@
-"""Conditions that an ADMIT rule has without saying so.
+"""What an object must meet for an ADMIT rule's patches to fit it.
 
 After creation, a patch that does not fit an object fails, and the object stays as it is. At
 creation the object itself would be refused, or made again by its controller, so the rule passes
 over it.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from eventrules.kube.field_types import Shape, shape_of
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import PATCH, directive_of
 from eventrules.kube.objects import Resource, is_pod
+from eventrules.kube.validation.constraints import changed_value
+from eventrules.kube.validation.resources import Sizing, SpecPatch
+from eventrules.kube.validation.table import RELATIONS
 from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import KeyPath
 from eventrules.language.values import Map
-from eventrules.planning.owner_safeguards import changed_value, owner_clashes
-from eventrules.planning.resource_safeguards import Sizing, SpecPatch
+from eventrules.planning.admit.owners import owner_clashes
 
 PATCH_FITS = "patch-fits"  # What `explain` and a policy call the requirements.
 SYSTEM_NAMESPACE = "kube-system"
 _UNFIT = "the patch does not fit this object"
 _DISOWNED = "its controller might not recognise it after the patch, so patch the template instead"
+_CONTAINER = Shape("struct", "core.v1.Container")
 _OTHER_CONTAINERS = {"containers": "initContainers", "initContainers": "containers"}
-# Types that take exactly one of their fields, apart from those named here.
-_ONE_OF: dict[str, Collection[str]] = {
-    "core.v1.EnvVar": ("name",),
-    "core.v1.EnvVarSource": (),
-    "core.v1.LifecycleHandler": (),
-    "core.v1.Probe": (
-        "failureThreshold",
-        "initialDelaySeconds",
-        "periodSeconds",
-        "successThreshold",
-        "terminationGracePeriodSeconds",
-        "timeoutSeconds",
-    ),
-    "core.v1.Volume": ("name",),
-}
-# Fields that are allowed with only one `type`.
-_ONLY_WITH_TYPE = {
-    "apps.v1.DeploymentStrategy": ("rollingUpdate", "RollingUpdate"),
-    "apps.v1.StatefulSetUpdateStrategy": ("rollingUpdate", "RollingUpdate"),
-    "core.v1.AppArmorProfile": ("localhostProfile", "Localhost"),
-    "core.v1.SeccompProfile": ("localhostProfile", "Localhost"),
-}
 
 
 def spares_system_namespace(rule: Rule) -> bool:
@@ -76,7 +57,7 @@ def plain_requirements(rule: Rule, resource: Resource) -> list[str]:
         for each in specs
         for field in ("volumes", *_OTHER_CONTAINERS)
         for name, entry in _named(each.spec, field)
-        if field == "volumes" or _can_be_added(entry)
+        if field == "volumes" or _is_complete(entry, _CONTAINER)
     }
     texts = [text for each in specs for text in _of_pod_spec(each.path, each.spec, added)]
     texts += Sizing(specs).requirements()
@@ -109,12 +90,6 @@ def pod_specs(rule: Rule, resource: Resource) -> list[SpecPatch]:
     ]
 
 
-def alternatives(shape: Shape) -> list[str]:
-    """The fields of which a value may have only one."""
-    common = _ONE_OF.get(shape.name, shape.fields)
-    return [key for key in shape.fields if key not in common]
-
-
 def _of_pod_spec(path: str, spec: Map, added: set[tuple[str, str]]) -> Iterator[str]:
     if spec.get("schedulingGates") and path != "object.spec":  # A pod only goes without the gate.
         yield f"!({path}.nodeName)"
@@ -144,13 +119,14 @@ def _runtime_class_clashes(spec: Map) -> Iterator[str]:
             yield f"{own} && {changed_value(selector, key, value)}"
 
 
-def _can_be_added(container: Map) -> bool:
-    probes = (value for key, value in container.items() if key.endswith("Probe") and value)
-    return bool(container.get("image")) and not any(map(_only_tunes, probes))
+def _is_lacking(patch: Map, shape: Shape) -> bool:
+    return any(row.is_lacking(patch) for row in RELATIONS.get(shape.name, ()))
 
 
-def _only_tunes(probe: Map) -> bool:
-    return all(key in _ONE_OF["core.v1.Probe"] for key in probe)
+def _is_complete(patch: Map, shape: Shape) -> bool:
+    """Whether it can be added to an object that lacks it."""
+    parts = ((part, shape.child(key)) for key, part in patch.items() if as_map(part))
+    return not _is_lacking(patch, shape) and all(_is_complete(*each) for each in parts)
 
 
 def _of_removed_volumes(spec: Map) -> str:
@@ -169,50 +145,20 @@ def _unmounts(container: Map) -> bool:
 
 
 def _clashes(patch: Any, shape: Shape, at: str) -> Iterator[str]:
-    """Tests for an object in which the merge would leave fields that exclude each other."""
+    """Tests for an object in which the merge would break one of the table's relations."""
     if not isinstance(patch, dict) or PATCH in patch or not shape.name:
         return
-    yield from _rivals(patch, shape, at)
-    if "template" in shape.fields and "selector" in shape.fields:
-        yield from _selected_labels(patch, at, is_map=shape.child("selector").type == "map")
+    for row in RELATIONS.get(shape.name, ()):
+        yield from row.clashes(patch, shape, at)
+    # The object, and some structs, are always there. `_of_pod_spec` looks for a container.
+    if at not in ("", "object.") and not shape.zero_is_absent and _is_lacking(patch, shape):
+        yield f"{at.removesuffix('.')} == `null`"
     for key in filter(shape.fields.__contains__, patch):
         child = shape.child(key)
         yield from _clashes(patch[key], child, f"{at}{key}.")
         for name, entry in _merged(patch, key) if child.merge_key == "name" else ():
             for test in _clashes(entry, child.item, ""):
                 yield f"{at}{key}[?name == {name} && {test}]"
-
-
-def _rivals(patch: Map, shape: Shape, at: str) -> Iterator[str]:
-    choices = alternatives(shape)
-    named = [key for key in choices if key in patch]
-    if any(patch[key] not in (None, "") for key in named):
-        others = [key for key in choices if key not in patch]
-        if len(others) > len(named) and "name" in shape.fields:  # A volume has thirty sources.
-            yield " && ".join(f"{at}{key} == `null`" for key in named)
-        else:
-            yield from (f"{at}{key} != `null`" for key in others)
-    elif shape.name == "core.v1.Probe" and _only_tunes(patch):
-        yield f"{at.removesuffix('.')} == `null`"
-    key, its_type = _ONLY_WITH_TYPE.get(shape.name, ("", ""))
-    if key and patch.get("type", its_type) != its_type and key not in patch:
-        yield f"{at}{key} != `null`"
-
-
-def _selected_labels(spec: Map, at: str, *, is_map: bool) -> Iterator[str]:
-    """A workload's selector must still match its template. A ReplicationController's is a map."""
-    selector = as_map(spec.get("selector"))
-    selected = selector if is_map else as_map(selector.get("matchLabels"))
-    labels = as_map(as_map(spec.get("template")).get("metadata")).get("labels", {})
-    if labels is None or directive_of(labels):
-        yield f"{at}selector"
-        return
-    for key in (key for key in as_map(labels) if key not in selected):
-        if is_map:
-            yield changed_value(f"{at}selector", key, labels[key])
-        else:
-            yield changed_value(f"{at}selector.matchLabels", key, labels[key])
-            yield f"{at}selector.matchExpressions[?key == {as_literal(key)}]"
 
 
 def _merged(parent: Map, field: str) -> Iterator[tuple[str, Map]]:

@@ -4,13 +4,13 @@ A controller that does not recognise its object makes another, which the policy 
 so on without end. A policy cannot read the owner's selector, so any label may be in it.
 """
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import DELETE_FROM, directive_of
 from eventrules.kube.objects import Resource, is_pod
+from eventrules.kube.validation.constraints import changed_value
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.values import Map
 
@@ -43,12 +43,6 @@ def owner_clashes(patch: Map, resource: Resource) -> Iterator[str]:
             yield _owned("DaemonSet")
         yield from (f"{_owned('StatefulSet')} && {each}" for each in _changed_claims(patch))
     yield from (f"{owned} && {each}" for each in tests)
-
-
-def changed_value(path: str, key: str, value: Any) -> str:
-    """A test for a map that has the key, with another value."""
-    own = f"{path}.{json.dumps(key)}"
-    return f"{own} != `null`" + (f" && {own} != {as_literal(value)}" if value is not None else "")
 
 
 def _owned(kind: str = "") -> str:

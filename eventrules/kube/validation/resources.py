@@ -1,11 +1,11 @@
-"""Keeps an ADMIT rule from leaving requests and limits that the API server refuses."""
+"""Requests and limits that the API server refuses, and the tests that keep ADMIT from them."""
 
 import json
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from eventrules.kube.json import as_list, as_map
+from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.directives import directive_of
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.quantities import parse_quantity
@@ -59,11 +59,13 @@ class _Resources:
         self.container = container
         self.given: dict[str, dict[str, _Amount | None]] = {kind: {} for kind in _KINDS}
         self.cleared: set[str] = set()
+        self.is_told = True
         self._path = path
         self.start = f"{path}.resources" if container is None else "resources"
 
     def merge(self, holder: Map, written: KeyPath, *, replaces: bool = False) -> None:
         patch = holder.get("resources", {})
+        self.is_told &= not is_template(str(patch))
         for kind in _KINDS:
             amounts = as_map(patch).get(kind, {})
             if replaces or any(each is None or directive_of(each) for each in (patch, amounts)):
@@ -98,26 +100,26 @@ class _Resources:
 class Sizing:
     """The requests and limits that one rule's patches give to a pod or a template."""
 
-    def __init__(self, patches: list[SpecPatch]) -> None:
+    def __init__(self, patches: list[SpecPatch], *, is_whole: bool = False) -> None:
         self._path = patches[0].path if patches else ""
         self._pod = _Resources(self._path)
         found: dict[tuple[str, str], _Resources] = {}
         for path, spec, written in patches:
-            self._pod.merge(spec, written)
+            self._pod.merge(spec, written, replaces=is_whole)
             for field in CONTAINER_LISTS:
                 entries = as_list(spec.get(field))
-                replaces = "replace" in map(directive_of, entries)
+                replaces = is_whole or "replace" in map(directive_of, entries)
                 for index, entry in enumerate(map(as_map, entries)):
                     if isinstance(name := entry.get("name"), str) and "resources" in entry:
                         each = found.setdefault((field, name), _Resources(f"{path}.{field}", name))
                         each.merge(entry, (*written, field, index), replaces=replaces)
         self._containers = list(found.values())
 
-    def faults(self) -> Iterator[Fault]:
+    def faults(self, *, doubts: bool) -> Iterator[Fault]:
         """What would get any pod refused."""
         for each in (self._pod, *self._containers):
-            for name in each.names:
-                yield from _faults(each, name, self._pod)
+            for name in each.names if each.is_told else ():
+                yield from _faults(each, name, self._pod, doubts)
 
     def requirements(self) -> Iterator[str]:
         for name in self._pod.names:
@@ -144,13 +146,15 @@ class Sizing:
                 yield Total(self._path, name, tuple(sized), float(left + Fraction(1, 2000)))
 
 
-def _faults(resources: _Resources, name: str, pod: _Resources) -> Iterator[Fault]:
+def _faults(resources: _Resources, name: str, pod: _Resources, doubts: bool) -> Iterator[Fault]:
     request, limit = resources.amounts(name)
     pod_limit = pod.amounts(name)[1]
     if not (given := request or limit):
         return
     lacks_limit = not limit and not resources.keeps(_LIMITS, name)
     is_unequal = request and limit and request.value != limit.value
+    # The server compares only these with the pod's limit. The others count in a pod's totals.
+    is_compared = doubts or (limit and limit.written[-5:-4] == ("containers",))
     if resources is pod and not _is_shared(name):
         cause = "a pod's own resources can be only cpu, memory and huge pages"
         yield Fault(given.written, cause, "set it on a container")
@@ -162,7 +166,7 @@ def _faults(resources: _Resources, name: str, pod: _Resources) -> Iterator[Fault
     elif request and limit and request.value > limit.value:
         cause = f"the request for {name} is above its limit"
         yield Fault(request.written, cause, "lower the request, or raise the limit")
-    elif pod_limit and (largest := limit or given).value > pod_limit.value:
+    elif pod_limit and is_compared and (largest := limit or given).value > pod_limit.value:
         cause = f"this amount of {name} is above the pod's limit"
         yield Fault(largest.written, cause, "lower it, or raise the pod's limit")
 

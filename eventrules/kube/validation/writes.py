@@ -1,7 +1,6 @@
-"""Writes that the API server would plainly refuse, so that no preview shows them as fine.
+"""Writes that the API server would refuse, judged from the object before and after.
 
-Only what a write changes is judged, since a saved or a test's object may be a mere sketch. When
-in doubt, it says nothing. No message quotes a value.
+Only what a write newly breaks counts, since a saved or a test's object may be a mere sketch.
 """
 
 from collections.abc import Hashable, Iterator
@@ -11,63 +10,51 @@ from eventrules.kube.creation import TOLERATED_BY_DEFAULT
 from eventrules.kube.diff import value_at
 from eventrules.kube.field_types import Shape, shape_of
 from eventrules.kube.json import as_list, as_map, frozen
-from eventrules.kube.merge.defaulting import counterparts, default_of, stored_object
+from eventrules.kube.merge.defaulting import counterparts, default_of, stored_object, with_defaults
 from eventrules.kube.objects import Object, Resource, is_pod
 from eventrules.kube.validation import immutable
-from eventrules.kube.validation.fields import MAYBE_NEWER, changed_field_faults
-from eventrules.language.selectors import is_dns_label, is_dns_subdomain
+from eventrules.kube.validation.constraints import Severity
+from eventrules.kube.validation.fields import MAYBE_NEWER, Validator
 from eventrules.language.trees import Fault
 from eventrules.language.values import equal
-from eventrules.planning.actions import Action, ApiWrite, PlanError
-from eventrules.planning.firing import Planned
 
 
-def foresee_refusal(planned: Planned, *, at_creation: bool = False) -> str:
-    """Raises for a sure refusal. Returns what may be one, or an empty text."""
-    faults = _faults_of(planned.action, at_creation)
-    sure = [fault for fault in faults if fault.fix != MAYBE_NEWER]
-    if not faults:
-        return ""
-    details = "; ".join(f"{fault.cause} ({fault.fix})" for fault in (sure or faults)[:3])
-    if planned.shown is not planned.action and _faults_of(planned.shown, at_creation) != faults:
-        details = "the details are withheld, since they may quote Secret data"
-    if sure:
-        raise PlanError(f"the server would refuse this: {details}")
-    return f"the server may refuse this: {details}"
-
-
-def _faults_of(action: Action, at_creation: bool) -> list[Fault]:
-    if not isinstance(action.effect, ApiWrite) or action.after is None:
-        return []
-    change = action.effect.resource, action.before, action.after
-    if at_creation:  # No field is fixed yet.
-        return [Fault(*fault) for fault in changed_field_faults(*change)]
-    return list(write_faults(*change))
-
-
-def write_faults(resource: Resource, before: Object | None, after: Object) -> Iterator[Fault]:
-    """`before` is None for a new object."""
-    found = [Fault(*fault) for fault in changed_field_faults(resource, before, after)]
-    yield from found
+def write_faults(
+    resource: Resource, before: Object | None, after: Object, part: Object | None = None
+) -> list[Fault]:
+    """`before` is None for a new object. `part` is all that is sure of `after`, if not all is."""
+    found = value_faults(resource, before, after)
     if before is None:
-        yield from name_faults(resource, as_map(after.get("metadata")).get("name"))
+        found += _validator(resource).name_faults(after)
     elif all(fault.fix == MAYBE_NEWER for fault in found):
-        yield from _fixed_faults(resource, before, after)
+        found += _fixed_faults(resource, before, after)
+    if all(fault.fix == MAYBE_NEWER for fault in found):
+        found += _relation_faults(resource, before, after, part)
+    return found
 
 
-def name_faults(resource: Resource, name: Any) -> Iterator[Fault]:
-    """Roles and some other kinds of Kubernetes' own take almost any name."""
-    is_strict = resource.group in ("", "apps", "batch") or (
-        "." in resource.group and not resource.group.endswith("k8s.io")
-    )
-    if not isinstance(name, str) or not is_strict or resource.kind == "Event":
-        return
-    cause = f"metadata.name is no name for {resource}"
-    if str(resource) in ("namespaces", "services"):
-        if not is_dns_label(name):
-            yield Fault(("metadata", "name"), cause, "use up to 63 lower-case letters, digits or -")
-    elif not is_dns_subdomain(name):
-        yield Fault(("metadata", "name"), cause, "use up to 253 lower-case letters, digits, - or .")
+def value_faults(resource: Resource, before: Object | None, after: Object) -> list[Fault]:
+    return list(_validator(resource).value_faults(after, before))
+
+
+def _validator(resource: Resource) -> Validator:
+    # In an object, braces are only text.
+    return Validator(resource, lambda _: False, Severity.REFUSED)
+
+
+def _relation_faults(
+    resource: Resource, before: Object | None, after: Object, part: Object | None
+) -> Iterator[Fault]:
+    """An object that has such a fault already is a sketch, so it may leave anything out."""
+
+    def without_indexes(fault: Fault) -> Hashable:
+        return fault.fix, *(key for key in fault.path if isinstance(key, str))
+
+    faults = _validator(resource).relation_faults
+    old = faults(with_defaults(before, shape_of(resource)), 0) if before else ()
+    known = set(map(without_indexes, old))
+    new = faults(part or after, None if part or known else 0)
+    return (fault for fault in new if without_indexes(fault) not in known)
 
 
 def _fixed_faults(resource: Resource, before: Object, after: Object) -> Iterator[Fault]:
@@ -80,7 +67,7 @@ def _fixed_faults(resource: Resource, before: Object, after: Object) -> Iterator
             cause = f"spec.{resized} of a pod cannot gain or lose an entry"
             yield Fault(("spec", resized), cause, "name a container that the pod has")
     gated, suspended = bool(spec.get("schedulingGates")), bool(spec.get("suspend"))
-    for fault in immutable.faults(resource, patch, gated=gated, suspended=suspended):
+    for fault in immutable.faults(resource, patch, before, gated=gated, suspended=suspended):
         # Where the object lacks the field, the server's default may be just what is written.
         if is_pod(resource) or value_at(before, tuple(map(str, fault.path))) is not None:
             yield fault

@@ -1,0 +1,1 @@
+"""Conditions that an ADMIT rule has without saying so."""
