@@ -171,8 +171,7 @@ class Execution:
         return landed is not None
 
     def _plan(self, step: Step) -> Planned | None:
-        is_expected = self._due.event is Event.DELETE or self.firing.removed_watched
-        if self._state.is_gone and not (is_expected or step.kind.outbound):
+        if self._state.rules_out(self.firing, step):
             return None
         return self._sender.unsent(step) or self.firing.plan(step, self._inputs.scope())
 

@@ -64,9 +64,9 @@ def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> l
         watched = Located(facts.ask(FindKind(body["apiVersion"], body["kind"])), body)
     except EventrulesError as error:
         return [Explanation(rule.name, None, f"cannot run: {error}")]
-    history = History(matcher, watched, facts, now)
+    history = History(matcher, watched, now)
     history.change_to(body)
-    due = history.play(rule.watch.events)
+    due = {event: history.play(event, facts) for event in rule.watch.events}
     explanations = []
     for event in (each for each in Event if each in rule.watch.events):
         subject = Subject.as_it_is(rule, watched, now)

@@ -1,6 +1,5 @@
 """Takes a rule through an object's history with no cluster, on the engine's own memory."""
 
-from collections.abc import Collection
 from datetime import datetime
 
 from eventrules.kube.objects import Located, Object
@@ -14,11 +13,12 @@ from eventrules.planning.scope import Scope, Subject
 
 
 class History:
-    def __init__(self, matcher: Matcher, watched: Located, facts: Facts, now: datetime) -> None:
+    """What one rule remembers of one object, as versions are given and events are played."""
+
+    def __init__(self, matcher: Matcher, watched: Located, now: datetime) -> None:
         self.state = ObjectState(matcher, watched.uid, watched.ref.namespace)
         self._matcher = matcher
         self._watched = watched
-        self._facts = facts
         self._now = now
 
     def change_to(self, body: Object) -> None:
@@ -27,19 +27,13 @@ class History:
     def delete(self) -> None:
         self.state.leave_watch(None, has_selector=False)
 
-    def play(self, events: Collection[Event]) -> dict[Event, Preview]:
-        """Previews what is due of these events, until one is refused or fails."""
+    def play(self, event: Event, facts: Facts) -> Preview | None:
+        """Previews the event. Returns None if it is not due."""
         state, matcher, now = self.state, self._matcher, self._now
         if (rule := matcher.rule).watch.at_creation:  # The server remembers nothing.
-            scope = Scope(rule, Subject.as_it_is(rule, self._watched, now), self._facts, now)
-            return {Event.ADMIT: preview(matcher, scope)} if Event.ADMIT in events else {}
-        results: dict[Event, Preview] = {}
+            scope = Scope(rule, Subject.as_it_is(rule, self._watched, now), facts, now)
+            return preview(matcher, scope) if event is Event.ADMIT else None
         state.begin_attempt(now)
-        left = set(events)
-        while due := next((each for each in state.due(now) if each.event in left), None):
-            left.remove(due.event)
-            scope = Scope(rule, due.subject(), self._facts, now)
-            result = results[due.event] = preview_event(state, matcher, due, scope)
-            if result.is_blocked:
-                break
-        return results
+        if due := next((each for each in state.due(now) if each.event is event), None):
+            return preview_event(state, matcher, due, Scope(rule, due.subject(), facts, now))
+        return None

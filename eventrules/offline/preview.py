@@ -58,8 +58,11 @@ def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) 
         reports = [Report(name, shown[0], ref, shown[1], decision.reason)] if shown else []
         return Preview(decision, reports)
     dry_run = DryRun(firing, scope)
-    while dry_run.advance():
-        pass
+    while True:
+        if (step := firing.next_step()) and state.rules_out(firing, step):
+            firing.skip(step)
+        elif not dry_run.advance():
+            break
     result = Preview(decision, dry_run.reports, dry_run.steps, firing, dry_run.share)
     if result.is_blocked:
         state.suspend_firing(firing, due.version)

@@ -1,12 +1,13 @@
 """A validated case."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventrules.kube.objects import Located, Object
 from eventrules.language.problems import Position
-from eventrules.language.rules.rule import Event
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.offline.saved import SavedObjects
 from eventrules.planning.matcher import Matcher
 
@@ -35,5 +36,7 @@ class Case:
     watched: Located
     old_object: Object | None
     cluster: SavedObjects
+    objects: list[Object]  # The cluster is made from these, and from all the rules of the file.
+    rules: Sequence[Rule]
     expected: list[dict[str, Any]]  # As written. Empty: nothing fires.
     involves_secrets: bool

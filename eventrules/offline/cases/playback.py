@@ -1,5 +1,6 @@
 """Plays a case through the planner."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from eventrules.language.rules.rule import Event
@@ -10,6 +11,8 @@ from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
 from eventrules.offline.cases.comparison import differences
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview
+from eventrules.offline.saved import SavedObjects
+from eventrules.planning.queries import Facts
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +27,7 @@ def play(case: Case) -> CaseResult:
     silences: list[str] = []
     for under_test in case.rules_under_test:
         history = _lead_up_to(case, under_test)
-        previews = list(history.play(TRIED_EVENTS[case.event]).values())
+        previews = list(_play_events(case, history))
         done = [each for one in previews for each in actual_actions(one, case.watched.ref)]
         actual += done
         if not done:
@@ -36,15 +39,40 @@ def play(case: Case) -> CaseResult:
 
 def _lead_up_to(case: Case, under_test: RuleUnderTest) -> History:
     matcher, now = under_test
-    history = History(matcher, case.watched, case.cluster.facts, now)
+    history = History(matcher, case.watched, now)
     # A SYNC rule is tried whatever came before, as at a resync.
     if case.old_object is not None and Event.SYNC not in matcher.rule.watch.events:
         history.change_to(case.old_object)
-        history.play([Event.ADD])
+        history.play(Event.ADD, case.cluster.facts)
     history.change_to(case.watched.object)
     if case.event is Event.DELETE:
         history.delete()
     return history
+
+
+def _play_events(case: Case, history: History) -> Iterator[Preview]:
+    """An UPDATE may follow an ADD that went on from a failure. It meets what that has written."""
+    facts = case.cluster.facts
+    for event in TRIED_EVENTS[case.event]:
+        if (preview := history.play(event, facts)) is None:
+            continue
+        yield preview
+        if preview.is_blocked:
+            return
+        if (firing := preview.firing) and history.state.may_have_changed:
+            history.change_to(firing.watched.object)
+            if firing.removed_watched:
+                history.delete()
+            facts = _facts_after(case, preview)
+
+
+def _facts_after(case: Case, preview: Preview) -> Facts:
+    written = [planned.action.after for _, planned in preview.steps if planned.action.after]
+    cluster = SavedObjects([*case.objects, *written], case.rules, case.cluster.namespace)
+    for step, planned in preview.steps:
+        if step.kind.removes and planned.action.effect:
+            cluster.remove(planned.target)
+    return cluster.facts
 
 
 def _why_not(

@@ -84,6 +84,8 @@ class _CaseReader:
             watched=watched,
             old_object=cluster.place(old).object if old else None,
             cluster=cluster,
+            objects=objects,
+            rules=self._rules,
             expected=expected,
             involves_secrets=any(each["kind"] == "Secret" for each in objects)
             or any(is_secret(each) for rule in rules for each in _resources_of(rule, cluster))

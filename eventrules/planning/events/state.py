@@ -15,7 +15,7 @@ from eventrules.planning.events.update import UpdateMemory
 from eventrules.planning.events.versions import Due, Version, differ, is_same
 from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Matcher
-from eventrules.planning.steps import UnobservableSteps
+from eventrules.planning.steps import Step, UnobservableSteps
 
 _MAX_REPORTS = 100
 
@@ -302,6 +302,11 @@ class ObjectState:
         """Whether the object has another version by now, or has gone."""
         is_latest = self.is_present and is_same(self.latest, due.version)
         return due.event is not Event.DELETE and not is_latest
+
+    def rules_out(self, firing: Firing, step: Step) -> bool:
+        """Once the object is gone only messages go out, unless the firing expects that."""
+        is_expected = firing.subject.event is Event.DELETE or firing.removed_watched
+        return self.is_gone and not (is_expected or step.kind.outbound)
 
     @property
     def fires_on_match(self) -> bool:

@@ -171,6 +171,32 @@ def test_which_event_fires(events, keys, given, logged):
     assert_tells_apart(rules, f"{{log: {logged}}}" if logged else "nothing", given=given)
 
 
+SEEN = "patch: {metadata: {labels: {seen: 'yes'}}}"
+MAP = "create: {apiVersion: v1, kind: ConfigMap, metadata: {name: m}}"
+
+
+@pytest.mark.parametrize(
+    ("second", "by_add", "by_update"),
+    [
+        (SEEN, "{patch: {}}", "{unchanged: patch}"),
+        (f"{SEEN}, target: other", "{patch: {}, target: b}", "{unchanged: patch, target: b}"),
+        (MAP, "{create: {}}", "{unchanged: create}"),
+        ("delete: {}, target: other", "{delete: {}, target: b}", ""),
+        ("delete: {}", "{delete: {}}", ""),
+    ],
+)
+def test_an_add_goes_on_where_it_failed_and_the_update_meets_its_writes(second, by_add, by_update):
+    second += ", when: 'length(object.metadata.labels.v)'"  # This fails on the `oldObject`.
+    context = "context: {other: {get: {resource: pods, name: b}}}"
+    assert_tells_apart(
+        rule(f"{context}, triggers: [{{log: '{{{{ event }}}}'}}, {{{second}}}]", "ADD, UPDATE"),
+        f"[{by_add}, {{log: UPDATE}}, {by_update}]",
+        f"[{{log: ADD}}, {by_add}]",
+        f"[{by_add}, {{log: UPDATE}}, {by_add}]",
+        given=f"oldObject: {{metadata: {{labels: null}}}}, lookups: [{OTHER}],",
+    )
+
+
 def test_the_time_is_fixed_unless_given():
     rules = rule("filter: {olderThan: 1h}, triggers: [{log: '{{ time_now_utc() }}'}]")
     born = "object: {metadata: {creationTimestamp: '2025-01-01T00:00:00Z'}},"
