@@ -15,6 +15,7 @@ from eventrules.language.values import Map
 CONTAINER_LISTS = ("containers", "initContainers")
 _REQUESTS, _LIMITS = _KINDS = "requests", "limits"
 _HUGE_PAGES = "hugepages-"
+_BASICS = [(kind, name) for kind in _KINDS for name in ("cpu", "memory")]  # Huge pages need one.
 _NEEDS_LIMIT = (
     f"starts_with(@, '{_HUGE_PAGES}') || (contains(@, '/') && !contains(@, 'kubernetes.io/'))"
 )
@@ -47,6 +48,11 @@ class _Amount(NamedTuple):
     text: str
     value: Fraction
     written: KeyPath
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether it is of a container that is no init container."""
+        return self.written[-5:-4] == ("containers",)
 
     def __str__(self) -> str:
         return f"quantity({as_literal(self.text)})"
@@ -120,6 +126,15 @@ class Sizing:
         for each in (self._pod, *self._containers):
             for name in each.names if each.is_told else ():
                 yield from _faults(each, name, self._pod, doubts)
+        # Of this, an ADMIT rule makes a condition instead: see `totals`.
+        for name, bound in () if doubts else self._pod.given[_REQUESTS].items():
+            requests = (each.amounts(name)[0] for each in self._containers)
+            if (
+                bound
+                and sum(each.value for each in requests if each and each.is_regular) > bound.value
+            ):
+                cause = f"the containers request more {name} than the pod"
+                yield Fault(bound.written, cause, "raise the pod's request")
 
     def requirements(self) -> Iterator[str]:
         for name in self._pod.names:
@@ -153,8 +168,8 @@ def _faults(resources: _Resources, name: str, pod: _Resources, doubts: bool) -> 
         return
     lacks_limit = not limit and not resources.keeps(_LIMITS, name)
     is_unequal = request and limit and request.value != limit.value
-    # The server compares only these with the pod's limit. The others count in a pod's totals.
-    is_compared = doubts or (limit and limit.written[-5:-4] == ("containers",))
+    # The server compares only these with the pod's limit, until it fills in the pod's requests.
+    is_compared = doubts or (limit and limit.is_regular)
     if resources is pod and not _is_shared(name):
         cause = "a pod's own resources can be only cpu, memory and huge pages"
         yield Fault(given.written, cause, "set it on a container")
@@ -163,6 +178,9 @@ def _faults(resources: _Resources, name: str, pod: _Resources, doubts: bool) -> 
     elif _needs_limit(name) and (lacks_limit or is_unequal):
         cause = f"the request for {name} must equal its limit"
         yield Fault(given.written, cause, "give both the same amount")
+    elif _lacks_basics(resources, name) and not any(resources.keeps(*each) for each in _BASICS):
+        cause = f"{name} needs cpu or memory beside it"
+        yield Fault(given.written, cause, "add a request for one of them")
     elif request and limit and request.value > limit.value:
         cause = f"the request for {name} is above its limit"
         yield Fault(request.written, cause, "lower the request, or raise the limit")
@@ -186,10 +204,13 @@ def _pair(resources: _Resources, name: str) -> Iterator[str]:
             yield resources.lacking(resources.own(_REQUESTS, name) + differs)
         elif limit:
             yield resources.lacking(f"{own_request} > {limit}")
-    if name.startswith(_HUGE_PAGES) and (request or limit):
-        basics = [(kind, each) for kind in _KINDS for each in ("cpu", "memory")]
-        if not any(resources.given[kind].get(each) for kind, each in basics):
-            yield resources.having(" || ".join(resources.own(*each) for each in basics))
+    if (request or limit) and _lacks_basics(resources, name):
+        yield resources.having(" || ".join(resources.own(*each) for each in _BASICS))
+
+
+def _lacks_basics(resources: _Resources, name: str) -> bool:
+    has_basics = any(resources.given[kind].get(each) for kind, each in _BASICS)
+    return name.startswith(_HUGE_PAGES) and not has_basics
 
 
 def _wholesale(container: _Resources, pod: _Resources) -> Iterator[str]:

@@ -65,6 +65,7 @@ _FINALIZER = Predicate(is_label_key, "write it like example.com/cleanup")
 _INT32 = Predicate(
     lambda n: type(n) is str or abs(n) < 2**31, "use a number below 2^31", severity=_DOUBTFUL
 )
+_NOT_NEGATIVE = Predicate(lambda q: not re.match("-[0.]*[1-9]", str(q)), _QUANTITY_FIX)
 _EFFECT = Choice("NoSchedule", "PreferNoSchedule", "NoExecute")
 _PROTOCOL = Choice("TCP", "UDP", "SCTP")
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
@@ -121,6 +122,8 @@ VALUES: dict[str, ValueRows] = {
     "core.v1.PodStatus.phase": (
         Choice("Pending", "Running", "Succeeded", "Failed", "Unknown", severity=_USELESS),
     ),
+    "core.v1.ResourceRequirements.limits": (_NOT_NEGATIVE,),
+    "core.v1.ResourceRequirements.requests": (_NOT_NEGATIVE,),
     "core.v1.ServicePort.protocol": (_PROTOCOL,),
     "core.v1.ServiceSpec.type": (Choice("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
     "core.v1.Taint.effect": (_EFFECT,),

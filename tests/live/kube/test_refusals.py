@@ -214,7 +214,7 @@ def test_each_row_in_doubt_stops_only_admit(cluster, namespace):
     doubted = {
         "integer": (cases.in_main(ports=[{"containerPort": 2**31}]), True),
         "intOrString": (cases.in_main(readinessProbe={"tcpSocket": {"port": 2**31}}), True),
-        "quantity": (cases.in_main(resources={"requests": {"cpu": -1}}), True),
+        "quantity": (cases.in_spec(volumes=[{"name": "v", "emptyDir": {"sizeLimit": -1}}]), True),
         "template.metadata.finalizers": ({"metadata": {"finalizers": ["two words"]}}, False),
         "core.v1.Toleration.operator": (
             cases.in_spec(tolerations=[{"key": "a", "operator": "Lt", "value": "1"}]),
