@@ -16,7 +16,7 @@ from eventrules.language.rules.rule import Event
 from eventrules.language.text import digest
 from eventrules.log import log
 from eventrules.offline.preview import DryRun
-from eventrules.planning.actions import FILTER, Outcome, Report
+from eventrules.planning.actions import FILTER, Report
 from eventrules.planning.events.decider import Decider
 from eventrules.planning.events.versions import Due, Version
 from eventrules.planning.firing import Firing
@@ -214,11 +214,11 @@ async def _loop_delay(task: ObjectTask, watched: Located) -> float:
 
 
 async def _show_firing(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> Done | None:
-    state, dry_run = task.state, DryRun(firing, scope)
+    state, dry_run = task.state, DryRun(task.state, firing, scope)
     while await task.plan(dry_run.advance):
         await asyncio.sleep(0)  # Many items would stall other rules.
-    reports = dry_run.reports
-    if failed := any(report.outcome is Outcome.FAILED for report in reports):
+    reports = dry_run.preview.reports
+    if failed := dry_run.preview.is_blocked:
         state.end(due, due.version, task.clock.now())  # It did nothing, so it keeps no progress.
     else:
         state.finish_firing(due, firing, due.version, task.clock.now())

@@ -57,68 +57,63 @@ def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) 
         shown = _SHOWN_VERDICTS.get(decision.verdict)
         reports = [Report(name, shown[0], ref, shown[1], decision.reason)] if shown else []
         return Preview(decision, reports)
-    dry_run = DryRun(firing, scope)
-    while True:
-        if (step := firing.next_step()) and state.rules_out(firing, step):
-            firing.skip(step)
-        elif not dry_run.advance():
-            break
-    result = Preview(decision, dry_run.reports, dry_run.steps, firing, dry_run.share)
-    if result.is_blocked:
+    dry_run = DryRun(state, firing, scope)
+    while dry_run.advance():
+        pass
+    if dry_run.preview.is_blocked:
         state.suspend_firing(firing, due.version)
     else:
         state.finish_firing(due, firing, due.version, scope.now)
-    return result
+    return replace(dry_run.preview, decision=decision)
 
 
 class DryRun:
     """Takes a firing to its end as if every write succeeded."""
 
-    def __init__(self, firing: Firing, scope: Scope) -> None:
-        self.steps: list[tuple[Step, Planned]] = []
-        self.share: str | None = None
+    def __init__(self, state: ObjectState, firing: Firing, scope: Scope) -> None:
+        self.preview = Preview(None, firing=firing)
+        self._state = state
         self._firing = firing
         self._scope = scope
-        self.reports: list[Report] = []
 
     def advance(self) -> bool:
         """Takes one step, and returns whether there may be another. After `Missing`, call again."""
-        firing = self._firing
+        firing, shown = self._firing, self.preview
         try:
             # Nothing waits for the limit here, but a real firing cannot begin without its share.
-            if self.share is None and not firing.record_only:
-                self.share = limit_share(self._scope)
+            if shown.share is None and not firing.record_only:
+                shown.share = limit_share(self._scope)
         except EventrulesError as error:
             ref = firing.watched.ref
-            self.reports.append(Report(firing.rule.name, FILTER, ref, Outcome.FAILED, str(error)))
+            shown.reports.append(Report(firing.rule.name, FILTER, ref, Outcome.FAILED, str(error)))
             return False
         if step := firing.next_step():
-            self._take(step)
+            shown.reports += filter(None, [self._take(step)])
             return True
         if not firing.failed and (label := firing.planned_label()):
-            self.reports.append(_report(firing.rule.name, LABEL, label))
+            shown.reports.append(_report(firing.rule.name, LABEL, label))
         return False
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: Step) -> Report | None:
         firing, name, kind = self._firing, self._firing.rule.name, step.trigger.kind
         planned = None
         try:
-            planned = firing.plan(step, self._scope)
+            if not self._state.rules_out(firing, step):
+                planned = firing.plan(step, self._scope)
             at_creation = firing.rule.watch.at_creation
             doubt = foresee_refusal(planned, at_creation=at_creation) if planned else ""
         except EventrulesError as error:
+            firing.fail(step)
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
-            self.reports.append(Report(name, kind, target, Outcome.FAILED, str(error)))
-            firing.fail(step)
-            return
+            return Report(name, kind, target, Outcome.FAILED, str(error))
         if planned is None:
             firing.skip(step)
-            return
+            return None
         firing.complete(step, planned, planned.action.after)
-        self.steps.append((step, planned))
+        self.preview.steps.append((step, planned))
         report = _report(name, kind, planned)
-        self.reports.append(replace(report, message=doubt) if doubt else report)
+        return replace(report, message=doubt) if doubt else report
 
 
 def _report(rule: str, trigger: str, planned: Planned) -> Report:
@@ -133,14 +128,9 @@ def _shown_change(planned: Planned) -> tuple[Object | None, Object | None]:
     if real.after is None or shown.after is None:
         return None, None
     before, after, decoy_before, decoy_after = real.before, real.after, shown.before, shown.after
-    if _is_secret(planned):
+    if (real.target.api_version, real.target.kind) == ("v1", "Secret"):
         before, after = masked_change(before, after)
     before, after = redact_change(before, after, decoy_after)
     before = redact(before, decoy_before)  # An earlier trigger may have put Secret data there.
     is_whole = isinstance(after, dict) and isinstance(before, dict | None)
     return (before, after) if is_whole else (None, None)
-
-
-def _is_secret(planned: Planned) -> bool:
-    target = planned.action.target
-    return (target.api_version, target.kind) == ("v1", "Secret")

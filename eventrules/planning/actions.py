@@ -43,6 +43,12 @@ class ApiWrite:
     params: Mapping[str, str] = field(default_factory=lambda: STRICT)
     tied_to: Located | None = None  # The write is meant only for this version of this object.
 
+    @classmethod
+    def tied(cls, method: str, target: Located, body: Any, **options: Any) -> "ApiWrite":
+        """A write of this version of an object."""
+        place = target.resource, target.ref.namespace, target.ref.name
+        return cls(method, *place, body, tied_to=target, **options)
+
     @property
     def ref(self) -> Ref:
         name = self.name or self.body["metadata"]["name"]

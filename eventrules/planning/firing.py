@@ -295,14 +295,11 @@ class Firing:
             return None
         if self.removed_watched and not self.rule.filter.terminating:
             return None
-        ref = watched.ref
         uid = {"uid": watched.uid} if "uid" in watched.metadata else {}
         body = {"metadata": {**uid, **record}}
-        write = ApiWrite(
-            "PATCH", watched.resource, ref.namespace, ref.name, body, MERGE_PATCH, tied_to=watched
-        )
+        write = ApiWrite.tied("PATCH", watched, body, content_type=MERGE_PATCH)
         after = with_metadata(watched.object, record)
-        return Action(ref, write, watched.object, after, carries_label=True)
+        return Action(watched.ref, write, watched.object, after, carries_label=True)
 
     def complete_label(self) -> None:
         self.label_written = True

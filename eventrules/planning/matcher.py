@@ -52,9 +52,7 @@ class Decision:
     reason: str = ""
     label: str | None = None  # For an ADD or SCHEDULE, the idempotency label's value.
     until: datetime | None = None
-    lacks_namespace: bool = (
-        False  # The Namespace is gone, so `namespaceSelector` could not be tried.
-    )
+    lacks_namespace: bool = False  # It is gone, so `namespaceSelector` could not be tried.
 
     @property
     def fires(self) -> bool:
@@ -163,11 +161,7 @@ class Matcher:
         return read_label(self.label_key, holder) if self.rule.label else None
 
     @refusing_deep_nesting
-    def decide(
-        self,
-        scope: Scope,
-        done: str | None = None,
-    ) -> Decision:
+    def decide(self, scope: Scope, done: str | None = None) -> Decision:
         """`done`: the label of the last ADD, where more is known than the object shows."""
         watched, tick = scope.subject.watched, scope.subject.tick
         is_recorded = scope.subject.event.is_recorded

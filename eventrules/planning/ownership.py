@@ -60,12 +60,8 @@ def release_of(target: Located, patches: Iterable[Object]) -> ApiWrite | None:
     if has_labelled or not any(map(_is_deployer, kept)):
         kept = [each for each in kept if each.get("manager") != PATCH_MANAGER]
         kept.append(_claim_on_maps(target))
-    ref = target.ref
     metadata = {"uid": target.uid, "resourceVersion": target.version, "managedFields": kept}
-    body = {"metadata": metadata}
-    return ApiWrite(
-        "PATCH", target.resource, ref.namespace, ref.name, body, MERGE_PATCH, tied_to=target
-    )
+    return ApiWrite.tied("PATCH", target, {"metadata": metadata}, content_type=MERGE_PATCH)
 
 
 def _entries(target: Located) -> list[ManagedFieldsEntry]:

@@ -10,16 +10,12 @@ _POLICIES = ["Background", "Foreground", "Orphan"]
 
 
 def plan(call: Call) -> Action:
-    target, ref = call.target, call.target.ref
-
     def write(options: Object) -> ApiWrite:
         # The API's own default would orphan a Job's pods.
         body = {"propagationPolicy": "Background", **options}
         if body["propagationPolicy"] not in _POLICIES:
             raise PlanError(f"propagationPolicy must be one of {', '.join(_POLICIES)}")
-        return ApiWrite(
-            "DELETE", target.resource, ref.namespace, ref.name, body, params={}, tied_to=target
-        )
+        return ApiWrite.tied("DELETE", call.target, body, params={})
 
     return plan_removal(call, write)
 

@@ -21,15 +21,7 @@ def plan(call: Call) -> Action:
             "metadata": {"name": ref.name, "namespace": ref.namespace},
             "deleteOptions": options,
         }
-        return ApiWrite(
-            "POST",
-            target.resource,
-            ref.namespace,
-            ref.name,
-            body,
-            subresource="eviction",
-            tied_to=target,
-        )
+        return ApiWrite.tied("POST", target, body, subresource="eviction")
 
     return plan_removal(call, write)
 

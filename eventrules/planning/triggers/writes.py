@@ -25,17 +25,10 @@ SUBRESOURCE_OPTION = {
 
 
 def patch_request(call: Call, body: Any, content_type: str) -> ApiWrite:
-    target = call.target
-    return ApiWrite(
-        "PATCH",
-        target.resource,
-        target.ref.namespace,
-        target.ref.name,
-        body,
-        content_type,
-        call.trigger.subresource,
-        patch_params(target, call.trigger),
-        tied_to=target,
+    target, part = call.target, call.trigger.subresource
+    params = patch_params(target, call.trigger)
+    return ApiWrite.tied(
+        "PATCH", target, body, content_type=content_type, subresource=part, params=params
     )
 
 
