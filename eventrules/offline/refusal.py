@@ -41,6 +41,5 @@ def _is_uncertain(write: ApiWrite, before: Object | None) -> bool:
     if before is None:
         # An apply may be part of an object that a preview lacks. Admission adds much to a pod.
         return is_apply or is_pod(write.resource)
-    # `kubectl get` hides who owns what, and so which fields the apply would remove.
-    metadata = as_map(before.get("metadata"))
-    return is_apply and "resourceVersion" in metadata and "managedFields" not in metadata
+    # Without `managedFields`, nothing shows which fields the apply would remove as its own.
+    return is_apply and "managedFields" not in as_map(before.get("metadata"))

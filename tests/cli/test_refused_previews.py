@@ -128,9 +128,15 @@ def test_a_write_is_not_blamed_for_what_was_broken():
     [
         ({"apply": HEAD | {"metadata": {"name": "unseen"}} | in_template(NO_IMAGE)}, DEPLOYMENT),
         ({"apply": HEAD | in_template(OVER_VALUE_FROM)}, stored(DEPLOYMENT)),
+        ({"apply": HEAD | in_template(OVER_VALUE_FROM)}, DEPLOYMENT),
         ({"create": manifest("Pod", body=MOUNT, name="p")}, DEPLOYMENT),
     ],
-    ids=["part of an unseen object", "hidden managedFields", "a pod that admission may complete"],
+    ids=[
+        "part of an unseen object",
+        "hidden managedFields",
+        "a plain manifest",
+        "a pod that admission may complete",
+    ],
 )
 def test_what_depends_on_more_than_a_preview_knows_is_only_doubted(trigger, body):
     outcome, message = reported(trigger, body)
