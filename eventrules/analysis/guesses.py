@@ -54,7 +54,7 @@ def resolve_offline(rules: Sequence[Rule], definitions: Sequence[Object] = ()) -
     resolved, guesses = Resolved(categories=_categories(definitions)), {}
     for reference in references:
         try:
-            resolved.resources[reference] = _look_up(catalog, reference)
+            resolved.resources[reference] = look_up(catalog, reference)
         except UnknownResource as error:
             if guess := _guess(reference, names):
                 guesses[reference] = guess
@@ -69,10 +69,20 @@ def resolve_offline(rules: Sequence[Rule], definitions: Sequence[Object] = ()) -
     return resolved
 
 
+def look_up(catalog: Catalog, reference: Reference) -> Resource:
+    if isinstance(reference, FindResource):
+        return catalog.resolve(reference.name)
+    return catalog.by_kind(reference.api_version, reference.kind)
+
+
 def is_slip_for(word: str, meant: str) -> bool:
     """Near enough to be a slip of the fingers, rather than another word."""
     near = SequenceMatcher(None, word.lower(), meant.lower()).ratio() >= 0.75
     return near and abs(len(word) - len(meant)) <= 1
+
+
+def is_built_in(group: str) -> bool:
+    return any(each.group == group for each in builtin_catalog().resources)
 
 
 def _categories(definitions: Sequence[Object]) -> frozenset[str]:
@@ -82,12 +92,6 @@ def _categories(definitions: Sequence[Object]) -> frozenset[str]:
     )
 
 
-def _look_up(catalog: Catalog, reference: Reference) -> Resource:
-    if isinstance(reference, FindResource):
-        return catalog.resolve(reference.name)
-    return catalog.by_kind(reference.api_version, reference.kind)
-
-
 def _guess(reference: Reference, names: list[str]) -> Resource | None:
     if isinstance(reference, FindKind):
         word, (group, _, version) = reference.kind, reference.api_version.rpartition("/")
@@ -95,8 +99,7 @@ def _guess(reference: Reference, names: list[str]) -> Resource | None:
         parts = _NAME.fullmatch(reference.name)
         assert parts
         word, version, group = parts[1], parts[2] or "v1", parts[3].lower()
-    is_builtin = any(each.group == group for each in builtin_catalog().resources)
-    if is_builtin or "." not in group or not word:
+    if is_built_in(group) or "." not in group or not word:
         return None  # The group of a custom resource always has a dot.
     if isinstance(reference, FindResource) and word.islower() and re.search("[^s]s$", word):
         return Resource(group, version, "", word, namespaced=True)

@@ -100,9 +100,7 @@ def _trace(
             return guarded(node.children[0], union(node.children[-1:]))
         case "filter":
             return _selected(union(node.children[-1:]))
-        case "project":
-            return union(node.children)
-        case "or" | "list" | "entry" | "reference":
+        case "project" | "or" | "list" | "entry" | "reference":
             return union(node.children)
         case "map":
             return _boxed(union(node.children))

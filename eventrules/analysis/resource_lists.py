@@ -19,7 +19,7 @@ def in_each(review: Review) -> Review:
     """What is wrong for any of the resources, unless the rule may pass over it there."""
 
     def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
-        found = _per_resource(review, rule, resolved)
+        found = [list(review(each, resolved)) for each in rule.per_resource()]
         for index, own in enumerate(found):
             for fault in own:
                 if fault.path == ("watch", "resource"):
@@ -34,16 +34,12 @@ def in_every(review: Review) -> Review:
     """What is wrong for all of the resources, once."""
 
     def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
-        found = _per_resource(review, rule, resolved)
+        found = [list(review(each, resolved)) for each in rule.per_resource()]
         for index, own in enumerate(found):
             told = {fault.path for earlier in found[:index] for fault in earlier}
             yield from (each for each in own if each.path not in told and _fits_none(each, found))
 
     return faults
-
-
-def _per_resource(review: Review, rule: Rule, resolved: Resolved) -> list[list[Fault]]:
-    return [list(review(each, resolved)) for each in rule.per_resource()]
 
 
 def _fits_none(fault: Fault, found: list[list[Fault]]) -> bool:

@@ -65,22 +65,15 @@ def repeated_resources(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 
 def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     watched = watched_resource(rule, resolved)
-    if watched and watched not in resolved.guessed and "watch" not in watched.verbs:
+    if watched and not watched.is_guess and "watch" not in watched.verbs:
         fix = "watch another resource, and reach this one through the context"
         yield Fault(("watch", "resource"), f"{watched} cannot be watched", fix)
     for name, lookup in used_lookups(rule).items():
-        resource, path = (
-            resolved.resources.get(FindResource(lookup.resource)),
-            lookup_path(name, lookup),
-        )
-        if resource is None or resource in resolved.guessed:
+        resource = resolved.resources.get(FindResource(lookup.resource))
+        if resource is None or resource.is_guess:
             continue
-        if lookup.namespace is None:
-            lacks_namespace = (
-                watched and watched not in resolved.guessed and not has_namespace(watched)
-            )
-        else:
-            lacks_namespace = lookup.namespace.source == "*"
+        path, place = lookup_path(name, lookup), lookup.namespace
+        lacks_namespace = place.source == "*" if place else _has_no_namespace(watched)
         if lookup.name is not None and resource.namespaced and lacks_namespace:
             yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
         if path[-1] not in resource.verbs:
@@ -102,9 +95,11 @@ def placement_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         if isinstance(namespace, str) and not (is_dns_label(namespace) or is_template(namespace)):
             fix = "use lower-case letters, digits and -; for several, use `forEach`"
             yield Fault(path, "no namespace can have this name", fix)
-        lacks_namespace = (
-            watched and not has_namespace(watched) and not {watched, made} & resolved.guessed
-        )
-        if namespace is None and lacks_namespace:
+        if namespace is None and not made.is_guess and _has_no_namespace(watched):
             cause = f"{made} need a namespace, and {watched} are in none"
             yield Fault(path, cause, "add `namespace` to the manifest's metadata")
+
+
+def _has_no_namespace(resource: Resource | None) -> bool:
+    """False where that is not known for certain."""
+    return resource is not None and not resource.is_guess and not has_namespace(resource)

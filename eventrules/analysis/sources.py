@@ -39,8 +39,8 @@ class LookupSource(NamedTuple):
     fields: FieldSelector = FieldSelector()
 
     def coverages(self, resource: Resource) -> list[Coverage]:
-        named = [FieldRequirement("metadata.name", True, self.object_name)]
-        fields = FieldSelector(tuple(named)) if self.object_name else self.fields
+        named = FieldRequirement("metadata.name", True, self.object_name)
+        fields = FieldSelector((named,)) if self.object_name else self.fields
         places = self.places if resource.namespaced and ANY not in self.places else ALL
         return [Coverage(resource, place, self.labels, fields) for place in sorted(places)]
 

@@ -13,7 +13,6 @@ from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, spelled_out, with_usual
 from eventrules.kube.merge.strategies import (
     SAY_WHICH,
     SAY_WHICH_COMPUTED,
-    Replacement,
     replacements,
     strategy_of,
 )
@@ -22,7 +21,7 @@ from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.expressions.templates import Entries, Template
 from eventrules.language.expressions.tree import SyntaxNode
-from eventrules.language.rules.rule import Rule, Trigger
+from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.trees import Fault, KeyPath, path_text
 
 
@@ -42,7 +41,8 @@ def _replaced(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Faul
     # An ADMIT rule is judged when it is loaded, with no CRD, so it must always say which.
     is_unknown = is_custom(resource) and resource.schema is None and not rule.watch.at_creation
     for each in replacements(None, spelled_out(trigger.body.source), shape_of(resource)):
-        if _holds_maps(each):
+        is_typed = each.shape.item.type in ("struct", "map")
+        if is_typed or any(isinstance(entry, dict) for entry in each.new):
             doubt = ", unless the CRD declares keys for it (--crd or --cluster would tell)"
             yield Fault(each.path, _replaces(each.path) + doubt * is_unknown, SAY_WHICH)
 
@@ -50,10 +50,9 @@ def _replaced(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Faul
 def _replaced_by_placeholder(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
     target = trigger.target_source
     for path, shape, _ in _fields(trigger.body.source, shape_of(resource), ()):
-        name, part = str(path[-1]), trigger.body.part(*path)
-        if not (part and _is_lone(part)) or _is_merged(name, shape):
+        name, expression = str(path[-1]), _lone_expression(trigger.body.part(*path), rule)
+        if expression is None or _is_merged(name, shape):
             continue
-        expression = _resolved(part, rule)
         is_own = any(_after_list(n, target, name) is not None for n in tree_of(expression).walk())
         may_drop = not is_own or _cuts(expression, target, name)
         holds_maps = shape.type == "list" and shape.item.type in ("struct", "map")
@@ -65,21 +64,16 @@ def _replaces(path: KeyPath) -> str:
     return f"this replaces {path_text(path)}, so it fails where that would drop entries"
 
 
-def _holds_maps(replacement: Replacement) -> bool:
-    is_typed = replacement.shape.item.type in ("struct", "map")
-    return is_typed or any(isinstance(entry, dict) for entry in replacement.new)
-
-
 def _not_removed(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
     target = trigger.target_source
     for path, shape, value in _fields(trigger.body.source, shape_of(resource), ()):
-        name, part = str(path[-1]), trigger.body.part(*path)
+        name, expression = str(path[-1]), _lone_expression(trigger.body.part(*path), rule)
         if not _is_merged(name, shape):
             continue
         if value == []:
             cause = f"{path_text(path)} is merged, so an empty list removes nothing"
             yield Fault(path, cause, "to remove every entry, write null")
-        elif _is_lone(part) and part and _cuts(_resolved(part, rule), target, name):
+        elif expression and _cuts(expression, target, name):
             cause = f"{path_text(path)} is merged, so a shorter list removes nothing"
             fix = f"name what is to go in `{DELETE_FROM}{name}: [NAME]`"
             if shape.merge_key or name in ALWAYS_ADDED_TO:
@@ -106,16 +100,14 @@ def _fields(tree: Any, shape: Shape, path: KeyPath) -> Iterator[tuple[KeyPath, S
                 yield from _fields(entry, shape.item, (*path, index))
 
 
-def _is_lone(template: object) -> bool:
-    source = template.source if isinstance(template, Template) else None
-    return isinstance(source, str) and is_placeholder(source)
-
-
-def _resolved(placeholder: Template, rule: Rule) -> Expression:
-    """Its expression, or that of the context value which it names."""
-    expression = placeholder.expressions[0]
-    named = rule.context.get(str(expression))
-    return _resolved(named, rule) if isinstance(named, Template) and _is_lone(named) else expression
+def _lone_expression(template: Template | Lookup | None, rule: Rule) -> Expression | None:
+    """That of a template which is one placeholder, or that of the context value which it names."""
+    if not isinstance(template, Template) or not isinstance(template.source, str):
+        return None
+    if not is_placeholder(template.source):
+        return None
+    expression = template.expressions[0]
+    return _lone_expression(rule.context.get(str(expression)), rule) or expression
 
 
 def _cuts(expression: Expression, target: str, name: str) -> bool:

@@ -70,14 +70,11 @@ def _read_by_filter(rule: Rule) -> Iterator[FieldPath]:
     chosen = rule.filter
     for field in chosen.fields.requirements if chosen.fields else ():
         yield tuple(field.path.split("."))
-    pending, seen = [each for path, each in expressions_in(rule) if path[0] == "filter"], set[str]()
-    while pending:
-        expression = pending.pop()
+    own = [each for path, each in expressions_in(rule) if path[0] == "filter"]
+    entries = rule.entries_used_by(own, through_lookups=False).values()
+    in_values = (each for one in entries if isinstance(one, Template) for each in one.expressions)
+    for expression in (*own, *in_values):
         yield from _object_paths(tree_of(expression))
-        for name in expression.names - seen:
-            seen.add(name)
-            if isinstance(entry := rule.context.get(name), Template):
-                pending += entry.expressions
 
 
 def _object_paths(node: SyntaxNode) -> Iterator[FieldPath]:

@@ -41,14 +41,6 @@ class _Typed(NamedTuple):
     def listed(self) -> "_Typed":
         return self._replace(shape=Shape("list", element=self.shape))
 
-    @property
-    def entry(self) -> "_Typed | None":
-        if self.shape.type != "list":
-            return None
-        # A list that an expression made has the path of its entries already.
-        is_field = bool(self.path) and _shape_at(self.resource, self.path) is self.shape
-        return _Typed(self.resource, self.shape.item, (*self.path, 0) if is_field else self.path)
-
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     objects = {n: _Typed(r, shape_of(r)) for n, r in resources_by_name(rule, resolved).items()}
@@ -58,23 +50,18 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             names[name] = objects[name] if entry.name else objects[name].listed
         elif not isinstance(entry, Lookup) and is_placeholder(str(entry.source)):
             names[name] = _PathCheck(names).type_of(entry.expressions[0])
-    items = [
-        _entry(_PathCheck(names).type_of(t.for_each)) if t.for_each else None for t in rule.triggers
-    ]
     for path, expression in expressions_in(rule):
-        walk = _PathCheck(
-            {**names, "item": items[int(path[1])]} if path[0] == "triggers" else names
-        )
-        walk.type_of(expression)
-        yield from (each._replace(path=(*path, *each.path)) for each in walk.mistakes)
+        check = _PathCheck(names)
+        if path[0] == "triggers" and (items := rule.triggers[int(path[1])].for_each):
+            check = _PathCheck({**names, "item": _entry(check.type_of(items))})
+        check.type_of(expression)
+        yield from (each._replace(path=(*path, *each.path)) for each in check.mistakes)
     for field in rule.filter.fields.requirements if rule.filter.fields else ():
-        steps = () if field.path in _SELECTOR_ALIASES else field.path.split(".")
-        walk = _PathCheck({})
-        walk.visit(
-            SyntaxNode("chain", None, tuple(SyntaxNode("field", s) for s in steps)),
-            objects[WATCHED],
-        )
-        yield from (f._replace(path=("filter", "fields", *f.path)) for f in walk.mistakes)
+        keys = () if field.path in _SELECTOR_ALIASES else field.path.split(".")
+        chain = SyntaxNode("chain", None, tuple(SyntaxNode("field", key) for key in keys))
+        check = _PathCheck({})
+        check.visit(chain, objects[WATCHED])
+        yield from (f._replace(path=("filter", "fields", *f.path)) for f in check.mistakes)
 
 
 class _PathCheck:
@@ -155,7 +142,12 @@ class _PathCheck:
 
 
 def _entry(typed: _Typed | None) -> _Typed | None:
-    return typed.entry if typed else None
+    if typed is None or typed.shape.type != "list":
+        return None
+    resource, shape, path = typed
+    # A list that an expression made has the path of its entries already.
+    is_field = bool(path) and _shape_at(resource, path) is shape
+    return _Typed(resource, shape.item, (*path, 0) if is_field else path)
 
 
 def _shape_at(resource: Resource, path: KeyPath) -> Shape:

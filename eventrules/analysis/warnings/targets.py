@@ -30,7 +30,8 @@ def _faults(rule: Rule, trigger: Trigger, origins: list[str]) -> Iterator[tuple[
     if not origins:
         cause = "the target is neither the watched object nor a looked-up one"
         yield "target", cause, "give the whole object, from a `get` or `list` in the context"
-    if _is_list(rule, str(trigger.target)):
+    named = rule.context.get(str(trigger.target))
+    if isinstance(named, Lookup) and named.name is None:
         fix = f"write `forEach: {trigger.target}` and `target: item`"
         yield "target", "the target is a list, not an object", fix
     if writes and trigger.for_each and not trigger.target and _ignores_item(trigger):
@@ -51,11 +52,6 @@ def _sets_fields(trigger: Trigger) -> bool:
     manifest = trigger.body.source
     metadata = as_map(manifest["metadata"]).keys() - {"name", "generateName", "namespace"}
     return bool(metadata or manifest.keys() - {"apiVersion", "kind", "metadata"})
-
-
-def _is_list(rule: Rule, name: str) -> bool:
-    entry = rule.context.get(name)
-    return isinstance(entry, Lookup) and entry.name is None
 
 
 def _ignores_item(trigger: Trigger) -> bool:

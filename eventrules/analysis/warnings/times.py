@@ -1,6 +1,6 @@
 """Hours and schedules under which a rule never fires, or not when its author meant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from eventrules.analysis.guesses import Resolved
@@ -20,8 +20,10 @@ _MOST_OPENINGS = 1500
 
 def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
     hours, schedule = rule.filter.hours, rule.watch.schedule
-    yield from _zones(rule)
-    for path, window in _windows(rule):
+    lists = {"during": hours.during, "outside": hours.outside} if hours else {}
+    windows = [(("filter", key), each) for key in lists for each in lists[key]]
+    yield from _zones(windows, schedule)
+    for path, window in windows:
         if slip := mistyped_working_day(window):
             yield Fault(path, *slip)
     if schedule:
@@ -38,14 +40,7 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
         yield Fault(("watch", "schedule"), cause, fix)
 
 
-def _windows(rule: Rule) -> list[tuple[KeyPath, Window]]:
-    hours = rule.filter.hours or Hours()
-    lists = {"during": hours.during, "outside": hours.outside}
-    return [(("filter", key), each) for key in lists for each in lists[key]]
-
-
-def _zones(rule: Rule) -> Iterator[Fault]:
-    windows, schedule = _windows(rule), rule.watch.schedule
+def _zones(windows: Sequence[tuple[KeyPath, Window]], schedule: Schedule | None) -> Iterator[Fault]:
     zones: list[tuple[KeyPath, tzinfo | None]] = [(path, each.zone) for path, each in windows]
     if schedule:
         zones.append((("watch", "schedule", "timeZone"), schedule.zone))
