@@ -7,20 +7,21 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventrules.errors import EventrulesError
-from eventrules.kube.objects import Located, Resource
+from eventrules.kube.objects import Located
+from eventrules.language.expressions.expression import Expression
 from eventrules.language.rules.rule import Event, Lookup, Rule
 from eventrules.language.text import canonical_json
 from eventrules.language.time.formats import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview, preview
-from eventrules.offline.saved import lacks_namespace
+from eventrules.offline.saved import by_resource, lacks_namespace
 from eventrules.offline.timers import Wait, advice, wait_of
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.conditions import Condition
 from eventrules.planning.label import IN_ANNOTATION
 from eventrules.planning.matcher import Matcher, Verdict
-from eventrules.planning.queries import Facts, FindKind, FindResource, GetObject
+from eventrules.planning.queries import Facts, FindKind, GetObject
 from eventrules.planning.scope import Scope, Subject
 
 
@@ -47,13 +48,14 @@ class Explanation:
 def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> list[Explanation]:
     """One for each event that the rule watches. Raises `Missing` for what `facts` lacks."""
     try:
-        watched_by, errors = _resources_of(rule, facts)
+        # A resource that is unknown does not keep the rule from the others.
+        watched_by, errors = by_resource(rule, facts)
         kind = about.resource.group, about.resource.kind
         resource = next((one for one in watched_by if (one.group, one.kind) == kind), None)
         if resource is None and errors:
             raise errors[0]  # That may be the one that was meant.
         if resource is None:
-            names = ", ".join(dict.fromkeys(map(str, watched_by)))
+            names = ", ".join(map(str, watched_by))
             return [Explanation(rule.name, None, f"does not apply: it watches {names}")]
         rule = watched_by[resource]
         matcher = Matcher(rule, resource, now)
@@ -80,32 +82,18 @@ def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> l
     return explanations
 
 
-def _resources_of(rule: Rule, facts: Facts) -> tuple[dict[Resource, Rule], list[EventrulesError]]:
-    """One that is unknown does not keep the rule from the others."""
-    resources: dict[Resource, Rule] = {}
-    errors = []
-    for each in rule.per_resource():
-        try:
-            resources.setdefault(facts.ask(FindResource(each.watch.resource)), each)
-        except EventrulesError as error:
-            errors.append(error)
-    return resources, errors
-
-
 def _explain(matcher: Matcher, scope: Scope, result: Preview) -> Explanation:
     findings = [_try(condition, scope) for condition in _conditions(matcher, scope)]
     verdict = result.decision.verdict if result.decision else None
     wait = wait_of(matcher, scope, result.decision)
-    has_timer = not scope.subject.event.is_change
-    next_time = [_sentence(advice(matcher, wait))] if wait and has_timer else []
-    return Explanation(
-        scope.rule.name,
-        scope.subject.event,
-        _verdict(result, scope.subject.event, wait),
-        findings,
-        [*_notes(matcher, scope, verdict), *next_time],
-        result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else [],
-    )
+    event = scope.subject.event
+    notes = list(_notes(matcher, scope, verdict))
+    if wait and not event.is_change:
+        text = advice(matcher, wait)  # With no full stop, which would be copied with the time.
+        notes.append(text[0].upper() + text[1:])
+    reports = result.reports if verdict in (Verdict.FIRE, Verdict.RECORD) else []
+    summary = _verdict(result, event, wait)
+    return Explanation(scope.rule.name, event, summary, findings, notes, reports)
 
 
 def _conditions(matcher: Matcher, scope: Scope) -> Iterator[Condition]:
@@ -168,10 +156,7 @@ def _notes(matcher: Matcher, scope: Scope, verdict: Verdict | None) -> Iterator[
         yield from _followed(rule)
     if event is not Event.ADD:
         return
-    if rule.once_per is not None:
-        with suppress(EventrulesError, UnusableValue):
-            check_size(scope.evaluate(rule.once_per))
-            yield f"oncePer is {canonical_json(scope.show(rule.once_per)).decode()}."
+    yield from _value("oncePer", rule.once_per, scope)
     if not rule.label:
         yield "It has label: false, so only a running process knows whether it is already done."
     elif matcher.recorded(watched):
@@ -198,10 +183,14 @@ def _delays(scope: Scope) -> Iterator[str]:
         each = f" for each {limit.by.source}" if limit.by else ""
         rest = "drops the rest" if limit.drops else "has the rest wait"
         yield f"A run keeps to {limit.count} per {format_duration(limit.per)}{each}, and {rest}."
-    if limit and limit.by:
+        yield from _value("limit.by", limit.by, scope)
+
+
+def _value(key: str, expression: Expression | None, scope: Scope) -> Iterator[str]:
+    if expression is not None:
         with suppress(EventrulesError, UnusableValue):
-            check_size(scope.evaluate(limit.by))
-            yield f"limit.by is {canonical_json(scope.show(limit.by)).decode()}."
+            check_size(scope.evaluate(expression))
+            yield f"{key} is {canonical_json(scope.show(expression)).decode()}."
 
 
 def _followed(rule: Rule) -> Iterator[str]:
@@ -210,8 +199,3 @@ def _followed(rule: Rule) -> Iterator[str]:
         yield f"A run looks again when {' or '.join(names)} changes."
     if any(trigger.options.get("watch") for trigger in rule.triggers):
         yield "A run looks again when someone changes or deletes what it applied."
-
-
-def _sentence(text: str) -> str:
-    """With no full stop, which would be copied along with the time."""
-    return text[0].upper() + text[1:]

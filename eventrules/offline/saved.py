@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from eventrules.errors import EventrulesError
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.merge.defaulting import with_object_defaults
 from eventrules.kube.objects import NAME_LABEL, Located, Object, Resource, with_metadata
@@ -152,6 +153,21 @@ def _with_data(secret: Object) -> Object:
     }
     rest = {key: value for key, value in secret.items() if key != "stringData"}
     return rest | {"data": data | encoded}
+
+
+def by_resource(rule: Rule, facts: Facts) -> tuple[dict[Resource, Rule], list[EventrulesError]]:
+    """The rule for each of its resources, however often that is listed; and why some are not."""
+    watched: dict[Resource, Rule] = {}
+    errors = []
+    for each in rule.per_resource():
+        try:
+            resource = facts.ask(FindResource(each.watch.resource))
+        except EventrulesError as error:
+            errors.append(error)
+            continue
+        if all((one.group, one.plural) != (resource.group, resource.plural) for one in watched):
+            watched[resource] = each
+    return watched, errors
 
 
 def lacks_namespace(matcher: Matcher, watched: Located, facts: Facts) -> bool:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from unicodedata import normalize
 
-from eventrules.analysis.guesses import is_slip_for, resolve_offline
-from eventrules.analysis.uses import references_in
+from eventrules.analysis.guesses import Resolved, is_slip_for, look_up, resolve_offline
+from eventrules.analysis.uses import Reference, references_in
 from eventrules.kube.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
 from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
@@ -22,9 +22,9 @@ class SavedCatalog:
         # Lacking a namespace tells the scope of a stored object, but not of one that helm printed.
         stored = {body["kind"] for body in objects if "resourceVersion" in body["metadata"]}
         namespaced = set()
-        for reference in self._seemingly_namespaced(rules):
+        for reference in _seemingly_namespaced(rules, self.of_rules):
             with suppress(UnknownResource):
-                namespaced.add(_look_up(catalog, reference))
+                namespaced.add(look_up(catalog, reference))
         self._catalog = Catalog(
             replace(each, namespaced=True)
             if each in namespaced and each.kind not in stored
@@ -64,19 +64,10 @@ class SavedCatalog:
             if not is_known and other != resource and is_slip_for(spelling, resource.kind):
                 yield other
 
-    def _seemingly_namespaced(self, rules: Sequence[Rule]) -> Iterator[FindResource | FindKind]:
-        of_rules = self.of_rules
-        for reference, resource in of_rules.resources.items():
-            if resource in of_rules.guessed and resource.namespaced:
-                yield reference
-        names = (
-            name for rule in rules if rule.watch.namespace_key for name in rule.watch.resources
-        )
-        watched = map(FindResource, names)
-        yield from (reference for reference in watched if reference in of_rules.ungrouped)
 
-
-def _look_up(catalog: Catalog, reference: FindResource | FindKind) -> Resource:
-    if isinstance(reference, FindResource):
-        return catalog.resolve(reference.name)
-    return catalog.by_kind(reference.api_version, reference.kind)
+def _seemingly_namespaced(rules: Sequence[Rule], of_rules: Resolved) -> Iterator[Reference]:
+    for reference, resource in of_rules.resources.items():
+        if resource.is_guess and resource.namespaced:
+            yield reference
+    names = (name for rule in rules if rule.watch.namespace_key for name in rule.watch.resources)
+    yield from of_rules.ungrouped.intersection(map(FindResource, names))

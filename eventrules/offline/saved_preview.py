@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Rule
 from eventrules.language.time.formats import format_duration
 from eventrules.offline.preview import preview
-from eventrules.offline.saved import SavedObjects, lacks_namespace
+from eventrules.offline.saved import SavedObjects, by_resource, lacks_namespace
 from eventrules.offline.timers import Waiting
 from eventrules.planning.actions import FILTER, Outcome, PlanError, Report
 from eventrules.planning.matcher import Matcher
@@ -38,9 +37,9 @@ def preview_saved(
         yield Caveat(rule.name, _NOT_PREVIEWED if changes == events else _INCOMPLETE, detail)
     if changes == events:
         return
-    watched, unknown = _watched(rule, saved)
+    watched, unknown = by_resource(rule, saved.facts)
     present = {resource: each for resource, each in watched.items() if saved.of(resource)}
-    for detail in unknown:
+    for detail in map(str, unknown):
         yield Caveat(rule.name, _INCOMPLETE if present else _NOT_PREVIEWED, detail)
     for resource in watched:
         for lookalike in saved.catalog.lookalikes(resource):
@@ -57,41 +56,9 @@ def preview_saved(
         except PlanError as error:
             yield Report(rule.name, FILTER, saved.of(resource)[0].ref, Outcome.FAILED, str(error))
     if in_reach := [each for each in matchers if not each.has_no_namespace]:
-        yield from _previews(rule, in_reach, saved, only_namespaces, now)
+        yield from _RulePreview(saved, only_namespaces, now).run(rule, in_reach)
     elif matchers:
         yield Caveat(rule.name, _NOT_PREVIEWED, "-n leaves none of its namespaces")
-
-
-def _watched(rule: Rule, saved: SavedObjects) -> tuple[dict[Resource, Rule], list[str]]:
-    """The rule for each of its resources, however often that is listed; and why some are not."""
-    watched: dict[Resource, Rule] = {}
-    unknown = []
-    for each in rule.per_resource():
-        try:
-            resource = saved.catalog.resolve(each.watch.resource)
-        except UnknownResource as error:
-            unknown.append(str(error))
-            continue
-        if all((one.group, one.plural) != (resource.group, resource.plural) for one in watched):
-            watched[resource] = each
-    return watched, unknown
-
-
-def _previews(
-    rule: Rule, matchers: list[Matcher], saved: SavedObjects, only: Sequence[str], now: datetime
-) -> Iterator[Report | Caveat]:
-    previewer, fired = _RulePreview(saved, only, now), False
-    for matcher in matchers:
-        for watched in saved.of(matcher.resource):
-            for report in previewer.reports(matcher, watched):
-                fired = True
-                yield report
-    shortcomings = list(previewer.shortcomings(rule))
-    yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in shortcomings)
-    if not fired and not shortcomings:
-        counts = (f"{m.resource} in the files: {len(saved.of(m.resource))}" for m in matchers)
-        detail = f"{', '.join(counts)}; eventrules explain says why"
-        yield Caveat(rule.name, "rule fires for no object", detail)
 
 
 class _RulePreview:
@@ -111,7 +78,21 @@ class _RulePreview:
         self._undefined: set[str] = set()
         self._facts = Facts(self._answer)
 
-    def reports(self, matcher: Matcher, watched: Located) -> list[Report]:
+    def run(self, rule: Rule, matchers: list[Matcher]) -> Iterator[Report | Caveat]:
+        saved, fired = self._saved, False
+        for matcher in matchers:
+            for watched in saved.of(matcher.resource):
+                for report in self._reports(matcher, watched):
+                    fired = True
+                    yield report
+        shortcomings = list(self._shortcomings(rule))
+        yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in shortcomings)
+        if not fired and not shortcomings:
+            counts = (f"{m.resource} in the files: {len(saved.of(m.resource))}" for m in matchers)
+            detail = f"{', '.join(counts)}; eventrules explain says why"
+            yield Caveat(rule.name, "rule fires for no object", detail)
+
+    def _reports(self, matcher: Matcher, watched: Located) -> list[Report]:
         rule, ref = matcher.rule, watched.ref
         if not matcher.admits_labels(watched.labels):
             return []
@@ -136,7 +117,7 @@ class _RulePreview:
                 self._lacked |= {key for key in absent if f"metadata.{key}" in report.message}
         return result.reports
 
-    def shortcomings(self, rule: Rule) -> Iterator[str]:
+    def _shortcomings(self, rule: Rule) -> Iterator[str]:
         saved = self._saved
         if self._misplaced:
             first, chosen = self._misplaced[0]

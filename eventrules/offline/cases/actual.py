@@ -9,6 +9,7 @@ import msgspec
 from eventrules.kube.diff import changes
 from eventrules.kube.objects import Object, Ref, looks_like_object
 from eventrules.language.rules.variables import FromEnv
+from eventrules.offline.cases.schema import TARGET_KEYS
 from eventrules.offline.preview import Preview
 from eventrules.planning.actions import FILTER, LABEL, Action, ApiWrite, HttpCall, Outcome, Report
 from eventrules.planning.firing import Planned
@@ -17,8 +18,6 @@ from eventrules.planning.redaction import REDACTED
 from eventrules.planning.steps import Step
 from eventrules.planning.triggers import http_body
 from eventrules.planning.triggers.interface import Reach
-
-_REFERENCE_KEYS = ("apiVersion", "kind", "namespace", "name")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +62,7 @@ def _of_step(report: Report, step: Step, planned: Planned, watched: Ref) -> Actu
 
 
 def _entry(report: Report, target: Ref, key: str, value: Any) -> dict[str, Any]:
-    reference = {name: part for name, part in zip(_REFERENCE_KEYS, target, strict=True) if part}
+    reference = {name: part for name, part in zip(TARGET_KEYS, target, strict=True) if part}
     return {key: value, "target": reference, "rule": report.rule}
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
-from eventrules.language.rules.rule import Event
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.text import printable
 from eventrules.language.time.formats import format_timestamp
 from eventrules.offline.cases.actual import ActualAction, actual_actions
-from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
+from eventrules.offline.cases.case import TRIED_EVENTS, Case
 from eventrules.offline.cases.comparison import differences
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview
 from eventrules.offline.saved import SavedObjects
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Facts
 
 
@@ -25,20 +27,19 @@ class CaseResult:
 def play(case: Case) -> CaseResult:
     actual: list[ActualAction] = []
     silences: list[str] = []
-    for under_test in case.rules_under_test:
-        history = _lead_up_to(case, under_test)
+    for matcher, now in case.rules_under_test:
+        history = _lead_up_to(case, matcher, now)
         previews = list(_play_events(case, history))
         done = [each for one in previews for each in actual_actions(one, case.watched.ref)]
         actual += done
         if not done:
-            reason = _why_not(case, under_test, history, previews)
-            silences.append(printable(f"{under_test.matcher.rule.name}: {reason}"))
+            reason = _why_not(case, matcher.rule, history, previews)
+            silences.append(printable(f"{matcher.rule.name}: {reason}"))
     diff = differences(case.expected, actual, involves_secrets=case.involves_secrets)
     return CaseResult(case, diff, silences)
 
 
-def _lead_up_to(case: Case, under_test: RuleUnderTest) -> History:
-    matcher, now = under_test
+def _lead_up_to(case: Case, matcher: Matcher, now: datetime) -> History:
     history = History(matcher, case.watched, now)
     # A SYNC rule is tried whatever came before, as at a resync.
     if case.old_object is not None and Event.SYNC not in matcher.rule.watch.events:
@@ -75,10 +76,8 @@ def _facts_after(case: Case, preview: Preview) -> Facts:
     return cluster.facts
 
 
-def _why_not(
-    case: Case, under_test: RuleUnderTest, history: History, previews: list[Preview]
-) -> str:
-    events = under_test.matcher.rule.watch.events
+def _why_not(case: Case, rule: Rule, history: History, previews: list[Preview]) -> str:
+    events = rule.watch.events
     if previews and (decision := previews[-1].decision):
         if decision.until:
             return f"{decision.reason} (until {format_timestamp(decision.until)})"

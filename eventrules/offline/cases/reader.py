@@ -33,15 +33,14 @@ def read_cases(documents: Sequence[Document], rules: Sequence[Rule]) -> list[Cas
     for document in documents:
         tree, faults = conform(document.value, TEST_SCHEMA)
         root = Node(tree, (), faults)
+        defaults = root["defaults"]
         for node in root["cases"].entries():
-            if not is_whole(node.value) or (
-                root["defaults"].given and not is_whole(root["defaults"].value)
-            ):
+            if not is_whole(node.value) or (defaults.given and not is_whole(defaults.value)):
                 continue
             if node["name"].value in names:
                 node["name"].fail("another case has this name", "give each case its own")
             names.add(node["name"].value)
-            if case := _CaseReader(node, root["defaults"], rules).read(document):
+            if case := _CaseReader(node, defaults, rules).read(document):
                 cases.append(case)
         problems += [document.problem(path, printable(a), printable(b)) for path, a, b in faults]
     if problems:
@@ -72,9 +71,13 @@ class _CaseReader:
             cluster.remove(watched)
         rules_under_test = self._rules_under_test(rules, cluster, watched, now)
         matchers = [each.matcher for each in rules_under_test]
-        self._require_namespace(matchers, event, cluster, watched)
-        if matchers and not expected and not self._given("event").given:
-            self._require_a_trial(matchers, event)
+        tried = [m for m in matchers if not m.rule.watch.events.isdisjoint(TRIED_EVENTS[event])]
+        # In either case `nothing` would hold, whatever the rules' selectors and filters say.
+        if any(lacks_namespace(each, watched, cluster.facts) for each in tried):
+            cause = "the object's Namespace is missing, so watch.namespaceSelector matches nothing"
+            self._case.fail(cause, "add the Namespace, with its labels, to `lookups`")
+        if matchers and not tried and not expected and not self._given("event").given:
+            self._refuse_untried(matchers, event)
         self._check_spelling(rules, cluster, watched)
         return Case(
             name=self._case["name"].value,
@@ -92,23 +95,12 @@ class _CaseReader:
             or any(map(_expects_secret, expected)),
         )
 
-    def _require_a_trial(self, matchers: list[Matcher], event: Event) -> None:
-        """Otherwise `nothing` would hold, whatever the rules' filters say."""
+    def _refuse_untried(self, matchers: list[Matcher], event: Event) -> None:
         events = {each for matcher in matchers for each in matcher.rule.watch.events}
-        if events.isdisjoint(TRIED_EVENTS[event]):
-            watched = ", ".join(sorted(events))
-            cause = f"no rule is tried: the event is {event}, and the rules watch {watched}"
-            add = "an `oldObject`" if Event.UPDATE in events else f"`event: {min(events)}`"
-            self._case.fail(cause, f"add {add}; or `event: {event}`, if that is what you test")
-
-    def _require_namespace(
-        self, matchers: list[Matcher], event: Event, cluster: SavedObjects, watched: Located
-    ) -> None:
-        """Otherwise `nothing` would hold, whatever the selector says."""
-        tried = (m for m in matchers if not m.rule.watch.events.isdisjoint(TRIED_EVENTS[event]))
-        if any(lacks_namespace(each, watched, cluster.facts) for each in tried):
-            cause = "the object's Namespace is missing, so watch.namespaceSelector matches nothing"
-            self._case.fail(cause, "add the Namespace, with its labels, to `lookups`")
+        watched = ", ".join(sorted(events))
+        cause = f"no rule is tried: the event is {event}, and the rules watch {watched}"
+        add = "an `oldObject`" if Event.UPDATE in events else f"`event: {min(events)}`"
+        self._case.fail(cause, f"add {add}; or `event: {event}`, if that is what you test")
 
     def _check_spelling(
         self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located

@@ -11,6 +11,7 @@ from eventrules.planning.triggers.interface import Reach, TriggerKind
 
 NOTHING = "nothing"
 DEFAULT_NOW = "2030-01-01T00:00:00Z"
+TARGET_KEYS = ("apiVersion", "kind", "namespace", "name")  # In the order of a `Ref`.
 
 
 def _text(description: str) -> dict[str, Any]:
@@ -46,10 +47,7 @@ _TARGET = {
     "description": "What is acted on: a name, or parts of a reference. Default: the object.",
     "anyOf": [
         _text("A name."),
-        map_schema(
-            "", {key: _text(f"Its {key}.") for key in ("apiVersion", "kind", "namespace", "name")}
-        )
-        | {"minProperties": 1},
+        map_schema("", {key: _text(f"Its {key}.") for key in TARGET_KEYS}) | {"minProperties": 1},
     ],
 }
 _EXPECTATION = map_schema(
