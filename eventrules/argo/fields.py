@@ -1,9 +1,10 @@
 """Strict reading of a manifest: each value knows its place, and an unknown key is refused."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, TypeVar
 
+from eventrules.language.errors import LanguageError
 from eventrules.language.problems import Problem
 from eventrules.language.text import printable
 from eventrules.language.trees import KeyPath, show_path
@@ -78,6 +79,12 @@ class Field:
         if (text := self.text(default)) not in choices:
             self.refuse("Argo does not accept this value", f"use one of: {', '.join(choices)}")
         return text
+
+    def parse(self, read: Callable[[str], T], default: str = "") -> T:
+        try:
+            return read(self.text(default))
+        except LanguageError as error:
+            self.refuse(error.cause, error.fix)
 
     def refuse(self, cause: str, fix: str = BY_HAND) -> NoReturn:
         raise Untranslatable(self.problem("error", cause, fix))

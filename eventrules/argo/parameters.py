@@ -9,6 +9,7 @@ from eventrules.argo.expressions import go_template, jmes, payload
 from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.text import Text
 from eventrules.argo.fields import Field, Notes, Unsupported
+from eventrules.argo.inventory import Manifest
 from eventrules.argo.source import Source
 from eventrules.language.values import MAX_DEPTH, scalar_text
 
@@ -34,11 +35,9 @@ class TriggerParameter:
 class TriggerBinding:
     """One trigger of a Sensor, fired by one of its dependencies."""
 
-    sensor: str
-    namespace: str  # The Sensor's, if it is known.
+    sensor: Manifest
     trigger: Field
-    dependency: str
-    dependencies: frozenset[str]  # All that the Sensor has.
+    dependency: Field
     source: Source
     events: tuple[str, ...]
     notes: Notes
@@ -62,10 +61,10 @@ class TriggerBinding:
         src.only(*_SOURCE_KEYS, "value", "useRawData")
         fixed = None if src["value"].value is None else src["value"].text()
         name = src["dependencyName"].required()
-        if name not in self.dependencies:
-            difference = "the Sensor has no such dependency, so as in Argo no event supplies this"
-            self.notes.add(src["dependencyName"], difference, "correct the name")
-        if name != self.dependency:
+        if name != self.dependency["name"].text():
+            if all(name != each["name"].text() for each in self.sensor.spec["dependencies"]):
+                note = "the Sensor has no such dependency, so as in Argo no event supplies this"
+                self.notes.add(src["dependencyName"], note, "correct the name")
             return None if fixed is None else Text.of(fixed)
         for root, word in ((self.source.data, "data"), (self.source.context, "context")):
             if src[f"{word}Key"] or src[f"{word}Template"]:

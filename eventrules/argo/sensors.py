@@ -66,19 +66,16 @@ def drafts(
     stops = sensor.spec["errorOnFailedRound"]
     if stops.flag() and source.origin.is_old:  # Later versions ignore it.
         stops.refuse("a rule never stops after a failure", "remove it")
-    names = frozenset(each["name"].text() for each in sensor.spec["dependencies"])
     for number, events in enumerate(event_groups(source)):
-        name, notes = dependency["name"].text(), Notes()
-        binding = TriggerBinding(
-            sensor.name, sensor.namespace, trigger, name, names, source, events, notes
-        )
+        notes = Notes()
+        binding = TriggerBinding(sensor, trigger, dependency, source, events, notes)
         if source.origin.is_old:
-            _note_subscription(source.origin.publisher, binding)
-        selection = select(binding, dependency)
+            _note_subscription(source.origin.publisher, sensor.name, notes)
+        selection = select(binding)
         keys = selection.keys | _action(binding) | read_delivery(trigger, notes)
         if selection.at_first_sight:
             keys["triggers"] = _at_first_sight(selection.at_first_sight, keys["triggers"])
-        yield Draft(keys, name, "changes" if number else "", notes)
+        yield Draft(keys, dependency["name"].text(), "changes" if number else "", notes)
 
 
 def _at_first_sight(conditions: list[str], triggers: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -106,13 +103,13 @@ def _action(binding: TriggerBinding) -> dict[str, Any]:
     return _TRANSLATORS[kinds[0]](binding, template[kinds[0]])
 
 
-def _note_subscription(gateway: Manifest, binding: TriggerBinding) -> None:
+def _note_subscription(gateway: Manifest, sensor: str, notes: Notes) -> None:
     subscribers = gateway.spec["subscribers"]
     services = {re.split("[.:/]", url.text().split("//")[-1])[0] for url in subscribers["http"]}
-    is_named = services & {binding.sensor, f"{binding.sensor}-sensor"}
+    is_named = services & {sensor, f"{sensor}-sensor"}
     if services and not is_named and not subscribers["nats"]:
-        binding.notes.add_wider(
+        notes.add_wider(
             subscribers,
-            f"none of them looks like the Sensor {binding.sensor}, which then gets no events",
+            f"none of them looks like the Sensor {sensor}, which then gets no events",
             "drop the rule unless one of them leads to it",
         )

@@ -78,10 +78,9 @@ def _data(origin: Origin, shape: Shape, events: tuple[str, ...]) -> PayloadPart:
     entries = {
         "type": PayloadPart(Value("event", is_text=True, is_filled=True), entries={}),
         "body": payload.body(shape),
-        **{
-            key: PayloadPart.constant(field[key].text()) for key in ("group", "version", "resource")
-        },
     }
+    for key in ("group", "version", "resource"):
+        entries[key] = PayloadPart.constant(field[key].text())
     if origin.is_old:
         return PayloadPart.of(entries)
     entries["oldBody"] = payload.body(shape, "oldObject")

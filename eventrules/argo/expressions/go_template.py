@@ -70,8 +70,8 @@ class _ActionParser:
 
     def _command(self, piped: list[Argument]) -> Argument:
         function = self._tokens.pop() if self._tokens[-1].isidentifier() else ""
-        if function:
-            sprig.require_known(function)
+        if function and function not in sprig.NAMES:
+            raise Unsupported(f"`{function[:40]}` in a template has no translation")
         arguments = []
         while self._tokens[-1][:1] not in ("", "|", ")"):
             arguments.append(self._operand())
@@ -106,11 +106,8 @@ class _ActionParser:
 
 def _bounded(result: Argument) -> Argument:
     """Some functions repeat their argument, so a long pipeline would double at each step."""
-    if (
-        isinstance(result, PayloadPart)
-        and not result.entries
-        and len(result.value.code) > MAX_LENGTH
-    ):
+    code = result.value.code if isinstance(result, PayloadPart) and not result.entries else ""
+    if len(code) > MAX_LENGTH:
         raise Unsupported("its translation is too long for an expression")
     return result
 

@@ -48,7 +48,7 @@ class _GovaluateParser:
         self._variables = variables
 
     def parse(self) -> _Subexpression:
-        term = self._boolean(self._or())
+        term = self._typed(self._or(), "boolean")
         self._expect("")
         return term
 
@@ -66,8 +66,8 @@ class _GovaluateParser:
             raise Unsupported(f"it has a {term.type} where Argo needs a {type}", "correct it")
         return term
 
-    def _boolean(self, term: _Subexpression) -> _Subexpression:
-        return self._typed(term, "boolean")
+    def _condition(self, term: _Subexpression) -> str:
+        return self._typed(term, "boolean").code
 
     def _series(self, operator: str, operand: Callable[[], _Subexpression]) -> list[_Subexpression]:
         terms = [operand()]
@@ -80,18 +80,14 @@ class _GovaluateParser:
         if not others:
             return first
         proves = first.proves.intersection(*(term.proves for term in others))
-        return _Subexpression(
-            jmes.any_of(self._boolean(term).code for term in terms), proves=proves
-        )
+        return _Subexpression(jmes.any_of(map(self._condition, terms)), proves=proves)
 
     def _and(self) -> _Subexpression:
         first, *others = terms = self._series("&&", self._comparison)
         if not others:
             return first
         proves = first.proves.union(*(term.proves for term in others))
-        return _Subexpression(
-            jmes.all_of(self._boolean(term).code for term in terms), proves=proves
-        )
+        return _Subexpression(jmes.all_of(map(self._condition, terms)), proves=proves)
 
     def _comparison(self) -> _Subexpression:
         left = self._operand()
@@ -107,23 +103,24 @@ class _GovaluateParser:
             jmes.finds(right.constant, "")
             match = jmes.call("regex_match", right.code, self._typed(left, "string").code)
             return _Subexpression(match if operator == "=~" else f"!{match}")
-        if operator in _ORDERINGS and (type := left.type or right.type):
+        if operator in _ORDERINGS:
+            return self._ordering(left, operator, right)
+        is_proof = operator == "==" and right.constant is not None
+        code = jmes.equality(_operand_code(left), operator, _operand_code(right))
+        return _Subexpression(code, proves=frozenset([left.variable] if is_proof else []))
+
+    def _ordering(
+        self, left: _Subexpression, operator: str, right: _Subexpression
+    ) -> _Subexpression:
+        if type := left.type or right.type:
             self._typed(left, type)
             self._typed(right, type)
-        if operator in _ORDERINGS and any(_is_amount(term.constant) for term in (left, right)):
+        if any(isinstance(t.constant, str) and is_amount(t.constant) for t in (left, right)):
             raise Unsupported(
                 "Argo orders this text letter by letter, which puts 512Mi above 2Gi and 9 above 10",
                 "remove it, and add a `when` that uses quantity to the imported rule",
             )
-        is_proof = operator == "==" and right.constant is not None
-        first, second = _operand_code(left), _operand_code(right)
-        is_ordering = operator in _ORDERINGS
-        code = (
-            f"{first} {operator} {second}"
-            if is_ordering
-            else jmes.equality(first, operator, second)
-        )
-        return _Subexpression(code, proves=frozenset([left.variable] if is_proof else []))
+        return _Subexpression(f"{_operand_code(left)} {operator} {_operand_code(right)}")
 
     def _membership(self, left: _Subexpression) -> _Subexpression:
         self._expect("(")
@@ -136,7 +133,7 @@ class _GovaluateParser:
 
     def _operand(self) -> _Subexpression:
         if self._take("!"):
-            return _Subexpression(jmes.negated(self._boolean(self._operand()).code))
+            return _Subexpression(jmes.negated(self._condition(self._operand())))
         if self._take("("):
             term = self._or()
             self._expect(")")
@@ -164,10 +161,6 @@ class _GovaluateParser:
 
 def _constant(value: str | float) -> _Subexpression:
     return _Subexpression(as_literal(value), type_name(value), constant=value)
-
-
-def _is_amount(constant: object) -> bool:
-    return isinstance(constant, str) and is_amount(constant)
 
 
 def _operand_code(term: _Subexpression) -> str:

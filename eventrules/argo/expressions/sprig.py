@@ -54,11 +54,6 @@ _MAX_PARTS = 100  # Of `split`, which names them _0, _1 and so on.
 NAMES = frozenset({*_TO_TEXT, *_TO_OTHER, *_QUOTES, *_SPECIAL})
 
 
-def require_known(name: str) -> None:
-    if name not in NAMES:
-        raise Unsupported(f"`{name[:40]}` in a template has no translation")
-
-
 def call(name: str, arguments: list[Argument]) -> Argument:
     form = _TO_TEXT.get(name) or _TO_OTHER.get(name)
     if form and len(arguments) == len(set(re.findall(r"\{\d\}", form))):

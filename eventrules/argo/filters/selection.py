@@ -30,14 +30,14 @@ def event_groups(source: Source) -> list[tuple[str, ...]]:
     return [events]
 
 
-def select(binding: TriggerBinding, dependency: Field) -> WatchAndFilter:
-    source, events = binding.source, binding.events
+def select(binding: TriggerBinding) -> WatchAndFilter:
+    source, events, dependency = binding.source, binding.events, binding.dependency
     found = read_filter(source, binding.notes)
     from_sensor = read_conditions(dependency, source)
     keys, when, at_first_sight = found.keys, [*found.when, *from_sensor], []
     if _after_start(source).flag() and ("ADD" in events or source.origin.is_old):
         keys["createdAfter"] = "start"
-    if window := read_window(binding, dependency):
+    if window := read_window(binding):
         keys["during"] = window
     if "ADD" in events:
         fields = source.origin.event["filter"]["fields"]

@@ -8,7 +8,6 @@ from typing import Any
 from eventrules.argo.expressions import jmes, payload
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.source import Source
-from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.selectors import (
     FieldRequirement,
@@ -54,7 +53,7 @@ def read_filter(source: Source, notes: Notes) -> SourceFilter:
         for selector in _selectors(given["fields"]):
             result.when += _field_search(source, notes, *selector)
     if given["createdBy"]:
-        limit = as_literal(_timestamp(given["createdBy"]))
+        limit = as_literal(format_timestamp(given["createdBy"].parse(parse_timestamp)))
         result.when.append(f"object.metadata.creationTimestamp <= {limit}")
     return result
 
@@ -133,10 +132,3 @@ def _field_search(
                 other = f"if({jmes.grouped(code)} != `null`, '')"
                 text = jmes.Value(f"if(type({code}) == 'string', {code}, {other})", is_text=True)
         return jmes.search(value.text(), text, found=found)
-
-
-def _timestamp(given: Field) -> str:
-    try:
-        return format_timestamp(parse_timestamp(given.text()))
-    except LanguageError as error:
-        given.refuse(error.cause, error.fix)

@@ -5,20 +5,19 @@ from datetime import timedelta
 
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.language.errors import LanguageError
 from eventrules.language.time.window_syntax import format_times
 from eventrules.language.time.zones import UTC_ZONE, WINTER_TIMES, parse_zone, unreversed
 
 _TIME = re.compile(r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]")
 
 
-def read_window(binding: TriggerBinding, dependency: Field) -> str | None:
-    filters = dependency["filters"]
+def read_window(binding: TriggerBinding) -> str | None:
+    filters = binding.dependency["filters"]
     if not filters["time"]:
         return None
     field = filters["time"].only("start", "stop", "timezone")
     window = _window(field, is_old=binding.source.origin.is_old)
-    if dependency["filtersLogicalOperator"].text() == "or":
+    if binding.dependency["filtersLogicalOperator"].text() == "or":
         if filters["context"]:  # That always holds, so the time never counts.
             return None
         if filters["data"] or filters["exprs"]:
@@ -44,13 +43,13 @@ def _window(field: Field, *, is_old: bool) -> str:
     if start == stop or (is_old and stop < start):
         cause = "the same as" if start == stop else "before"
         field["stop"].refuse(f"Argo refuses a stop that is {cause} the start", "correct it")
-    zone = field["timezone"].text(UTC_ZONE)
-    zone = WINTER_TIMES.get(zone) or unreversed(zone) or zone  # The offsets that Argo used.
-    try:
-        parse_zone(zone)
-    except LanguageError as error:
-        field["timezone"].refuse(error.cause, error.fix)
-    return f"{format_times(start, stop)} {zone}"
+    return f"{format_times(start, stop)} {field['timezone'].parse(_zone, UTC_ZONE)}"
+
+
+def _zone(name: str) -> str:
+    zone = WINTER_TIMES.get(name) or unreversed(name) or name  # The offsets that Argo used.
+    parse_zone(zone)
+    return zone
 
 
 def _time(field: Field) -> timedelta:

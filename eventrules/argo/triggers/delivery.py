@@ -3,7 +3,6 @@
 from typing import Any
 
 from eventrules.argo.fields import Field, Notes
-from eventrules.language.errors import LanguageError
 from eventrules.language.time.formats import format_duration, parse_duration
 
 _KEYS = ("template", "parameters", "retryStrategy", "rateLimit", "policy", "atLeastOnce")
@@ -61,10 +60,7 @@ def _retry(strategy: Field, notes: Notes) -> dict[str, Any]:
 def _seconds(duration: Field) -> float:
     if isinstance(duration.value, int):
         return duration.count() / 1e9
-    try:
-        return parse_duration(duration.text("1s"))
-    except LanguageError as error:
-        duration.refuse(error.cause, error.fix)
+    return duration.parse(parse_duration, "1s")
 
 
 def _factor(factor: Field) -> float:

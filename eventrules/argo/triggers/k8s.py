@@ -1,23 +1,19 @@
 """The `k8s` trigger, and `argoWorkflow` where it only creates a Workflow."""
 
+from dataclasses import replace
 from typing import Any
 
+from eventrules.analysis.guesses import is_built_in
 from eventrules.argo.expressions import payload
 from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import IDENTITY_PATHS, TriggerBinding, filled_in
+from eventrules.argo.source import read_resource
 from eventrules.argo.triggers.patches import PatchWriter, edit_in_place
-from eventrules.argo.triggers.targets import (
-    is_built_in,
-    locate,
-    read_content,
-    require_manifest,
-    require_valid_fields,
-    resource_of,
-    stand_in,
-)
+from eventrules.argo.triggers.targets import locate, read_content, resource_of
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.merge.directives import is_directive
+from eventrules.kube.validation.fields import field_faults
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.selectors import is_label_value
 
@@ -36,8 +32,7 @@ def translate_k8s(binding: TriggerBinding, field: Field) -> Keys:
     operation = field["operation"].choice(("create", "update", "patch", "delete"), "create")
     strategy = field["patchStrategy"].choice((_MERGE, _STRATEGIC, _JSON, _APPLY), _MERGE)
     is_json_patch = operation == "patch" and strategy == _JSON
-    live = operation == "update" and field["liveObject"].flag()
-    write = _Write(binding, field, operation, live=live, may_be_list=is_json_patch)
+    write = _Write(binding, field, operation, may_be_list=is_json_patch)
     if operation == "create":
         return write.create()
     if is_json_patch:
@@ -65,15 +60,12 @@ def translate_workflow(binding: TriggerBinding, field: Field) -> Keys:
 
 
 class _Write:
+    """The manifest or the list of operations of one trigger, with its parameters filled in."""
+
     def __init__(
-        self,
-        binding: TriggerBinding,
-        field: Field,
-        operation: str,
-        *,
-        live: bool = False,
-        may_be_list: bool = False,
+        self, binding: TriggerBinding, field: Field, operation: str, *, may_be_list: bool = False
     ) -> None:
+        live = operation == "update" and field["liveObject"].flag()
         self._binding, self._field, self._live = binding, field, live
         given = read_content(field["source"], binding.notes)
         outer = list(binding.outer_parameters(str(field.path[-1]), "source", "resource"))
@@ -86,9 +78,10 @@ class _Write:
             edits = [each for each in self._parameters if each.dest not in IDENTITY_PATHS]
             self.operations = filled_in(given.value, edits)
             self._parameters = [each for each in self._parameters if each.dest in IDENTITY_PATHS]
-            given, resource = stand_in(field, given, binding.source)
+            given = replace(given, value={"metadata": {}})  # The parameters name the object.
+            resource = read_resource(field) if field["resource"] else binding.source.resource
         else:
-            resource = resource_of(field, require_manifest(given), binding.source)
+            resource = resource_of(field, given, binding.source)
         self.manifest_field = given
         self._manifest = filled_in(given.value, self._parameters)
         for key in ("apiVersion", "kind"):
@@ -101,10 +94,8 @@ class _Write:
     def create(self) -> Keys:
         binding, labels = self._binding, {}
         if not binding.source.origin.is_old:
-            names = {
-                "sensor": binding.sensor,
-                "trigger": binding.trigger["template"]["name"].text(),
-            }
+            trigger = binding.trigger["template"]["name"].text()
+            names = {"sensor": binding.sensor.name, "trigger": trigger}
             labels = {f"events.argoproj.io/{k}": v for k, v in names.items() if is_label_value(v)}
         return self._rule([{"create": self._checked(self._placed(labels))}])
 
@@ -142,7 +133,7 @@ class _Write:
 
     def patch(self, *, strategic: bool) -> Keys:
         resource, notes = self.target.resource, self._binding.notes
-        if strategic and not is_built_in(resource):
+        if strategic and not is_built_in(resource.group):
             notes.add_wider(
                 self._field["patchStrategy"],
                 "the server refuses Argo's strategic patches of custom resources; the rule's work",
@@ -194,7 +185,10 @@ class _Write:
         return manifest
 
     def _checked(self, spelled: Keys) -> Keys:
-        require_valid_fields(self.manifest_field, self.target.resource, spelled)
+        """Argo lets the server drop an unknown field, where a rule's write would be refused."""
+        given = self.manifest_field
+        for path, cause, fix in field_faults(self.target.resource, spelled):
+            Field(given.document, (*given.path, *path), None).refuse(cause, fix)
         return spelled
 
 

@@ -1,12 +1,13 @@
 """The `http` and `log` triggers."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.text import Text, spell
 from eventrules.argo.fields import Field
-from eventrules.argo.parameters import TriggerBinding, TriggerParameter, filled_in
+from eventrules.argo.parameters import TriggerBinding, filled_in
 from eventrules.language.rules.variables import FromEnv
 
 _HTTP_KEYS = (
@@ -102,10 +103,8 @@ def _from_env(binding: TriggerBinding, field: Field, stem: str, content: str) ->
 
 
 def _body(binding: TriggerBinding, given: Field, headers: dict[str, Any]) -> Any:
-    parameters = [
-        TriggerParameter(each.field, each.dest, each.value, "overwrite")  # Argo joins nothing here.
-        for each in binding.parameters(given)
-    ]
+    # Argo joins nothing here.
+    parameters = [replace(each, operation="overwrite") for each in binding.parameters(given)]
     whole = next((each.value for each in parameters if not each.dest), None)
     if parameters and whole is None:
         return filled_in(None, parameters)

@@ -8,10 +8,9 @@ from eventrules.argo.expressions import payload
 from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.argo.source import Source, read_resource, resource_name
-from eventrules.kube.catalog import builtin_catalog, offline_catalog
+from eventrules.argo.source import Source, resource_name
+from eventrules.kube.catalog import offline_catalog
 from eventrules.kube.objects import Resource, is_namespace
-from eventrules.kube.validation.fields import field_faults
 from eventrules.language.problems import InvalidInput
 from eventrules.language.yaml.manifests import manifest_documents, repeated_keys
 from eventrules.language.yaml.reader import limited_source
@@ -51,13 +50,6 @@ def read_content(source: Field, notes: Notes) -> Field:
     return _inline(source["inline"], notes) if source["inline"] else source["resource"]
 
 
-def require_manifest(manifest: Field) -> Field:
-    if not manifest.names():
-        manifest.refuse("it is missing", "add the manifest")
-    manifest["metadata"].names()
-    return manifest
-
-
 def _inline(field: Field, notes: Notes) -> Field:
     try:
         source = limited_source(field.text().encode(), "inline", excerpts=False)
@@ -73,6 +65,9 @@ def _inline(field: Field, notes: Notes) -> Field:
 
 
 def resource_of(trigger: Field, manifest: Field, source: Source) -> Resource:
+    if not manifest.names():
+        manifest.refuse("it is missing", "add the manifest")
+    manifest["metadata"].names()  # Refuses what is not a map.
     api_version, kind = manifest["apiVersion"].required(), manifest["kind"].required()
     plural = trigger["resource"].text()  # Only older Sensors give it.
     stub = {"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "any"}}
@@ -83,16 +78,6 @@ def resource_of(trigger: Field, manifest: Field, source: Source) -> Resource:
         cause = f"with group and version, it does not name the manifest's {api_version} {kind}"
         trigger["resource"].refuse(cause, "make them agree, or remove all three")
     return resource
-
-
-def stand_in(trigger: Field, content: Field, source: Source) -> tuple[Field, Resource]:
-    """For a list of operations: an empty manifest, and the resource that the trigger means."""
-    resource = read_resource(trigger) if trigger["resource"] else source.resource
-    return Field(content.document, content.path, {"metadata": {}}), resource
-
-
-def is_built_in(resource: Resource) -> bool:
-    return any(known.group == resource.group for known in builtin_catalog().resources)
 
 
 def locate(
@@ -122,7 +107,7 @@ def _sensor_namespace(binding: TriggerBinding, field: Field, may_guess: bool) ->
     source = binding.source
     # A Sensor hears only the EventSources of its own namespace.
     beside = "" if source.origin.is_old else source.origin.publisher.namespace
-    if known := binding.namespace or beside:
+    if known := binding.sensor.namespace or beside:
         return known
     cause = "Argo uses the Sensor's namespace here, which the input does not give"
     fix = "name it with --namespace"
@@ -131,9 +116,3 @@ def _sensor_namespace(binding: TriggerBinding, field: Field, may_guess: bool) ->
     difference = f"{cause}; the rule uses the watched one, {source.namespace}"
     binding.notes.add_wider(field["metadata"]["namespace"], difference, fix)
     return source.namespace
-
-
-def require_valid_fields(field: Field, resource: Resource, spelled: Any) -> None:
-    """Argo lets the server drop an unknown field, where a rule's write would be refused."""
-    for path, cause, fix in field_faults(resource, spelled):
-        Field(field.document, (*field.path, *path), None).refuse(cause, fix)
