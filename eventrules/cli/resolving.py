@@ -84,13 +84,10 @@ def resolve_or_fail(
     from eventrules.analysis.guesses import resolve_offline
 
     if credentials:
-        import asyncio
+        from eventrules.cli.remote.access import ask, resolve_on
 
-        from eventrules.cli.remote.access import resolve_on, with_schemas
-
-        resolved = asyncio.run(resolve_on(credentials, rules))
-        if any(rule.watch.at_creation for rule in rules):  # A policy merges lists by their keys.
-            resolved = asyncio.run(with_schemas(credentials, resolved))
+        admits = any(rule.watch.at_creation for rule in rules)  # A policy merges lists by key.
+        resolved = ask(credentials, lambda api: resolve_on(api, rules, with_schemas=admits))
     else:
         resolved = resolve_offline(rules, read_definitions(definitions))
     _require_resources(rules, resolved, on_cluster=bool(credentials))

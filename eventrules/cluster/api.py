@@ -1,21 +1,24 @@
-"""One API server, as the engine uses it."""
+"""One API server, as the engine and the commands read it."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
+
+import tenacity
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError
-from eventrules.cluster.listwatch.list import (
-    DEFAULT_POLICY,
-    Selection,
-    WatchPolicy,
-    get_object,
-    list_objects,
-)
-from eventrules.cluster.listwatch.reflector import Sink, list_and_watch, list_once
+from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
+from eventrules.cluster.listwatch.reflector import Reflector, Sink, deliver_listed
 from eventrules.cluster.openapi import Schemas
-from eventrules.kube.objects import Object, Resource
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.kube.objects import Object, Resource, is_path_segment
+
+_LIST_ATTEMPTS = 3
+
+
+def _has_expired(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 410
 
 
 class ApiServer:
@@ -30,23 +33,50 @@ class ApiServer:
     async def get_object(
         self, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
     ) -> Object | None:
+        """None when there is no such object, as for a name that no object can have."""
+        if not is_path_segment(name) or (resource.namespaced and not is_path_segment(namespace)):
+            return None
         with self._noticing_404():
-            return await get_object(
-                self.client, resource, namespace, name, metadata_only=metadata_only
-            )
+            try:
+                path = resource.path(namespace, name)
+                reply = await self.client.request(
+                    "GET", path, metadata_only=metadata_only, sender=resource
+                )
+            except ApiError as error:
+                if error.says_missing(namespace, name):
+                    return None
+                raise
+        return Snapshot(reply.body, resource).body()
 
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception(_has_expired),
+        stop=tenacity.stop_after_attempt(_LIST_ATTEMPTS),
+        reraise=True,
+    )
     async def list_objects(
         self,
         resource: Resource,
         namespace: str,
-        labels: str,
-        fields: str,
-        before_decoding: Callable[[int], Awaitable[None]],
+        labels: str = "",
+        fields: str = "",
+        before_decoding: Callable[[int], Awaitable[None]] | None = None,
     ) -> list[Object]:
+        """Sorted by namespace and name. The namespace "" stands for all.
+
+        `before_decoding` is awaited between reading a page and decoding it, with the list's bytes
+        so far. No place for a request is held meanwhile.
+        """
+        if resource.namespaced and namespace and not is_path_segment(namespace):
+            return []
+        listing = Listing(self.client, Selection(resource, namespace, labels, fields), self._policy)
+        found = {}
         with self._noticing_404():
-            return await list_objects(
-                self.client, resource, namespace, labels, fields, before_decoding=before_decoding
-            )
+            while not listing.complete:
+                page = [snapshot async for batch in listing.next_page() for snapshot in batch]
+                if before_decoding:
+                    await before_decoding(listing.bytes_read)
+                found.update({(each.namespace, each.name): each.body() for each in page})
+        return [found[key] for key in sorted(found)]
 
     async def subresources(self, resource: Resource) -> frozenset[str]:
         with self._noticing_404():
@@ -54,10 +84,20 @@ class ApiServer:
 
     async def list_and_watch(self, selection: Selection, sink: Sink) -> None:
         with self._noticing_404():
-            await list_and_watch(self.client, selection, sink, self._policy)
+            await Reflector(self.client, selection, sink, self._policy).run()
 
     async def list_once(self, selection: Selection, sink: Sink) -> None:
-        await list_once(self.client, selection, sink)
+        """One complete list, or a ClusterError."""
+        listing = Listing(self.client, selection, self._policy)
+        started = False
+        while not listing.complete:
+            async with aclosing(listing.next_page()) as page:
+                async for batch in page:
+                    if not started:
+                        started = True
+                        sink.list_started(False)
+                    await deliver_listed(batch, sink, set())
+        sink.list_finished()
 
     @contextmanager
     def _noticing_404(self) -> Iterator[None]:

@@ -55,11 +55,10 @@ def admission(
     credentials = credentials_if(cluster, kubeconfig, context)
     resolved = resolve_or_fail(rules, definitions, credentials)
     if credentials and not api_version:
-        import asyncio
-
+        from eventrules.cli.remote.access import ask
         from eventrules.cli.remote.policies import served_version
 
-        api_version = asyncio.run(served_version(credentials))
+        api_version = ask(credentials, served_version)
     for rule in rules:
         if remark := narrowing_remark(rule, resolved, namespaces or ()):
             print(f"warning: {rule.name}: {remark}", file=sys.stderr)

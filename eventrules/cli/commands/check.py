@@ -63,25 +63,14 @@ def check(
     account = None if service_account is None else parse_account(service_account)
     rules, errors = loading.read(paths)
     if cluster and not errors:
-        import asyncio
+        from eventrules.cli.remote.access import ask, check_on, choose_cluster
 
-        from eventrules.cli.remote.access import (
-            choose_cluster,
-            cluster_problems,
-            resolve_on,
-            with_schemas,
+        resolved, findings = ask(
+            choose_cluster(kubeconfig, context),
+            lambda api: check_on(api, rules, account, dry_run, namespaces or ()),
         )
-        from eventrules.cli.remote.policies import check_policies
-
-        credentials = choose_cluster(kubeconfig, context)
-        resolved = asyncio.run(resolve_on(credentials, rules))
-        resolved = asyncio.run(with_schemas(credentials, resolved))
-        found = cluster_problems(credentials, rules, resolved, account, dry_run, namespaces or ())
-        policies = asyncio.run(
-            check_policies(credentials, rules, resolved, dry_run, namespaces or ())
-        )
-        found += policies.problems
-        for line in policies.current:
+        found = findings.problems
+        for line in findings.current:
             print(line)
     else:
         resolved = resolve_offline(rules, read_definitions(definitions))

@@ -64,11 +64,14 @@ def explain(
         ref, explanations = _explain_saved(rules, saved, resource, namespace, name, now)
         place = ", ".join("standard input" if file == "-" else file for file in saved)
     else:
+        from eventrules.cli.remote.access import ask
         from eventrules.cli.remote.explain import explain_live
         from eventrules.cluster.auth.credentials import load_credentials
 
         credentials = load_credentials(kubeconfig, context)
-        ref, explanations = explain_live(rules, credentials, resource, namespace, name, now)
+        ref, explanations = ask(
+            credentials, lambda api: explain_live(api, rules, resource, namespace, name, now)
+        )
         place = f"{credentials.context} ({credentials.server})"
     blocks = [describe_explanation(one, colour=wants_colour(sys.stdout)) for one in explanations]
     Console().out("\n\n".join([printable(f"{ref} in {place}"), *blocks]))

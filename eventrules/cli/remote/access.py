@@ -3,9 +3,10 @@
 import asyncio
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.permissions import Need, permissions_for
@@ -13,10 +14,10 @@ from eventrules.analysis.resources import scope_faults, unknown_resources
 from eventrules.analysis.roles import ServiceAccount
 from eventrules.analysis.uses import references_in
 from eventrules.analysis.wording import error
+from eventrules.cli.remote.policies import Findings, check_policies
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import Credentials, load_credentials
 from eventrules.cluster.client import Client, connect
-from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.openapi import Schemas
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.field_types import is_custom
 from eventrules.kube.objects import Object
@@ -24,6 +25,8 @@ from eventrules.language.problems import Position, Problem
 from eventrules.language.rules.rule import Rule
 from eventrules.language.text import printable
 from eventrules.planning.queries import FindResource
+
+T = TypeVar("T")
 
 _REVIEWS = "/apis/authorization.k8s.io/v1"
 _APPLY_ROLES = "apply the roles that `eventrules rbac` prints"
@@ -36,42 +39,42 @@ def choose_cluster(kubeconfig: Path | None, context: str | None) -> Credentials:
     return credentials
 
 
-async def resolve_on(credentials: Credentials, rules: Sequence[Rule]) -> Resolved:
+def ask(credentials: Credentials, question: Callable[[ApiServer], Awaitable[T]]) -> T:
+    async def connected() -> T:
+        async with connect(credentials) as client:
+            return await question(ApiServer(client))
+
+    return asyncio.run(connected())
+
+
+async def resolve_on(api: ApiServer, rules: Sequence[Rule], *, with_schemas: bool) -> Resolved:
     resolved = Resolved()
-    async with connect(credentials) as client:
-        discovery = Discovery(client)
-        for reference in {each for rule in rules for _, each in references_in(rule)}:
-            try:
-                resolved.resources[reference] = await (
-                    discovery.resolve(reference.name)
-                    if isinstance(reference, FindResource)
-                    else discovery.by_kind(reference.api_version, reference.kind)
-                )
-            except UnknownResource as error:
-                resolved.unknown[reference] = str(error)
+    for reference in {each for rule in rules for _, each in references_in(rule)}:
+        try:
+            resolved.resources[reference] = await (
+                api.discovery.resolve(reference.name)
+                if isinstance(reference, FindResource)
+                else api.discovery.by_kind(reference.api_version, reference.kind)
+            )
+        except UnknownResource as error:
+            resolved.unknown[reference] = str(error)
+    if with_schemas:
+        custom = list(set(filter(is_custom, resolved.resources.values())))
+        found = dict(zip(custom, await asyncio.gather(*map(api.schemas.of, custom)), strict=True))
+        for reference, resource in resolved.resources.items():
+            resolved.resources[reference] = replace(resource, schema=found.get(resource))
     return resolved
 
 
-async def with_schemas(credentials: Credentials, resolved: Resolved) -> Resolved:
-    async with connect(credentials) as client:
-        schemas = Schemas(client)
-        custom = list(set(filter(is_custom, resolved.resources.values())))
-        found = dict(zip(custom, await asyncio.gather(*map(schemas.of, custom)), strict=True))
-    resources = {
-        reference: replace(resource, schema=found.get(resource))
-        for reference, resource in resolved.resources.items()
-    }
-    return replace(resolved, resources=resources)
-
-
-def cluster_problems(
-    credentials: Credentials,
+async def check_on(
+    api: ApiServer,
     rules: Sequence[Rule],
-    resolved: Resolved,
     account: ServiceAccount | None,
     dry_run: bool,
     namespaces: Collection[str],
-) -> list[Problem]:
+) -> tuple[Resolved, Findings]:
+    """Checks the rules' resources, permissions and policies."""
+    resolved = await resolve_on(api, rules, with_schemas=True)
     problems = [
         error(rule, fault)
         for rule in rules
@@ -84,23 +87,20 @@ def cluster_problems(
     )
     who = ":".join(account) if account else "you"
     verbs: dict[tuple[Position, Need], list[str]] = defaultdict(list)
-    for need in asyncio.run(_denied(credentials, permissions.needs, account)):
+    for need in await _denied(api.client, list(permissions.needs), account):
         rule, path = permissions.needs[need]
         verbs[rule.position(*path), need._replace(verb="")].append(need.verb)
     for (position, need), missing in verbs.items():
         cause = printable(f"{who} may not {need._replace(verb=' or '.join(missing))}")
         problems.append(Problem(position, cause, _APPLY_ROLES))
-    return problems + permissions.gaps
+    policies = await check_policies(api, rules, resolved, dry_run, namespaces)
+    return resolved, Findings(problems + permissions.gaps + policies.problems, policies.current)
 
 
-async def _denied(
-    credentials: Credentials, needs: Iterable[Need], account: ServiceAccount | None
-) -> list[Need]:
+async def _denied(client: Client, needs: list[Need], account: ServiceAccount | None) -> list[Need]:
     """Those that the account lacks, or without one, the caller. A review stores nothing."""
-    needs = list(needs)
-    async with connect(credentials) as client:
-        reviews = (_is_allowed(client, need, account) for need in needs)
-        answers = await asyncio.gather(*reviews, return_exceptions=True)
+    reviews = (_is_allowed(client, need, account) for need in needs)
+    answers = await asyncio.gather(*reviews, return_exceptions=True)
     for answer in answers:
         if isinstance(answer, BaseException):
             raise answer

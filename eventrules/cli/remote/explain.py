@@ -1,6 +1,5 @@
 """Reads from a cluster what an explanation needs."""
 
-import asyncio
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -9,8 +8,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from eventrules.cluster.api import ApiServer
-from eventrules.cluster.auth.credentials import Credentials
-from eventrules.cluster.client import connect
 from eventrules.engine.errors import Failure
 from eventrules.engine.lookups.reads import Lookups, plan_with_lookups
 from eventrules.engine.settings import Clock
@@ -23,40 +20,28 @@ from eventrules.planning.queries import Facts, FindResource, GetObject, Missing,
 T = TypeVar("T")
 
 
-def explain_live(
+async def explain_live(
+    api: ApiServer,
     rules: Sequence[Rule],
-    credentials: Credentials,
-    resource: str,
+    resource_name: str,
     namespace: str | None,
     name: str,
     now: datetime,
 ) -> tuple[Ref, list[Explanation]]:
-    namespace = namespace or credentials.namespace or "default"
-    return asyncio.run(_explain(rules, credentials, resource, namespace, name, now))
-
-
-async def _explain(
-    rules: Sequence[Rule],
-    credentials: Credentials,
-    resource_name: str,
-    namespace: str,
-    name: str,
-    now: datetime,
-) -> tuple[Ref, list[Explanation]]:
-    async with connect(credentials) as client:
-        with closing(Lookups(ApiServer(client), Clock())) as lookups:
-            facts = _ClusterFacts(lookups)
-            resource = await facts.complete(partial(facts.ask, FindResource(resource_name)))
-            about = GetObject(resource, namespace if resource.namespaced else "", name)
-            body = await facts.complete(partial(facts.ask, about))
-            if body is None:
-                where = f" in the namespace {namespace}; choose another with -n"
-                raise EventrulesError(
-                    f"there is no {resource_name}/{name}{where if resource.namespaced else ''}"
-                )
-            explanations = []
-            for rule in rules:
-                explanations += await facts.complete(partial(explain_rule, rule, about, facts, now))
+    namespace = namespace or api.client.credentials.namespace
+    with closing(Lookups(api, Clock())) as lookups:
+        facts = _ClusterFacts(lookups)
+        resource = await facts.complete(partial(facts.ask, FindResource(resource_name)))
+        about = GetObject(resource, namespace if resource.namespaced else "", name)
+        body = await facts.complete(partial(facts.ask, about))
+        if body is None:
+            where = f" in the namespace {namespace}; choose another with -n"
+            raise EventrulesError(
+                f"there is no {resource_name}/{name}{where if resource.namespaced else ''}"
+            )
+        explanations = []
+        for rule in rules:
+            explanations += await facts.complete(partial(explain_rule, rule, about, facts, now))
     return ref_to(resource, body), explanations
 
 

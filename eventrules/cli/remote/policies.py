@@ -20,11 +20,9 @@ from eventrules.analysis.admission.review import admission_faults
 from eventrules.analysis.guesses import Resolved, resolve_offline
 from eventrules.analysis.resources import scope_faults
 from eventrules.analysis.wording import error, warning
-from eventrules.cluster.auth.credentials import Credentials
-from eventrules.cluster.client import Client, connect
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError
-from eventrules.cluster.listwatch.list import get_object, list_objects
 from eventrules.errors import EventrulesError
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.json import as_list, as_map
@@ -51,42 +49,40 @@ class Findings:
     current: list[str] = field(default_factory=list)  # A line for each such policy.
 
 
-class _Api(NamedTuple):
+class _Served(NamedTuple):
     version: ApiVersion
     policies: Resource
     bindings: Resource
 
 
 async def check_policies(
-    credentials: Credentials,
+    api: ApiServer,
     rules: Sequence[Rule],
     resolved: Resolved,
     dry_run: bool,
     namespaces: Collection[str],
 ) -> Findings:
     admitting = [rule for rule in rules if rule.watch.at_creation]
-    async with connect(credentials) as client:
-        if (api := await _served(Discovery(client))) is None:
-            return Findings([error(rule, _NO_API) for rule in admitting])
-        check = _PolicyCheck(client, api, dry_run, namespaces)
-        for rule in admitting:
-            if _has_policy(rule, resolved):  # Otherwise it has an error already.
-                await check.admit_rule(rule, resolved)
-        await check.other_rules([rule for rule in rules if not rule.watch.at_creation])
-        return check.findings
+    if (served := await _served(api.discovery)) is None:
+        return Findings([error(rule, _NO_API) for rule in admitting])
+    check = _PolicyCheck(api, served, dry_run, namespaces)
+    for rule in admitting:
+        if _has_policy(rule, resolved):  # Otherwise it has an error already.
+            await check.admit_rule(rule, resolved)
+    await check.other_rules([rule for rule in rules if not rule.watch.at_creation])
+    return check.findings
 
 
-async def served_version(credentials: Credentials) -> ApiVersion:
-    async with connect(credentials) as client:
-        if api := await _served(Discovery(client)):
-            return api.version
+async def served_version(api: ApiServer) -> ApiVersion:
+    if served := await _served(api.discovery):
+        return served.version
     raise EventrulesError(f"{_NO_API.cause}: {_NO_API.fix}")
 
 
-async def _served(discovery: Discovery) -> _Api | None:
+async def _served(discovery: Discovery) -> _Served | None:
     for version in get_args(ApiVersion):
         with suppress(UnknownResource):
-            return _Api(
+            return _Served(
                 version,
                 await discovery.by_kind(f"{GROUP}/{version}", "MutatingAdmissionPolicy"),
                 await discovery.by_kind(f"{GROUP}/{version}", "MutatingAdmissionPolicyBinding"),
@@ -115,22 +111,22 @@ class _PolicyCheck:
     """Compares rules with the installed policies, and collects the findings."""
 
     def __init__(
-        self, client: Client, api: _Api, dry_run: bool, namespaces: Collection[str]
+        self, api: ApiServer, served: _Served, dry_run: bool, namespaces: Collection[str]
     ) -> None:
         self.findings = Findings()
-        self._client = client
         self._api = api
+        self._served = served
         self._dry_run = dry_run
         self._namespaces = namespaces
 
     async def admit_rule(self, rule: Rule, resolved: Resolved) -> None:
         wanted = [
-            manifests_for(rule, each, self._api.version, self._namespaces, dry_run=self._dry_run)
+            manifests_for(rule, each, self._served.version, self._namespaces, dry_run=self._dry_run)
             for each in _fitting(rule, resolved)
         ]
         name = policy_name(rule.name)
         with self._warning_if_forbidden(
-            rule, f"the policy {name}", self._api.policies, self._api.bindings
+            rule, f"the policy {name}", self._served.policies, self._served.bindings
         ):
             if cause := await self._flaw(name, wanted):
                 self.findings.problems.append(error(rule, Fault(_EVENTS, cause, self._install())))
@@ -140,16 +136,16 @@ class _PolicyCheck:
         if needed := wanted[0].binding["spec"].get("paramRef", {}).get("name"):
             kind = wanted[0].policy["spec"]["paramKind"]["kind"]
             with self._warning_if_forbidden(rule, f"the {kind} {needed}", _CLASSES[kind]):
-                if not await get_object(self._client, _CLASSES[kind], "", needed):
+                if not await self._api.get_object(_CLASSES[kind], "", needed):
                     cause = f"there is no {kind} {needed}, so the policy does nothing"
                     fault = Fault(("triggers",), cause, "create it, or name another class")
                     self.findings.problems.append(error(rule, fault))
 
     async def other_rules(self, rules: Sequence[Rule]) -> None:
         """Says nothing to a user who may not list policies: most have never had one."""
-        by_name, policies = {rule.name: rule for rule in rules}, self._api.policies
+        by_name, policies = {rule.name: rule for rule in rules}, self._served.policies
         try:
-            found = await list_objects(self._client, policies, "", RULE_LABEL) if rules else []
+            found = await self._api.list_objects(policies, "", RULE_LABEL) if rules else []
         except ApiError as refusal:
             if refusal.status != HTTPStatus.FORBIDDEN:
                 raise
@@ -165,9 +161,9 @@ class _PolicyCheck:
 
     async def _flaw(self, name: str, wanted: Sequence[Manifests]) -> str:
         """Empty if what is installed is one of `wanted`."""
-        if not (policy := await get_object(self._client, self._api.policies, "", name)):
+        if not (policy := await self._api.get_object(self._served.policies, "", name)):
             return f"the policy {name} is not installed, so the rule does nothing"
-        if not (binding := await get_object(self._client, self._api.bindings, "", name)):
+        if not (binding := await self._api.get_object(self._served.bindings, "", name)):
             return f"the policy {name} has no binding, so the rule does nothing"
         parts = min((_differences(Manifests(policy, binding), each) for each in wanted), key=len)
         return f"the installed policy {name} differs in: {', '.join(parts)}" if parts else ""

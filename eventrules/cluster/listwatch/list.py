@@ -1,22 +1,19 @@
-"""Reading objects: one, or a list, page by page."""
+"""Reading a list, page by page."""
 
 import math
 import random
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
-import tenacity
 
 from eventrules.cluster.client import Client
-from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.listwatch.pages import PageReader
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.kube.objects import Resource, is_path_segment
+from eventrules.kube.objects import Resource
 
-_LIST_ATTEMPTS = 3
 # An API server may walk all the remaining objects for each page, so small pages cost it the square
 # of their number. Large ones hold its memory, and one of our places for requests, for longer.
 _MOST_GROWTH = 8
@@ -157,61 +154,3 @@ def next_size(size: int, page_bytes: int, seconds: float) -> int:
     if load < 1:
         return size * 2
     return size if load < 2 else size // 2
-
-
-async def get_object(
-    client: Client, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
-) -> dict[str, Any] | None:
-    """None when there is no such object, as for a name that no object can have."""
-    if not is_path_segment(name) or (resource.namespaced and not is_path_segment(namespace)):
-        return None
-    try:
-        path = resource.path(namespace, name)
-        reply = await client.request("GET", path, metadata_only=metadata_only, sender=resource)
-    except ApiError as error:
-        if error.says_missing(namespace, name):
-            return None
-        raise
-    return Snapshot(reply.body, resource).body()
-
-
-async def list_objects(
-    client: Client,
-    resource: Resource,
-    namespace: str,
-    labels: str = "",
-    fields: str = "",
-    *,
-    before_decoding: Callable[[int], Awaitable[None]] | None = None,
-) -> list[dict[str, Any]]:
-    """Sorted by namespace and name. The namespace "" stands for all.
-
-    `before_decoding` is awaited between reading a page and decoding it, with the list's bytes so
-    far. No place for a request is held meanwhile.
-    """
-    if resource.namespaced and namespace and not is_path_segment(namespace):
-        return []
-    selection = Selection(resource, namespace, labels, fields)
-    return await _read_all(client, selection, before_decoding)
-
-
-def _has_expired(error: BaseException) -> bool:
-    return isinstance(error, ApiError) and error.status == 410
-
-
-@tenacity.retry(
-    retry=tenacity.retry_if_exception(_has_expired),
-    stop=tenacity.stop_after_attempt(_LIST_ATTEMPTS),
-    reraise=True,
-)
-async def _read_all(
-    client: Client, selection: Selection, before_decoding: Callable[[int], Awaitable[None]] | None
-) -> list[dict[str, Any]]:
-    listing = Listing(client, selection, DEFAULT_POLICY)
-    found = {}
-    while not listing.complete:
-        page = [snapshot async for batch in listing.next_page() for snapshot in batch]
-        if before_decoding:
-            await before_decoding(listing.bytes_read)
-        found.update({(each.namespace, each.name): each.body() for each in page})
-    return [found[key] for key in sorted(found)]

@@ -31,7 +31,7 @@ from eventrules.cluster.errors import (
 )
 from eventrules.cluster.http.stream import EventReader, Stream, WatchEvent
 from eventrules.cluster.listwatch.history import ServerHistory
-from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
+from eventrules.cluster.listwatch.list import Listing, Selection, WatchPolicy
 from eventrules.cluster.listwatch.pages import PAGE
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import is_older
@@ -66,31 +66,11 @@ class Sink(Protocol):
         """After `failing`: the list is complete, and no failure of the watch still stands."""
 
 
-async def list_and_watch(
-    client: Client, selection: Selection, sink: Sink, policy: WatchPolicy = DEFAULT_POLICY
-) -> NoReturn:
-    """Ends only with the sink's exception, or ApiError 404 if the resource is not served."""
-    await _Reflector(client, selection, sink, policy).run()
+class Reflector:
+    """Keeps a sink up to date with the objects of one selection.
 
-
-async def list_once(
-    client: Client, selection: Selection, sink: Sink, policy: WatchPolicy = DEFAULT_POLICY
-) -> None:
-    """One complete list, or a ClusterError."""
-    listing = Listing(client, selection, policy)
-    started = False
-    while not listing.complete:
-        async with aclosing(listing.next_page()) as page:
-            async for batch in page:
-                if not started:
-                    started = True
-                    sink.list_started(False)
-                await _deliver_listed(batch, sink, set())
-    sink.list_finished()
-
-
-class _Reflector:
-    """Only reads stand inside `except ClusterError`, so the sink's own errors pass through."""
+    Only reads stand inside `except ClusterError`, so the sink's own errors pass through.
+    """
 
     def __init__(
         self, client: Client, selection: Selection, sink: Sink, policy: WatchPolicy
@@ -106,6 +86,7 @@ class _Reflector:
         self._may_be_restored = False  # An outage or a silence may have hidden a restore.
 
     async def run(self) -> NoReturn:
+        """Ends only with the sink's exception, or ApiError 404 if the resource is not served."""
         await self._health.retrying()(self._list_and_watch)
         raise AssertionError("a list and watch ends only with an error")
 
@@ -121,7 +102,7 @@ class _Reflector:
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._watch, listed)
-                await _deliver_listed(first_page, self._sink, overtaken)
+                await deliver_listed(first_page, self._sink, overtaken)
                 while not listing.complete:
                     # A passing failure costs one page, not all those before it.
                     retrying = self._health.retrying(_can_resume, self._policy.page_attempts)
@@ -145,7 +126,7 @@ class _Reflector:
     async def _deliver_page(self, listing: Listing, overtaken: set[tuple[str, str]]) -> None:
         async with aclosing(listing.next_page()) as page:
             while (batch := await self._next_batch(page)) is not None:
-                await _deliver_listed(batch, self._sink, overtaken)
+                await deliver_listed(batch, self._sink, overtaken)
 
     async def _next_batch(self, page: AsyncIterator[list[Snapshot]]) -> list[Snapshot] | None:
         try:
@@ -339,7 +320,7 @@ class _WatchHealth:
         )
 
 
-async def _deliver_listed(
+async def deliver_listed(
     snapshots: list[Snapshot], sink: Sink, overtaken: set[tuple[str, str]]
 ) -> None:
     yield_at = 0.0

@@ -3,10 +3,10 @@ import socket
 
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, Cause, ClusterError, Unreachable
-from eventrules.cluster.listwatch.list import get_object, list_objects
 from eventrules.kube.objects import Resource
 from tests.support.cluster import PATCH_TYPES, config_map
 from tests.support.faults import status_object
@@ -156,9 +156,9 @@ async def test_it_gives_way_to_overload_but_not_to_a_disruption_budget(client, p
 
 async def test_get_finds_the_object_or_nothing(client, cluster, namespace):
     created = cluster.create(config_map("a", namespace))
-    assert await get_object(client, MAPS, namespace, "a") == created
+    assert await ApiServer(client).get_object(MAPS, namespace, "a") == created
     for name in ("b", "", "..", "a/status", "a?b", "a#b"):
-        assert await get_object(client, MAPS, namespace, name) is None
+        assert await ApiServer(client).get_object(MAPS, namespace, name) is None
 
 
 async def test_a_list_is_whole_sorted_and_outlives_expiry(client, proxy, cluster, namespace):
@@ -170,11 +170,14 @@ async def test_a_list_is_whole_sorted_and_outlives_expiry(client, proxy, cluster
     proxy.inject(hold := Hold())
     hold.release()
     expiry = proxy.inject(Respond(410))
-    found = await list_objects(client, MAPS, namespace)
+    found = await ApiServer(client).list_objects(MAPS, namespace)
     assert found == cluster.list("v1", "ConfigMap", namespace)
     assert ([each["metadata"]["name"] for each in found], expiry.hits) == (names, 1)
-    assert await list_objects(client, MAPS, namespace, fields="metadata.name=map-000") == found[:1]
-    assert await list_objects(client, MAPS, namespace, labels="absent") == []
+    assert (
+        await ApiServer(client).list_objects(MAPS, namespace, fields="metadata.name=map-000")
+        == found[:1]
+    )
+    assert await ApiServer(client).list_objects(MAPS, namespace, labels="absent") == []
 
 
 async def test_a_list_can_wait_before_decoding_and_holds_no_place_meanwhile(proxy, namespace):
@@ -188,7 +191,9 @@ async def test_a_list_can_wait_before_decoding_and_holds_no_place_meanwhile(prox
         for number in range(501):
             body = config_map(f"map-{number}", namespace, {"k": "x" * 1000})
             await client.request("POST", MAPS.path(namespace), body=body)
-        found = await list_objects(client, MAPS, namespace, before_decoding=before_decoding)
+        found = await ApiServer(client).list_objects(
+            MAPS, namespace, before_decoding=before_decoding
+        )
     assert len(found) == 501
     assert 500_000 < sizes[0] < sizes[-1] < sizes[0] + 5000
 
@@ -197,4 +202,4 @@ async def test_a_list_can_wait_before_decoding_and_holds_no_place_meanwhile(prox
 async def test_a_200_that_is_no_list_is_not_taken_for_an_empty_one(client, proxy, body):
     proxy.inject(Respond(200, body))
     with pytest.raises(ClusterError, match="not the JSON"):
-        await list_objects(client, MAPS, "")
+        await ApiServer(client).list_objects(MAPS, "")

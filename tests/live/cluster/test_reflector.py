@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import pytest
 
+from eventrules.cluster.api import ApiServer
 from eventrules.cluster.auth.credentials import load_credentials
 from eventrules.cluster.client import connect
 from eventrules.cluster.errors import ApiError, ClusterError, Unreachable
 from eventrules.cluster.listwatch.list import Selection, WatchPolicy
-from eventrules.cluster.listwatch.reflector import list_and_watch, list_once
 from eventrules.kube.objects import Resource
 from tests.support.cluster import config_map
 from tests.support.proxy import CutBody, Expire, Hold, HoldHeaders, Respond, Silence, Stall
@@ -75,7 +75,9 @@ async def start(client, namespace, sink):
 
     def start(resource=MAPS, client=client, labels="", **timings):
         policy = replace(QUICK, **timings)
-        following = list_and_watch(client, Selection(resource, namespace, labels), sink, policy)
+        following = ApiServer(client, policy).list_and_watch(
+            Selection(resource, namespace, labels), sink
+        )
         tasks.append(asyncio.create_task(following))
         return tasks[-1]
 
@@ -193,7 +195,7 @@ async def test_pages_grow_less_when_few_requests_may_be_in_flight(
     create(*(f"map-{number}" for number in range(24)))
     async with connect(load_credentials(proxy.kubeconfig, None), places) as client:
         policy = replace(QUICK, page_size=1)
-        await list_once(client, Selection(MAPS, namespace), sink, policy)
+        await ApiServer(client, policy).list_once(Selection(MAPS, namespace), sink)
     assert page_sizes(proxy) == sizes
 
 
@@ -208,7 +210,7 @@ async def test_a_grown_page_that_would_be_held_whole_is_read_again_in_small_ones
         odd = {"action": 1} if name == "g" else {}
         large = {"spec": {"text": "x" * 900_000}} if "g" <= name <= "n" else {}
         cluster.create({**head, **odd, **large, "metadata": {"name": name, "namespace": namespace}})
-    await list_once(client, Selection(crates, namespace), sink, QUICK)
+    await ApiServer(client, QUICK).list_once(Selection(crates, namespace), sink)
     assert page_sizes(proxy) == [2, 4, 8, *[2] * 6]
     assert sink.calls == ["start", *(f"listed {name}" for name in names), "finish"]
 
@@ -231,7 +233,9 @@ async def test_a_slow_login_is_not_taken_from_a_page_s_time(
 
     monkeypatch.setattr(type(client.credentials.identity), "get", slowly)
     proxy.inject(body_after_headers, watch=False)
-    await list_once(client, Selection(MAPS, namespace), sink, replace(QUICK, page_timeout=1))
+    await ApiServer(client, replace(QUICK, page_timeout=1)).list_once(
+        Selection(MAPS, namespace), sink
+    )
     assert sink.calls == ["start", "listed a", "finish"]
 
 
@@ -598,11 +602,11 @@ async def test_the_sinks_own_exception_comes_out_as_it_is(start, sink, create, e
 
 async def test_list_once_finishes_only_a_complete_list(client, sink, create, namespace, proxy):
     create(*"abc")
-    await list_once(client, Selection(MAPS, namespace), sink, QUICK)
+    await ApiServer(client, QUICK).list_once(Selection(MAPS, namespace), sink)
     assert sink.calls == ["start", "listed a", "listed b", "listed c", "finish"]
     let_pass(proxy)
     proxy.inject(Respond(410))
     with pytest.raises(ApiError):
-        await list_once(client, Selection(MAPS, namespace), sink, QUICK)
+        await ApiServer(client, QUICK).list_once(Selection(MAPS, namespace), sink)
     assert sink.calls[5:] == ["start", "listed a", "listed b"]
     assert watches(proxy) == []
