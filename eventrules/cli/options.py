@@ -8,6 +8,16 @@ import typer
 
 from eventrules.errors import EventrulesError, UsageError
 
+DEFAULT_LEASE = "eventrules"
+
+
+def chosen_lease(leader_elect: bool, name: str | None) -> str | None:
+    if name is None:
+        return DEFAULT_LEASE if leader_elect else None
+    if not leader_elect:
+        raise UsageError("--lease is for --leader-elect: add that, or leave it out")
+    return checked_lease(name)
+
 
 def checked_lease(name: str) -> str:
     from eventrules.language.selectors import is_dns_label

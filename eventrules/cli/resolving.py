@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eventrules.errors import UsageError
+from eventrules.language.problems import InvalidInput, Position, Problem
 
 if TYPE_CHECKING:
     from eventrules.analysis.guesses import Resolved
@@ -39,7 +40,6 @@ def refuse_mixed_sources(
 
 def read_definitions(paths: list[Path] | None) -> "list[Object]":
     from eventrules.cli.saved_files import print_warning
-    from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.yaml.manifests import read_manifests
     from eventrules.language.yaml.reader import read_file
 
@@ -100,7 +100,6 @@ def _require_resources(rules: "Sequence[Rule]", resolved: "Resolved", on_cluster
     from eventrules.analysis.admission.review import admission_faults
     from eventrules.analysis.resources import missing_groups, scope_faults, unknown_resources
     from eventrules.analysis.wording import error
-    from eventrules.language.problems import InvalidInput
 
     problems = [
         error(rule, fault)

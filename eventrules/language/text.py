@@ -25,6 +25,10 @@ def _escape(match: re.Match[str]) -> str:
     return _SHORT_ESCAPES.get(match[0]) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def canonical_json(value: Any) -> bytes:
     """The same bytes for equal JSON values. Labels store its hash, so it must never change."""
     return _CANONICAL.encode(_with_whole_numbers(value)).encode("ascii")

@@ -106,8 +106,10 @@ def _with_excerpts(problems: Sequence[Problem]) -> list[Problem]:
 
 
 def _report(problems: list[Problem], valid: int) -> None:
+    from eventrules.language.text import counted
+
     for problem in sorted(problems, key=lambda p: (p.position.file, p.position.line)):
         print(problem, end="\n\n")
     errors = sum(problem.severity == "error" for problem in problems)
     counts = {"valid rule": valid, "error": errors, "warning": len(problems) - errors}
-    print(", ".join(f"{n} {word}{'' if n == 1 else 's'}" for word, n in counts.items()))
+    print(", ".join(counted(n, word) for word, n in counts.items()))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eventrules.cli.options import Context, KubeconfigFile, Now, RulePaths, SavedFiles
+from eventrules.cli.output.terminal import Console, wants_colour
 from eventrules.errors import EventrulesError, UsageError
 
 if TYPE_CHECKING:
@@ -46,7 +47,6 @@ def explain(
     """
     from eventrules.analysis import loading
     from eventrules.cli.output.explanations import describe_explanation
-    from eventrules.cli.output.terminal import Console, wants_colour
     from eventrules.kube.objects import is_path_segment
     from eventrules.language.selectors import is_dns_label
     from eventrules.language.text import printable

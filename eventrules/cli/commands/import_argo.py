@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from eventrules.language.problems import InvalidInput, Position, Problem
+
 if TYPE_CHECKING:
     from eventrules.language.yaml.reader import Document
 
@@ -59,22 +61,21 @@ def argo(
       kubectl get eventsources,sensors -A -o yaml | eventrules import argo > rules.yaml
     """
     from eventrules.argo.importer import import_rules
+    from eventrules.language.text import counted
 
     result = import_rules(_read(paths or [Path("-")]), namespace or "")
     sys.stdout.buffer.write(result.text.encode())
     sys.stdout.flush()
     for problem in result.problems:
         print(problem, file=sys.stderr)
-    count = len(result.rules)
     left_out = f"; {len(result.errors)} left out" if result.errors else ""
-    print(f"{count} rule{'' if count == 1 else 's'} imported{left_out}", file=sys.stderr)
+    print(f"{counted(len(result.rules), 'rule')} imported{left_out}", file=sys.stderr)
     raise typer.Exit(1 if result.errors else 0)
 
 
 def _read(paths: list[Path]) -> "list[Document]":
     from eventrules.cli.saved_files import STANDARD_INPUT, print_warning, read_standard_input
     from eventrules.language.files import search_files
-    from eventrules.language.problems import InvalidInput, Position, Problem
     from eventrules.language.source_text import SourceText
     from eventrules.language.yaml.manifests import manifest_documents, repeated_keys, report
     from eventrules.language.yaml.reader import read_file

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from eventrules.cli.commands.run import DEFAULT_LEASE
-from eventrules.cli.options import Context, KubeconfigFile, LeaseName, LeaseNamespace
+from eventrules.cli.options import DEFAULT_LEASE, Context, KubeconfigFile, LeaseName, LeaseNamespace
+from eventrules.cli.output.terminal import Console
 from eventrules.errors import UsageError
 
 RuleNames = Annotated[
@@ -87,7 +87,6 @@ def _change(
 ) -> None:
     import anyio
 
-    from eventrules.cli.output.terminal import Console
     from eventrules.cli.remote.lease import open_lease
     from eventrules.cli.remote.pauses import Changed, PauseChange, how_to_stop
     from eventrules.language.text import printable

@@ -5,8 +5,14 @@ from typing import Annotated
 
 import typer
 
-from eventrules.cli.commands.run import DEFAULT_LEASE, chosen_lease
-from eventrules.cli.options import Context, KubeconfigFile, Namespaces, RulePaths
+from eventrules.cli.options import (
+    DEFAULT_LEASE,
+    Context,
+    KubeconfigFile,
+    Namespaces,
+    RulePaths,
+    chosen_lease,
+)
 from eventrules.cli.resolving import (
     Cluster,
     Definitions,

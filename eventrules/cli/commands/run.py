@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from eventrules.cli.options import (
+    DEFAULT_LEASE,
     Context,
     KubeconfigFile,
     Namespaces,
@@ -14,12 +15,13 @@ from eventrules.cli.options import (
     RulePaths,
     SavedFiles,
     Timeout,
-    checked_lease,
+    chosen_lease,
 )
+from eventrules.cli.output.terminal import Console
 from eventrules.errors import EventrulesError, UsageError
+from eventrules.language.problems import InvalidInput
 
 DEFAULT_TIMEOUT = 300.0
-DEFAULT_LEASE = "eventrules"
 
 
 def run(
@@ -77,15 +79,14 @@ def run(
       eventrules run /etc/eventrules --leader-elect --listen :8080 --log-format json
     """
     from eventrules.analysis import loading
-    from eventrules.cli.output.logs import LogFormat, set_up_logging
-    from eventrules.cli.output.reports import Output, Printer
-    from eventrules.cli.output.terminal import Console
+    from eventrules.cli.output.logs import set_up_logging
+    from eventrules.cli.output.reports import Printer
     from eventrules.service.address import parse_address
 
-    console = Console()
-    set_up_logging(console, LogFormat(log_format), verbose=verbose)
-    printer = Printer(console, Output(output), dry_run=dry_run or bool(saved))
-    errors = _errors_as_log_lines() if log_format == "json" else nullcontext()
+    console = Console(has_json_logs=log_format == "json")
+    set_up_logging(console, verbose=verbose)
+    printer = Printer(console, as_json=output == "json", dry_run=dry_run or bool(saved))
+    errors = _errors_as_log_lines() if console.has_json_logs else nullcontext()
     with console.failing_if_broken(), errors:
         ends = once or bool(saved)
         if saved and (kubeconfig or context):
@@ -128,20 +129,11 @@ def run(
             raise typer.Exit(1)
 
 
-def chosen_lease(leader_elect: bool, name: str | None) -> str | None:
-    if name is None:
-        return DEFAULT_LEASE if leader_elect else None
-    if not leader_elect:
-        raise UsageError("--lease is for --leader-elect: add that, or leave it out")
-    return checked_lease(name)
-
-
 @contextmanager
 def _errors_as_log_lines() -> Iterator[None]:
     """Whatever collects JSON logs needs the last words most of all."""
     import logging
 
-    from eventrules.language.problems import InvalidInput
     from eventrules.log import log
     from eventrules.service.rule_files import log_problems
 

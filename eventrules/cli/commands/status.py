@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from eventrules.cli.commands.run import DEFAULT_LEASE
-from eventrules.cli.options import Context, KubeconfigFile, LeaseName, LeaseNamespace
+from eventrules.cli.options import DEFAULT_LEASE, Context, KubeconfigFile, LeaseName, LeaseNamespace
+from eventrules.cli.output.terminal import Console, wants_colour
 
 
 def status(
@@ -46,7 +46,6 @@ def status(
         overview_of,
         overview_text,
     )
-    from eventrules.cli.output.terminal import Console, wants_colour
     from eventrules.cli.remote.lease import NoStatus, open_lease
     from eventrules.service.lease_state import paused_rules
 

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from eventrules.cli.output.terminal import DIFF_STYLES, Console, styled, wants_colour
 from eventrules.errors import UsageError
 
 if TYPE_CHECKING:
     from eventrules.offline.cases.playback import CaseResult
-
-_DIFF_STYLES = {"-": "red", "+": "green", " ": "dim"}
 
 
 def test(
@@ -37,7 +36,6 @@ def test(
       eventrules test rules/
       eventrules test rules/livy-tolerations.yaml --junit results.xml
     """
-    from eventrules.cli.output.terminal import Console, styled, wants_colour
     from eventrules.offline.cases.files import load_cases
     from eventrules.offline.cases.playback import play
 
@@ -56,14 +54,13 @@ def test(
 
 
 def _describe(result: "CaseResult", colour: bool) -> str:
-    from eventrules.cli.output.terminal import styled
     from eventrules.language.text import printable
 
     title = printable(f"{result.case.position}: {result.case.name}")
     if not result.diff:
         return f"{styled('ok', 'green', colour)}   {title}"
     lines = [f"{styled('FAIL', 'red', colour)} {title} (- expected, + actual)"]
-    lines += [styled(f"  {line}", _DIFF_STYLES[line[0]], colour) for line in result.diff]
+    lines += [styled(f"  {line}", DIFF_STYLES[line[0]], colour) for line in result.diff]
     lines += [f"  {silence}" for silence in result.silences]
     return "\n".join(lines) + "\n"
 

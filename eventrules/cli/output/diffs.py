@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from eventrules.cli.output.terminal import styled
+from eventrules.cli.output.terminal import DIFF_STYLES, styled
 from eventrules.language.text import canonical_json
 from eventrules.language.yaml.writer import dump_yaml
 
 _DiffLine = tuple[str, str]  # "+", "-" or " ", and the text.
 
-_STYLES = {"+": "green", "-": "red", " ": "dim"}
 _INDENT = "  "
 # A changed list entry is shown under the first of these that it has.
 _NAMING_KEYS = ("name", "key", "type", "port", "containerPort", "mountPath")
@@ -24,7 +23,7 @@ _REPEATS_TRIED = 16
 def render_diff(before: Any, after: Any, *, colour: bool = False) -> str:
     """`before` is None for a new object."""
     lines = _maps(_without_managed_fields(before or {}), _without_managed_fields(after or {}))
-    return "\n".join(styled(f"{sign}   {text}", _STYLES[sign], colour) for sign, text in lines)
+    return "\n".join(styled(f"{sign}   {text}", DIFF_STYLES[sign], colour) for sign, text in lines)
 
 
 def _without_managed_fields(body: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import json
 import logging
 import re
 import time
-from enum import StrEnum
 from functools import lru_cache
 
 from eventrules.cli.output.terminal import Console
@@ -14,23 +13,17 @@ from eventrules.log import logger
 _BARE = re.compile(r'[^\s"=\\]+')
 
 
-class LogFormat(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
-def set_up_logging(console: Console, log_format: LogFormat, *, verbose: bool = False) -> None:
-    console.has_json_logs = log_format is LogFormat.JSON
+def set_up_logging(console: Console, *, verbose: bool) -> None:
     # Our handler takes the libraries' warnings too, so that every line has one format.
-    logging.basicConfig(handlers=[_Handler(console, log_format)], level=logging.WARNING, force=True)
+    logging.basicConfig(handlers=[_Handler(console)], level=logging.WARNING, force=True)
     logger.setLevel(logging.DEBUG if verbose else logging.INFO)
 
 
 class _Handler(logging.Handler):
-    def __init__(self, console: Console, log_format: LogFormat) -> None:
+    def __init__(self, console: Console) -> None:
         super().__init__()
         self._console = console
-        self._format = _as_json if log_format is LogFormat.JSON else _as_text
+        self._format = _as_json if console.has_json_logs else _as_text
 
     def emit(self, record: logging.LogRecord) -> None:
         self._console.err(self._format(record))

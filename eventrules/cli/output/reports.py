@@ -4,12 +4,11 @@ import json
 import logging
 import sys
 from collections import Counter
-from enum import StrEnum
 
 from eventrules.cli.output.diffs import render_diff
 from eventrules.cli.output.terminal import Console, styled, wants_colour
 from eventrules.engine.observer import Observer
-from eventrules.language.text import printable
+from eventrules.language.text import counted, printable
 from eventrules.log import log
 from eventrules.planning.actions import LABEL, Outcome, Report
 
@@ -22,17 +21,12 @@ _HEADING_STYLES = {
 }
 
 
-class Output(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-
-
 class Printer(Observer):
     """A dry run's text goes to standard output. A real run's is log lines."""
 
-    def __init__(self, console: Console, output: Output, *, dry_run: bool) -> None:
+    def __init__(self, console: Console, *, as_json: bool, dry_run: bool) -> None:
         self.console = console
-        self._output = output
+        self._as_json = as_json
         self._dry_run = dry_run
         self._colour = wants_colour(sys.stdout)
         self._counts: Counter[Outcome] = Counter()
@@ -54,7 +48,7 @@ class Printer(Observer):
             self._labels += 1
         else:
             self._counts[report.outcome] += 1
-        if self._output is Output.JSON:
+        if self._as_json:
             if not is_bookkeeping:
                 self.console.out(_json_line(report))
             if is_trouble or (report.trigger == "log" and report.outcome is Outcome.DONE):
@@ -75,14 +69,14 @@ class Printer(Observer):
     def print_summary(self) -> None:
         counts = self._counts
         main = Outcome.DRY_RUN if self._dry_run else Outcome.DONE
-        parts = [f"{_counted(counts[main], 'action')} {'planned' if self._dry_run else 'done'}"]
+        parts = [f"{counted(counts[main], 'action')} {'planned' if self._dry_run else 'done'}"]
         parts += [f"{counts[each]} {each}" for each in Outcome if counts[each] and each is not main]
         if self._labels:
-            parts.append(_counted(self._labels, "idempotency label"))
+            parts.append(counted(self._labels, "idempotency label"))
         summary = ", ".join(parts) + "."
         if self._dry_run:
             summary = f"Dry run: {summary} Nothing was written."
-        if self._output is Output.TEXT:
+        if not self._as_json:
             self.console.out(styled(summary, "bold", self._colour))
         elif self.console.has_json_logs:
             log(logging.INFO, "summary", detail=summary)
@@ -136,7 +130,3 @@ def _log(report: Report) -> None:
         detail=report.message,
         diff=render_diff(report.before, report.after) if shows_diff else None,
     )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -203,9 +203,8 @@ def _notes(overview: Overview) -> Iterator[str]:
 
 def _notes_on(rule: RunningRule) -> Iterator[str]:
     if lost := rule.saved.lost:
-        count = (
-            f"lost events or gaps: {lost.events:,}"  # A gap may have held any number, even none.
-        )
+        # A gap may have held any number, even none.
+        count = f"lost events or gaps: {lost.events:,}"
         yield f"{count}, the latest at {_time_of(lost)}: {lost.reason}"
     if rule.differs == "changed":
         yield "differs from the rule in your files."

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
+DIFF_STYLES = {"+": "green", "-": "red", " ": "dim"}
 _ERASE_LINE = "\r\x1b[K"
 
 
@@ -35,8 +36,8 @@ def styled(text: str, style: str, colour: bool) -> str:
 class Console:
     """Writes whole lines at once, so that they appear in order even through a pipe."""
 
-    def __init__(self) -> None:
-        self.has_json_logs = False  # Then nothing but log lines may go to standard error.
+    def __init__(self, *, has_json_logs: bool = False) -> None:
+        self.has_json_logs = has_json_logs  # Then nothing but log lines may go to standard error.
         self.is_broken = False  # Some output could not be written.
         self._has_status = False
 

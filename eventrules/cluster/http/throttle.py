@@ -17,8 +17,6 @@ class Throttle:
     """A 429 halves the limit. Each full round of answers at that limit raises it by one."""
 
     def __init__(self, ceiling: int) -> None:
-        if ceiling < 1:
-            raise ValueError("concurrency must be at least 1")
         self.limit = self._ceiling = ceiling
         self.in_flight = 0
         self._held: dict[Hashable, int] = {}  # No entry is zero, and none is for None.

@@ -12,6 +12,7 @@ from eventrules.language.expressions.spelling import is_string_map
 from eventrules.language.expressions.tokens import CONSTANTS, IDENTIFIER, Tokens, as_string
 from eventrules.language.expressions.tree import ACCESSORS, SyntaxNode
 from eventrules.language.slips import meant_by
+from eventrules.language.text import counted
 from eventrules.language.values import UnusableValue, scalar_text
 
 _TOP_FIELDS = ("metadata", "spec", "status", "kind", "apiVersion", "data")
@@ -242,7 +243,7 @@ class _Checker:
             raise unknown_function(node, self.tokens)
         count = len(node.children)
         if not function.takes(count):
-            cause = f"{node.value} does not take {count} argument{'' if count == 1 else 's'}"
+            cause = f"{node.value} does not take {counted(count, 'argument')}"
             raise LanguageError(cause, f"call it as {function}")
         for position, argument in enumerate(node.children):
             parameter = function.parameter(position)

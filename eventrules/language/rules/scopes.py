@@ -50,8 +50,8 @@ class VisibleNames:
         tree = _without_invalid(node.value)
         try:
             return compile_template(tree, self.names)
-        except LanguageError as first:
-            errors = template_errors(tree, self.names) or [first]
+        except LanguageError:
+            errors = template_errors(tree, self.names)
         for error in errors:
             error = self._explained(error, _texts_at(tree, error))
             node.fail(error.cause, error.fix, error.path)

@@ -80,10 +80,6 @@ class Document:
         return self.source.problem(position.line, position.column, cause, fix)
 
 
-def read_documents(path: Path, *, excerpts: bool = True) -> list[Document]:
-    return parse_documents(read_file(path), str(path), excerpts=excerpts)
-
-
 def parse_documents(data: bytes, name: str, *, excerpts: bool = True) -> list[Document]:
     """The documents that are not empty. Turn `excerpts` off for a file of credentials."""
     documents, problems = salvage_documents(data, name, excerpts=excerpts)

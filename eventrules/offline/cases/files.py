@@ -7,7 +7,7 @@ from pathlib import Path
 from eventrules.analysis import loading
 from eventrules.language.files import is_test_file, search_files
 from eventrules.language.problems import InvalidInput, Position, Problem
-from eventrules.language.yaml.reader import read_documents
+from eventrules.language.yaml.reader import parse_documents, read_file
 from eventrules.offline.cases.case import Case
 from eventrules.offline.cases.reader import read_cases
 
@@ -39,7 +39,8 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
 
 def _load_file(file: Path) -> list[Case]:
     rules = loading.load([_rules_beside(file)])
-    documents = read_documents(file, excerpts=False)  # Any line of it may hold Secret data.
+    # Any line of it may hold Secret data.
+    documents = parse_documents(read_file(file), str(file), excerpts=False)
     if not documents:
         fix = "add `cases:`, a list of maps with `name`, `object` and `expect`"
         raise InvalidInput([Problem(Position(str(file)), "there are no cases here", fix)])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from eventrules.language.problems import InvalidInput
 from eventrules.language.yaml import reader as yaml_reader
-from eventrules.language.yaml.reader import MAX_FILE_BYTES, parse_documents, read_documents
+from eventrules.language.yaml.reader import MAX_FILE_BYTES, parse_documents, read_file
 
 CLEAN = "name: café\nnote: |\n  one\n  two\nlist:\n  - 1\n  - 😀\n"
 VALUE = {"name": "café", "note": "one\ntwo\n", "list": [1, "😀"]}
@@ -213,15 +213,15 @@ def test_excerpts_can_be_turned_off():
 def test_a_file_may_be_one_mebibyte_and_no_more(tmp_path):
     path = tmp_path / "big.yaml"
     path.write_text("a: 1 #".ljust(MAX_FILE_BYTES, "x"))
-    assert read_documents(path)[0].value == {"a": 1}
+    assert parse_documents(read_file(path), str(path))[0].value == {"a": 1}
     path.write_text("a: 1 #".ljust(MAX_FILE_BYTES + 1, "x"))
     with pytest.raises(InvalidInput, match="1 MiB"):
-        read_documents(path)
+        parse_documents(read_file(path), str(path))
 
 
 def test_a_missing_file_is_a_problem(tmp_path):
     with pytest.raises(InvalidInput, match=r"gone\.yaml: error: cannot be read: No such file"):
-        read_documents(tmp_path / "gone.yaml")
+        read_file(tmp_path / "gone.yaml")
 
 
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ("{a: ", "}"), ("- ", "")])
