@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
 from eventrules.analysis.uses import Reference, manifest_kind, references_in, used_lookups
-from eventrules.kube.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
+from eventrules.kube.catalog import UnknownResource, builtin_catalog, offline_catalog
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
@@ -54,7 +54,7 @@ def resolve_offline(rules: Sequence[Rule], definitions: Sequence[Object] = ()) -
     resolved, guesses = Resolved(categories=_categories(definitions)), {}
     for reference in references:
         try:
-            resolved.resources[reference] = look_up(catalog, reference)
+            resolved.resources[reference] = reference.look_up(catalog)
         except UnknownResource as error:
             if guess := _guess(reference, names):
                 guesses[reference] = guess
@@ -67,12 +67,6 @@ def resolve_offline(rules: Sequence[Rule], definitions: Sequence[Object] = ()) -
         namespaced = str(guess) in placed or not _seems_cluster_scoped(guess)
         resolved.resources[reference] = replace(guess, namespaced=namespaced, is_guess=True)
     return resolved
-
-
-def look_up(catalog: Catalog, reference: Reference) -> Resource:
-    if isinstance(reference, FindResource):
-        return catalog.resolve(reference.name)
-    return catalog.by_kind(reference.api_version, reference.kind)
 
 
 def is_slip_for(word: str, meant: str) -> bool:

@@ -4,9 +4,10 @@ A target is always the watched object or a looked-up one, so it is enough to fol
 through an expression. What a condition merely looks at does not reach the result.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from eventrules.analysis.uses import tree_of, used_context
+from eventrules.analysis.uses import used_context
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
@@ -26,10 +27,11 @@ _SELECTING = ("difference", "group_by", "intersection")
 _GIVING_NO_OBJECT = ("contains", "keys", "label_match", "length", "to_json", "to_string", "type")
 
 
-def target_origins(rule: Rule) -> list[list[str]]:
-    """For each trigger: WATCHED, the names of context lookups, or both."""
+def target_origins(rule: Rule) -> Iterator[tuple[int, Trigger, list[str]]]:
+    """Each trigger and its index, with WATCHED, the names of context lookups, or both."""
     names = _of_names(rule)
-    return [sorted({each.name for each in _of_target(one, names)}) for one in rule.triggers]
+    for index, trigger in enumerate(rule.triggers):
+        yield index, trigger, sorted({each.name for each in _of_target(trigger, names)})
 
 
 def unselected_origins(rule: Rule, trigger: Trigger) -> list[str]:
@@ -68,7 +70,7 @@ def _of_target(trigger: Trigger, names: dict[str, _ObjectOrigins]) -> _ObjectOri
 
 
 def _of(expression: Expression, names: dict[str, _ObjectOrigins]) -> _ObjectOrigins:
-    return _trace(tree_of(expression), _NONE, names)
+    return _trace(expression.tree, _NONE, names)
 
 
 def _trace(

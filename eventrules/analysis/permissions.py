@@ -159,8 +159,7 @@ class _RuleNeeds:
     def add_writes(self) -> None:
         rule, watched = self._rule, self._watched
         still_exists = rule.watch.events != {Event.DELETE}
-        for index, origins in enumerate(target_origins(rule)):
-            trigger = rule.triggers[index]
+        for index, trigger, origins in target_origins(rule):
             kind, path = KINDS[trigger.kind], ("triggers", index, trigger.kind)
             if kind.reach is Reach.MANIFEST:
                 self._add_manifest(trigger, path)

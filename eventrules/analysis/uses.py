@@ -1,12 +1,9 @@
 """What a rule's text refers to, and where: expressions, context entries and resources."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
-from eventrules.language.expressions.tokens import Tokens
-from eventrules.language.expressions.tree import SyntaxNode, parse
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
 from eventrules.planning.queries import NAMESPACES, FindKind, FindResource
@@ -15,11 +12,6 @@ from eventrules.planning.triggers.interface import Reach
 
 Reference = FindResource | FindKind
 _ByPath = Iterator[tuple[KeyPath, Expression]]
-
-
-@lru_cache(maxsize=4096)  # Each review asks, for each of a rule's resources.
-def tree_of(expression: Expression) -> SyntaxNode:
-    return parse(Tokens(expression.source.strip()))
 
 
 def expressions_in(rule: Rule) -> _ByPath:

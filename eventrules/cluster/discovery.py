@@ -76,6 +76,8 @@ class _Root(msgspec.Struct):
 
 
 class Discovery:
+    """The catalog of one server, read on first use."""
+
     def __init__(self, client: Client, clock: Callable[[], float] = time.monotonic) -> None:
         self._client = client
         self._clock = clock
@@ -85,10 +87,10 @@ class Discovery:
         self._reading = SingleFlight(self._read)
 
     async def resolve(self, name: str) -> Resource:
-        return await self._find(lambda catalog: catalog.resolve(name))
+        return await self.find(lambda catalog: catalog.resolve(name))
 
     async def by_kind(self, api_version: str, kind: str) -> Resource:
-        return await self._find(lambda catalog: catalog.by_kind(api_version, kind))
+        return await self.find(lambda catalog: catalog.by_kind(api_version, kind))
 
     async def subresources(self, resource: Resource) -> frozenset[str]:
         """Read afresh, since nothing tells us when a CRD gains or loses one."""
@@ -101,7 +103,8 @@ class Discovery:
         """It is read again when next needed, but at most once a second."""
         self._is_stale = True
 
-    async def _find(self, look_up: Callable[[Catalog], Resource]) -> Resource:
+    async def find(self, look_up: Callable[[Catalog], Resource]) -> Resource:
+        """Reads the catalog again if it is stale, or lacks what is looked up."""
         is_recent = self._clock() - self._read_at < REFRESH_SECONDS
         if self._catalog is not None and (is_recent or not self._is_stale):
             try:

@@ -24,7 +24,6 @@ from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Rule
 from eventrules.log import Complaints, log
 from eventrules.planning.matcher import Matcher
-from eventrules.planning.queries import FindResource
 
 DISCOVERY_SECONDS = 3.0
 # Well inside a pod's default grace period of 30 s, with time left to release a Lease.
@@ -170,19 +169,14 @@ class Engine:
 
     async def _resolve(self, reference: Reference) -> Resource:
         if self._services.once:
-            resource: Resource = await retry_reads()(self._discover, reference)
+            resource: Resource = await retry_reads()(self._discovery.find, reference.look_up)
             return resource
-        resource = await self._discover(reference)
+        resource = await self._discovery.find(reference.look_up)
         # Back off after a 404. Otherwise a gateway that always gives one causes a tight list loop.
         until, error = self._unserved.get(resource, (0.0, ""))
         if self._services.clock.monotonic() < until:
             raise UnknownResource(error)
         return resource
-
-    async def _discover(self, reference: Reference) -> Resource:
-        if isinstance(reference, FindResource):
-            return await self._discovery.resolve(reference.name)
-        return await self._discovery.by_kind(reference.api_version, reference.kind)
 
     def _notice_unserved(self) -> None:
         for watch in self._watches.drop_unserved():

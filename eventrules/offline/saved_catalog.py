@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from unicodedata import normalize
 
-from eventrules.analysis.guesses import Resolved, is_slip_for, look_up, resolve_offline
+from eventrules.analysis.guesses import Resolved, is_slip_for, resolve_offline
 from eventrules.analysis.uses import Reference, references_in
 from eventrules.kube.catalog import Catalog, UnknownResource, builtin_catalog, offline_catalog
 from eventrules.kube.objects import Object, Resource
@@ -24,7 +24,7 @@ class SavedCatalog:
         namespaced = set()
         for reference in _seemingly_namespaced(rules, self.of_rules):
             with suppress(UnknownResource):
-                namespaced.add(look_up(catalog, reference))
+                namespaced.add(reference.look_up(catalog))
         self._catalog = Catalog(
             replace(each, namespaced=True)
             if each in namespaced and each.kind not in stored

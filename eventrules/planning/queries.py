@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from eventrules.kube.catalog import Catalog
 from eventrules.kube.objects import Located, Resource
 from eventrules.language.selectors import FieldSelector, LabelSelector
 
@@ -25,6 +26,9 @@ class FindResource:
 
     name: str
 
+    def look_up(self, catalog: Catalog) -> Resource:
+        return catalog.resolve(self.name)
+
 
 @dataclass(frozen=True, slots=True)
 class FindKind:
@@ -32,6 +36,9 @@ class FindKind:
 
     api_version: str
     kind: str
+
+    def look_up(self, catalog: Catalog) -> Resource:
+        return catalog.by_kind(self.api_version, self.kind)
 
 
 @dataclass(frozen=True, slots=True)

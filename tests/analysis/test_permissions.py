@@ -100,7 +100,8 @@ def test_a_target_is_followed_through_its_expression(target, origins):
         "b": {"list": {"resource": "pods"}},
         "boxed": {"value": {"first": "{{ b[0] }}"}},
     }
-    assert target_origins(rule({"target": target, **MARK}, context=context)) == [origins]
+    [(_, _, found)] = target_origins(rule({"target": target, **MARK}, context=context))
+    assert found == origins
 
 
 @pytest.mark.parametrize(

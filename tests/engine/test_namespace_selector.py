@@ -19,9 +19,6 @@ class ServerWithNamespace(Server):
         metadata = {"name": NAMESPACE, "uid": "n", "resourceVersion": "1"}
         self.home = {"metadata": {**metadata, "labels": {"team": "etl"}}}
 
-    async def resolve(self, name):
-        return builtin_catalog().resolve(name)
-
     async def get_object(self, resource, *place, **options):
         return (
             self.home

@@ -129,8 +129,8 @@ class Server(ApiServer):
                 body = new or merged(old, {"metadata": {"resourceVersion": at}})
                 yield PastEvent(kind, Snapshot.of_body(body, MAPS))
 
-    async def resolve(self, name):
-        return MAPS
+    async def find(self, look_up):
+        return look_up(builtin_catalog())
 
     async def list_objects(self, resource, namespace, labels, fields, before_decoding):
         selector = LabelSelector.parse(labels)

@@ -9,7 +9,6 @@ from eventrules.analysis.admission import matches
 from eventrules.analysis.admission.cel import Access, literal
 from eventrules.analysis.admission.expressions import translate
 from eventrules.analysis.admission.mutations import mutations, unless
-from eventrules.analysis.uses import tree_of
 from eventrules.kube.creation import complete_patch, split_gates
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.json import as_list
@@ -103,7 +102,7 @@ class Translation:
             self.conditions.setdefault(key, []).extend(conditions)
 
     def _test(self, expression: Expression) -> str:
-        return translate(tree_of(expression), self._root)
+        return translate(expression.tree, self._root)
 
     @contextmanager
     def _noting_fault(self, *path: str | int) -> Iterator[None]:

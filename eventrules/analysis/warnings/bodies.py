@@ -26,8 +26,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     resources = resources_by_name(rule, resolved)
     texts = [each.source for _, each in expressions_in(rule)]
     mentioned = " ".join([*texts, *(str(each.body.source) for each in rule.triggers)])
-    for index, origins in enumerate(target_origins(rule)):
-        trigger = rule.triggers[index]
+    for index, trigger, origins in target_origins(rule):
         found: list[Fault] = []
         written: Resource | None = None
         if KINDS[trigger.kind].reach is Reach.MANIFEST:

@@ -29,8 +29,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     if once is None:
         return
     resources = resources_by_name(rule, resolved)
-    for index, origins in enumerate(target_origins(rule)):
-        trigger = rule.triggers[index]
+    for index, trigger, origins in target_origins(rule):
         for name in origins:
             if name == WATCHED and _fires_on_deployment(rule):
                 continue

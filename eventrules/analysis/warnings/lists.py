@@ -6,7 +6,6 @@ from typing import Any
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import target_origins
 from eventrules.analysis.resources import resources_by_name
-from eventrules.analysis.uses import tree_of
 from eventrules.kube.field_types import Shape, is_custom, shape_of
 from eventrules.kube.merge.directives import DELETE_FROM, PATCH, directive_of
 from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, spelled_out, with_usual_key
@@ -27,8 +26,7 @@ from eventrules.language.trees import Fault, KeyPath, path_text
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     resources = resources_by_name(rule, resolved)
-    for index, origins in enumerate(target_origins(rule)):
-        trigger = rule.triggers[index]
+    for index, trigger, origins in target_origins(rule):
         if trigger.kind != "patch" or not isinstance(trigger.body.source, dict):
             continue
         for resource in dict.fromkeys(resources[name] for name in origins):
@@ -53,7 +51,7 @@ def _replaced_by_placeholder(rule: Rule, trigger: Trigger, resource: Resource) -
         name, expression = str(path[-1]), _lone_expression(trigger.body.part(*path), rule)
         if expression is None or _is_merged(name, shape):
             continue
-        is_own = any(_after_list(n, target, name) is not None for n in tree_of(expression).walk())
+        is_own = any(_after_list(n, target, name) is not None for n in expression.tree.walk())
         may_drop = not is_own or _cuts(expression, target, name)
         holds_maps = shape.type == "list" and shape.item.type in ("struct", "map")
         if may_drop and (holds_maps or with_usual_key(name, shape, []).list_keys):
@@ -112,7 +110,7 @@ def _lone_expression(template: Template | Lookup | None, rule: Rule) -> Expressi
 
 def _cuts(expression: Expression, target: str, name: str) -> bool:
     """Whether it takes the target's own list of this name, and leaves entries out."""
-    for node in tree_of(expression).walk():
+    for node in expression.tree.walk():
         if node.kind == "call" and node.value == "difference":
             if any(_after_list(each, target, name) is not None for each in node.children[0].walk()):
                 return True

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eventrules.analysis.guesses import Resolved
-from eventrules.analysis.uses import expressions_in, tree_of, used_context
+from eventrules.analysis.uses import expressions_in, used_context
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.trees import Fault
@@ -22,7 +22,7 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
             fix = "add UPDATE to `watch.events`, or use `oncePer`"
             yield Fault(path, cause, "use `object`" if rule.watch.schedule else fix)
         if "event" in expression.names:
-            for text in _compared_with_event(tree_of(expression)):
+            for text in _compared_with_event(expression.tree):
                 if text not in events:
                     yield Fault(path, f"`event` is never '{text}'", f"it is {' or '.join(events)}")
 

@@ -7,7 +7,7 @@ from typing import Any
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED, target_origins
 from eventrules.analysis.resources import resources_by_name
-from eventrules.analysis.uses import expressions_in, tree_of
+from eventrules.analysis.uses import expressions_in
 from eventrules.analysis.warnings.changes import changes_of, leaves
 from eventrules.kube.json import is_template
 from eventrules.kube.objects import Resource
@@ -25,8 +25,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     if all(event.is_change for event in rule.watch.events):
         return
     watched, read = resources_by_name(rule, resolved)[WATCHED], set(_read_by_filter(rule))
-    for index, origins in enumerate(target_origins(rule)):
-        trigger = rule.triggers[index]
+    for index, trigger, origins in target_origins(rule):
         if origins != [WATCHED] or not _has_later_triggers(rule, index):
             continue
         if KINDS[trigger.kind].removes:
@@ -74,7 +73,7 @@ def _read_by_filter(rule: Rule) -> Iterator[FieldPath]:
     entries = rule.entries_used_by(own, through_lookups=False).values()
     in_values = (each for one in entries if isinstance(one, Template) for each in one.expressions)
     for expression in (*own, *in_values):
-        yield from _object_paths(tree_of(expression))
+        yield from _object_paths(expression.tree)
 
 
 def _object_paths(node: SyntaxNode) -> Iterator[FieldPath]:

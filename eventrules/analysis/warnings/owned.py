@@ -9,7 +9,6 @@ from typing import Any
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.resources import resources_by_name
-from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.changes import leaves
 from eventrules.analysis.warnings.reapplied import conjuncts, keys_of
 from eventrules.language.expressions.tree import SyntaxNode
@@ -29,7 +28,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     if not rule.watch.at_creation:
         return
     resource = resources_by_name(rule, resolved).get(WATCHED)
-    tests = [each for when in rule.filter.when for each in conjuncts(tree_of(when))]
+    tests = [each for when in rule.filter.when for each in conjuncts(when.tree)]
     if str(resource) not in _USUALLY_OWNED or any(map(_excludes_owned, tests)):
         return
     written = [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.resources import resources_by_name
-from eventrules.analysis.uses import expressions_in, tree_of
+from eventrules.analysis.uses import expressions_in
 from eventrules.analysis.warnings.changes import nested
 from eventrules.kube.field_types import UNKNOWN, Shape, shape_of
 from eventrules.kube.objects import Resource
@@ -70,7 +70,7 @@ class _PathCheck:
         self.mistakes: list[Fault] = []
 
     def type_of(self, expression: Expression) -> _Typed | None:
-        return self.visit(tree_of(expression), None)
+        return self.visit(expression.tree, None)
 
     def visit(self, node: SyntaxNode, current: _Typed | None) -> _Typed | None:
         match node.kind:

@@ -6,7 +6,6 @@ from typing import Any
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.resources import resources_by_name
-from eventrules.analysis.uses import tree_of
 from eventrules.analysis.warnings.changes import leaves
 from eventrules.kube.creation import as_created
 from eventrules.kube.diff import value_at
@@ -21,7 +20,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     if not rule.watch.at_creation:
         return
     resource = resources_by_name(rule, resolved)[WATCHED]
-    tests = [each for when in rule.filter.when for each in conjuncts(tree_of(when))]
+    tests = [each for when in rule.filter.when for each in conjuncts(when.tree)]
     if any(keys_of(each)[:2] == ("metadata", "ownerReferences") for each in tests):
         return  # A controller made it, and nobody applies it.
     unset = [path for each in tests if (path := _found_unset(each, resource))]

@@ -14,8 +14,7 @@ from eventrules.planning.triggers.interface import Reach
 
 def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     resources = resources_by_name(rule, resolved)
-    for index, origins in enumerate(target_origins(rule)):
-        trigger = rule.triggers[index]
+    for index, trigger, origins in target_origins(rule):
         for key, cause, fix in _faults(rule, trigger, origins):
             yield Fault(("triggers", index, key), cause, fix)
         kinds = sorted({str(resources[name]) for name in origins})

@@ -24,7 +24,6 @@ from eventrules.kube.objects import Object
 from eventrules.language.problems import Position, Problem
 from eventrules.language.rules.rule import Rule
 from eventrules.language.text import printable
-from eventrules.planning.queries import FindResource
 
 T = TypeVar("T")
 
@@ -51,11 +50,7 @@ async def resolve_on(api: ApiServer, rules: Sequence[Rule], *, with_schemas: boo
     resolved = Resolved()
     for reference in {each for rule in rules for _, each in references_in(rule)}:
         try:
-            resolved.resources[reference] = await (
-                api.discovery.resolve(reference.name)
-                if isinstance(reference, FindResource)
-                else api.discovery.by_kind(reference.api_version, reference.kind)
-            )
+            resolved.resources[reference] = await api.discovery.find(reference.look_up)
         except UnknownResource as error:
             resolved.unknown[reference] = str(error)
     if with_schemas:

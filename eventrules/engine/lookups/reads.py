@@ -120,10 +120,8 @@ class Lookups:
         return LookupSession(self, rule, facts or Facts(), since, hurry, watched)
 
     async def answer(self, query: Query, session: LookupSession) -> Any:
-        if isinstance(query, FindResource):
-            return await self._api.discovery.resolve(query.name)
-        if isinstance(query, FindKind):
-            return await self._api.discovery.by_kind(query.api_version, query.kind)
+        if isinstance(query, FindResource | FindKind):
+            return await self._api.discovery.find(query.look_up)
         if isinstance(query, FindSchema):
             return await self._schema(query)
         now = self._clock.monotonic()

@@ -23,7 +23,7 @@ MAX_NESTING = 100
 class Expression:
     """A checked expression. Two are equal when their sources are."""
 
-    __slots__ = ("_run", "_tree", "names", "source", "uses_clock")
+    __slots__ = ("_run", "names", "source", "tree", "uses_clock")
 
     def __init__(self, source: str, tree: SyntaxNode) -> None:
         self.source = source
@@ -31,7 +31,7 @@ class Expression:
         self.uses_clock = any(
             node.kind == "call" and FUNCTIONS[node.value].uses_clock for node in tree.walk()
         )
-        self._tree = tree
+        self.tree = tree
         self._run = compile_node(tree)
 
     def evaluate(self, scope: Bindings) -> Any:
@@ -43,14 +43,14 @@ class Expression:
 
     def operands(self) -> tuple["Expression", ...]:
         """The plain paths from the root that it reads, each once, in the order written."""
-        paths = {_spell(path): path for path in _root_paths(self._tree)}
+        paths = {_spell(path): path for path in _root_paths(self.tree)}
         return tuple(
             Expression(text, SyntaxNode("chain", None, path)) for text, path in paths.items()
         )
 
     def keys_read(self, name: str) -> Iterator[tuple[str, ...]]:
         """Paths of map keys. Of that name's value, it reads only what is at or below them."""
-        for root, *steps in _root_paths(self._tree):
+        for root, *steps in _root_paths(self.tree):
             if root.value == name:
                 yield tuple(step.value for step in takewhile(lambda s: s.kind == "field", steps))
 
@@ -60,7 +60,7 @@ class Expression:
         Whether an entry is in the result then does not depend on the other entries, unless a
         condition reads another name that is itself made from `L`.
         """
-        start, *steps = self._tree.steps
+        start, *steps = self.tree.steps
         if start.kind != "name" or not all(map(_keeps_whole_entries, steps)):
             return None
         read = {node.value for step in steps for node in step.walk() if node.kind == "name"}
