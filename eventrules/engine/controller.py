@@ -118,10 +118,9 @@ class Controller:
 
     def _start_task(self, uid: str) -> None:
         seen_at = self._seen_at.pop(uid, None) or self._services.clock.monotonic()
-        place = ControllerContext(
-            self.matcher, self._queue, self._limit, self.subscriptions, self._holders
-        )
-        task = ObjectTask(self._services, place, self._known[uid], seen_at)
+        shared = self._queue, self._limit, self.subscriptions, self._holders
+        context = ControllerContext(self.matcher, *shared)
+        task = ObjectTask(self._services, context, self._known[uid], seen_at)
         running = self._spawn(self._run(task))
         self._tasks[uid] = task, running
 

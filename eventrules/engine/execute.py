@@ -83,9 +83,9 @@ class Execution:
         return result
 
     async def find_landed_writes(self) -> None:
-        """Before `suspend`, so that the version left behind holds the writes that lost a reply."""
+        """Completes the steps whose write lost its reply, and has landed all the same."""
         for step in () if self._task.is_stopping else self.firing.next_steps():
-            with suppress(Failure):
+            with suppress(Exception):  # It stays in doubt. The next firing looks, and reports.
                 await self._has_landed(step)
 
     def suspend(self) -> None:
@@ -103,7 +103,9 @@ class Execution:
         if not firing.steps_left:
             return await self._finish()
         firing.retry_failed(but=self._given_up)  # A newer version may have come since they failed.
-        return None if firing.next_step() else Failed()
+        if firing.next_step() is None:
+            await self.find_landed_writes()
+        return Failed() if firing.steps_left and firing.next_step() is None else None
 
     async def _take_step(self) -> Result | None:
         """Goes on until one step is done. Each `continue` has learnt something, and plans anew."""
@@ -369,9 +371,13 @@ class FiringInputs:
 
     async def confirm(self, fetch: Fetch) -> Confirmation:
         """Evaluates the rule again."""
-        if self._state.presence is Presence.UNSELECTED and not self._firing.removed_watched:
-            await self.reread()
-        return await plan_with_lookups(self._evaluate, fetch)
+
+        async def fetch_and_check(missing: Missing) -> None:
+            await fetch(missing)
+            await self._reread_if_unselected()
+
+        await self._reread_if_unselected()
+        return await plan_with_lookups(self._evaluate, fetch_and_check)
 
     def catch_up(self, target: Located, *, is_first: bool) -> str | None:
         """If the watch or another rule has a newer version of the target, takes and returns it."""
@@ -419,6 +425,11 @@ class FiringInputs:
     async def reread(self) -> None:
         live = await self._task.services.writer.reread(self._firing.watched)
         self._state.refresh(Snapshot.of_body(live.object, live.resource) if live else None)
+
+    async def _reread_if_unselected(self) -> None:
+        """A watch that has lost the object does not say what it is like now."""
+        if self._state.presence is Presence.UNSELECTED and not self._firing.removed_watched:
+            await self.reread()
 
     def _evaluate(self) -> Confirmation:
         state, firing = self._state, self._firing

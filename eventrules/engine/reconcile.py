@@ -18,7 +18,7 @@ from eventrules.log import log
 from eventrules.offline.preview import DryRun
 from eventrules.planning.actions import FILTER, Report
 from eventrules.planning.events.decider import Decider
-from eventrules.planning.events.versions import Due, Version
+from eventrules.planning.events.versions import Due
 from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Decision, Verdict
 from eventrules.planning.scope import Scope, limit_share
@@ -77,31 +77,33 @@ class Reconciler:
         state.begin_attempt(now)
         if dues := state.due(now):
             task.watched_lookups.begin_attempt(dues[0])
-        for self._due in dues:
-            if result := await self._try(self._due):
+        for due in dues:
+            self._due = due
+            if result := await self._try(due):
                 return result
         return Done()
 
     async def _try(self, due: Due) -> Result | None:
-        """None: the event came to nothing, so the next one is tried."""
+        """Here and below, None means that the event came to nothing, so the next one is tried."""
         task = self._task
         try:
             if self._execution is None:
-                result = await self._decide(due)
+                decided = await self._decide(due)
                 task.problems.remove(FILTER)
-                if self._execution is None:
-                    return result
-            return await self._execute(self._execution)
+                if not isinstance(decided, Execution):
+                    return decided
+                self._execution = decided
+            if not isinstance(result := await self._execution.attempt(), Done):
+                return result
+            firing, self._execution = self._execution.firing, None
+            return None if firing.passes_on else result
         except Exception as error:
             await self._suspend()
-            backoff = self._filter_failures
-            failure = await task.report_failure(
-                due, FILTER, FILTER, due.ref, error, backoff.attempt
-            )
+            backoff, attempt = self._filter_failures, self._filter_failures.attempt
+            failure = await task.report_failure(due, FILTER, FILTER, due.ref, error, attempt)
             return task.retry_after(due, {FILTER: failure}, backoff) if failure else Failed()
 
-    async def _decide(self, due: Due) -> Result | None:
-        """Sets `_execution` if there is a firing to carry out."""
+    async def _decide(self, due: Due) -> Execution | Result | None:
         task, scope = self._task, self._task.scope(due.subject())
         decider = Decider(self._state, task.matcher, due, scope, debounces=not task.services.once)
         decision = await task.plan(decider.decide)
@@ -116,18 +118,17 @@ class Reconciler:
         if task.dry_run:
             return await _show_firing(task, due, firing, scope)
         share = "" if firing.record_only else await task.plan(lambda: limit_share(scope))
-        self._execution = Execution(task, due, firing, scope, share)
-        return None
+        return Execution(task, due, firing, scope, share)
 
     async def _decline(self, decider: Decider, decision: Decision) -> Result | None:
-        task, state, due = self._task, self._state, self._due
+        task, state, due, stays_due = self._task, self._state, self._due, decider.stays_due
         if decision.verdict is Verdict.REFUSED:
             await task.report_refusal(due, decision.reason)
         if decision.lacks_namespace and due.event.is_change:
             why = "the Namespace has gone, so namespaceSelector cannot be tried"
             report_loss(task.services.observer, task.rule.name, 1, why)
         decider.decline(task.clock.now())
-        if not decider.stays_due:
+        if not stays_due:
             task.services.observer.dismissed(task.matcher, decider.scope, decision)
             return None
         if decision.until:  # A debounce.
@@ -140,13 +141,6 @@ class Reconciler:
             backoff=self._refusals,
             retry_until=-math.inf if due.event is Event.DELETE else math.inf,
         )
-
-    async def _execute(self, execution: Execution) -> Result | None:
-        result = await execution.attempt()
-        if not isinstance(result, Done):
-            return result
-        self._execution = None
-        return None if execution.firing.passes_on else result
 
     # What follows from its result.
 
@@ -168,7 +162,8 @@ class Reconciler:
 
     async def _sleep_until_changed(self) -> None:
         """A permanent failure gets one attempt for each version, and at each resync."""
-        state, failed_on = self._state, await self._start_over()
+        state, failed_on = self._state, (self._execution or self._due).version
+        await self._start_over()
         state.fail(self._due, self._task.clock.now())
         seconds = math.inf if (timer := self._timer()) is None else timer
         await self._task.sleep(
@@ -176,23 +171,22 @@ class Reconciler:
         )
 
     async def _give_up(self, result: Retry | Failed) -> None:
-        task, version = self._task, await self._suspend()
+        task, ended = self._task, self._execution or self._due
+        await self._suspend()
         if isinstance(result, Retry) and result.loss:
             report_loss(task.services.observer, task.rule.name, 1, result.loss)
-        self._state.end(self._due, version, task.clock.now())
+        self._state.end(self._due, ended.version, task.clock.now())
 
-    async def _start_over(self) -> Version:
+    async def _start_over(self) -> None:
         self._refusals, self._filter_failures = self._task.new_backoff(), self._task.new_backoff()
-        return await self._suspend()
+        await self._suspend()
 
-    async def _suspend(self) -> Version:
-        """Leaves a firing's progress in the state. Returns the version that was dealt with."""
-        if (execution := self._execution) is None:
-            return self._due.version
-        await execution.find_landed_writes()
-        self._execution = None
-        execution.suspend()
-        return execution.version
+    async def _suspend(self) -> None:
+        """Leaves a firing's progress in the state, with the writes that lost their reply."""
+        if execution := self._execution:
+            await execution.find_landed_writes()
+            self._execution = None
+            execution.suspend()
 
     def _timer(self) -> float | None:
         wake_at = self._state.wake_at

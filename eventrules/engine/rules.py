@@ -71,10 +71,8 @@ class LiveRule:
 
     def progress(self) -> RuleProgress:
         """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
-        journals = [] if self.rule.dry_run else [c.journal for c in self.controllers.values()]
-        for journal in journals:
-            journal.prune()  # Otherwise each save would go through the same old entries.
-        checkpoints = filter(None, (journal.checkpoint() for journal in journals))
+        running = () if self.rule.dry_run else self.controllers.values()
+        checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
         used = self._budget.used(self._services.clock.now().timestamp())
         return RuleProgress((*checkpoints, *self._checkpoints.values()), used)
 

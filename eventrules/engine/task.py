@@ -61,9 +61,7 @@ class ObjectTask:
         self.taken_fields = TakenFields(services, self.rule, self.problems, self._release_failed)
         self.watched_lookups = WatchedLookups(subscriptions, state)
         self.lookups = self._new_session(self.clock.monotonic() if matcher.removes else seen_at)
-        self.is_interrupted = (
-            False  # Its rule was edited or stopped, so it ends instead of sleeping.
-        )
+        self.is_interrupted = False  # After an edit or a stop, it ends instead of sleeping.
         self.may_act = True  # After a pause, it also ends instead of starting an action.
         self.must_end = False  # It has come to such a sleep.
         self._queue = queue

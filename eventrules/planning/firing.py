@@ -99,9 +99,7 @@ class Firing:
         self.started = scope.now
         self.progress = progress
         self.record_only = record_only
-        self.is_preview = (
-            is_preview  # Nothing will be sent, so it predicts what a reply would show.
-        )
+        self.is_preview = is_preview  # Nothing is sent, so it predicts what a reply would show.
         self.label_written = False
         self.failed: set[StepKey] = set()
         event, watched = self.subject.event, self.subject.watched

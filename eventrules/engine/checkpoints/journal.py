@@ -18,7 +18,7 @@ from eventrules.planning.events.versions import Version
 from eventrules.planning.matcher import Matcher
 
 _UID_LENGTH = 8
-_ENTRIES_UNTIL_PRUNING = 1000
+_ENTRIES_UNTIL_PRUNING = 50  # Few, since each checkpoint goes through all entries.
 
 
 @dataclass(slots=True)
