@@ -1,5 +1,6 @@
 """The requests that the engine can make for a set of rules, and so the permissions it needs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,10 +19,10 @@ from eventrules.analysis.places import (
 )
 from eventrules.analysis.sources import sources_of
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
-from eventrules.analysis.watch_names import WatchNames, common_name, only_name
 from eventrules.kube.objects import Resource, is_namespace
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
+from eventrules.language.selectors import FieldSelector
 from eventrules.language.trees import KeyPath
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage, FindResource
@@ -87,13 +88,13 @@ def permissions_for(
     matchers = [each for each in matchers if not each.has_no_namespace]
     of_rules = [each for matcher in matchers for each in matcher.coverages]
     coverages = of_rules + [each for one in matchers for _, each in _followed(one, resources)]
-    rule_names, all_names = WatchNames(of_rules), WatchNames(coverages)
+    rule_names, all_names = _WatchNames(of_rules), _WatchNames(coverages)
     permissions = Permissions()
     for matcher in matchers:
         # A rule's watch has a name only if all the rules on its resource have that one too.
         sharers = [each for own in matcher.coverages for each in all_names.of_sharers(own)]
         needs = _RuleNeeds(matcher, resources, only_namespaces, permissions)
-        needs.add_reads(common_name(sharers + rule_names.on_resource(matcher.resource)))
+        needs.add_reads(_common_name(sharers + rule_names.on_resource(matcher.resource)))
         needs.add_followed(all_names)
         if dry_run or matcher.rule.dry_run:
             needs.add_preview_reads()
@@ -119,6 +120,40 @@ def least(needs: Iterable[Need]) -> list[Need]:
     return sorted(need for need in wanted if not is_covered(need))
 
 
+class _WatchNames:
+    """Which watches ask the server for one name, so that a Role can grant just that name.
+
+    Watches are shared, and the server filters only by what all the sharers have in common.
+    """
+
+    def __init__(self, coverages: Iterable[Coverage]) -> None:
+        self._alike: dict[str, set[Resource]] = defaultdict(set)
+        self._anywhere: dict[Resource, str] = {}
+        self._by_place: dict[tuple[Resource, str], str] = {}
+        for each in coverages:
+            resource, name = each.resource, _only_name(each.fields)
+            place = (resource, each.namespace)
+            self._alike[str(resource)].add(resource)
+            self._anywhere[resource] = _common_name([name, self._anywhere.get(resource, name)])
+            self._by_place[place] = _common_name([name, self._by_place.get(place, name)])
+
+    def on_resource(self, resource: Resource) -> list[str]:
+        return [self._anywhere[each] for each in self._same_as(resource)]
+
+    def of_sharers(self, coverage: Coverage) -> list[str]:
+        """Those in its namespace, or all of them if they can ride on a cluster-wide watch."""
+        same = self._same_as(coverage.resource)
+        if any((each, ANY) in self._by_place for each in same):
+            return self.on_resource(coverage.resource)
+        places = ((each, coverage.namespace) for each in same)
+        return [self._by_place[place] for place in places if place in self._by_place]
+
+    def _same_as(self, resource: Resource) -> set[Resource]:
+        """Two guesses may be one resource, as `widgets.example.com` and the kind Widget are."""
+        alike = self._alike[str(resource)]
+        return alike if resource.is_guess else alike & {resource}
+
+
 class _RuleNeeds:
     def __init__(
         self,
@@ -130,7 +165,7 @@ class _RuleNeeds:
         self._writable = writable_namespaces(matcher.rule, only_namespaces)
         self._rule, self._resources, self._into = matcher.rule, resources, into
         self._matcher, self._namespaces = matcher, watched_namespaces(matcher)
-        names = frozenset({only_name(self._rule.filter.fields)})
+        names = frozenset({_only_name(self._rule.filter.fields)})
         if is_namespace(matcher.resource) and names == ALL:
             names = self._namespaces
         self._watched = _Objects(matcher.resource, self._namespaces, names)
@@ -144,12 +179,12 @@ class _RuleNeeds:
                 verb = "list" if lookup.name is None else "get"
                 self._add(lookup_path(name, lookup), self._looked_up(lookup).needs(verb))
 
-    def add_followed(self, all_names: WatchNames) -> None:
+    def add_followed(self, all_names: _WatchNames) -> None:
         for path, coverage in _followed(self._matcher, self._resources):
-            shared = _covered(coverage, common_name(all_names.of_sharers(coverage)))
+            shared = _covered(coverage, _common_name(all_names.of_sharers(coverage)))
             self._add(path, shared.needs("list", "watch"))
             # To read afresh what a removal rests on.
-            self._add(path, _covered(coverage, only_name(coverage.fields)).needs("get"))
+            self._add(path, _covered(coverage, _only_name(coverage.fields)).needs("get"))
 
     def add_preview_reads(self) -> None:
         for index, trigger in enumerate(self._rule.triggers):
@@ -266,3 +301,13 @@ def _granted_by(manifest: dict[str, Any]) -> list[Need] | None:
             return None
         needs += [Need(ANY, *parts) for parts in product(*lists)]
     return needs
+
+
+def _only_name(fields: FieldSelector | None) -> str:
+    needs = fields.requirements if fields else ()
+    return next((each.value for each in needs if each.path == "metadata.name" and each.equal), ANY)
+
+
+def _common_name(names: Iterable[str]) -> str:
+    distinct = set(names)
+    return distinct.pop() if len(distinct) == 1 else ANY

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from eventrules.analysis.admission.matches import comparisons
 from eventrules.analysis.admission.policies import manifests_for, needed_classes
-from eventrules.analysis.admission.refused import refused_parts
 from eventrules.analysis.admission.translation import (
     Translation,
     require_compilable,
@@ -16,14 +15,25 @@ from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.resource_lists import in_each
 from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.warnings import bodies, lists
+from eventrules.kube.creation import FROM_PRIORITY_CLASS, LATER_METADATA
 from eventrules.kube.json import as_map
+from eventrules.kube.objects import Resource, is_pod
 from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.kube.validation.resources import Sizing
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
+from eventrules.language.values import Map
 from eventrules.planning.admit.requirements import pod_specs
 from eventrules.planning.queries import FindResource
+
+_IN_A_POD = {
+    **dict.fromkeys(FROM_PRIORITY_CLASS, ("whose class gives another", "set `priorityClassName`")),
+    "nodeName": ("that has a scheduling gate", "choose the node with `nodeSelector`"),
+    "ephemeralContainers": ("that has any", "remove it"),
+    "overhead": ("whose RuntimeClass gives another", "set `runtimeClassName`"),
+}
+_IN_TEMPLATE = "set it in the workload's template"
 
 
 def admission_faults(rule: Rule, resolved: Resolved) -> list[Fault]:
@@ -70,7 +80,7 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     own = {
         path: fault._replace(path=path)
         for index, trigger in enumerate(rule.triggers)
-        for fault in refused_parts(resource, as_map(trigger.body.source))
+        for fault in _unsettable_fields(resource, as_map(trigger.body.source))
         for path in [("triggers", index, "patch", *fault.path)]
     }
     warned = (*bodies.faults(rule, resolved), *lists.faults(rule, resolved))
@@ -81,3 +91,28 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         yield fault._replace(fix=fix) if fault.fix == MAYBE_NEWER else fault
     found = Translation(rule, resource).faults
     yield from (each for each in found if not (in_patches and each.path[0] == "triggers"))
+
+
+def _unsettable_fields(resource: Resource, patch: Map) -> Iterator[Fault]:
+    """Those that a policy cannot set, because of what the server does before or after it."""
+    for key in as_map(patch.get("metadata")):
+        if key in (*LATER_METADATA, "name", "namespace"):
+            yield Fault(("metadata", key), f"ADMIT cannot set metadata.{key}", "leave it out")
+    if as_map(patch.get("metadata")).get("generateName", "") is None:
+        cause = "metadata.generateName cannot be removed"
+        yield Fault(("metadata", "generateName"), cause, "leave it out")
+    for key in sorted(patch.keys() & {"apiVersion", "kind", "status"}):
+        yield Fault((key,), f"ADMIT cannot set {key}", "leave it out")
+    spec = as_map(patch.get("spec")) if is_pod(resource) else {}
+    for key, value in spec.items():
+        if key in _IN_A_POD and value is not None:
+            which, fix = _IN_A_POD[key]
+            yield Fault(("spec", key), f"with {key}, the server would refuse a pod {which}", fix)
+    # ServiceAccount admission runs before policies, and takes back nothing that it added.
+    if spec.get("automountServiceAccountToken", True) is not True:
+        cause = "a pod's token is already mounted when a policy runs, and would stay"
+        fix = f"{_IN_TEMPLATE}, or on the ServiceAccount"
+        yield Fault(("spec", "automountServiceAccountToken"), cause, fix)
+    for key in sorted(spec.keys() & {"serviceAccount", "serviceAccountName"}):
+        cause = "a pod already has its account's pull secrets and token volume when a policy runs"
+        yield Fault(("spec", key), cause, _IN_TEMPLATE)
