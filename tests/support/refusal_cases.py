@@ -95,6 +95,7 @@ TEMPLATE_PATCHES = [
     *(in_main(resources={"requests": {"cpu": cpu}}) for cpu in ("2000m", "2001m", "2 cores")),
     in_main(resources={"requests": {"cpu": 3}, "limits": None}),
     in_main(resources={"limits": {"cpu": "500m"}}),
+    in_main(resources={"requests": {"cpu": "334m"}, "limits": {"cpu": "0.3333"}}),
     *(in_main(resources={kind: {GPU: 1}}) for kind in ("requests", "limits")),
     in_main(resources={"limits": {GPU: "500m"}}),
     *(in_main(resources={kind: {"memory": "-1Gi"}}) for kind in ("requests", "limits")),

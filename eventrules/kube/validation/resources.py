@@ -1,6 +1,7 @@
 """Requests and limits that the API server refuses, and the tests that keep ADMIT from them."""
 
 import json
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -252,7 +253,10 @@ def _within_pod(container: _Resources, name: str, pod: _Resources) -> Iterator[s
 def _amount(value: Any, written: KeyPath) -> _Amount | None:
     quantity = parse_quantity(str(value))
     amount = quantity.amount() if quantity else None
-    return None if amount is None else _Amount(str(value), amount, written)
+    if amount is None:
+        return None
+    # The server rounds up to thousandths before it compares.
+    return _Amount(str(value), Fraction(math.ceil(amount * 1000), 1000), written)
 
 
 def _first(amounts: tuple[_Amount | None, _Amount | None]) -> _Amount | None:

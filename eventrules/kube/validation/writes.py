@@ -18,6 +18,8 @@ from eventrules.kube.validation.fields import MAYBE_NEWER, Validator
 from eventrules.language.trees import Fault
 from eventrules.language.values import equal
 
+_WITHOUT_RELATIONS = {"metadata", "status"}
+
 
 def write_faults(
     resource: Resource, before: Object | None, after: Object, part: Object | None = None
@@ -44,17 +46,22 @@ def _validator(resource: Resource) -> Validator:
 
 def _relation_faults(
     resource: Resource, before: Object | None, after: Object, part: Object | None
-) -> Iterator[Fault]:
+) -> list[Fault]:
     """An object that has such a fault already is a sketch, so it may leave anything out."""
 
     def without_indexes(fault: Fault) -> Hashable:
         return fault.fix, *(key for key in fault.path if isinstance(key, str))
 
     faults = _validator(resource).relation_faults
+    keys = {*(before or ()), *after} - _WITHOUT_RELATIONS
+    if before and all(equal(before.get(key), after.get(key)) for key in keys):
+        return []
+    if not any(faults(after, 0)):  # As for most writes, which saves a walk through the old object.
+        return []
     old = faults(with_defaults(before, shape_of(resource)), 0) if before else ()
     known = set(map(without_indexes, old))
     new = faults(part or after, None if part or known else 0)
-    return (fault for fault in new if without_indexes(fault) not in known)
+    return [fault for fault in new if without_indexes(fault) not in known]
 
 
 def _fixed_faults(resource: Resource, before: Object, after: Object) -> Iterator[Fault]:
