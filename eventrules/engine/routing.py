@@ -93,7 +93,7 @@ class ObjectUpdate:
         try:
             return matcher.admits_body(self._outline_for(matcher))
         except ClusterError:
-            return True  # `reconcile` meets the same error, and reports it.
+            return True  # The attempt meets the same error, and reports it.
 
     def _outline_for(self, matcher: Matcher) -> Located:
         if not matcher.keys_read <= self._decoder.paths:  # It was edited, and awaits its new watch.

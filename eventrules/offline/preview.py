@@ -170,7 +170,9 @@ def _faults_of(action: Action, at_creation: bool) -> tuple[list[Fault], list[Fau
         return [], []
     change = action.effect.resource, action.before, action.after
     # At creation no field is fixed yet, and the rule's conditions have seen to the relations.
-    sure = possible = value_faults(*change) if at_creation else write_faults(*change)
+    # A write of the status touches neither, and never creates the object.
+    judge = value_faults if at_creation or action.effect.subresource else write_faults
+    sure = possible = judge(*change)
     if possible and _is_uncertain(action.effect, action.before):
         sure = write_faults(*change, part=action.effect.body)
     return [fault for fault in sure if fault.fix != MAYBE_NEWER], possible
