@@ -114,7 +114,10 @@ class _Replay:
                 self._replayer.note_working_watch()
             uninformed = [] if is_covered or self._has_old_objects else self._inherited
             # The live watch may overtake the list, and an UPDATE then needs an older version.
-            await self._recall_objects(until)
+            if not self._has_old_objects:
+                await self._recall_objects(until)
+            elif not is_covered:
+                await self._succeeds(self._recall_list(until, filter(_has_update, self._gaps)))
             self._report(uninformed, is_covered=is_covered)
         for controller, gap in self._gaps.items():
             controller.replayed(gap)
@@ -152,16 +155,19 @@ class _Replay:
         return next((each for each in found if mark_key(each) == mark.key), None)
 
     async def _recall_objects(self, version: str) -> None:
-        async def recall() -> None:
-            async with aclosing(self._history.objects_at(self._selection, version)) as objects:
-                async for snapshot in objects:
-                    for controller in await self._rules_for(snapshot):
-                        if self._gaps[controller].is_inherited:
-                            self._recall(controller, snapshot)
-
         if not self._has_old_objects:
             self._base = version
-            self._has_old_objects = await self._succeeds(recall())
+            self._has_old_objects = await self._succeeds(
+                self._recall_list(version, self._inherited)
+            )
+
+    async def _recall_list(self, version: str, controllers: Iterable[Controller]) -> None:
+        if not (wanting := set(controllers)):
+            return
+        async with aclosing(self._history.objects_at(self._selection, version)) as objects:
+            async for snapshot in objects:
+                for controller in filter(wanting.__contains__, await self._rules_for(snapshot)):
+                    self._recall(controller, snapshot)
 
     async def _recall_changes(self, since: str, until: str) -> None:
         async with aclosing(self._history.changes(self._selection, since, until)) as changes:
@@ -236,10 +242,14 @@ class _Replay:
         return {"resource": self._selection.resource, "namespace": self._selection.namespace or "*"}
 
 
+def _has_update(controller: Controller) -> bool:
+    return Event.UPDATE in controller.matcher.rule.watch.events
+
+
 def _misses_update(controller: Controller, snapshot: Snapshot) -> bool:
     matcher = controller.matcher
     return (
-        Event.UPDATE in matcher.rule.watch.events
+        _has_update(controller)
         and matcher.admits_name(snapshot.namespace, snapshot.name)
         and matcher.admits_labels(snapshot.labels)
         and not controller.knows(snapshot.uid)

@@ -384,3 +384,25 @@ async def test_a_replayed_update_that_a_check_refuses_is_no_busy_loop():
             await asyncio.sleep(60)
             assert (next(decisions) < 100, world.logged("r")) == (True, ["badgood"])
             assert [each.outcome for each in world.reports] == ["refused", "done"]
+
+
+@pytest.mark.parametrize("change", ["regain", "hand_over"])
+@on_virtual_time
+async def test_after_a_gap_the_watch_may_overtake_the_list_without_hiding_an_update(change):
+    told = {"log": "{{ object.metadata.name }} {{ oldObject.data.value }} {{ object.data.value }}"}
+    async with world_with(rule(told, events="UPDATE")) as world:
+        await asyncio.sleep(1)
+        server = world.server
+        server.list_seconds = 5
+
+        def in_the_gap():
+            server.create("new", value="0")
+            server.change("a", {"data": {"value": "1"}})
+            server.restart()
+
+        await getattr(world, change)(1, in_the_gap)
+        await asyncio.sleep(1)
+        server.change("new", {"data": {"value": "1"}})
+        server.delete("a")
+        await asyncio.sleep(60)
+        assert sorted(world.logged("r")) == ["a 0 1", "new 0 1"]
