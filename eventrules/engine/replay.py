@@ -2,7 +2,8 @@
 
 A rule that took over from another process first gets the old objects: the marked ones one by one,
 and then a list at its version. Every rule then gets the changes since. Nothing fires until the list
-that follows has shown what is there now. A replay that is cut short can run again.
+that follows has shown what is there now. A replay that is cut short can run again. Where the
+changes are no longer available, UPDATE rules get the objects as of that list.
 """
 
 import asyncio
