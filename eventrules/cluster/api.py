@@ -8,11 +8,13 @@ import tenacity
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
 from eventrules.cluster.errors import ApiError
+from eventrules.cluster.listwatch.history import ServerHistory
 from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
 from eventrules.cluster.listwatch.reflector import Reflector, Sink, deliver_listed
 from eventrules.cluster.openapi import Schemas
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import Object, Resource, is_path_segment
+from eventrules.language.selectors import FieldRequirement, FieldSelector
 
 _LIST_ATTEMPTS = 3
 
@@ -29,6 +31,7 @@ class ApiServer:
         self.discovery = Discovery(client)
         self.schemas = Schemas(client)
         self._policy = policy
+        self._history = ServerHistory(client, policy)
 
     async def get_object(
         self, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
@@ -47,6 +50,18 @@ class ApiServer:
                     return None
                 raise
         return Snapshot(reply.body, resource).body()
+
+    async def object_at(
+        self, resource: Resource, namespace: str, name: str, version: str
+    ) -> Snapshot | None:
+        """The object as it was at a version of the cluster, or None if it did not exist then.
+
+        It takes the permission to list. `is_final` tells whether to retry a ClusterError.
+        """
+        named = FieldSelector((FieldRequirement("metadata.name", True, name),))
+        selection = Selection(resource, namespace, fields=str(named))
+        async with aclosing(self._history.objects_at(selection, version)) as objects:
+            return await anext(objects, None)
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception(_has_expired),

@@ -11,7 +11,6 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import aclosing
-from dataclasses import replace
 from functools import partial
 
 import anyio
@@ -29,7 +28,6 @@ from eventrules.engine.routing import Holders, Routes
 from eventrules.engine.services import Services
 from eventrules.kube.objects import is_older, version_before
 from eventrules.language.rules.rule import Event
-from eventrules.language.selectors import FieldRequirement, FieldSelector
 from eventrules.log import log
 
 # With the watch's backoff, over a minute. The list waits for the replay, and other rules for it.
@@ -44,7 +42,7 @@ class Replayer:
         self, selection: Selection, holders: Holders[Controller], services: Services
     ) -> None:
         self.holders = holders
-        self.observer, self.clock = services.observer, services.clock
+        self.api, self.observer, self.clock = services.api, services.observer, services.clock
         self._selection = selection
         self._failures = 0  # Since the history last answered, so a broken one delays only one list.
 
@@ -145,15 +143,13 @@ class _Replay:
         return all(found)
 
     async def _object_at(self, mark: Mark, version: str) -> Snapshot | None:
-        named = FieldSelector((FieldRequirement("metadata.name", True, mark.name),))
-        selection = replace(self._selection, namespace=mark.namespace, fields=str(named))
-        found: list[Snapshot] = []
-
-        async def fetch() -> None:
-            found.extend([each async for each in self._history.objects_at(selection, version)])
-
-        await self._succeeds(fetch())
-        return next((each for each in found if mark_key(each) == mark.key), None)
+        api, resource = self._replayer.api, self._selection.resource
+        try:
+            found = await api.object_at(resource, mark.namespace, mark.name, version)
+        except ClusterError as error:
+            self._give_up_or_raise(error)
+            return None
+        return found if found and mark_key(found) == mark.key else None
 
     async def _recall_objects(self, version: str) -> None:
         if not self._has_old_objects:
@@ -208,11 +204,14 @@ class _Replay:
         try:
             await reading
         except ClusterError as error:
-            if not self._replayer.gives_up_on(error):
-                raise
-            log(logging.DEBUG, "the history is not available", **self._names, error=str(error))
+            self._give_up_or_raise(error)
             return False
         return True
+
+    def _give_up_or_raise(self, error: ClusterError) -> None:
+        if not self._replayer.gives_up_on(error):
+            raise error
+        log(logging.DEBUG, "the history is not available", **self._names, error=str(error))
 
     def _report(self, uninformed: list[Controller], *, is_covered: bool) -> None:
         """`uninformed`: the rules that got neither the old objects nor the changes."""

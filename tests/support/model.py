@@ -59,7 +59,7 @@ class Server(ApiServer):
     """`fault` names what befalls the next request: None, refused, lost, late, or an ApiError."""
 
     def __init__(self, delay=lambda: 0.001, fault=lambda method: None):
-        self.client = self.discovery = self
+        self.client = self.discovery = self._history = self
         self.delay, self.fault = delay, fault
         self.objects = {}
         self.deleted = []
