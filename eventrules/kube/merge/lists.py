@@ -139,8 +139,7 @@ class AdditiveList:
         return [key for key in keys if self.shape.item.child(key).default is None]
 
     def _keys(self) -> tuple[str, ...]:
-        merge_keys = (self.shape.merge_key,) if self.shape.merge_key else ()
-        return self.shape.list_keys or _IDENTITIES.get(self.name) or merge_keys
+        return _own_keys(self.name, self.shape)
 
     def _key_of(self, entry: Any) -> Hashable:
         return frozen(as_map(entry).get(self.shape.merge_key))
@@ -199,6 +198,16 @@ class AdditiveList:
         if (self.name, key) == ("tolerations", "operator"):
             return "Equal"
         return default_of(item, key, entry)
+
+
+def entry_keys(name: str, shape: Shape) -> tuple[str, ...]:
+    """The fields that tell a list's entries apart, if only by convention."""
+    return _own_keys(name, shape) or ((_USUAL_KEYS[name],) if name in _USUAL_KEYS else ())
+
+
+def _own_keys(name: str, shape: Shape) -> tuple[str, ...]:
+    merge_keys = (shape.merge_key,) if shape.merge_key else ()
+    return shape.list_keys or _IDENTITIES.get(name) or merge_keys
 
 
 def spelled_out(tree: Any) -> Any:
