@@ -4,9 +4,9 @@
 # Opt in: label the namespace eventrules.io/warnings-to-chat=true.
 # Change: set CHAT_WEBHOOK_URL in the engine's environment. Change the body if your chat does not
 #   take {"text": ...}.
-# Cannot: remember its posts across a restart, after which the last 5 minutes' warnings count as
-#   new. Older ones are never posted. A pod that is gone counts as a workload of its own, unless
-#   its name shows a Deployment or a CronJob.
+# Cannot: post a warning that is over 5 minutes old, or remember its posts across a restart without
+#   a Lease. A pod that is gone counts as a workload of its own, unless its name shows a Deployment
+#   or a CronJob.
 # Trust: whoever can cause an Event in such a namespace can have its text posted, which may hold
 #   the output of a probe. It is cut to 800 characters, mentions nobody and hides no link.
 name: warnings-to-chat

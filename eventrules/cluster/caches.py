@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Generic, TypeVar
 
 K = TypeVar("K")
@@ -21,6 +21,9 @@ class Recent(Generic[K, V]):
 
     def get(self, key: K) -> V | None:
         return self._entries.get(key)
+
+    def newest_first(self) -> Iterator[tuple[K, V]]:
+        return reversed(self._entries.items())
 
     def pop(self, key: K) -> V | None:
         return self._entries.pop(key, None)

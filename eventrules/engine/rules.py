@@ -49,7 +49,7 @@ class LiveRule:
         self._new_controller = new_controller
         self._budget = RuleBudget(services.clock.monotonic)
         self._budget.set_limit(rule.limit)
-        self._budget.inherit(inherited.used, services.clock.now().timestamp())
+        self._budget.inherit(inherited, services.clock.now().timestamp())
         # From the last leader, until a controller takes them.
         self._checkpoints = {} if rule.dry_run else {c.watch: c for c in inherited.checkpoints}
 
@@ -73,8 +73,12 @@ class LiveRule:
         """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
         running = () if self.rule.dry_run else self.controllers.values()
         checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
-        used = self._budget.used(self._services.clock.now().timestamp())
-        return RuleProgress((*checkpoints, *self._checkpoints.values()), used)
+        now = self._services.clock.now().timestamp()
+        return RuleProgress(
+            checkpoints=(*checkpoints, *self._checkpoints.values()),
+            used=self._budget.used(now),
+            used_by=self._budget.used_by_value(now),
+        )
 
     def bind(self, spelling: str, resource: Resource) -> None:
         settings, name = self._services.settings, self.rule.name

@@ -208,7 +208,7 @@ def limit_share(scope: Scope) -> str:
         check_size(value)
     except (EvaluationError, UnusableValue) as error:
         raise PlanError(f"limit.by: {error}") from None
-    return digest(value)
+    return digest(value)[:12]  # The saved state holds it, so its form must never change.
 
 
 def _keyed_items(values: list[Any], shown: list[Any], locate: _Locate) -> dict[str, Item]:

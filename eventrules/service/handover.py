@@ -27,7 +27,10 @@ class Handover:
 
     @property
     def inherited(self) -> dict[str, RuleProgress]:
-        return {name: RuleProgress(rule.replay, rule.used) for name, rule in self._rules.items()}
+        return {
+            name: RuleProgress(checkpoints=rule.replay, used=rule.used, used_by=rule.used_by)
+            for name, rule in self._rules.items()
+        }
 
     def report(self, engine: Engine, observer: Observer) -> None:
         """Says what cannot be replayed, as the engine starts."""
@@ -58,6 +61,7 @@ class Handover:
                 lost=tally.recent_loss,
                 used=handovers[rule.name].used,
                 replay=handovers[rule.name].checkpoints,
+                used_by=handovers[rule.name].used_by,
             )
         return SavedState(
             FORMAT, term, leader, __version__, rules, reload_failing=reload_failing, void=self._void

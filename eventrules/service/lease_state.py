@@ -4,14 +4,21 @@ The state is stored data. tests/upgrade/states/README.md describes its format.
 """
 
 from collections.abc import Iterable, Mapping
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from eventrules.cluster.leases import Lease
-from eventrules.engine.checkpoints.format import Bucket, Checkpoint, Count, Mark, UnixTime
+from eventrules.engine.checkpoints.format import (
+    Bucket,
+    Checkpoint,
+    Count,
+    Mark,
+    UnixTime,
+    UsedByValue,
+)
 from eventrules.engine.observer import State
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import is_older
@@ -26,6 +33,8 @@ _MAX_BYTES = 63 * 1024
 _MAX_MARK_BYTES = 56 * 1024
 _OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
 _MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
+_VALUES_KEY_BYTES = len(',"usedBy":{}')
+_ERROR_BYTES = 2 * 1024  # What the values of `limit.by` leave free, for a few errors.
 
 
 class Loss(Struct, frozen=True):
@@ -48,6 +57,7 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     lost: Loss | None = None
     used: tuple[Bucket, ...] = ()
     replay: tuple[Checkpoint, ...] = ()
+    used_by: UsedByValue = {}
 
     @property
     def at_creation(self) -> bool:
@@ -106,22 +116,21 @@ def paused_rules(annotations: Mapping[str, str]) -> frozenset[str]:
 
 
 def encode_state(state: SavedState) -> str:
-    """Makes it fit its bound, by giving up what matters least first.
+    """Makes it fit its bound. Each part gets the room that those before it have left.
 
-    Errors go first. Then each limit's buckets merge, which only rounds up further. Then marks go,
-    and the rules themselves go last.
+    The rules come first, then marks, then the values of `limit.by`, and then errors. Before any
+    marks or values go, the limits' buckets merge, which only rounds up further.
     """
     room = _MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
-    marks = _choose_marks(state.rules, _MAX_MARK_BYTES)
-    rules = _with_marks(state.rules, marks)
-    if _size(rules) > room:
-        rules = {name: replace(rule, last_error="") for name, rule in state.rules.items()}
-        if _size(_with_marks(rules, marks)) > room:
-            rules = {name: _with_one_bucket(rule) for name, rule in rules.items()}
-        rules = _rules_that_fit(rules, room)
-        mark_room = min(_MAX_MARK_BYTES, room - _size(_with_marks(rules, {})))
-        rules = _with_marks(rules, _choose_marks(rules, mark_room))
-        rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
+    rules = {name: replace(rule, last_error="", used_by={}) for name, rule in state.rules.items()}
+    marks = _choose_marks(rules, _MAX_MARK_BYTES)
+    if _size(_with_marks(rules, marks)) > room:
+        rules = {name: replace(rule, used=_merged(rule.used)) for name, rule in rules.items()}
+        rules = _rules_that_fit(rules, state.rules, room)
+        marks = _choose_marks(rules, min(_MAX_MARK_BYTES, room - _size(_with_marks(rules, {}))))
+    rules = _with_marks(rules, marks)
+    rules |= _values_that_fit(rules, state.rules, room - _size(rules) - _ERROR_BYTES)
+    rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
     omitted = state.omitted_rules + len(state.rules) - len(rules)
     fitted = replace(state, rules=rules, omitted_rules=omitted)
     return msgspec.json.encode(fitted).decode()
@@ -159,20 +168,21 @@ def _keeping(checkpoint: Checkpoint, kept: list[Mark]) -> Checkpoint:
     return replace(checkpoint, objects=tuple(kept), omitted=omitted)
 
 
-def _with_one_bucket(rule: SavedRule) -> SavedRule:
-    if len(rule.used) < 2:
-        return rule
-    times, counts = zip(*rule.used, strict=True)
-    return replace(rule, used=((max(times), sum(counts)),))
+def _merged(used: tuple[Bucket, ...]) -> tuple[Bucket, ...]:
+    if len(used) < 2:
+        return used
+    times, counts = zip(*used, strict=True)
+    return ((max(times), sum(counts)),)
 
 
-def _rules_that_fit(rules: _SavedRules, room: int) -> _SavedRules:
+def _rules_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:
     """Those that the next leader needs come first, and then those in trouble."""
     bare = _with_marks(rules, {})
 
     def dispensability(name: str) -> tuple[bool, bool, bool]:
-        rule = rules[name]
-        return not rule.used, not rule.replay, rule.is_at_work and not rule.failing
+        rule = whole[name]
+        has_used = bool(rule.used or rule.used_by)
+        return not has_used, not rule.replay, rule.is_at_work and not rule.failing
 
     kept = set()
     for name in sorted(rules, key=dispensability):
@@ -180,6 +190,22 @@ def _rules_that_fit(rules: _SavedRules, room: int) -> _SavedRules:
         if room >= 0:
             kept.add(name)
     return {name: rule for name, rule in rules.items() if name in kept}
+
+
+def _values_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:
+    """The rules take turns."""
+    values = {name: whole[name].used_by for name in rules if whole[name].used_by}
+    room -= _VALUES_KEY_BYTES * len(values)
+    if _size(list(values.values())) > room:
+        turns = zip_longest(*(zip(repeat(name), each.items()) for name, each in values.items()))
+        values = {name: {} for name in values}
+        for name, (value, used) in filter(None, chain.from_iterable(turns)):
+            entry = {value: _merged(used)}
+            room -= _size(entry) - 1  # A comma in place of the braces.
+            if room < 0:
+                break
+            values[name] |= entry
+    return {name: replace(rules[name], used_by=kept) for name, kept in values.items()}
 
 
 def _errors_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:

@@ -19,12 +19,17 @@ from eventrules.service.lease_state import (
 USED = tuple((1_800_000_000 + hour * 3600, 2) for hour in range(9))
 
 
-def saved_rule(marks=0, error="", used=()):
+def values(count, used=USED[:1]):
+    return {f"{n:012x}": used for n in reversed(range(count))}
+
+
+def saved_rule(marks=0, error="", used=(), used_by=()):
     objects = tuple(
         Mark(f"namespace/pod-{n:030}", "0123abcd", str(10**8 + n)) for n in range(marks)
     )
     replay = Checkpoint("0123abcd", {"": str(2 * 10**8)}, objects)
-    return SavedRule("0123456789ab", "watching", False, 10**6, marks, error, None, used, (replay,))
+    shown = "0123456789ab", "watching", False, 10**6, marks, error, None
+    return SavedRule(*shown, used=used, replay=(replay,), used_by=dict(used_by))
 
 
 def fitted(rules):
@@ -64,6 +69,34 @@ def test_a_rule_with_many_failures_keeps_its_error_and_crowds_out_no_other():
     assert many.replay[0].objects[0].name.endswith("9999")
 
 
+@pytest.mark.parametrize(("count", "marks"), [(1, 0), (1, 500), (1, 3000), (200, 3), (1000, 1)])
+def test_values_take_no_room_from_rules_or_unfinished_events(count, marks):
+    def kept(used_by):
+        rules = {f"{n:063}": saved_rule(marks, used_by=used_by) for n in range(count)}
+        return {name: rule.replay for name, rule in fitted(rules).rules.items()}
+
+    assert kept(values(2000 // count)) == kept({})
+
+
+def test_rules_share_the_room_for_values_and_keep_their_first():
+    many = saved_rule(error="down" * 75, used_by=values(2000))
+    many, few = fitted({"many": many, "few": saved_rule(used_by=values(100))}).rules.values()
+    assert (many.last_error, few.used_by) == ("down" * 75, values(100))
+    assert 1800 < len(many.used_by) < 2000
+    assert list(many.used_by) == list(values(2000))[: len(many.used_by)]
+
+
+@pytest.mark.parametrize(("count", "used"), [(100, USED), (1000, ((USED[-1][0], 18),))])
+def test_the_buckets_of_values_merge_before_any_value_goes(count, used):
+    [rule] = fitted({"r": saved_rule(used_by=values(count, USED))}).rules.values()
+    assert rule.used_by == values(count, used)
+
+
+def test_a_rule_with_values_is_among_the_last_to_go():
+    rules = {f"{n:063}": saved_rule() for n in range(1000)}
+    assert "z" * 63 in fitted(rules | {"z" * 63: saved_rule(used_by=values(1))}).rules
+
+
 def lease_with(text, holder="", transitions=3):
     return Lease({"annotations": {STATE: text}}, LeaseSpec(holder, transitions=transitions))
 
@@ -90,6 +123,7 @@ def with_mark(*mark):
         (lease_with(json.dumps({**SOUND, "rules": []})), "cannot be read"),
         (lease_with(with_rule(used=[[10**400, 1]])), "cannot be read"),
         (lease_with(with_rule(used=[[1, -1]])), "cannot be read"),
+        (lease_with(with_rule(usedBy={"a": [[1, -1]]})), "cannot be read"),
         (lease_with(with_rule(lost={"events": 1, "at": 10**400, "reason": ""})), "cannot be read"),
         (lease_with(with_rule(replay=[{"watch": "", "versions": {"": "9" * 5000}}])), "cannot be"),
         (lease_with(with_rule(replay=[{"watch": "", "versions": {"": "nonsense"}}])), "cannot be"),

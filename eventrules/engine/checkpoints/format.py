@@ -48,6 +48,8 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 
 # The time of the last of some uses of a limit, and their number.
 Bucket = tuple[UnixTime, Count]
+# By the digest of each value of `limit.by`. Those that matter most come first.
+UsedByValue = dict[str, tuple[Bucket, ...]]
 
 
 class RuleProgress(Struct, frozen=True):
@@ -55,3 +57,4 @@ class RuleProgress(Struct, frozen=True):
 
     checkpoints: tuple[Checkpoint, ...] = ()  # One for each resource.
     used: tuple[Bucket, ...] = ()
+    used_by: UsedByValue = {}

@@ -2,18 +2,19 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable
+from itertools import chain, islice
 from weakref import WeakSet
 
 from eventrules.cluster.caches import Recent
-from eventrules.engine.checkpoints.format import Bucket
+from eventrules.engine.checkpoints.format import Bucket, RuleProgress, UsedByValue
 from eventrules.engine.limits.tokens import Monotonic, Refund, SlidingWindow, TokenBucket
 from eventrules.language.rules.rule import Limit
 
 REMOVALS_PER_SECOND = 1.0
 REMOVALS_SAVED = 60
 MOST_VALUES = 10_000  # Of `limit.by`. Beyond that, the one unused for longest starts afresh.
+_MOST_SAVED_VALUES = 2_000  # More would never fit in the saved state.
 WHOLE_RULE = ""  # As a share: the rule's `limit` if it has no `by`, or else the default one.
 # A woken object may have stopped matching. Its unused token passes on after this long.
 _PASS_ON_SECONDS = 0.05
@@ -39,10 +40,9 @@ class RuleBudget:
         return list(dict.fromkeys([*own, WHOLE_RULE])) if removes else own
 
     def tokens(self, share: str) -> SlidingWindow | TokenBucket:
-        if share == WHOLE_RULE or self.limit is None:
+        if share == WHOLE_RULE or not (self.limit and self.limit.by):
             return self._window or self._removals
         window = self._by_value.get(share) or SlidingWindow(self.limit, self._clock)
-        window.limit = self.limit
         self._by_value.put(share, window)
         return window
 
@@ -62,19 +62,45 @@ class RuleBudget:
         """Of a `limit` without `by`. The default one starts from nothing anyway."""
         return self._window.used(now) if self._window else ()
 
-    def inherit(self, used: Iterable[Bucket], now: float) -> None:
+    def used_by_value(self, now: float) -> UsedByValue:
+        """First the values that have held something back, then the most used, then the latest."""
+        windows = [entry for entry in self._by_value.newest_first() if entry[1].uses()]
+        windows.sort(key=lambda entry: (entry[1].has_refused, entry[1].uses()), reverse=True)
+        return {value: window.used(now) for value, window in windows[:_MOST_SAVED_VALUES]}
+
+    def inherit(self, saved: RuleProgress, now: float) -> None:
+        """As with `set_limit`, the last leader's limit need not be this one."""
         if self._window:
-            self._window.inherit(used, now)
+            self._window.inherit(chain(saved.used, *saved.used_by.values()), now)
+        elif self.limit:
+            for value, used in reversed(saved.used_by.items()):
+                self._by_value.put(value, window := SlidingWindow(self.limit, self._clock))
+                window.inherit(used, now)
 
     def set_limit(self, limit: Limit | None) -> None:
-        """What was used under the old limit counts against the new one."""
+        """What was used under the old limit counts against the new one.
+
+        A value keeps its use, whichever expression gives it. Without `by`, all values' use counts.
+        """
         self.limit = limit
-        if limit is None or limit.by:
+        windows = [window for _, window in self._by_value.newest_first()]
+        if limit is None:
+            self._window, self._by_value = None, Recent(MOST_VALUES)
+        elif limit.by:
             self._window = None
-        else:
-            self._window = self._window or SlidingWindow(limit, self._clock)
+            for window in windows:
+                window.limit = limit
+        elif self._window:
             self._window.limit = limit
+        else:
+            self._window, self._by_value = SlidingWindow(limit, self._clock), Recent(MOST_VALUES)
+            now = self._clock()
+            self._window.inherit(chain.from_iterable(each.used(now) for each in windows), now)
         self.tell_waiters()
+
+    def note_refusal(self, share: str) -> None:
+        if window := self._by_value.get(share):
+            window.has_refused = True
 
     def forfeit_removals(self) -> None:
         """What one version of a rule has saved up is not for another to spend."""
@@ -121,6 +147,7 @@ class RateLimit:
         budget = self.budget
         for share in shares:
             if not budget.tokens(share).available():
+                budget.note_refusal(share)
                 self._line_up(key, share)
                 return None
         self.leave(key)

@@ -47,11 +47,15 @@ class SlidingWindow:
 
     def __init__(self, limit: Limit, clock: Monotonic) -> None:
         self.limit = limit
+        self.has_refused = False  # Something has had to wait for it, or was dropped.
         self._clock = clock
         self._taken: list[float] = []
 
+    def uses(self) -> int:
+        return len(self._taken) - self._expired()
+
     def available(self) -> int:
-        return max(0, self.limit.count - len(self._taken) + self._expired())
+        return max(0, self.limit.count - self.uses())
 
     def wait(self) -> float:
         if self.available():

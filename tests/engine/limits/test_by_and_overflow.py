@@ -1,6 +1,7 @@
 """`limit.by` and `limit.overflow`, on virtual time."""
 
 import asyncio
+import hashlib
 import json
 
 import pytest
@@ -82,6 +83,81 @@ async def test_a_value_that_cannot_be_worked_out_is_a_failure():
     async with world_with(text, "a") as world:
         await asyncio.sleep(60)
         assert ([each[:9] for each in world.failures()], world.calls) == (["limit.by:"], [])
+
+
+def called(world):
+    return sorted(json.loads(call.body) for _, call in world.calls)
+
+
+@on_virtual_time
+async def test_handovers_neither_free_a_value_nor_prolong_its_wait():
+    async with world_with(rule(CALL, limit=BY_TEAM), "a1", "a2") as world:
+        for _ in range(10):
+            await asyncio.sleep(59.7)
+            await world.hand_over()
+        world.server.create("b1", team="b")
+        await asyncio.sleep(1)
+        assert called(world) == ["a1", "b1"]
+        await asyncio.sleep(4)
+        assert called(world) == ["a1", "a2", "b1"]
+
+
+@pytest.mark.parametrize("how", ["pause", "dry run"])
+@on_virtual_time
+async def test_a_rule_that_does_not_act_passes_its_values_on(how):
+    text = rule(CALL, limit=BY_TEAM)
+    async with world_with(text, "a1", "a2") as world:
+        await asyncio.sleep(1)
+        if how == "pause":
+            world.set_paused("r")
+        else:
+            world.edit(parse(rule(CALL, limit=BY_TEAM, dryRun=True)))
+        world.server.create("b1", team="b")
+        for _ in range(2):
+            await asyncio.sleep(1)
+            await world.hand_over()
+        world.set_paused(())
+        world.edit(parse(text))
+        await asyncio.sleep(60)
+        assert called(world) == ["a1", "b1"]
+
+
+@pytest.mark.parametrize("is_new_leader", [False, True])
+@pytest.mark.parametrize(
+    ("edited", "more"),
+    [
+        ({**BY_TEAM, "by": "to_lower(object.data.team)"}, 0),
+        ({**BY_TEAM, "count": 2}, 1),
+        ({**BY_TEAM, "by": "object.metadata.name"}, 2),
+        ({"count": 3, "per": "10m"}, 1),
+    ],
+    ids=["same values", "higher count", "other values", "no by"],
+)
+@on_virtual_time
+async def test_what_values_have_used_counts_against_an_edited_limit(edited, more, is_new_leader):
+    async with world_with(rule(CALL, limit=BY_TEAM), "a1", "a2", "a3", "b1") as world:
+        await asyncio.sleep(1)
+        world.rules = parse(rule(CALL, limit=edited))
+        if is_new_leader:
+            await world.hand_over()
+        else:
+            world.edit(world.rules)
+        await asyncio.sleep(60)
+        assert len(world.calls) == 2 + more
+
+
+@on_virtual_time
+async def test_values_are_saved_as_digests_the_most_useful_first_until_they_expire():
+    names = "a1", "b1", "b2", "b3", "c1", "c2", "d1"
+    async with world_with(rule(CALL, limit={**BY_TEAM, "count": 2})) as world:
+        for name in names:
+            world.server.create(name, team=name[0])
+            await asyncio.sleep(1)
+        saved = [hashlib.sha256(f'"{team}"'.encode()).hexdigest()[:12] for team in "bcda"]
+        await world.hand_over()
+        assert list(world.engine.handover()["r"].used_by) == saved
+        await asyncio.sleep(3600)
+        assert world.engine.handover()["r"].used_by == {}
 
 
 def test_the_values_take_bounded_memory():

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.cluster import pod
-from tests.support.recipes import LONG_AGO
+from tests.support.recipes import LONG_AGO, RULES
 
 OPT_IN = {"eventrules.io/warnings-to-chat": "true"}
 
@@ -77,6 +77,17 @@ def test_a_warning_that_recurs_is_posted_again_after_the_wait(cluster, recipe, e
     cluster.patch(event, {"count": 2, "lastTimestamp": seconds_ago(0)})
     engine.wait_for_actions(2)
     assert len({each.headers["Idempotency-Key"] for each in endpoint.requests}) == 2
+
+
+def test_a_new_leader_does_not_post_again(cluster, engines, endpoint, warn):
+    shop = cluster.new_namespace("shop", OPT_IN)
+    warn(shop, "Deployment", "web")
+    for outcome in ("done", "dropped", "dropped"):
+        env = {"CHAT_WEBHOOK_URL": endpoint.url}
+        engine = engines.spawn(RULES / "warnings-to-chat.yaml", "--leader-elect", env=env)
+        engine.wait_for_actions(1, outcome)
+        assert engine.stop().status == 0
+    assert len(endpoint.requests) == 1
 
 
 def test_a_post_that_fails_is_retried_and_not_dropped(cluster, recipe, endpoint, warn):

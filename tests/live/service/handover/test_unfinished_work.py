@@ -48,9 +48,10 @@ def test_sigterm_in_a_delete_firing_leaves_no_pod_behind(site, cluster):
     assert site.names("deleted") == ["boss"]
 
 
-def test_two_handovers_do_not_renew_a_limit(site, cluster):
+@pytest.mark.parametrize("by", [{}, {"by": "object.metadata.labels.owner"}], ids=["whole", "by"])
+def test_two_handovers_do_not_renew_a_limit(site, cluster, by):
     create_pods(site, cluster)
-    rules = BOTH + deleting_pods(limit={"count": 5, "per": "24h"})
+    rules = BOTH + deleting_pods(limit={"count": 5, "per": "24h", **by})
     leader = site.lead(rules)
     leader.wait_for_actions(5, rule="sweep")
     for _ in range(2):
