@@ -11,17 +11,20 @@ class _LightRecord(logging.LogRecord):
 
     _BLANK = vars(logging.makeLogRecord({"name": logger.name}))
 
-    def __init__(self, level: int, message: str, fields: dict[str, object]) -> None:
+    def __init__(self, at: float, level: int, message: str, fields: dict[str, object]) -> None:
         vars(self).update(self._BLANK)
         self.levelno, self.levelname = level, logging.getLevelName(level)
         self.msg, self.fields = message, fields
-        self.created = time.time()
-        self.msecs = self.created % 1 * 1000
+        self.created, self.msecs = at, at % 1 * 1000
 
 
 def log(level: int, message: str, /, **fields: object) -> None:
+    log_at(time.time(), level, message, fields)
+
+
+def log_at(unix_time: float, level: int, message: str, fields: dict[str, object]) -> None:
     if logger.isEnabledFor(level):
-        logger.handle(_LightRecord(level, message, fields))
+        logger.handle(_LightRecord(unix_time, level, message, fields))
 
 
 class Complaints:

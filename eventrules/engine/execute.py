@@ -29,6 +29,7 @@ from eventrules.planning.firing import Firing, Planned
 from eventrules.planning.matcher import Verdict
 from eventrules.planning.ownership import is_patch, may_hold_fields
 from eventrules.planning.queries import Missing
+from eventrules.planning.record import report_of
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.steps import Step
 
@@ -202,7 +203,7 @@ class Execution:
         return None
 
     def _complete(self, step: Step, planned: Planned, sent: Sent) -> None:
-        firing, state, written, shown = self.firing, self._state, sent.written, planned.shown
+        firing, state, written = self.firing, self._state, sent.written
         # Nothing follows a write that carries the label, so its reply need not be decoded.
         body = written.body() if written and not planned.action.carries_label else None
         firing.complete(step, planned, body)
@@ -213,7 +214,8 @@ class Execution:
             if sent.removed:
                 self._inputs.note_write(sent.removed)
         self._task.problems.remove(step.key)
-        self._task.report(step.trigger.kind, shown.target, sent.outcome, shown.note)
+        rule, event, kind = firing.rule.name, self._due.event, step.trigger.kind
+        self._task.show(report_of(rule, event, kind, planned, sent.outcome, sent.stored))
 
     async def _release_fields(self, step: Step, planned: Planned, sent: Sent) -> None:
         """Also for a patch that changed nothing, since an earlier process may have made it."""
@@ -269,7 +271,7 @@ class Execution:
             raise
         firing.complete_label()
         state.refresh(written)
-        self._task.report(LABEL, self._target, Outcome.DONE)
+        self._task.report(self._due, LABEL, self._target, Outcome.DONE)
 
     # What stops an attempt.
 
@@ -335,7 +337,8 @@ class Execution:
     def _drop(self) -> None:
         task, steps = self._task, self.firing.next_steps()
         task.limit.leave(self._state.uid)
-        task.report(steps[0].trigger.kind, self._target, Outcome.DROPPED, "over the rule's limit")
+        kind = steps[0].trigger.kind
+        task.report(self._due, kind, self._target, Outcome.DROPPED, "over the rule's limit")
         for step in steps:
             task.problems.remove(step.key)
         self.firing.drop_all()

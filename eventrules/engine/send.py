@@ -14,6 +14,7 @@ from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
 from eventrules.planning.firing import Firing, Planned
 from eventrules.planning.label import fingerprint
 from eventrules.planning.ownership import is_patch, takes_fields
+from eventrules.planning.record import without_later_changes
 from eventrules.planning.steps import Step, StepKey
 from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.triggers.manifests import may_get_made
@@ -23,6 +24,7 @@ class Sent(NamedTuple):
     outcome: Outcome
     written: Snapshot | None = None  # The target afterwards, if it was patched.
     removed: Snapshot | None = None  # The target afterwards, if it was deleted and may linger.
+    stored: Snapshot | None = None  # What it patched or made, as the server stored it.
 
 
 class StepSender:
@@ -122,12 +124,11 @@ class StepSender:
             may_get = may_get_made(step.trigger, effect.resource)
             reply = await services.writer.create(effect, rule, sensitive=sensitive, may_get=may_get)
         else:
-            send = services.writer.send
-            reply = await send(effect, rule, sensitive=sensitive, metadata_only=is_last)
+            reply = await services.writer.send(effect, rule, sensitive=sensitive)
         if reply is None:
             return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
-        if step.kind.reach is Reach.MANIFEST and not patches and task.matcher.follows:
-            services.caches.offer(Snapshot(reply.body, effect.resource))
+        if step.kind.reach is Reach.MANIFEST and not patches:
+            return self._created(effect, reply.body)
         if not patches:
             return Sent(Outcome.DONE, removed=self._lingering(effect, reply.body))
         if is_last:
@@ -145,7 +146,16 @@ class StepSender:
         return Sent(
             Outcome.DONE if changed else Outcome.UNCHANGED,
             after if effect.tied_to and not is_last else None,
+            stored=after,
         )
+
+    def _created(self, write: ApiWrite, reply: bytes) -> Sent:
+        with suppress(ClusterError):  # A resource that stores nothing may answer with no object.
+            made = Snapshot(reply, write.resource)
+            if self._task.matcher.follows:
+                self._task.services.caches.offer(made)
+            return Sent(Outcome.DONE, stored=made)
+        return Sent(Outcome.DONE)
 
     def _lingering(self, write: ApiWrite, reply: bytes) -> Snapshot | None:
         """Only an UPDATE needs it: the next leader must not take that version for a change."""
@@ -177,4 +187,5 @@ def _as_landed(action: Action, before: Located, live: Located) -> Sent | None:
     # If others have written since, the object as predicted keeps their change from passing as ours.
     alone = fingerprint(live.object) == fingerprint(action.after)
     written = Snapshot.of_body(live.object if alone else action.after, live.resource)
-    return Sent(Outcome.DONE, written)
+    stored = Snapshot.of_body(without_later_changes(action, live), live.resource)
+    return Sent(Outcome.DONE, written, stored=stored)

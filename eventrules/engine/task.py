@@ -113,8 +113,12 @@ class ObjectTask:
             self._is_announced = True
             self.services.observer.matched(self.rule.name, event)
 
-    def report(self, trigger: str, target: Ref, outcome: Outcome, message: str = "") -> None:
-        self.show(Report(self.rule.name, trigger, target, outcome, message))
+    def report(
+        self, due: Due, trigger: str, target: Ref, outcome: Outcome, message: str = ""
+    ) -> None:
+        event = None if trigger == OWNERSHIP else due.event  # That may outlast its firing.
+        uid = due.version.uid if target == due.ref else ""
+        self.show(Report(self.rule.name, trigger, target, outcome, message, event=event, uid=uid))
 
     def show(self, report: Report) -> None:
         self.services.observer.reported(report, self.clock.monotonic() - self._seen_at)
@@ -124,7 +128,7 @@ class ObjectTask:
         self.problems.remove(FILTER)
         if is_news := not self.state.has_reported(reason):
             self.state.remember_report(reason)
-            self.report(CHECK, about.ref, Outcome.REFUSED, reason)
+            self.report(due, CHECK, about.ref, Outcome.REFUSED, reason)
         await self.problems.add(CHECK, about, "CheckFailed", reason, is_news=is_news)
 
     async def report_failure(
@@ -146,7 +150,7 @@ class ObjectTask:
             is_news = isinstance(error, Failure) or not self.state.has_reported(text)
             self.state.remember_report(text)
         if is_news:
-            self.report(trigger, target, Outcome.FAILED, str(error))
+            self.report(due, trigger, target, Outcome.FAILED, str(error))
         await self.problems.add(key, identified(due.version), "RuleFailed", text, is_news=is_news)
         return transient
 

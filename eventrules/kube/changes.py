@@ -16,7 +16,7 @@ import msgspec
 from msgspec import UNSET
 
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import frozen
+from eventrules.kube.json import as_list, as_map, frozen
 from eventrules.kube.merge.lists import entry_keys
 from eventrules.kube.objects import Object, Resource
 from eventrules.language.values import Map, equal
@@ -62,6 +62,18 @@ def put_back(body: Object, changes: Sequence[Change]) -> tuple[Object, list[Chan
         except (_Mismatch, RecursionError):
             left.append(change)
     return body, left[::-1]
+
+
+def known_part(body: Any, path: ChangePath) -> ChangePath:
+    """The start of the path, as far as it leads to something in the body."""
+    for depth, step in enumerate(path):
+        if isinstance(step, str):
+            body = as_map(body).get(step, UNSET)
+        else:
+            body = next((body[place] for place in _places(as_list(body), step)), UNSET)
+        if body is UNSET:
+            return path[:depth]
+    return path
 
 
 # Finding the changes.
@@ -192,14 +204,16 @@ def _put_back_in_list(entries: list[Any], keys: Map, change: Change, depth: int)
 
 
 def _place(entries: list[Any], keys: Any) -> int | None:
-    if not (isinstance(keys, dict) and keys):
+    if not (isinstance(keys, dict) and keys) or len(places := _places(entries, keys)) > 1:
         raise _Mismatch
+    return places[0] if places else None
+
+
+def _places(entries: list[Any], keys: Map) -> Sequence[int]:
     places: Sequence[int] = range(len(entries))
     for name, value in keys.items():
         places = [place for place in places if equal(_key(entries[place], name), value)]
-    if len(places) > 1:
-        raise _Mismatch
-    return places[0] if places else None
+    return places
 
 
 def _old_value(value: Any, change: Change) -> Any:

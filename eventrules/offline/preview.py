@@ -25,8 +25,9 @@ from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, GivenVersion
 from eventrules.planning.firing import Firing, Planned
 from eventrules.planning.matcher import Decision, Matcher, Verdict
+from eventrules.planning.record import report_of
 from eventrules.planning.redaction import masked_change, redact, redact_change
-from eventrules.planning.scope import Scope, limit_share
+from eventrules.planning.scope import Scope, Subject, limit_share
 from eventrules.planning.steps import Step
 
 _SHOWN_VERDICTS = {
@@ -60,16 +61,16 @@ def preview(matcher: Matcher, scope: Scope) -> Preview:
 def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) -> Preview:
     """Leaves the state as the engine would, if every write succeeded. Raises `Missing`."""
     decider = Decider(state, matcher, due, scope, debounces=False)
-    name, ref = scope.rule.name, scope.subject.watched.ref
+    name = scope.rule.name
     try:
         decision = decider.decide()
         firing = decider.start_firing(is_preview=True) if decision.fires else None
     except EventrulesError as error:
-        return Preview(None, [Report(name, FILTER, ref, Outcome.FAILED, str(error))])
+        return Preview(None, [_about(scope.subject, name, FILTER, Outcome.FAILED, str(error))])
     if firing is None:
         decider.decline(scope.now)
         shown = _SHOWN_VERDICTS.get(decision.verdict)
-        reports = [Report(name, shown[0], ref, shown[1], decision.reason)] if shown else []
+        reports = [_about(scope.subject, name, *shown, decision.reason)] if shown else []
         return Preview(decision, reports)
     dry_run = DryRun(state, firing, scope)
     while dry_run.advance():
@@ -98,14 +99,14 @@ class DryRun:
             if shown.share is None and not firing.record_only:
                 shown.share = limit_share(self._scope)
         except EventrulesError as error:
-            ref = firing.watched.ref
-            shown.reports.append(Report(firing.rule.name, FILTER, ref, Outcome.FAILED, str(error)))
+            failure = _about(firing.subject, firing.rule.name, FILTER, Outcome.FAILED, str(error))
+            shown.reports.append(failure)
             return False
         if step := firing.next_step():
             shown.reports += filter(None, [self._take(step)])
             return True
         if not firing.failed and (label := firing.planned_label()):
-            shown.reports.append(_report(firing.rule.name, LABEL, label))
+            shown.reports.append(_report(firing, LABEL, label))
         return False
 
     def _take(self, step: Step) -> Report | None:
@@ -118,23 +119,30 @@ class DryRun:
             doubt = _foresee_refusal(planned, at_creation=at_creation) if planned else ""
         except EventrulesError as error:
             firing.fail(step)
+            report = _about(firing.subject, name, kind, Outcome.FAILED, str(error))
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
-            return Report(name, kind, target, Outcome.FAILED, str(error))
+            return report if target == report.target else replace(report, target=target, uid="")
         if planned is None:
             firing.skip(step)
             return None
         firing.complete(step, planned, planned.action.after)
         self.preview.steps.append((step, planned))
-        report = _report(name, kind, planned)
+        report = _report(firing, kind, planned)
         return replace(report, message=doubt) if doubt else report
 
 
-def _report(rule: str, trigger: str, planned: Planned) -> Report:
-    action, shown = planned.action, planned.shown
-    outcome = Outcome.UNCHANGED if action.effect is None else Outcome.DRY_RUN
+def _about(subject: Subject, rule: str, trigger: str, outcome: Outcome, message: str) -> Report:
+    """A report on the watched object."""
+    ref, uid = subject.watched.ref, str(subject.watched.metadata.get("uid") or "")
+    return Report(rule, trigger, ref, outcome, message, event=subject.event, uid=uid)
+
+
+def _report(firing: Firing, trigger: str, planned: Planned) -> Report:
+    outcome = Outcome.UNCHANGED if planned.action.effect is None else Outcome.DRY_RUN
     before, after = _shown_change(planned)
-    return Report(rule, trigger, shown.target, outcome, shown.note, before, after)
+    report = report_of(firing.rule.name, firing.subject.event, trigger, planned, outcome)
+    return replace(report, before=before, after=after)
 
 
 def _shown_change(planned: Planned) -> tuple[Object | None, Object | None]:

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import msgspec
 
 from eventrules.errors import EventrulesError
+from eventrules.kube.changes import Change
 from eventrules.kube.objects import Located, Object, Ref, Resource
+from eventrules.language.rules.rule import Event
 from eventrules.language.rules.variables import FromEnv
 
 P = ParamSpec("P")
@@ -22,6 +24,7 @@ STRICT: Mapping[str, str] = {"fieldValidation": "Strict"}
 # JSON may hold these as they are, but YAML refuses them or takes them for line breaks.
 _UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
+PATCHES = ("patch", "jsonPatch")  # The triggers whose changes are recorded, and can be undone.
 # What a report names in place of a trigger, when something else is its cause.
 FILTER = "filter"
 CHECK = "check"
@@ -100,6 +103,7 @@ class Action:
     after: Object | None = None
     note: str = ""  # Says what a diff cannot. Free of Secret data and credentials.
     carries_label: bool = False
+    schema: Object | None = field(default=None, compare=False)  # Of a patched custom resource.
 
     @property
     def tied_to(self) -> Located | None:
@@ -126,6 +130,11 @@ class Report:
     message: str = ""
     before: Object | None = None  # These two are set in previews alone.
     after: Object | None = None
+    event: Event | None = None
+    uid: str = ""  # The target's, if it has one and that is known.
+    version: str = ""  # The `resourceVersion` that a write left.
+    subresource: str = ""  # These two are set for a patch that changes something.
+    changes: tuple[Change, ...] | None = None
 
 
 class PlanError(EventrulesError):

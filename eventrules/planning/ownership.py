@@ -12,7 +12,7 @@ from typing import Any
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Located, Object
 from eventrules.language.rules.rule import Rule, Trigger
-from eventrules.planning.actions import MERGE_PATCH, STRICT, ApiWrite
+from eventrules.planning.actions import MERGE_PATCH, PATCHES, STRICT, ApiWrite
 
 MANAGER = "eventrules"  # The server takes it from our User-Agent.
 PATCH_MANAGER = "eventrules.patch"
@@ -22,8 +22,8 @@ _GITOPS_MANAGERS = frozenset({"argocd-controller", "kustomize-controller", "helm
 ManagedFieldsEntry = Mapping[str, Any]  # Of `managedFields`.
 
 
-def patch_params(target: Located, trigger: Trigger) -> Mapping[str, str]:
-    gives_up = is_patch(trigger) and _is_applied(_entries(target))
+def patch_params(target: Located, subresource: str) -> Mapping[str, str]:
+    gives_up = not subresource and _is_applied(_entries(target))
     return {**STRICT, "fieldManager": PATCH_MANAGER} if gives_up else STRICT
 
 
@@ -33,7 +33,7 @@ def takes_fields(write: ApiWrite) -> bool:
 
 def is_patch(trigger: Trigger) -> bool:
     """One of the status is left out: deployers write none, and its Role cannot give it up."""
-    return trigger.kind in ("patch", "jsonPatch") and not trigger.subresource
+    return trigger.kind in PATCHES and not trigger.subresource
 
 
 def own_patches(rule: Rule) -> list[Trigger]:

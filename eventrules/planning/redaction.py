@@ -27,8 +27,13 @@ _BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+")
 _TIME_OF_DAY = re.compile(r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
 _SMALL = r"[^\W\dA-Z]"  # A small letter, or any letter outside ASCII.
 # Keys, hashes and encodings are longer than these, or mix their cases.
+_CAPITALISED = rf"[A-Z]{_SMALL}{{2,}}|If|In|No|On"  # As in IfNotPresent.
 _WORD = re.compile(
-    rf"[a-z0-9]{{,15}}|[A-Z0-9]{{,15}}|(?=.{{,30}}$){_SMALL}*([A-Z]{_SMALL}{{2,}})*[A-Z]{{,3}}"
+    rf"[a-z0-9]{{,15}}|[A-Z0-9]{{,15}}|(?=.{{,30}}$){_SMALL}*({_CAPITALISED})*[A-Z]{{,3}}"
+)
+_NAMES_A_CREDENTIAL = re.compile(
+    r"(passw(or)?d|passphrase|token|secret|credentials?|(api|access|secret|private).?key)$",
+    re.IGNORECASE,
 )
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)  # Many tokens are.
 _NAME = re.compile(r"[a-z.-]*")
@@ -63,6 +68,15 @@ def masked_change(before: Object | None, after: Object) -> tuple[Object | None, 
     marks = {path: REDACTED_OLD if path in changed else REDACTED for path in was_secret}
     hidden = dict.fromkeys(_data(after) | kept | _copies(after, data), REDACTED)
     return before and _replaced(before, marks), _replaced(after, hidden)
+
+
+def secret_paths(secret: Object) -> list[FieldPath]:
+    return list(_secret_parts(secret))
+
+
+def may_be_credential(key: str, text: str) -> bool:
+    """For text of which nothing is known but its key."""
+    return not _reads_as_words(text) or bool(_NAMES_A_CREDENTIAL.search(key))
 
 
 def redact(real: Any, from_decoys: Any) -> Any:

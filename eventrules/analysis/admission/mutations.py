@@ -58,7 +58,7 @@ class _Spot:
 
 
 @dataclass(frozen=True, slots=True)
-class _Change:
+class _Edit:
     """An operation, and when to make it."""
 
     operation: str
@@ -76,12 +76,12 @@ def unless(condition: str, mutation: str) -> str:
 
 def _mutations(patch: Map, spot: _Spot) -> Iterator[str]:
     found = list(_of_map(patch, spot))
-    if changes := [each for each in found if isinstance(each, _Change)]:
+    if changes := [each for each in found if isinstance(each, _Edit)]:
         yield _together(changes)
     yield from (each for each in found if isinstance(each, str))
 
 
-def _of_map(patch: Map, spot: _Spot) -> Iterator[_Change | str]:
+def _of_map(patch: Map, spot: _Spot) -> Iterator[_Edit | str]:
     """Changes that can be made at once, and mutations to follow them."""
     for key, value in patch.items():
         if key.startswith(DELETE_FROM):
@@ -116,35 +116,35 @@ def _require_new_first(patch: Map, key: str, spot: _Spot) -> None:
         raise LanguageError(cause, fix, (*spot.written, key))
 
 
-def _of_field(name: str, value: Any, spot: _Spot, *, new_first: bool) -> Iterator[_Change | str]:
+def _of_field(name: str, value: Any, spot: _Spot, *, new_first: bool) -> Iterator[_Edit | str]:
     shape = spot.access.shape
     if value is None:
-        yield _Change(_operation("remove", spot.pointer()), only_if=spot.access.is_there())
+        yield _Edit(_operation("remove", spot.pointer()), only_if=spot.access.is_there())
     elif isinstance(value, list):
         yield from _of_list(name, value, spot, new_first=new_first)
     elif not isinstance(value, dict):
-        yield _Change(_add(spot.pointer(), value))
+        yield _Edit(_add(spot.pointer(), value))
     elif value.get(PATCH) == "delete":
-        yield _Change(_add(spot.pointer(), {}), only_if=spot.access.holds("map"))
+        yield _Edit(_add(spot.pointer(), {}), only_if=spot.access.holds("map"))
         if not spot.access.type:
             is_other = f"{spot.access.is_there()} && !({spot.access.holds('map')})"
-            yield _Change(_operation("remove", spot.pointer()), only_if=is_other)
+            yield _Edit(_operation("remove", spot.pointer()), only_if=is_other)
     elif PATCH in value or shape.replaces:
-        yield _Change(_add(spot.pointer(), whole_value(value, shape)))
+        yield _Edit(_add(spot.pointer(), whole_value(value, shape)))
     else:
         if spot.access.optional:
-            yield _Change(_add(spot.pointer(), {}), unless=spot.access.holds("map"))
+            yield _Edit(_add(spot.pointer(), {}), unless=spot.access.holds("map"))
         yield from _of_map(value, spot)
 
 
 def _of_list(
     name: str, entries: list[Any], spot: _Spot, *, new_first: bool
-) -> Iterator[_Change | str]:
+) -> Iterator[_Edit | str]:
     shape = with_usual_key(name, spot.access.shape, entries)
     strategy = Strategy.MERGE_NEW_FIRST if new_first else strategy_of(name, shape, entries)
     wanted = whole_value(entries, shape)
     if strategy.replaces:
-        yield _Change(_add(spot.pointer(), wanted))
+        yield _Edit(_add(spot.pointer(), wanted))
         return
     identities = AdditiveList(name, shape, [], by_keys=strategy.is_by_keys)
     merged = _MergedList(spot, identities)
@@ -198,8 +198,8 @@ class _MergedList:
 
     def insertion(self, entry: _PatchEntry, pointer: str) -> str:
         spot = self._spot
-        room = _Change(_add(spot.pointer(), []), unless=spot.access.holds("list"))
-        addition = _Change(self._addition(entry, pointer), unless=self._exists(entry))
+        room = _Edit(_add(spot.pointer(), []), unless=spot.access.holds("list"))
+        addition = _Edit(self._addition(entry, pointer), unless=self._exists(entry))
         return _together([room, addition])
 
     def beside(self, entry: _PatchEntry, neighbour: _PatchEntry, *, is_after: bool) -> str:
@@ -298,7 +298,7 @@ def _removal(spot: _Spot, test: str) -> str:
     return f"{found}\n  .transformList({removed}, {index}, {removal})"
 
 
-def _together(changes: list[_Change]) -> str:
+def _together(changes: list[_Edit]) -> str:
     parts: list[str] = []
     was_plain = False
     for change in changes:

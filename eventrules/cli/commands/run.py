@@ -85,7 +85,7 @@ def run(
 
     console = Console(has_json_logs=log_format == "json")
     set_up_logging(console, verbose=verbose)
-    printer = Printer(console, as_json=output == "json", dry_run=dry_run or bool(saved))
+    printer = Printer(console, as_json=output == "json", dry_run=dry_run or bool(saved), now=now)
     errors = _errors_as_log_lines() if console.has_json_logs else nullcontext()
     with console.failing_if_broken(), errors:
         ends = once or bool(saved)

@@ -6,6 +6,9 @@ import re
 import time
 from functools import lru_cache
 
+import msgspec
+
+from eventrules.cli.output.changes import ChangeList
 from eventrules.cli.output.terminal import Console
 from eventrules.language.text import printable
 from eventrules.log import logger
@@ -31,21 +34,23 @@ class _Handler(logging.Handler):
 
 def _as_text(record: logging.LogRecord) -> str:
     fields = "".join(f" {name}={_quoted(value)}" for name, value in _fields(record).items())
-    return printable(f"{_time(record)} {record.levelname:<7} {record.getMessage()}{fields}")
+    return printable(
+        f"{time_text(record.created)} {record.levelname:<7} {record.getMessage()}{fields}"
+    )
 
 
 def _as_json(record: logging.LogRecord) -> str:
     line = {
-        "time": _time(record),
+        "time": time_text(record.created),
         "level": record.levelname.lower(),
         "message": record.getMessage(),
     }
-    return json.dumps(line | _fields(record))
+    return json.dumps(line | _fields(record), default=msgspec.to_builtins)
 
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:
     return {
-        name: value if isinstance(value, int | float) else str(value)
+        name: value if isinstance(value, int | float | ChangeList) else str(value)
         for name, value in getattr(record, "fields", {}).items()
         if value is not None and value != ""
     }
@@ -58,8 +63,8 @@ def _quoted(value: object) -> str:
     return text
 
 
-def _time(record: logging.LogRecord) -> str:
-    return f"{_second(int(record.created))}.{int(record.msecs):03d}Z"
+def time_text(unix_time: float) -> str:
+    return f"{_second(int(unix_time))}.{int(unix_time % 1 * 1000):03d}Z"
 
 
 @lru_cache(maxsize=1)

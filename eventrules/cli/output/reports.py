@@ -3,13 +3,19 @@
 import json
 import logging
 import sys
+import time
 from collections import Counter
+from datetime import datetime
 
+import msgspec
+
+from eventrules.cli.output.changes import ChangeList
 from eventrules.cli.output.diffs import render_diff
+from eventrules.cli.output.logs import time_text
 from eventrules.cli.output.terminal import Console, styled, wants_colour
 from eventrules.engine.observer import Observer
 from eventrules.language.text import counted, printable
-from eventrules.log import log
+from eventrules.log import log, log_at
 from eventrules.planning.actions import LABEL, Outcome, Report
 
 _LEVELS = {Outcome.FAILED: logging.ERROR, Outcome.REFUSED: logging.WARNING}
@@ -24,8 +30,12 @@ _HEADING_STYLES = {
 class Printer(Observer):
     """A dry run's text goes to standard output. A real run's is log lines."""
 
-    def __init__(self, console: Console, *, as_json: bool, dry_run: bool) -> None:
+    def __init__(
+        self, console: Console, *, as_json: bool, dry_run: bool, now: datetime | None = None
+    ) -> None:
+        """`now`: the time that a preview supposes."""
         self.console = console
+        self._now = now
         self._as_json = as_json
         self._dry_run = dry_run
         self._colour = wants_colour(sys.stdout)
@@ -48,15 +58,13 @@ class Printer(Observer):
             self._labels += 1
         else:
             self._counts[report.outcome] += 1
-        if self._as_json:
-            if not is_bookkeeping:
-                self.console.out(_json_line(report))
-            if is_trouble or (report.trigger == "log" and report.outcome is Outcome.DONE):
-                _log(report)
-        elif self._dry_run:
+        at = time.time()  # One for both lines, so that `history` takes them for one action.
+        if not self._dry_run or (is_trouble and self._as_json):
+            _log(report, at)
+        if self._as_json and not is_bookkeeping:
+            self.console.out(_json_line(report, self._now.timestamp() if self._now else at))
+        elif self._dry_run and not self._as_json:
             self.console.out(describe(report, colour=self._colour) + "\n")
-        else:
-            _log(report)
 
     def listed(self, objects: int) -> None:
         self._listed += objects
@@ -97,10 +105,12 @@ def describe(report: Report, *, colour: bool = False) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _json_line(report: Report) -> str:
+def _json_line(report: Report, at: float) -> str:
     target = report.target
-    line: dict[str, object] = {
+    line = {
+        "time": time_text(at),
         "rule": report.rule,
+        "event": report.event,
         "trigger": report.trigger,
         "target": {
             "apiVersion": target.api_version,
@@ -108,25 +118,34 @@ def _json_line(report: Report) -> str:
             "namespace": target.namespace,
             "name": target.name,
         },
-        "outcome": report.outcome.value,
+        "outcome": report.outcome,
+        "message": report.message,
+        "uid": report.uid,
+        "resourceVersion": report.version,
+        "subresource": report.subresource,
+        "changes": report.changes,
+        "result": report.after,
     }
-    if report.message:
-        line["message"] = report.message
-    if report.after is not None:
-        line["result"] = report.after
-    return json.dumps(line)
+    given = {key: value for key, value in line.items() if value not in (None, "")}
+    return json.dumps(given, default=msgspec.to_builtins)
 
 
-def _log(report: Report) -> None:
+def _log(report: Report, at: float) -> None:
     # A rule drops firings when they come in floods, so a line for each would flood the log.
     is_routine = report.outcome in (Outcome.UNCHANGED, Outcome.DROPPED) or report.trigger == LABEL
     shows_diff = report.after is not None and report.outcome is Outcome.DRY_RUN
     is_quiet = is_routine and not shows_diff
-    log(
-        _LEVELS.get(report.outcome, logging.DEBUG if is_quiet else logging.INFO),
-        f"{report.trigger} {report.outcome}",
-        rule=report.rule,
-        target=report.target,
-        detail=report.message,
-        diff=render_diff(report.before, report.after) if shows_diff else None,
-    )
+    fields: dict[str, object] = {
+        "rule": report.rule,
+        "target": report.target,
+        "detail": report.message,
+        "event": report.event,
+        "apiVersion": report.target.api_version,
+        "uid": report.uid,
+        "resourceVersion": report.version,
+        "subresource": report.subresource,
+        "changes": None if report.changes is None else ChangeList(report.changes),
+        "diff": render_diff(report.before, report.after) if shows_diff else None,
+    }
+    level = _LEVELS.get(report.outcome, logging.DEBUG if is_quiet else logging.INFO)
+    log_at(at, level, f"{report.trigger} {report.outcome}", fields)

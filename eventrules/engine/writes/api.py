@@ -36,7 +36,6 @@ class ApiWriter:
         rule: str,
         *,
         sensitive: bool,
-        metadata_only: bool = False,
         timeout: float = 30.0,
     ) -> Reply | None:
         """None: what was to be created exists. Raises Conflict, Vanished or Failure."""
@@ -49,7 +48,6 @@ class ApiWriter:
                 params=write.params,
                 body=write.payload,
                 content_type=write.content_type,
-                metadata_only=metadata_only,
                 timeout=timeout,
                 sender=rule,
                 sensitive=sensitive,

@@ -21,6 +21,7 @@ from eventrules.planning.triggers.writes import (
     preconditions,
     refuse,
     subresource_faults,
+    with_schema,
 )
 
 _NEEDS = {
@@ -55,7 +56,10 @@ def plan(call: Call) -> Action:
         for key, value in preconditions(target).items()
     ]
     write = patch_request(call, operations, _CONTENT_TYPE)
-    return Action(target.ref, write, target.object, after, carries_label=bool(call.record))
+    schema = with_schema(target.resource, changes, call.scope.facts).schema
+    return Action(
+        target.ref, write, target.object, after, carries_label=bool(call.record), schema=schema
+    )
 
 
 def _operation(call: Call, index: int) -> Object | None:

@@ -55,7 +55,7 @@ def plan(call: Call) -> Action:
     write = patch_request(call, body, MERGE_PATCH)
     after = with_metadata(resolved.result, call.record)
     note = "as if it were being created" if at_creation else ""
-    return Action(target.ref, write, target.object, after, note, carries_label=bool(call.record))
+    return Action(target.ref, write, target.object, after, note, bool(call.record), resource.schema)
 
 
 def _check(trigger: Trigger) -> Iterable[Fault]:

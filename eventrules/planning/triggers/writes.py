@@ -26,7 +26,7 @@ SUBRESOURCE_OPTION = {
 
 def patch_request(call: Call, body: Any, content_type: str) -> ApiWrite:
     target, part = call.target, call.trigger.subresource
-    params = patch_params(target, call.trigger)
+    params = patch_params(target, part)
     return ApiWrite.tied(
         "PATCH", target, body, content_type=content_type, subresource=part, params=params
     )

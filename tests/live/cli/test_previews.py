@@ -59,7 +59,9 @@ def populate(cluster, namespace):
 
 
 def comparable(actions):
-    for action in actions:  # kubectl leaves these out of a dump.
+    for action in actions:
+        del action["time"]
+        # kubectl leaves these out of a dump.
         action.get("result", {}).get("metadata", {}).pop("managedFields", None)
     return sorted(json.dumps(action, sort_keys=True) for action in actions)
 

@@ -62,7 +62,7 @@ def test_a_match_costs_one_request(engines, cluster, namespace, proxy):
     assert len(proxy.writes()) == 1
     target = {"apiVersion": "v1", "kind": "Pod", "namespace": namespace, "name": "livy-session-1"}
     line = {"rule": "livy-tolerations", "trigger": "patch", "target": target, "outcome": "done"}
-    assert (engine.status, engine.actions()) == (0, [line])
+    assert (engine.status, [{k: each[k] for k in line} for each in engine.actions()]) == (0, [line])
 
 
 def test_a_pod_that_has_the_toleration_gets_only_the_label(engines, cluster, namespace, proxy):
