@@ -55,5 +55,7 @@ async def test_a_refund_wakes_those_who_wait_in_their_order():
     refund = limit.take("first", [WHOLE_RULE])
     assert (limit.take("second", [WHOLE_RULE]), limit.take("third", [WHOLE_RULE])) == (None, None)
     refund()
-    await eventually(lambda: len(woken) == 2)  # The second did not use its token.
+    await eventually(lambda: woken)
+    limit.leave("second")  # It no longer matches.
+    await eventually(lambda: len(woken) == 2)
     assert woken == ["second", "third"]

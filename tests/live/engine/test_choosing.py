@@ -49,6 +49,26 @@ def test_the_resources_share_one_limit(engines, cluster, maps, namespace):
     assert (engine.status, outcomes) == (0, ["done", "dropped"])
 
 
+@pytest.mark.parametrize(
+    ("trigger", "keys"),
+    [
+        (MARK, {"limit": {"count": 1, "per": "300ms"}}),
+        (MARK, {"limit": {"count": 1, "per": "300ms", "by": "object.metadata.namespace"}}),
+        ({"delete": {}}, {"filter": {"prefix": "old"}}),
+    ],
+    ids=["limit", "by", "removals"],
+)
+def test_the_resources_take_turns_at_their_limit(engines, cluster, namespace, trigger, keys):
+    for kind in ("ConfigMap", "Secret"):
+        for number in range(20):
+            cluster.create(made(kind, f"old-{number}", namespace))
+    engine = engines.start(rule(trigger, watch={"resource": ["cm", "secrets"]}, **keys), watches=2)
+    # By the time of the third, both have objects that wait.
+    engine.wait_for_actions(10)
+    kinds = [line["target"]["kind"] for line in engine.actions("done")[2:10]]
+    assert kinds in (["ConfigMap", "Secret"] * 4, ["Secret", "ConfigMap"] * 4)
+
+
 def test_adding_a_resource_repeats_nothing_for_the_others(engines, cluster, maps, namespace):
     maps.create("a")
     cluster.create(made("Secret", "b", namespace))
