@@ -14,7 +14,6 @@ from eventrules.cluster.listwatch.reflector import Reflector, Sink, deliver_list
 from eventrules.cluster.openapi import Schemas
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import Object, Resource, is_path_segment
-from eventrules.language.selectors import FieldRequirement, FieldSelector
 
 _LIST_ATTEMPTS = 3
 
@@ -58,8 +57,7 @@ class ApiServer:
 
         It takes the permission to list. `is_final` tells whether to retry a ClusterError.
         """
-        named = FieldSelector((FieldRequirement("metadata.name", True, name),))
-        selection = Selection(resource, namespace, fields=str(named))
+        selection = Selection.of_object(resource, namespace, name)
         async with aclosing(self._history.objects_at(selection, version)) as objects:
             return await anext(objects, None)
 

@@ -3,6 +3,7 @@
 ClusterError
     ApiError            the server answered, and the answer is no
     Unreachable         no complete answer arrived
+    NoHistory           the server cannot tell how things were at an earlier version
     CredentialsError    the kubeconfig, a token file or an exec plugin is unusable
 """
 
@@ -90,6 +91,10 @@ class Unreachable(ClusterError):
         super().__init__(message)
         self.timed_out = timed_out
         self.may_have_landed = may_have_landed
+
+
+class NoHistory(ClusterError):
+    """The server cannot tell what was asked about the past, and another try will not help."""
 
 
 class CredentialsError(ClusterError):

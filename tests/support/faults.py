@@ -55,6 +55,13 @@ class LoseReply:
         exchange.cut()
 
 
+class ListTheLatest:
+    """Answer a list with what is there now, whatever version it asks for, as Calico does."""
+
+    async def __call__(self, exchange):
+        await exchange.relay(await exchange.forward(["resourceVersion", "resourceVersionMatch"]))
+
+
 class CutBody:
     """Pass on the headers and half of the body's first piece, then cut the connection."""
 

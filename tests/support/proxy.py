@@ -221,10 +221,11 @@ class Exchange:
         self._flowing = flowing
         self._reply = None
 
-    async def forward(self):
+    async def forward(self, without=()):
+        """`without`: the parameters that the server does not get."""
         self._reply = await self._session.request(
             self.record.method,
-            self._request.rel_url,
+            self._request.rel_url.without_query_params(*without),
             headers=_end_to_end(self.record.headers),
             data=self.record.body or None,
             allow_redirects=False,

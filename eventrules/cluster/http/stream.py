@@ -32,6 +32,11 @@ class Stream:
         self._watchdog: asyncio.TimerHandle | None = None
         self._went_silent = False
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether the server ended it, and all of it has been read."""
+        return self._content.at_eof() and self._content.exception() is None
+
     async def read(self, timeout: float) -> bytes | None:
         """What has arrived: empty at the end, clean or not, and None after `timeout` of silence."""
         try:

@@ -13,6 +13,7 @@ from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.listwatch.pages import PageReader
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.objects import Resource
+from eventrules.language.selectors import FieldRequirement, FieldSelector
 
 # An API server may walk all the remaining objects for each page, so small pages cost it the square
 # of their number. Large ones hold its memory, and one of our places for requests, for longer.
@@ -30,6 +31,11 @@ class Selection:
     namespace: str = ""
     labels: str = ""
     fields: str = ""
+
+    @classmethod
+    def of_object(cls, resource: Resource, namespace: str, name: str) -> "Selection":
+        named = FieldSelector((FieldRequirement("metadata.name", True, name),))
+        return cls(resource, namespace, fields=str(named))
 
     @property
     def path(self) -> str:
@@ -88,7 +94,7 @@ class Listing:
         self._client = client
         self._selection = selection
         self._policy = policy
-        self._start = {"resourceVersion": at, "resourceVersionMatch": "Exact"} if at else {}
+        self._start = exactly_at(at) if at else {}
         self._token = ""
         self._size = policy.page_size
         self._most_growth = _MOST_GROWTH
@@ -146,6 +152,11 @@ class Listing:
         if not self._repeats:
             return snapshots
         return [each for each in snapshots if (each.namespace, each.name) not in self._repeats]
+
+
+def exactly_at(version: str) -> dict[str, str]:
+    """The parameters of a list of the objects as they were at this version."""
+    return {"resourceVersion": version, "resourceVersionMatch": "Exact"}
 
 
 def next_size(size: int, page_bytes: int, seconds: float) -> int:

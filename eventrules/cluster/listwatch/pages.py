@@ -19,6 +19,7 @@ _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 class _ListMetadata(msgspec.Struct):
     version: str = msgspec.field(name="resourceVersion", default="")
     next_page: str = msgspec.field(name="continue", default="")
+    remaining: int | None = msgspec.field(name="remainingItemCount", default=None)
 
 
 class Page(msgspec.Struct):

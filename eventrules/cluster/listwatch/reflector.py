@@ -4,6 +4,8 @@
   that the watch has overtaken is dropped, so the sink never goes back in time within one list.
 - `list_finished` follows only a complete list, so it is safe to infer deletions from it.
 - A broken watch resumes from its last event. When the server cannot do that, we list again.
+- Events get no bookmarks, so the version of their quiet watch would fall out of the history.
+  We read the cluster's version just before such a watch ends, and tell the sink if nothing comes.
 - A proxy may hold a watch's headers until its first event or its end, so they are due only after
   that end. After any trouble the next watch is a brief trial, which soon shows whether it works.
 - Once cancelled, it gives the sink nothing more, however much the server has to send.
@@ -13,7 +15,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 from typing import NoReturn, Protocol
 
 import anyio
@@ -38,6 +40,10 @@ from eventrules.kube.objects import is_older
 
 # How long a list may keep the event loop from fresh events and writes.
 YIELD_SECONDS = 0.002
+# In place of a bookmark, the version is read this long before a watch ends.
+_BOOKMARK_LEAD_SECONDS = 4.0
+# A change up to that version has at least this long to arrive.
+_DELIVERY_SECONDS = 1.0
 
 
 class Sink(Protocol):
@@ -84,6 +90,7 @@ class Reflector:
         self._overtaken: set[tuple[str, str]] | None = None  # None unless a list is under way.
         self._watch_works = True  # As far as we know. While it is false, each watch is a trial.
         self._may_be_restored = False  # An outage or a silence may have hidden a restore.
+        self._gets_bookmarks = False
 
     async def run(self) -> NoReturn:
         """Ends only with the sink's exception, or ApiError 404 if the resource is not served."""
@@ -156,14 +163,7 @@ class Reflector:
     async def _check_history(self) -> ClusterError | None:
         """A server restored from a backup accepts a watch from its future, and sends nothing."""
         try:
-            reply = await self._client.request(
-                "GET",
-                self._selection.path,
-                params=self._selection.params({"limit": "1"}),
-                timeout=self._policy.page_timeout,
-                sender=self._selection.resource,
-            )
-            version = decode(PAGE, reply.body).metadata.version
+            version = await self._current_version()
         except ClusterError as error:
             return error
         if is_older(version, self._cursor):
@@ -171,11 +171,36 @@ class Reflector:
         self._may_be_restored = False
         return None
 
+    async def _current_version(self) -> str:
+        reply = await self._client.request(
+            "GET",
+            self._selection.path,
+            params=self._selection.params({"limit": "1"}),
+            timeout=self._policy.page_timeout,
+            sender=self._selection.resource,
+        )
+        return decode(PAGE, reply.body).metadata.version
+
+    async def _own_bookmark(self, start: str, seconds: int) -> str:
+        """The cluster's version just before the end of a watch that has brought nothing, or ""."""
+        if seconds <= _BOOKMARK_LEAD_SECONDS or self._gets_bookmarks:
+            return ""
+        with (
+            anyio.move_on_after(seconds - _DELIVERY_SECONDS),
+            suppress(ClusterError),  # The next watch tries again.
+        ):
+            await asyncio.sleep(seconds - _BOOKMARK_LEAD_SECONDS)
+            if self._cursor == start:
+                return await self._current_version()
+        return ""
+
     async def _watch_once(self) -> ClusterError | None:
         policy, start = self._policy, self._cursor
         seconds = policy.watch_seconds(trial=not self._watch_works)
         asked_at = time.monotonic()
         async with AsyncExitStack() as stack:
+            bookmark = asyncio.create_task(self._own_bookmark(start, seconds))
+            stack.callback(bookmark.cancel)
             opening = self._client.stream(
                 self._selection.path,
                 self._selection.watch_params(start, seconds),
@@ -186,7 +211,14 @@ class Reflector:
             except ClusterError as error:
                 return self._judge_unopened(error, waited=time.monotonic() - asked_at)
             failure = await self._consume(stream, asked_at)
-        if self._cursor == start and time.monotonic() - asked_at >= policy.lifetime:
+            lasted = time.monotonic() - asked_at
+            ran_out = stream.is_complete and not failure and round(lasted) >= seconds
+        if self._cursor != start:
+            return failure
+        if ran_out and bookmark.done() and is_older(start, bookmark.result()):
+            # The watch keeps its own version, so a server that lags can still bring the rest.
+            self._sink.reached(bookmark.result())
+        elif lasted >= policy.lifetime:
             self._may_be_restored = True
         return failure
 
@@ -247,6 +279,7 @@ class Reflector:
         elif event.type == "DELETED":
             self._sink.deleted(snapshot)
         else:
+            self._gets_bookmarks = True
             return None
         if self._overtaken is not None:
             self._overtaken.add((snapshot.namespace, snapshot.name))
