@@ -7,8 +7,8 @@ import tenacity
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.errors import ApiError
-from eventrules.cluster.listwatch.history import ServerHistory
+from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.listwatch.history import ServerHistory, is_final
 from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
 from eventrules.cluster.listwatch.reflector import Reflector, Sink, deliver_listed
 from eventrules.cluster.openapi import Schemas
@@ -20,6 +20,16 @@ _LIST_ATTEMPTS = 3
 
 def _has_expired(error: BaseException) -> bool:
     return isinstance(error, ApiError) and error.status == 410
+
+
+@contextmanager
+def _unless_forgotten() -> Iterator[None]:
+    """Suppresses an error that says that the history does not have it."""
+    try:
+        yield
+    except ClusterError as error:
+        if not is_final(error):
+            raise
 
 
 class ApiServer:
@@ -60,6 +70,17 @@ class ApiServer:
         selection = Selection.of_object(resource, namespace, name)
         async with aclosing(self._history.objects_at(selection, version)) as objects:
             return await anext(objects, None)
+
+    async def deleted_object(
+        self, resource: Resource, namespace: str, name: str, version: str
+    ) -> Snapshot | None:
+        """As it was at that version, or else at its next change. None if the history lacks both."""
+        with _unless_forgotten():
+            return await self.object_at(resource, namespace, name, version)
+        with _unless_forgotten():
+            selection = Selection.of_object(resource, namespace, name)
+            return await self._history.next_version(selection, version)
+        return None
 
     @tenacity.retry(
         retry=tenacity.retry_if_exception(_has_expired),

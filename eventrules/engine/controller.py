@@ -57,7 +57,9 @@ class Controller:
     ) -> None:
         self.matcher = matcher
         self.journal = Journal(matcher)
-        self.subscriptions = Subscriptions(self._lookup_changed)
+        self.subscriptions = Subscriptions(
+            self._lookup_changed, lambda uid: self.journal.last_version(uid)
+        )
         self.subscriptions.set_matcher(matcher)
         self._services = services
         self._holders = holders

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Resource, has_namespace, is_namespace
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import Lookup, Rule, Watch
+from eventrules.language.rules.rule import Event, Lookup, Rule, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
@@ -52,7 +52,7 @@ class Decision:
     reason: str = ""
     label: str | None = None  # For an ADD or SCHEDULE, the idempotency label's value.
     until: datetime | None = None
-    lacks_namespace: bool = False  # It is gone, so `namespaceSelector` could not be tried.
+    lacks_namespace: bool = False  # A change passes the filter, but its Namespace is unknown.
 
     @property
     def fires(self) -> bool:
@@ -156,6 +156,17 @@ class Matcher:
         except (EventrulesError, RecursionError):
             return True  # `decide` meets the same error, where it gets reported.
 
+    def admits_update(self, watched: Located) -> bool:
+        """False if no change to this version can match, whatever the old object or the lookups."""
+        when = tuple(each for each in self.rule.filter.when if "oldObject" not in each.names)
+        on_body = conditions.on_body(replace(self.rule.filter, when=when), self._started)
+        on_own_labels = [] if self.reads_namespace else self._on_namespace
+        scope = Scope(self.rule, Subject(Event.UPDATE, watched), Facts(), self._started)
+        try:
+            return _first_failed([*self._on_head, *on_own_labels, *on_body], scope) is None
+        except (EventrulesError, RecursionError):
+            return True
+
     def recorded(self, holder: Labelled) -> str | None:
         """The object's own idempotency label."""
         return read_label(self.label_key, holder) if self.rule.label else None
@@ -192,9 +203,17 @@ class Matcher:
 
     def _unmatched(self, scope: Scope) -> Decision | None:
         if failed := _first_failed(self._on_namespace, scope):
-            return replace(
-                _no_match(failed), lacks_namespace=conditions.namespace_of(scope) is None
-            )
+            is_unknown = scope.subject.event.is_change and conditions.namespace_of(scope) is None
+            return replace(_no_match(failed), lacks_namespace=is_unknown and self._may_match(scope))
+        return self._unmatched_by_filter(scope)
+
+    def _may_match(self, scope: Scope) -> bool:
+        try:
+            return self._unmatched_by_filter(scope) is None
+        except EventrulesError:  # The object may be none of the rule's, so this is no failure.
+            return True
+
+    def _unmatched_by_filter(self, scope: Scope) -> Decision | None:
         if failed := _first_failed(self._on_body, scope):
             return _no_match(failed)
         if (schedule := self.rule.watch.schedule) and _first_failed(self._on_tick, scope):

@@ -127,6 +127,61 @@ async def test_an_object_whose_old_version_is_gone_is_counted_and_the_rest_repla
         assert [loss[:2] for loss in world.losses] == [("r", 1)]
 
 
+@on_virtual_time
+async def test_a_lost_update_is_reported_though_the_replay_has_to_run_again():
+    async def break_off_once(*arguments):
+        world.server.changes = changes
+        async for event in changes(*arguments):
+            yield event
+        raise Unreachable("cut")
+
+    def change_and_compact():
+        set_values(world, "1")
+        world.server.compact()
+
+    async with world_with(rule(STEP, events="UPDATE")) as world:
+        await asyncio.sleep(1)
+        changes, world.server.changes = world.server.changes, break_off_once
+        await world.hand_over(meanwhile=change_and_compact)
+        await asyncio.sleep(1)
+        world.server.cut_watches()
+        await asyncio.sleep(1)
+        assert [loss[:2] for loss in world.losses] == [("r", 1)]
+
+
+@on_virtual_time
+async def test_a_rules_own_write_is_no_loss_when_its_old_version_is_gone():
+    async with world_with(rule(COPY, events="UPDATE")) as world:
+        await asyncio.sleep(1)
+        world.server.watch_lag = 5
+        set_values(world, "1")
+        await asyncio.sleep(6)
+        world.server.create("b")
+        await world.hand_over(meanwhile=world.server.compact)
+        await asyncio.sleep(10)
+        assert (len(world.server.writes), world.losses) == (1, [])
+
+
+@pytest.mark.parametrize("gap", ["hand_over", "regain"])
+@pytest.mark.parametrize(("value", "lost"), [("0", ["tells"]), ("1", ["tells", "writes"])])
+@on_virtual_time
+async def test_a_gap_is_a_loss_only_for_the_rules_that_can_have_missed_an_event(gap, value, lost):
+    """A rule that only writes has no event for an object that is gone."""
+
+    def create_and_forget():
+        world.server.create("new", value=value)
+        world.server.compact()
+        world.server.restart()
+
+    rules = rule(STEP, name="tells", events="UPDATE", filter=ONLY_1)
+    rules += rule(COPY, name="writes", events="UPDATE", filter=ONLY_1)
+    async with world_with(rules, rule(NAME, name="adds", label=False)) as world:
+        await asyncio.sleep(1)
+        await getattr(world, gap)(meanwhile=create_and_forget)
+        await asyncio.sleep(1)
+        assert sorted(name for name, _, _ in world.losses) == lost
+
+
 @pytest.mark.parametrize("event", ["UPDATE", "DELETE"])
 @pytest.mark.parametrize(("retry", "seconds"), [({}, 3600), ({"attempts": 5}, 3)])
 @on_virtual_time

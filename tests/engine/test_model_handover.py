@@ -21,6 +21,7 @@ BATCHES, SEEDS_PER_BATCH, STEPS = 4, 250, 16
 LINE = "{{ event }} {{ object.metadata.uid }} {{ oldObject.data.n || '-' }} {{ object.data.n }}"
 CALL = {"http": {"url": "http://model", "body": {"line": LINE}}}
 COPY = {"patch": {"data": {"copy": "{{ object.data.n }}"}}}
+TWO_LISTS = "made up from two lists"
 
 RULES = parse(
     rule({"log": LINE}, name="update", events="UPDATE")
@@ -121,7 +122,10 @@ class Handovers:
         return [text.split()[1:] for text in texts if text.startswith(event)]
 
     def is_excused(self, name):
-        return any(rule == name for rule, _, _ in self.world.losses)
+        return any(rule == name and TWO_LISTS not in why for rule, _, why in self.world.losses)
+
+    def had_two_lists(self, name):
+        return any(rule == name and TWO_LISTS in why for rule, _, why in self.world.losses)
 
     @property
     def may_repeat(self):
@@ -134,7 +138,7 @@ def assert_deletions_arrive(history, name):
     assert told.keys() <= {body["metadata"]["uid"] for body in history.server.deleted}
     for body in () if history.is_excused(name) else history.server.deleted:
         uid, data = body["metadata"]["uid"], body["data"]
-        if history.happened["restart"]:  # What came and went may be missed, as may a last change.
+        if history.had_two_lists(name):  # What came and went may be missed, as may a last change.
             assert uid in told or data["first"] != "0"
         else:
             assert [uid, "-", data["n"]] in history.lines(name, "DELETE")
@@ -147,7 +151,7 @@ def assert_updates_arrive(history, name):
         steps = [(int(old), int(new)) for u, old, new in history.lines(name, "UPDATE") if u == uid]
         if not history.may_repeat:
             assert all(earlier[1] <= later[0] for earlier, later in pairwise(steps))
-        may_miss = history.happened["restart"] and (data["first"] != "0" or body in server.deleted)
+        may_miss = history.had_two_lists(name) and (data["first"] != "0" or body in server.deleted)
         if not (may_miss or history.is_excused(name)):
             made = {n for old, new in steps for n in range(old, new)}
             assert made == set(range(int(data["first"]), int(data["n"])))
@@ -156,7 +160,7 @@ def assert_updates_arrive(history, name):
 def assert_own_writes_fire_nothing(history):
     for body in history.server.objects.values():
         data = body["data"]
-        may_miss = history.is_excused("writer") or history.happened["restart"]
+        may_miss = history.is_excused("writer") or history.had_two_lists("writer")
         assert may_miss or data.get("copy", data["first"]) == data["n"]
     if not (history.happened["crash"] or history.happened["regain"]):
         assert "unchanged" not in {r.outcome for r in history.world.reports if r.rule == "writer"}
@@ -169,7 +173,8 @@ def play(seed):
         assert not any("internal error" in message for message in history.world.failures())
         assert {(each.queued, each.failing) for each in history.status} == {(0, 0)}
         assert {each.checkpoints[0].objects for each in history.saved.values()} == {()}
-        assert history.happened["compact"] or not history.world.losses
+        assert history.happened["compact"] or not any(map(history.is_excused, history.names))
+        assert history.happened["restart"] or not any(map(history.had_two_lists, history.names))
         for name in history.names & {"delete", "both"}:
             assert_deletions_arrive(history, name)
         for name in history.names & {"update", "both"}:

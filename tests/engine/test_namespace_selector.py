@@ -26,9 +26,13 @@ class ServerWithNamespace(Server):
             else await super().get_object(resource, *place, **options)
         )
 
+    async def deleted_object(self, *_):
+        """The history has nothing of it."""
+
     async def list_and_watch(self, selection, sink):
         if selection.resource != self.resource:
             await super().list_and_watch(selection, sink)
+        self.namespace_sink = sink
         sink.list_started(False)
         if self.home:
             sink.seen(Snapshot.of_body(self.home, self.resource), False)
@@ -36,13 +40,23 @@ class ServerWithNamespace(Server):
         await asyncio.Event().wait()
 
 
-@pytest.mark.parametrize(("change", "fired", "lost"), [("regain", ["a"], 0), ("hand_over", [], 1)])
+@pytest.mark.parametrize(
+    ("change", "when", "fired", "lost"),
+    [
+        ("regain", "object.metadata.name == 'a'", ["a"], 0),
+        ("hand_over", "object.metadata.name == 'a'", [], 1),
+        ("hand_over", "object.metadata.name == 'other'", [], 0),
+        ("hand_over", "length(object.absent) > `0`", [], 1),
+    ],
+)
 @on_virtual_time
-async def test_a_deletion_whose_namespace_went_too_fires_or_is_reported(change, fired, lost):
+async def test_a_deletion_whose_namespace_went_too_fires_or_is_reported(change, when, fired, lost):
     server = ServerWithNamespace()
     server.create("a")
     told = {"log": "{{ object.metadata.name }}"}
-    text = rule(told, events="DELETE", watch={"namespaceSelector": "team=etl"})
+    text = rule(
+        told, events="DELETE", watch={"namespaceSelector": "team=etl"}, filter={"when": when}
+    )
 
     def delete_namespace():
         server.delete("a")
@@ -53,6 +67,23 @@ async def test_a_deletion_whose_namespace_went_too_fires_or_is_reported(change, 
         await getattr(world, change)(10, delete_namespace)
         await asyncio.sleep(10)
         assert (world.logged("r"), len(world.losses)) == (fired, lost)
+        assert world.failures() == []
+
+
+@pytest.mark.parametrize(("team", "fired"), [("etl", ["a"]), ("bi", [])])
+@on_virtual_time
+async def test_an_update_that_arrives_after_its_namespace_has_gone_is_no_loss(team, fired):
+    server = ServerWithNamespace()
+    server.create("a")
+    told = {"log": "{{ object.metadata.name }}"}
+    text = rule(told, events="UPDATE", watch={"namespaceSelector": f"team={team}"})
+    async with World(server, parse(text)) as world:
+        await asyncio.sleep(1)
+        server.namespace_sink.deleted(Snapshot.of_body(server.home, server.resource))
+        server.home = None
+        server.change("a", {"data": {"value": "1"}})
+        await asyncio.sleep(10)
+        assert (world.logged("r"), world.losses) == (fired, [])
 
 
 @on_virtual_time

@@ -35,7 +35,7 @@ class Events:
             yield _row("came and went in a gap", balance.missed, shown=0)
         yield f"gaps that no watch could cover: {self.gaps}"
         yield f"warnings of such a gap: {len(self.gap_warnings)}"
-        yield f"warnings that events were lost: {len(self.loss_warnings)}"
+        yield f"other warnings that events were lost: {len(self.loss_warnings)}"
         yield from (f"  {line}" for line in self.loss_warnings[:10])
 
 

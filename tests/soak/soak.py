@@ -90,12 +90,15 @@ def _with_new_token(cluster, user):
 
 def _balance_events(lives, receiver, gaps, fleet):
     deliveries = receiver.deliveries()
+    gap_warnings = fleet.logged("what came and went in it is missed")
     return Events(
         updates=balance_updates(lives, deliveries, gaps),
         deletions=balance_deletions(lives, deliveries, gaps),
         gaps=len(gaps),
-        gap_warnings=fleet.logged("what came and went in it is missed"),
-        loss_warnings=fleet.logged("events were lost"),
+        gap_warnings=gap_warnings,
+        loss_warnings=[
+            each for each in fleet.logged("events were lost") if each not in gap_warnings
+        ],
     )
 
 

@@ -29,7 +29,6 @@ _MOST_LISTED_VERSIONS = 1000
 _MOST_LISTING_SECONDS = 10.0
 
 
-
 class PastEvent(NamedTuple):
     type: str  # ADDED, MODIFIED or DELETED.
     snapshot: Snapshot
@@ -79,6 +78,14 @@ class ServerHistory:
                 raise NoHistory("listing each version of the gap took too long") from None
             for event in listed:
                 yield event
+
+    async def next_version(self, selection: Selection, since: str) -> Snapshot | None:
+        """The object of the first change after `since`, if there has been one."""
+        async with aclosing(self._watch_briefly(selection, since)) as events:
+            async for event in events:
+                if event is None or event.type != "BOOKMARK":
+                    return event.snapshot if event else None
+        raise Unreachable("the watch for past changes broke off")
 
     async def _listed_changes(
         self, selection: Selection, since: str, until: str

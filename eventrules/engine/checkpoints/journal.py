@@ -39,6 +39,13 @@ class Gap(NamedTuple):
     is_inherited: bool  # From another process, so the rule has none of the old objects.
 
 
+class Missed(NamedTuple):
+    """A change in a gap that may match, but whose old object is unknown."""
+
+    namespace: str
+    version: str
+
+
 @dataclass(slots=True)
 class _Entry:
     state: ObjectState
@@ -56,6 +63,7 @@ class Journal:
         self._inherited: dict[str, tuple[Mark, ...]] = {}  # Until they have been replayed.
         self._passed_on: list[Mark] = []  # Replayed, but kept for as long as they are ahead.
         self._entries: dict[str, _Entry] = {}
+        self._missed: dict[str, Missed] = {}  # By uid. A replay that runs again would not see them.
         self._prune_at = _ENTRIES_UNTIL_PRUNING
         self.watch = ""
         self.set_matcher(matcher)
@@ -119,7 +127,20 @@ class Journal:
         entry = self._entries.get(version.uid)
         return bool(entry and entry.deleted and not entry.state.owes_change)
 
+    def last_version(self, uid: str) -> str:
+        """A recent version of the cluster at which an object with an unfinished event existed."""
+        entry = self._entries.get(uid)
+        return (entry.last or _newest(entry.settled, entry.state.version)) if entry else ""
+
+    def note_missed(self, change: Version) -> None:
+        self._missed[change.uid] = Missed(change.namespace, change.version)
+
+    def missed_in(self, gap: Gap) -> list[Missed]:
+        return [each for each in self._missed.values() if gap.namespace in ("", each.namespace)]
+
     def replayed(self, gap: Gap) -> None:
+        missed = self._missed.items()
+        self._missed = {uid: m for uid, m in missed if gap.namespace not in ("", m.namespace)}
         marks = self._inherited.pop(gap.namespace, ())
         self._passed_on += [mark for mark in marks if mark.deletion != "due"]
 

@@ -168,6 +168,10 @@ class Cache:
             self._ahead[key] = written.version
             self._store(written, is_there=True)
 
+    def recall_departed(self, namespace: Snapshot) -> None:
+        """From the server's history: it was deleted while no watch of ours could show that."""
+        self._departed.put(namespace.name, namespace.retain())
+
     def _catches_up(self, event: Snapshot) -> bool:
         key = event.namespace, event.name
         if is_older(event.version, self._ahead.get(key, "")):

@@ -21,6 +21,7 @@ from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Object
 from eventrules.language.selectors import FieldSelector
 from eventrules.planning.queries import (
+    NAMESPACE_SOURCE,
     Facts,
     FindKind,
     FindResource,
@@ -120,6 +121,14 @@ class Lookups:
         return LookupSession(self, rule, facts or Facts(), since, hurry, watched)
 
     async def answer(self, query: Query, session: LookupSession) -> Any:
+        answer = await self._current_answer(query, session)
+        if answer is not None or not isinstance(query, GetObject):
+            return answer
+        if query.source == NAMESPACE_SOURCE and session.watched:
+            return await session.watched.departed_namespace(query, self._api)
+        return None
+
+    async def _current_answer(self, query: Query, session: LookupSession) -> Any:
         if isinstance(query, FindResource | FindKind):
             return await self._api.discovery.find(query.look_up)
         if isinstance(query, FindSchema):

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 
 from eventrules.analysis.sources import LookupSource, sources_of
 from eventrules.analysis.uses import Reference
+from eventrules.cluster.api import ApiServer
 from eventrules.engine.lookups.cache import Cache, Caches, IndexKey
-from eventrules.kube.objects import Resource
+from eventrules.kube.objects import Object, Resource
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due
 from eventrules.planning.matcher import Matcher
@@ -15,7 +16,9 @@ from eventrules.planning.queries import NAMESPACE_SOURCE, Facts, GetObject, List
 class Subscriptions:
     """Of one controller. It wakes an object when the answer to one of its lookups changes."""
 
-    def __init__(self, wake: Callable[[str], None]) -> None:
+    def __init__(self, wake: Callable[[str], None], last_version: Callable[[str], str]) -> None:
+        """Both take a uid. `last_version` is the journal's."""
+        self.last_version = last_version
         self.caches: list[Cache] = []
         self.resources: dict[Query, Resource] = {}  # As the caches have them.
         self._wake = wake
@@ -125,3 +128,17 @@ class WatchedLookups:
         facts.add(query, found if isinstance(query, ListObjects) else next(iter(found), None))
         self._has_answered = True
         return True
+
+    async def departed_namespace(self, query: GetObject, api: ApiServer) -> Object | None:
+        """The object's Namespace is gone, but an UPDATE or a DELETE still needs its labels."""
+        cache, state = self._subscriptions.cache_for(query), self._state
+        if cache is None or not state.owes_change:
+            return None
+        version = self._subscriptions.last_version(state.uid)
+        if (
+            version
+            and not cache.departed(query.name)
+            and (past := await api.deleted_object(query.resource, "", query.name, version))
+        ):
+            cache.recall_departed(past)
+        return cache.departed(query.name)

@@ -116,8 +116,8 @@ def test_update_fires_on_changes_alone(engines, maps, proxy):
     maps.patch("b", {"metadata": {"labels": ON}, "data": {"value": "1"}})
     wait_for_line(engine, "b 0>1")
     relist(proxy, lambda: [maps.set("a", value=value) for value in "12"])
-    wait_for_line(engine, "a 0>2")
-    assert (logged(engine.stop()), proxy.writes()) == (["b 0>1", "a 0>2"], [])
+    wait_for_line(engine, "a 1>2")
+    assert (logged(engine.stop()), proxy.writes()) == (["b 0>1", "a 0>1", "a 1>2"], [])
 
 
 def test_a_rules_own_write_is_no_update(engines, maps):

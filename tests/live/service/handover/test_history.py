@@ -4,7 +4,19 @@ import pytest
 
 from eventrules.sandbox.versions import chosen_version
 from tests.support.backups import RestorableControlPlane
-from tests.support.handover import BOTH, LEASE, LOSS, lost_events, on_add, stop, warnings_of
+from tests.support.engine_rules import Maps
+from tests.support.faults import ListTheLatest
+from tests.support.handover import (
+    BOTH,
+    LEASE,
+    LOSS,
+    lost_events,
+    on_add,
+    on_delete,
+    on_update,
+    stop,
+    warnings_of,
+)
 
 pytestmark = pytest.mark.xdist_group("live/service/handover/history")
 
@@ -22,6 +34,10 @@ def restart(control_plane):
     control_plane.start_api_server()
 
 
+def namespace_named(name):
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
 def assert_reports(site, heir, lost):
     """In the metric, the log and the state. Stops the heir."""
     __tracebackhide__ = True
@@ -34,19 +50,76 @@ def assert_reports(site, heir, lost):
     assert {name: rule["lost"]["events"] for name, rule in saved.items() if "lost" in rule} == lost
 
 
-def test_a_restart_of_the_api_server_in_the_gap_misses_only_what_came_and_went(site, control_plane):
+def test_a_restart_of_the_api_server_in_the_gap_loses_nothing(site, control_plane):
     site.create("before", "after", "untouched")
     stop(site.lead(BOTH))
     site.create("brief")
     site.change("before", "brief")
+    site.updated.set("before", value="0")
+    site.updated.delete("brief")
     restart(control_plane)
     site.change("after")
 
     heir = site.lead(BOTH)
     assert_reports(site, heir, {})
-    assert site.values("updated") == ["after 0>1", "before 0>1"]
-    assert site.values("deleted") == ["after 0", "before 0"]
-    assert len(warnings_of(heir, "two lists")) == 2
+    assert site.values("updated") == ["after 0>1", "before 0>1", "before 1>0", "brief 0>1"]
+    assert site.values("deleted") == ["after 0", "before 0", "brief 0"]
+    assert warnings_of(heir) == []
+
+
+def test_a_server_that_lists_only_the_present_loses_no_update_in_silence(site, proxy):
+    proxy.inject(ListTheLatest(), path="/configmaps", watch=False, times=None)
+    site.create("a", "untouched")
+    second = site.roll(site.lead(BOTH), BOTH)
+    assert_reports(site, second, {})
+    site.change("a")
+    site.updated.create("new", value="0")
+    site.updated.set("new", value="1")
+
+    assert_reports(site, site.lead(BOTH), {"updated": 1})
+    assert (site.values("updated"), site.names("deleted")) == (["new 0>1"], ["a"])
+
+
+@pytest.mark.parametrize("is_compacted", [False, True], ids=["history", "compacted"])
+def test_a_namespace_that_went_in_the_gap_is_chosen_by_the_labels_it_had(
+    site, cluster, control_plane, is_compacted
+):
+    resources = ["configmaps", "namespaces"]
+    site.user.grant([{"resources": resources, "verbs": ["get", "list", "watch"]}])
+    cluster.patch(namespace_named("deleted"), {"metadata": {"labels": {"team": "etl"}}})
+    rules = on_delete(watch={"namespaces": "*", "namespaceSelector": "team=etl"})
+    for team in ("etl", "bi"):
+        Maps(cluster, cluster.new_namespace(team, {"team": team})).create(team, value="0")
+    stop(site.lead(rules))
+    for team in ("etl", "bi"):
+        Maps(cluster, team).delete(team)
+        cluster.delete(namespace_named(team))
+        finalized = {"metadata": {"name": team}, "spec": {"finalizers": []}}
+        cluster.expect("PUT", f"/api/v1/namespaces/{team}/finalize", finalized)
+        assert cluster.get(namespace_named(team)) is None
+    if is_compacted:
+        control_plane.compact()
+
+    heir = site.finish(site.lead(rules), ["deleted"])
+    assert (site.names("deleted"), warnings_of(heir)) == (["etl"], [])
+
+
+def test_an_update_that_the_rule_rules_out_is_no_loss(site, cluster, control_plane):
+    site.user.grant([{"resources": ["namespaces"], "verbs": ["get", "list", "watch"]}])
+    was_0 = "oldObject.data.value == '0'"
+    rules = (
+        BOTH
+        + on_update("by-value", filter={"when": [was_0, "object.data.value == '2'"]})
+        + on_update("by-old-value", filter={"when": was_0})
+        + on_update("chosen", watch={"namespaceSelector": "!team"})
+        + on_update("not-chosen", watch={"namespaceSelector": "team"})
+    )
+    site.create("a")
+    stop(site.lead(rules))
+    site.change("a")
+    control_plane.compact()
+
+    assert_reports(site, site.lead(rules), {"updated": 1, "by-old-value": 1, "chosen": 1})
 
 
 def test_a_gap_older_than_the_history_is_not_lost_in_silence(site, control_plane):
