@@ -9,39 +9,66 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from eventrules.language.files import search_rule_files
 from eventrules.language.problems import InvalidInput, Problem
+from eventrules.language.rules.loader import find_dry_runs
 from eventrules.language.yaml.reader import read_file, unreadable
 from eventrules.log import log
 
 
+class RuleFile(NamedTuple):
+    """What is known of a file without loading its rules."""
+
+    digest: bytes  # Empty for an empty file.
+    dry_runs: frozenset[str]
+
+
 @dataclass(frozen=True, slots=True)
 class Contents:
-    digests: dict[Path, bytes]  # Empty for an empty file.
+    """The rule files at one moment."""
+
+    files: dict[Path, RuleFile]
     problems: tuple[Problem, ...]
     has_pipe: bool  # Such as /dev/stdin, which can be read only once.
 
+    @property
+    def dry_runs(self) -> set[str]:
+        return {name for file in self.files.values() for name in file.dry_runs}
+
     def empties_a_file_of(self, earlier: "Contents") -> bool:
-        return any(earlier.digests.get(file) for file, now in self.digests.items() if not now)
+        empty = {path for path, file in self.files.items() if not file.digest}
+        return any(earlier.files[path].digest for path in empty & earlier.files.keys())
 
 
-def read_contents(paths: Sequence[Path]) -> Contents:
+def read_contents(paths: Sequence[Path], earlier: Contents | None = None) -> Contents:
+    """A file that has not changed since `earlier` is not parsed again."""
     files, problems = search_rule_files(paths)
-    digests = {}
+    found = {}
     has_pipe = False
     for file in files:
         try:
             if file.is_fifo() or file.is_char_device():
                 has_pipe = True
             else:
-                data = read_file(file)
-                digests[file] = data and hashlib.sha256(data).digest()
+                found[file] = _read(file, earlier.files.get(file) if earlier else None)
         except InvalidInput as error:
             problems += error.problems
         except OSError as error:
             problems.append(unreadable(file, error))
-    return Contents(digests, tuple(problems), has_pipe)
+    return Contents(found, tuple(problems), has_pipe)
+
+
+def _read(path: Path, earlier: RuleFile | None) -> RuleFile:
+    data = read_file(path)
+    digest = data and hashlib.sha256(data).digest()
+    if earlier and earlier.digest == digest:
+        return earlier
+    try:
+        return RuleFile(digest, find_dry_runs(data, str(path)))
+    except Exception:  # No file may end the work on the running rules. Loading it reports this.
+        return RuleFile(digest, frozenset())
 
 
 def log_warnings(warnings: Iterable[Problem]) -> None:

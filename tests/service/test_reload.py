@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
+import time
 from dataclasses import replace
 
 import pytest
 
-from eventrules.service import reload
+from eventrules.service import reload, rule_files
 from eventrules.service.reload import EMPTIED_FILE_POLLS, Reloader
 from tests.support.operations import project
 from tests.support.waiting import eventually
@@ -40,10 +41,12 @@ class Watched:
                 self._allowed.release()
             await self._waiting.wait()
 
-    async def _gated_look(self):
+    async def _gated_look(self, use):
+        if asyncio.current_task() is not self.task:  # A look while the rules load.
+            await asyncio.Future()
         self._waiting.set()
         await self._allowed.acquire()
-        return await self._real_look()
+        return await self._real_look(use)
 
     def _use(self, rules):
         self.used.append("".join(each.name for each in rules))
@@ -216,8 +219,83 @@ async def test_only_a_good_reload_turns_a_dry_run_off(watch, folder):
     assert states == [(True, True), (False, True)]
 
 
+def dry_runs(reloader):
+    return [each.name for each in reloader.rules if each.dry_run]
+
+
+async def test_a_dry_run_does_not_wait_for_slow_loading(watch, folder, monkeypatch, caplog):
+    watched, released, real_read = watch(folder), threading.Event(), reload.loading.read
+    monkeypatch.setattr(reload.loading, "read", lambda paths: released.wait() and real_read(paths))
+    caplog.set_level("INFO")
+    (folder / "a.yaml").write_text(dry("a"))
+    looking = asyncio.create_task(watched.look())
+    await eventually(lambda: watched.used)
+    assert (dry_runs(watched.reloader), watched.reloader.done) == (["a"], 0)
+    released.set()
+    await looking
+    assert (dry_runs(watched.reloader), watched.reloader.done) == (["a"], 1)
+    assert caplog.records[-1].fields["changed"] == "a"
+
+
+async def test_a_dry_run_does_not_wait_for_an_earlier_edit_to_load(folder, monkeypatch):
+    reloader, loading, released = Reloader([folder], 0.01), threading.Event(), threading.Event()
+    monkeypatch.setattr(reload.loading, "read", lambda _: loading.set() or released.wait())
+    task = asyncio.create_task(reloader.run(list))
+    (folder / "b.yaml").write_text(rule("b", "edited"))
+    await eventually(loading.is_set)
+    (folder / "a.yaml").write_text(dry("a"))
+    await eventually(lambda: dry_runs(reloader) == ["a"])
+    task.cancel()
+    await asyncio.wait([task])
+    released.set()
+
+
+async def test_a_dry_run_does_not_wait_for_an_emptied_file(watch, folder):
+    watched = watch(folder)
+    (folder / "a.yaml").write_text(dry("a"))
+    (folder / "b.yaml").write_text("")
+    await watched.look(1)
+    await eventually(lambda: watched.used)
+    assert (watched.used, dry_runs(watched.reloader)) == (["abc"], ["a"])
+
+
+async def test_a_dry_run_that_is_taken_back_before_any_reload_ends(watch, folder):
+    watched = watch(folder)
+    (folder / "a.yaml").write_text(dry("a"))
+    await watched.look(1)
+    await eventually(lambda: dry_runs(watched.reloader))
+    (folder / "a.yaml").write_text(rule("a"))
+    await watched.look(6)
+    assert (dry_runs(watched.reloader), watched.reloader.done) == ([], 1)
+
+
+async def test_a_quick_reload_brings_a_dry_run_and_its_edit_together(folder):
+    reloader, used = Reloader([folder], poll_seconds=3600), []
+    task = asyncio.create_task(reloader.run(used.append))
+    (folder / "a.yaml").write_text(dry("a", "edited"))
+    reloader.request()
+    await eventually(lambda: reloader.done)
+    task.cancel()
+    await asyncio.wait([task])
+    assert used == [reload.loading.load([folder])]
+
+
+async def test_looks_that_wait_for_a_cpu_do_not_slow_the_polls_down(folder, monkeypatch):
+    reloader, pauses, move_on_after = Reloader([folder], 0.1), [], reload.anyio.move_on_after
+    monkeypatch.setattr(reload, "read_contents", lambda _, earlier: time.sleep(0.1) or earlier)
+    monkeypatch.setattr(
+        reload.anyio, "move_on_after", lambda pause: pauses.append(pause) or move_on_after(pause)
+    )
+    task = asyncio.create_task(reloader.run(print))
+    await eventually(lambda: len(pauses) >= 3)
+    task.cancel()
+    await asyncio.wait([task])
+    assert min(pauses[1:]) == 0.1
+
+
 async def test_a_fault_in_the_loader_counts_as_bad_rules(watch, folder, monkeypatch):
     watched = watch(folder)
+    monkeypatch.setattr(rule_files, "find_dry_runs", lambda *_: 1 / 0)
     monkeypatch.setattr(reload.loading, "read", lambda *_: 1 / 0)
     (folder / "a.yaml").write_text(rule("x"))
     await watched.look()

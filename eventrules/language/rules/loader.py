@@ -52,25 +52,24 @@ def read_rules(
     return loader.finish(position_of(paths))
 
 
-def find_dry_runs(paths: Sequence[Path]) -> set[str]:
+def find_dry_runs(data: bytes, file: str) -> frozenset[str]:
     """The names in sound YAML documents that say `dryRun: true`, be they valid rules or not."""
     names = set()
-    for file in search_rule_files(paths)[0]:
-        for document in _sound_documents(file):
-            match document.value:
-                case {"name": str(name), "dryRun": True}:
-                    names.add(name)
-    return names
+    for document in _sound_documents(data, file, containing="dryRun"):
+        match document.value:
+            case {"name": str(name), "dryRun": True}:
+                names.add(name)
+    return frozenset(names)
 
 
-def _sound_documents(file: Path) -> Iterator[Document]:
+def _sound_documents(data: bytes, file: str, containing: str) -> Iterator[Document]:
     """Each is parsed by itself, because the parser stops at the first syntax error."""
     try:
-        text = limited_source(read_file(file), str(file), excerpts=False).text
+        text = limited_source(data, file, excerpts=False).text
     except InvalidInput:
         return
-    for part in _DOCUMENT_START.split(text):
-        documents, _ = salvage_documents(part.encode(errors="surrogatepass"), str(file))
+    for part in (part for part in _DOCUMENT_START.split(text) if containing in part):
+        documents, _ = salvage_documents(part.encode(errors="surrogatepass"), file)
         yield from (document for document in documents if document.sound)
 
 

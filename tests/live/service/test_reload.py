@@ -101,7 +101,7 @@ def test_dry_run_stops_deletions_while_another_file_has_a_typo(engines, tmp_path
     engine.wait_for_actions(trigger="delete")
 
     mount("dryRun: true\nfilter: {prefix: not-taken}", "filtre: {}")
-    engine.wait_for_log("dryRun is turned on, though the reload failed rule=reaper")
+    engine.wait_for_log("dryRun is turned on, though the rules are not reloaded rule=reaper")
     maps.create("spared")
     engine.wait_for(lambda: "spared" in engine.names("dry-run"))
     assert Listener(engine).value("reload_failing") == 1
