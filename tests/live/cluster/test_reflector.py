@@ -337,6 +337,25 @@ async def test_a_bookmark_moves_the_cursor_and_nothing_else(start, sink, proxy):
     assert sink.calls == ["start", "finish"]
 
 
+@pytest.mark.parametrize("ending", ["ran out", "cut", "ended early"])
+async def test_only_a_watch_that_ran_out_stands_for_a_bookmark(start, sink, create, proxy, ending):
+    async def quiet_watch(exchange):
+        await exchange.begin(200, {"Content-Type": "application/json"})
+        seconds = int(exchange.record.query["timeoutSeconds"])
+        await asyncio.sleep(seconds - 2 if ending == "ended early" else seconds)
+        if ending == "cut":
+            exchange.cut()
+
+    proxy.inject(quiet_watch, watch=True)
+    start(EVENTS, lifetime=4.1)
+    await sink.gets("finish")
+    listed = sink.version
+    create("moves-the-version-on")
+    await eventually(lambda: len(watches(proxy)) == 2)
+    assert (sink.version != listed) == (ending == "ran out")
+    assert watches(proxy)[1].query["resourceVersion"] == listed
+
+
 async def test_a_silent_connection_is_a_routine_resume(start, sink, create, proxy):
     proxy.inject(Silence(), watch=True)
     start(read_timeout=0.2)

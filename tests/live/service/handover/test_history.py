@@ -5,7 +5,7 @@ import pytest
 from eventrules.sandbox.versions import chosen_version
 from tests.support.backups import RestorableControlPlane
 from tests.support.engine_rules import Maps
-from tests.support.faults import ListTheLatest
+from tests.support.faults import Expire, ListTheLatest, Respond
 from tests.support.handover import (
     BOTH,
     LEASE,
@@ -65,6 +65,23 @@ def test_a_restart_of_the_api_server_in_the_gap_loses_nothing(site, control_plan
     assert site.values("updated") == ["after 0>1", "before 0>1", "before 1>0", "brief 0>1"]
     assert site.values("deleted") == ["after 0", "before 0", "brief 0"]
     assert warnings_of(heir) == []
+
+
+def test_a_gap_that_only_two_lists_can_make_up_counts_as_a_loss(site, proxy, control_plane):
+    site.create("a")
+    leader = site.lead(BOTH)
+    outage = proxy.inject(Respond(429), watch=True, path="/configmaps", times=None)
+    proxy.cut_watches()
+    site.create("brief")
+    site.change("a", "brief")
+    control_plane.compact()
+    expiry = proxy.inject(Expire(), watch=True, path="/configmaps", times=None)
+    outage.remove()
+    leader.wait_for_log("two lists", 2)
+    for name in ("updated", "deleted"):
+        leader.wait_for(lambda name=name: site.names(name) == ["a"])
+    expiry.remove()
+    assert lost_events(leader).keys() == {"updated", "deleted"}
 
 
 def test_a_server_that_lists_only_the_present_loses_no_update_in_silence(site, proxy):
