@@ -44,7 +44,7 @@ groups:
           or eventrules_lost_events_total > 0 and ignoring (rule) time() - eventrules_process_start_time_seconds < 900
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.rule }} has lost UPDATE or DELETE events. See `eventrules status`."
+          summary: "{{ $labels.rule }} has lost events. See `eventrules status`."
       - alert: EventrulesActionsFail
         # The same three lines as for lost events.
         expr: >-

@@ -15,7 +15,7 @@ from eventrules.engine.errors import retry_reads
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
 from eventrules.engine.rules import LiveRule, RuleSet
-from eventrules.engine.services import Services
+from eventrules.engine.services import Save, Services
 from eventrules.engine.settings import Settings
 from eventrules.engine.watches import Watches
 from eventrules.engine.writes.http import HttpSender
@@ -41,10 +41,14 @@ class Engine:
         settings: Settings,
         observer: Observer,
         inherited: Mapping[str, RuleProgress] | None = None,
+        save: Save | None = None,
     ) -> None:
-        """`inherited`: by rule, what `handover` gave in the last leader's engine."""
+        """`inherited`: by rule, what `handover` gave in the last leader's engine.
+
+        Without `save` there is no Lease, so nothing is handed over.
+        """
         self._discovery = api.discovery
-        self._services = Services(api, http, settings, observer)
+        self._services = Services(api, http, settings, observer, save)
         self._unserved: dict[Resource, tuple[float, str]] = {}  # Until when, and the server's word.
         self._changed = asyncio.Event()
         self._went_idle = asyncio.Event()
@@ -144,6 +148,8 @@ class Engine:
                     self.stop()
                     self._rule_set.stop(Grace.NOTHING)
         finally:
+            if self._services.save is None:
+                self._rule_set.abandon()
             self._services.lookups.close()
             with anyio.move_on_after(1, shield=True):
                 await self._services.http.close()
@@ -194,6 +200,8 @@ class Engine:
             state = State.PAUSED if self._rule_set.has_paused(name) else State.WATCHING
         elif failure := next((watch.error for watch in watches if watch.error), None):
             state, error = State.FAILING, str(failure)
+        elif any(each.is_paused for each in controllers):  # It has yet to catch up.
+            state = State.PAUSED
         elif not all(self._has_started(each) or each in running.waiting for each in controllers):
             state = State.STARTING
         elif running.waiting:

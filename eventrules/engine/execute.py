@@ -9,28 +9,28 @@ from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import closing, suppress
 from dataclasses import replace
-from enum import Enum, auto
 from functools import partial
 
-from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.accounts import DELETED, Account
 from eventrules.engine.errors import CONFLICTS_IN_A_ROW, Conflict, Failure, Vanished
-from eventrules.engine.lookups.reads import Fetch, plan_with_lookups
+from eventrules.engine.firing_inputs import Confirmation, FiringInputs
+from eventrules.engine.lookups.reads import plan_with_lookups
+from eventrules.engine.observer import End
 from eventrules.engine.queue import Lane
 from eventrules.engine.results import START_OVER, Backoff, Done, Failed, Later, Result, Retry, Sleep
 from eventrules.engine.send import Sent, StepSender
 from eventrules.engine.task import ObjectTask
 from eventrules.engine.writes.locks import ObjectLock
-from eventrules.kube.objects import Located, is_older
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import LABEL, ApiWrite, Outcome
-from eventrules.planning.events.state import Presence
-from eventrules.planning.events.versions import Due, Version, differ, is_same, located
-from eventrules.planning.firing import Firing, Planned
+from eventrules.planning.events.versions import Due, Version, located
+from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Verdict
 from eventrules.planning.ownership import is_patch, may_hold_fields
+from eventrules.planning.progress import Planned
 from eventrules.planning.queries import Missing
 from eventrules.planning.record import report_of
-from eventrules.planning.scope import Scope, Subject
+from eventrules.planning.scope import Scope, Subject, limit_share
 from eventrules.planning.steps import Step
 
 _CONFLICTS_UNTIL_FAILURE = 50
@@ -42,16 +42,18 @@ class Execution:
     """Carries out one firing, over as many attempts as that takes."""
 
     def __init__(
-        self, task: ObjectTask, due: Due, firing: Firing, scope: Scope, share: str
+        self, task: ObjectTask, due: Due, firing: Firing, scope: Scope, account: Account | None
     ) -> None:
-        """`share`: the part of the rule's `limit` that it draws on."""
+        """A write of the label alone is no firing, and may have no account."""
         self.firing = firing
-        self._share = share
+        self._account = account
+        self._end: tuple[End, str] = End.DONE, ""
+        self._share = ""  # The part of the rule's `limit` that the step in hand draws on.
         self._task = task
         self._state = task.state
         self._due = due
         self._inputs = FiringInputs(task, due, firing, scope)
-        self._sender = StepSender(task, firing, share, is_timed=due.is_timed)
+        self._sender = StepSender(task, firing, is_timed=due.is_timed)
         self._target = firing.watched.ref  # Of the step in hand, should it fail.
         # These two go by a step's key, or LABEL.
         self._failures: dict[Hashable, Failure] = {}  # Transient, and awaiting their retry.
@@ -79,6 +81,8 @@ class Execution:
                 result = await self._handle(error)
         if isinstance(result, Done):
             self._state.finish_firing(self._due, self.firing, self.version, self._task.clock.now())
+            if self._account:
+                self._task.accounts.end(self._account, *self._end)
         else:
             self._inputs.distrust()
         return result
@@ -175,8 +179,23 @@ class Execution:
 
     def _plan(self, step: Step) -> Planned | None:
         if self._state.rules_out(self.firing, step):
+            self._end = End.CANCELLED, DELETED
             return None
-        return self._sender.unsent(step) or self.firing.plan(step, self._inputs.scope())
+        scope = self._inputs.scope()
+        self._share = limit_share(scope)  # A newer version may give another value.
+        planned = self._sender.unsent(step) or self.firing.plan(step, scope)
+        return planned and self._with_trace(step, planned)
+
+    def _with_trace(self, step: Step, planned: Planned) -> Planned:
+        """After a write that ends the match, the next leader must still find the firing."""
+        firing, write = self.firing, planned.write
+        if write is None or not firing.has_work_after(step, self._inputs.scope()):
+            return planned
+        if not write.is_of(firing.watched):
+            return planned._replace(awaits_save=not firing.progress.awaited_save)
+        if write.after and not firing.progress.mark and self._inputs.fires_on(write.after):
+            return planned
+        return firing.with_mark(step, planned) or planned._replace(awaits_save=True)
 
     async def _send(self, step: Step, planned: Planned, lock: ObjectLock) -> Result | None:
         self._target = planned.shown.target
@@ -186,18 +205,20 @@ class Execution:
             with closing(lock):
                 # It counts the write against the rule's limit, and `ApiWriter` passes it unchanged
                 # to `Client.request`. A stale version raises Conflict, a missing object Vanished.
-                sent = await self._sender.send(step, planned)
+                sent = await self._sender.send(step, planned, self._share)
         except Conflict:
             await self._inputs.reload(planned.target, is_repeat=self._conflicts > 0)
             raise
         except Vanished:
             if planned.target.uid == self._state.uid:
                 self._state.refresh(None)
+                if not step.kind.removes:
+                    self._end = End.CANCELLED, DELETED
             self.firing.drop(step)
             self._task.problems.remove(step.key)
             return None
         if sent is None:
-            return self._over_limit(step)
+            return self._over_limit(step) if self._task.may_act else Later()
         self._complete(step, planned, sent)
         await self._release_fields(step, planned, sent)
         return None
@@ -207,6 +228,8 @@ class Execution:
         # Nothing follows a write that carries the label, so its reply need not be decoded.
         body = written.body() if written and not planned.action.carries_label else None
         firing.complete(step, planned, body)
+        if self._account and sent.outcome is Outcome.DONE:
+            self._account.has_acted = True
         if written and written.uid == state.uid:
             self._inputs.note_write(written)
         elif step.kind.removes and planned.target.uid == state.uid:
@@ -267,7 +290,8 @@ class Execution:
         except Conflict:  # A 422 on an old version. If the newest gets one too, that is a failure.
             await self._inputs.reread()
             if state.latest:
-                firing.rebase(replace(firing.subject, watched=located(state.latest)))
+                watched = located(state.latest)
+                firing.rebase(replace(firing.subject, watched=watched), watched)
             raise
         firing.complete_label()
         state.refresh(written)
@@ -341,128 +365,7 @@ class Execution:
         task.report(self._due, kind, self._target, Outcome.DROPPED, "over the rule's limit")
         for step in steps:
             task.problems.remove(step.key)
+        if self._account:
+            task.accounts.end(self._account, End.DROPPED, "over the rule's limit")
+        self._account = None
         self.firing.drop_all()
-
-
-class Confirmation(Enum):
-    UNCHANGED = auto()
-    CHANGED = auto()  # It still fires, but on a version that its plans have not seen.
-    NO_LONGER_FIRES = auto()
-
-
-class FiringInputs:
-    """The version of the object and the lookups that a firing plans on. Keeps them up to date."""
-
-    def __init__(self, task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> None:
-        self._task = task
-        self._state = task.state
-        self._firing = firing
-        self._scope: Scope | None = scope
-        # Whether the rule is known to fire on the newest version, with fresh lookups.
-        self.is_confirmed = not task.state.is_outdated(due)
-        # The version that the firing has dealt with in full, its own writes included.
-        self.version: Version = due.version
-        self._is_behind = False  # Finished steps have missed a change, which must count as one.
-
-    def scope(self) -> Scope:
-        self._scope = self._scope or self._task.scope(self._firing.subject, self._firing.started)
-        return self._scope
-
-    def distrust(self) -> None:
-        """Also before a sleep, since the scope holds every looked-up object."""
-        self._scope, self.is_confirmed = None, False
-
-    async def confirm(self, fetch: Fetch) -> Confirmation:
-        """Evaluates the rule again."""
-
-        async def fetch_and_check(missing: Missing) -> None:
-            await fetch(missing)
-            await self._reread_if_unselected()
-
-        await self._reread_if_unselected()
-        return await plan_with_lookups(self._evaluate, fetch_and_check)
-
-    def catch_up(self, target: Located, *, is_first: bool) -> str | None:
-        """If the watch or another rule has a newer version of the target, takes and returns it."""
-        state = self._state
-        written = self._task.services.locks.last_written(target.uid)
-        newest: Version | None = (
-            written if written and written.resource == target.resource else None
-        )
-        if target.uid == state.uid:
-            if newest:
-                state.refresh(newest)
-            newest = state.latest
-        if newest is None or not is_older(target.version, newest.version):
-            return None
-        if self._firing.adopt(located(newest)):
-            return newest.version
-        self.distrust()
-        if target.uid != state.uid:
-            self._firing.distrust(target.uid)
-            if not self._task.lookups.facts.replace(located(newest)):
-                self._task.read_afresh(hurry=True)
-        elif is_first and not is_same(written, newest):
-            # Someone else changed it, perhaps after what it looks up. Only once, or a busy object
-            # would change again during each lookup.
-            self._task.read_afresh()
-        return newest.version
-
-    async def reload(self, target: Located, *, is_repeat: bool) -> None:
-        """After a conflict on the target."""
-        self.distrust()
-        self._task.services.locks.forget(target.uid)
-        if target.uid != self._state.uid:
-            self._firing.distrust(target.uid)
-            self._task.read_afresh(hurry=True)
-            return
-        if is_repeat or not is_older(target.version, self._state.version):
-            await self.reread()  # The watch has no newer version, or lags behind a busy object.
-        self._task.read_afresh()
-
-    def note_write(self, version: Version) -> None:
-        self._state.refresh(version)
-        if not self._is_behind:
-            self.version = version
-
-    async def reread(self) -> None:
-        live = await self._task.services.writer.reread(self._firing.watched)
-        self._state.refresh(Snapshot.of_body(live.object, live.resource) if live else None)
-
-    async def _reread_if_unselected(self) -> None:
-        """A watch that has lost the object does not say what it is like now."""
-        if self._state.presence is Presence.UNSELECTED and not self._firing.removed_watched:
-            await self.reread()
-
-    def _evaluate(self) -> Confirmation:
-        state, firing = self._state, self._firing
-        subject, has_changed = firing.subject, False
-        is_deletion = subject.event is Event.DELETE
-        if not firing.removed_watched and (is_deletion or not state.is_gone):
-            newest = None if is_deletion else state.latest
-            if newest and newest.version != firing.watched.version:
-                watched = located(newest)
-                subject = subject if firing.adopt(watched) else replace(subject, watched=watched)
-            decision = self._task.matcher.decide(self._task.scope(subject), state.last_label)
-            if decision.verdict is not Verdict.FIRE or decision.label != firing.progress.label:
-                return Confirmation.NO_LONGER_FIRES
-            if newest and subject is not firing.subject:
-                has_changed = self._move_to(subject, newest)
-        self._scope, self.is_confirmed = None, True
-        return Confirmation.CHANGED if has_changed else Confirmation.UNCHANGED
-
-    def _move_to(self, subject: Subject, newest: Version) -> bool:
-        task, firing = self._task, self._firing
-        # Items that were taken from an earlier version would make a stale write.
-        now = task.scope(subject, firing.started)
-        if not firing.progress.has_begun:
-            firing.start_over(now)
-        elif not firing.progress.in_doubt:  # Or the change may be this firing's own.
-            before = replace(subject, watched=firing.watched)
-            firing.update_items(task.scope(before, firing.started), now)
-        has_changed = not firing.progress.done or differ(self.version, newest)
-        self._is_behind |= has_changed and bool(firing.progress.done)
-        if not self._is_behind:
-            self.version = newest
-        firing.rebase(subject)
-        return has_changed

@@ -12,11 +12,23 @@ from eventrules.planning.matcher import Decision, Matcher
 from eventrules.planning.scope import Scope
 
 
+class End(StrEnum):
+    """How a firing has ended."""
+
+    DONE = "done"  # Every step ran, or had nothing to do.
+    DROPPED = "dropped"  # By `limit.overflow: drop`, before its first step.
+    CANCELLED = "cancelled"  # By someone else's change, or by an edit of the rule.
+    LOST = "lost"  # It ran out of retries, history, room or time, or a pause dropped it.
+
+
 class Observer:
     """Override what you need. Calls come from the event loop, and must not block."""
 
     def matched(self, rule: str, event: Event) -> None:
-        """A firing begins."""
+        """A firing begins, or is taken over from another process."""
+
+    def ended(self, rule: str, event: Event, end: End) -> None:
+        """Once for each call of `matched`, unless the firing is left to the next process."""
 
     def dismissed(self, matcher: Matcher, scope: Scope, decision: Decision) -> None:
         """The rule has looked at an object, and does not fire for it now."""
@@ -28,7 +40,7 @@ class Observer:
         """The rule seems to be in a loop, and has been slowed down."""
 
     def lost(self, rule: str, events: int, reason: str) -> None:
-        """UPDATE or DELETE events will never fire. A gap of unknown size counts as one."""
+        """Events will never fire, or never finish. A gap of unknown size counts as one."""
 
     def listed(self, objects: int) -> None:
         """That many more objects have been listed."""
@@ -46,6 +58,10 @@ class Observers(Observer):
     def matched(self, rule: str, event: Event) -> None:
         for observer in self._observers:
             observer.matched(rule, event)
+
+    def ended(self, rule: str, event: Event, end: End) -> None:
+        for observer in self._observers:
+            observer.ended(rule, event, end)
 
     def dismissed(self, matcher: Matcher, scope: Scope, decision: Decision) -> None:
         for observer in self._observers:
@@ -72,9 +88,18 @@ class Observers(Observer):
             observer.list_finished()
 
 
-def report_loss(observer: Observer, rule: str, events: int | None, reason: str) -> None:
+def report_loss(
+    observer: Observer, rule: str, events: int | None, reason: str, /, **about: object
+) -> None:
     """`events` is None for a gap of unknown size."""
-    log(logging.WARNING, "events were lost", rule=rule, events=events or "unknown", reason=reason)
+    log(
+        logging.WARNING,
+        "events were lost",
+        rule=rule,
+        events=events or "unknown",
+        reason=reason,
+        **about,
+    )
     observer.lost(rule, events or 1, reason)
 
 
@@ -93,3 +118,4 @@ class RuleStatus:
     error: str
     queued: int  # Objects with work that is running, ready, or waiting for a retry or a limit.
     failing: int  # Objects whose failure or refusal has been reported and still stands.
+    open_firings: int = 0  # Begun, and not ended.

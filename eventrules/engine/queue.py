@@ -89,7 +89,10 @@ class WorkQueue:
         """Like `done`, but the key's task goes on. It may wake early, and then has a worker."""
         woken = self._asleep[key] = asyncio.get_running_loop().create_future()
         self.done(key, seconds, lane)
-        await woken
+        try:
+            await woken
+        finally:
+            self._asleep.pop(key, None)  # If it was cancelled.
 
     def dispatch(self) -> None:
         for lane in self._lanes:

@@ -3,23 +3,34 @@
 import asyncio
 import logging
 import math
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple
 
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.accounts import DELETED, EDITED, PAUSED, Account
+from eventrules.engine.errors import Conflict, Failure, Vanished
 from eventrules.engine.execute import Execution
 from eventrules.engine.limits.loop_guard import SECONDS_PER_FIRING
-from eventrules.engine.observer import report_loss
+from eventrules.engine.observer import End
 from eventrules.engine.results import Done, Failed, Later, Result, Retry, Sleep
+from eventrules.engine.takeover import has_takeover, take_over
 from eventrules.engine.task import ObjectTask
+from eventrules.errors import EventrulesError
 from eventrules.kube.diff import changes
 from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import digest
+from eventrules.language.time.formats import format_timestamp
 from eventrules.log import log
 from eventrules.offline.preview import DryRun
-from eventrules.planning.actions import FILTER, Report
+from eventrules.planning.actions import FILTER, LABEL, ApiWrite, Report
 from eventrules.planning.events.decider import Decider
-from eventrules.planning.events.versions import Due
-from eventrules.planning.firing import Firing
+from eventrules.planning.events.versions import Due, identified
+from eventrules.planning.firing import Firing, record_action
+from eventrules.planning.label import tick_of
+from eventrules.planning.marks import mark_record
 from eventrules.planning.matcher import Decision, Verdict
 from eventrules.planning.scope import Scope, limit_share
 
@@ -71,65 +82,89 @@ class Reconciler:
         """Goes on with the firing that has started, or else tries each event that is due."""
         task, state = self._task, self._state
         if self._execution:
-            return await self._try(self._due) or Done()
-        now = task.clock.now()
+            return await self._try(self._due, self._fire) or Done()
         task.problems.begin_attempt()
+        if has_takeover(task) and (result := await self._try(self._chore(), self._take_over)):
+            return result
+        now = task.clock.now()
         state.begin_attempt(now)
+        task.ticks.begin_attempt(state, task.matcher, now)
+        await _count_missed_tick(task, now)
         if dues := state.due(now):
             task.watched_lookups.begin_attempt(dues[0])
         for due in dues:
-            self._due = due
-            if result := await self._try(due):
+            if result := await self._try(due, self._fire):
                 return result
+        if state.awaits_list or state.is_due(task.clock.now()):
+            return Done()
+        for account in task.accounts.of(state.uid):
+            self._cancel(account, DELETED if state.is_gone else "it no longer matches")
+        if self._owes_mark_removal:
+            return await self._try(self._chore(), self._remove_mark, LABEL) or Done()
         return Done()
 
-    async def _try(self, due: Due) -> Result | None:
+    async def _try(
+        self, due: Due, work: Callable[[], Awaitable[Result | None]], name: str = FILTER
+    ) -> Result | None:
         """Here and below, None means that the event came to nothing, so the next one is tried."""
-        task = self._task
+        task, self._due = self._task, due
         try:
-            if self._execution is None:
-                decided = await self._decide(due)
-                task.problems.remove(FILTER)
-                if not isinstance(decided, Execution):
-                    return decided
-                self._execution = decided
-            if not isinstance(result := await self._execution.attempt(), Done):
-                return result
-            firing, self._execution = self._execution.firing, None
-            return None if firing.passes_on else result
+            return await work()
         except Exception as error:
             await self._suspend()
             backoff, attempt = self._filter_failures, self._filter_failures.attempt
-            failure = await task.report_failure(due, FILTER, FILTER, due.ref, error, attempt)
-            return task.retry_after(due, {FILTER: failure}, backoff) if failure else Failed()
+            failure = await task.report_failure(due, name, name, due.ref, error, attempt)
+            return task.retry_after(due, {name: failure}, backoff) if failure else Failed()
+
+    async def _fire(self) -> Result | None:
+        if self._execution is None:
+            decided = await self._decide(self._due)
+            self._task.problems.remove(FILTER)
+            if not isinstance(decided, Execution):
+                return decided
+            self._execution = decided
+        if not isinstance(result := await self._execution.attempt(), Done):
+            return result
+        firing, self._execution = self._execution.firing, None
+        return None if firing.passes_on else result
 
     async def _decide(self, due: Due) -> Execution | Result | None:
-        task, scope = self._task, self._task.scope(due.subject())
-        decider = Decider(self._state, task.matcher, due, scope, debounces=not task.services.once)
+        task, state = self._task, self._state
+        account, subject = task.accounts.get(state.uid, due.event), due.subject()
+        if account or state.memory(due.event).debounce:
+            subject = replace(subject, has_matched=True)
+        scope = task.scope(subject)
+        decider = Decider(state, task.matcher, due, scope, debounces=not task.services.once)
         decision = await task.plan(decider.decide)
+        if task.is_paused and (decision.fires or decider.stays_due):
+            return self._hold_or_lose(due)
         if not decision.fires:
             return await self._decline(decider, decision)
+        if decision.verdict is Verdict.FIRE:
+            account = task.open_account(due, decider.progress, scope.now)
         may_loop = not (due.is_timed or task.dry_run)
-        if may_loop and (seconds := await _loop_delay(task, scope.subject.watched)):
+        if may_loop and (seconds := await _loop_delay(task, subject.watched)):
             return Later(seconds)
         firing = await task.plan(lambda: decider.start_firing(is_preview=task.dry_run))
-        if not firing.record_only:
-            task.announce(due.event)
         if task.dry_run:
-            return await _show_firing(task, due, firing, scope)
-        share = "" if firing.record_only else await task.plan(lambda: limit_share(scope))
-        return Execution(task, due, firing, scope, share)
+            return await _show_firing(task, due, firing, decider.scope, account)
+        if not firing.record_only:
+            await task.plan(lambda: limit_share(decider.scope))  # A fault in it is the filter's.
+        return Execution(task, due, firing, decider.scope, account)
 
     async def _decline(self, decider: Decider, decision: Decision) -> Result | None:
         task, state, due, stays_due = self._task, self._state, self._due, decider.stays_due
-        if decision.verdict is Verdict.REFUSED:
+        if decision.verdict is Verdict.REFUSED and not task.is_paused:
             await task.report_refusal(due, decision.reason)
         if decision.lacks_namespace and due.event.is_change:
-            why = "the Namespace has gone, so namespaceSelector cannot be tried"
-            report_loss(task.services.observer, task.rule.name, 1, why)
-        decider.decline(task.clock.now())
+            task.lose(due, "the Namespace has gone, so namespaceSelector cannot be tried")
+        decider.decline(now := task.clock.now())
         if not stays_due:
             task.services.observer.dismissed(task.matcher, decider.scope, decision)
+            account = task.accounts.get(state.uid, due.event)
+            # An ADD's messages may still go out for an earlier version.
+            if account and not (due.event.is_recorded and state.has_due(due.event, now)):
+                self._cancel(account, decision.reason or "it no longer matches")
             return None
         if decision.until:  # A debounce.
             return Later((decision.until - decider.scope.now).total_seconds())
@@ -142,16 +177,72 @@ class Reconciler:
             retry_until=-math.inf if due.event is Event.DELETE else math.inf,
         )
 
+    def _hold_or_lose(self, due: Due) -> Result | None:
+        """In a pause. What is about how an object is now catches up afterwards."""
+        if self._state.is_present and not due.event.is_change:
+            return Later()
+        self._task.lose(due, PAUSED)
+        self._state.end(due, due.version, self._task.clock.now())
+        return None
+
+    def _cancel(self, account: Account, reason: str) -> None:
+        if not account.rule.acts_like(self._task.rule):
+            reason = f"{EDITED}, and now {reason}"
+        self._task.accounts.end_unfired(account, reason, self._state.last_label)
+        self._state.end_unfinished(account.event)
+
+    # Work that is no event's.
+
+    def _chore(self) -> Due:
+        """Its failures are reported and retried as those of a SYNC are."""
+        version = self._state.last_known
+        if version is None:
+            watched = self._task.accounts.of(self._state.uid)[0].watched
+            version = Snapshot.of_body(watched.object, watched.resource)
+        return Due(Event.SYNC, version)
+
+    async def _take_over(self) -> None:
+        await take_over(self._task)
+        self._task.problems.remove(FILTER)
+
+    @property
+    def _owes_mark_removal(self) -> bool:
+        return self._state.mark is not None and not self._task.writes_nothing
+
+    async def _remove_mark(self) -> Result | None:
+        """Of a firing that has ended without a last patch of the object."""
+        task, state = self._task, self._state
+        if not task.may_act:
+            return Later()
+        removal = record_action(identified(self._due.version), mark_record(task.rule.name, None))
+        assert isinstance(removal.effect, ApiWrite)
+        try:
+            state.refresh(await task.services.patch(removal.effect, task.rule.name))
+        except Vanished:
+            state.refresh(None)
+        except Conflict:  # The patch names no version, so it is the server that refuses it.
+            raise Failure(
+                "the server refuses to remove the progress mark", transient=True
+            ) from None
+        task.problems.remove(LABEL)
+        return None
+
+    @property
+    def _has_work(self) -> bool:
+        task, state = self._task, self._state
+        has_leftovers = state.uid in task.accounts or self._owes_mark_removal
+        return state.is_due(task.clock.now()) or (has_leftovers and not state.awaits_list)
+
     # What follows from its result.
 
     async def _finish(self, *, has_given_up: bool = False) -> Requeue:
-        task, state, taken = self._task, self._state, self._task.taken_fields
+        task, taken = self._task, self._task.taken_fields
         await taken.release()
         # It keeps trying, but holds up no event: the task for that one looks at the object again.
-        while taken and not (task.must_end or state.is_due(task.clock.now())):
+        while taken and not (task.must_end or self._has_work):
             await task.sleep(Sleep(taken.due_at - task.clock.monotonic()))
             await taken.release()
-        if not (task.services.once and has_given_up) and state.is_due(task.clock.now()):
+        if not (task.services.once and has_given_up) and self._has_work:
             return Requeue(is_due=True, again_in=0.0)  # News came meanwhile.
         return Requeue(is_due=False, again_in=None if task.services.once else self._timer())
 
@@ -173,8 +264,13 @@ class Reconciler:
     async def _give_up(self, result: Retry | Failed) -> None:
         task, ended = self._task, self._execution or self._due
         await self._suspend()
-        if isinstance(result, Retry) and result.loss:
-            report_loss(task.services.observer, task.rule.name, 1, result.loss)
+        reason = result.loss if isinstance(result, Retry) else ""
+        # Without an account, a check has refused it or the filter has failed. Both were reported.
+        if reason or task.accounts.get(self._state.uid, self._due.event):
+            task.lose(self._due, reason or "it failed, and another try would fail too")
+        for account in task.accounts.of(self._state.uid):
+            if account.inherited:  # Its takeover has failed.
+                task.accounts.end(account, End.LOST, reason)
         self._state.end(self._due, ended.version, task.clock.now())
 
     async def _start_over(self) -> None:
@@ -193,6 +289,29 @@ class Reconciler:
         return None if wake_at is None else (wake_at - self._task.clock.now()).total_seconds()
 
 
+async def _count_missed_tick(task: ObjectTask, now: datetime) -> None:
+    """A tick that the object can no longer get is lost, if the rule would have fired."""
+    state, schedule = task.state, task.state.schedule
+    if not (schedule and state.latest and (tick := schedule.missed(now))):
+        return
+    schedule.forgive(tick)
+    due = Due(Event.SCHEDULE, state.latest, tick=tick)
+    account = task.accounts.get(state.uid, Event.SCHEDULE)
+    if account and (tick_of(account.progress.label) or tick) <= tick:
+        task.accounts.end_unfired(account, "the next tick came", state.last_label, End.LOST)
+        state.end_unfinished(Event.SCHEDULE)
+        return
+    if task.dry_run or task.services.once or not state.is_present:
+        return
+    try:
+        scope = task.scope(due.subject(), tick)
+        fires = (await task.plan(lambda: task.matcher.decide(scope, state.last_label))).fires
+    except EventrulesError as error:
+        fires = isinstance(error, Failure)  # A lookup has failed, so there is no telling.
+    if fires:
+        task.lose(due, f"the tick of {format_timestamp(tick)} was missed")
+
+
 async def _loop_delay(task: ObjectTask, watched: Located) -> float:
     """The seconds for which the loop guard holds the rule back. The first wait is reported."""
     guard, name = task.services.loop_guard, task.rule.name
@@ -207,7 +326,9 @@ async def _loop_delay(task: ObjectTask, watched: Located) -> float:
     return seconds
 
 
-async def _show_firing(task: ObjectTask, due: Due, firing: Firing, scope: Scope) -> Done | None:
+async def _show_firing(
+    task: ObjectTask, due: Due, firing: Firing, scope: Scope, account: Account | None
+) -> Done | None:
     state, dry_run = task.state, DryRun(task.state, firing, scope)
     while await task.plan(dry_run.advance):
         await asyncio.sleep(0)  # Many items would stall other rules.
@@ -223,6 +344,8 @@ async def _show_firing(task: ObjectTask, due: Due, firing: Firing, scope: Scope)
         state.remember_report(shown)
     for report in reports:
         task.show(report)
+    if account:
+        task.accounts.end(account, End.DONE)
     return None if firing.passes_on and not failed else Done()
 
 

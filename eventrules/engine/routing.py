@@ -68,6 +68,8 @@ class Routes(Generic[R]):
             by_value = self._by_label.setdefault(needed.key, {})
             for value in needed.values if needed.operator is Operator.IN else [None]:
                 by_value.setdefault(value, []).append(rule)
+            if matcher.mark_key:  # The patch that left the mark may have removed that label.
+                self._by_label.setdefault(matcher.mark_key, {}).setdefault(None, []).append(rule)
         elif matcher.namespaces is not None and matcher.resource.namespaced:
             for namespace in matcher.namespaces:
                 self._by_namespace[namespace].append(rule)

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, 
 
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.errors import ClusterError
-from eventrules.engine.checkpoints.format import RuleProgress
+from eventrules.engine.accounts import DRY_RUN, EDITED, REMOVED, cancel_saved
+from eventrules.engine.checkpoints.format import RuleProgress, SavedTicks
 from eventrules.engine.controller import Controller, Grace
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.services import Services
@@ -51,11 +52,25 @@ class LiveRule:
         self._budget.set_limit(rule.limit)
         self._budget.inherit(inherited, services.clock.now().timestamp())
         # From the last leader, until a controller takes them.
-        self._checkpoints = {} if rule.dry_run else {c.watch: c for c in inherited.checkpoints}
+        self._checkpoints = {c.watch: c for c in inherited.checkpoints}
+        self._firings, self._ticks = list(inherited.firings), inherited.ticks
+        self._is_paused = False
+        if rule.dry_run:
+            self._disinherit(DRY_RUN)
 
     @property
     def has_tasks(self) -> bool:
         return any(controller.has_tasks for controller in self._all())
+
+    @property
+    def is_acting(self) -> bool:
+        return any(controller.is_acting for controller in self._all())
+
+    @property
+    def watches(self) -> bool:
+        """A paused rule does so only to count the UPDATE and DELETE events that it loses."""
+        is_real = not self._services.settings.only_reports(self.rule)
+        return not self._is_paused or (self.rule.watch.has_changes and is_real)
 
     @property
     def unresolved(self) -> list[str]:
@@ -64,20 +79,28 @@ class LiveRule:
     def bound(self) -> list[Controller]:
         return [self.controllers[key] for key in dict.fromkeys(map(str, self._resolved.values()))]
 
-    def count(self) -> tuple[int, int]:
-        """How many objects have work outstanding, and how many of those are failing."""
+    def count(self) -> tuple[int, int, int]:
+        """The objects with work outstanding, those of them that fail, and the open firings."""
         counts = [controller.count() for controller in self.controllers.values()]
-        return sum(queued for queued, _ in counts), sum(failing for _, failing in counts)
+        stopped = (each.count()[2] for each in (*self._stopped.values(), *self._discarded))
+        queued, failing, open_firings = (sum(each[at] for each in counts) for at in range(3))
+        return queued, failing, open_firings + sum(stopped)
 
     def progress(self) -> RuleProgress:
-        """A rule that is paused or a dry run keeps what its limit has used, and replays nothing."""
+        """A dry run keeps what its limit has used, and nothing else."""
         running = () if self.rule.dry_run else self.controllers.values()
+        real = () if self.rule.dry_run else (*running, *self._stopped.values())
         checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
+        ticks = list(filter(None, [self._ticks, *(each.saved_ticks() for each in real)]))
         now = self._services.clock.now().timestamp()
         return RuleProgress(
             checkpoints=(*checkpoints, *self._checkpoints.values()),
             used=self._budget.used(now),
             used_by=self._budget.used_by_value(now),
+            firings=(*self._firings, *(one for each in real for one in each.saved_firings())),
+            ticks=SavedTicks(min(t.owed for t in ticks), max(t.begun for t in ticks))
+            if ticks
+            else None,
         )
 
     def bind(self, spelling: str, resource: Resource) -> None:
@@ -100,8 +123,8 @@ class LiveRule:
         self._stop_controllers(self.controllers.keys() - wanted)
         self.discard_stopped(but=wanted)
         if self._checkpoints:
-            self._checkpoints = {}
             log(logging.INFO, "the rule's watch has changed, so it replays nothing", rule=name)
+        self._disinherit(EDITED)
 
     def bind_lookups(self, controller: Controller, found: Mapping[Reference, Resource]) -> None:
         controller.subscriptions.bind(found, self._services.caches)
@@ -134,7 +157,11 @@ class LiveRule:
         kept = {each: r for each, r in self._resolved.items() if each in rule.watch.resources}
         self.rule, self._resolved = rule, {}
         self._budget.set_limit(rule.limit)
-        self._checkpoints = {} if rule.dry_run else self._checkpoints
+        if rule.dry_run:
+            self._disinherit(DRY_RUN)
+            for each in self._all():
+                if not each.matcher.rule.dry_run:
+                    each.retire(DRY_RUN, Grace.REQUEST)  # As quickly as a pause.
         unnamed = self.controllers.keys() - set(map(str, kept.values()))
         self._stop_controllers(unnamed if rule.dry_run else self._unconfirmed)
         self._unconfirmed = unnamed & self.controllers.keys()
@@ -148,15 +175,38 @@ class LiveRule:
         for controller in self._all():
             controller.stop(grace)
 
-    def unbind(self) -> None:
+    def set_paused(self, is_paused: bool) -> None:
+        self._is_paused = is_paused
+        for controller in self._all():
+            (controller.pause if is_paused else controller.resume)()
+        if not self.watches:
+            self._unbind()
+        elif not is_paused and self.controllers:
+            self.set_rule(self.rule)  # Its watches list again.
+
+    def remove(self) -> None:
+        self._unbind()
+        self._disinherit(REMOVED)
+        self.discard_stopped(reason=REMOVED)
+
+    def abandon(self) -> None:
+        for controller in self._all():
+            controller.abandon()
+
+    def discard_stopped(self, but: Collection[str] = (), reason: str = EDITED) -> None:
+        for key in self._stopped.keys() - but:
+            self._discard(self._stopped.pop(key), reason)
+
+    def _unbind(self) -> None:
         """Stops its controllers until its resources are bound again."""
-        self._resolved, self._checkpoints = {}, {}
+        self._resolved = {}
         self._stop_controllers(self.controllers)
         self._forget_waits(self.waiting)
 
-    def discard_stopped(self, but: Collection[str] = ()) -> None:
-        for key in self._stopped.keys() - but:
-            self._discard(self._stopped.pop(key))
+    def _disinherit(self, reason: str) -> None:
+        """What no controller has taken."""
+        cancel_saved(self._services.observer, self.rule.name, self._firings, reason)
+        self._checkpoints, self._firings, self._ticks = {}, [], None
 
     def _all(self) -> list[Controller]:
         return [*self.controllers.values(), *self._stopped.values(), *self._discarded]
@@ -177,8 +227,13 @@ class LiveRule:
             return controller
         self._budget.forfeit_removals()
         controller = self._new_controller(matcher, self._budget)
-        if checkpoint := self._checkpoints.pop(controller.journal.watch, None):
-            controller.inherit(checkpoint)
+        if self._is_paused:
+            controller.pause()
+        firings = [each for each in self._firings if each.resource == key]
+        self._firings = [each for each in self._firings if each.resource != key]
+        controller.inherit(
+            self._checkpoints.pop(controller.journal.watch, None), firings, self._ticks
+        )
         return controller
 
     def _end_wait(self, what: str | Controller) -> None:
@@ -202,8 +257,8 @@ class LiveRule:
                 controller.stop()
                 self._stopped[key] = controller
 
-    def _discard(self, controller: Controller) -> None:
-        controller.stop()
+    def _discard(self, controller: Controller, reason: str = EDITED) -> None:
+        controller.retire(reason)
         controller.forget_objects()
         self._discarded = [each for each in (*self._discarded, controller) if each.has_tasks]
 
@@ -239,7 +294,7 @@ class RuleSet:
 
     def has_paused(self, name: str) -> bool:
         """Whether the rule is paused, and its last request has ended."""
-        return name in self.paused and not any(each.has_tasks for each in self._all_of(name))
+        return name in self.paused and not any(each.is_acting for each in self._all_of(name))
 
     def set_paused(self, names: frozenset[str]) -> None:
         """From this moment these rules, and no others, are paused."""
@@ -248,10 +303,10 @@ class RuleSet:
             if running := self.running.get(name):
                 log(logging.WARNING, "rule paused", rule=name, unfinished=running.count()[0])
             for each in self._all_of(name):
-                each.stop(Grace.REQUEST)
-                each.unbind()
+                each.set_paused(True)
         for name in sorted((before - names) & self.running.keys()):
             log(logging.INFO, "rule resumed", rule=name)
+            self.running[name].set_paused(False)
 
     def set_rules(self, rules: Sequence[Rule], inherited: Mapping[str, RuleProgress]) -> None:
         """From this moment, no task begins under a rule that was removed or edited."""
@@ -263,9 +318,12 @@ class RuleSet:
             self.running[rule.name] = running
             if running.rule != rule:
                 running.set_rule(rule)
+            if rule.name in self.paused:
+                running.set_paused(True)
         for removed in old.values():
-            removed.unbind()
-            removed.discard_stopped()
+            removed.remove()
+        for name in inherited.keys() - self.running.keys():
+            cancel_saved(self._services.observer, name, inherited[name].firings, REMOVED)
         self._removed = [each for each in (*self._removed, *old.values()) if each.has_tasks]
 
     async def bind_all(self, resolve: Resolve) -> None:
@@ -303,6 +361,10 @@ class RuleSet:
         for each in self._all():
             each.stop(grace)
 
+    def abandon(self) -> None:
+        for each in self._all():
+            each.abandon()
+
     def start(self) -> None:
         for controller in self.controllers():
             controller.start()
@@ -325,7 +387,7 @@ class RuleSet:
     def _still_runs(self, rule: Rule) -> bool:
         """A reload or a pause may come during any request."""
         running = self.running.get(rule.name)
-        return running is not None and running.rule is rule and rule.name not in self.paused
+        return running is not None and running.rule is rule and running.watches
 
     def _all(self) -> list[LiveRule]:
         return [*self.running.values(), *self._removed]

@@ -11,9 +11,10 @@ from eventrules.kube.diff import shows_change
 from eventrules.kube.objects import Located, is_older, version_of
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import Action, ApiWrite, HttpCall, Outcome
-from eventrules.planning.firing import Firing, Planned
+from eventrules.planning.firing import Firing
 from eventrules.planning.label import fingerprint
 from eventrules.planning.ownership import is_patch, takes_fields
+from eventrules.planning.progress import Planned
 from eventrules.planning.record import without_later_changes
 from eventrules.planning.steps import Step, StepKey
 from eventrules.planning.triggers.interface import Reach
@@ -30,9 +31,8 @@ class Sent(NamedTuple):
 class StepSender:
     """Of one firing. It knows which targets have drawn on the limit, and what is in doubt."""
 
-    def __init__(self, task: ObjectTask, firing: Firing, share: str, *, is_timed: bool) -> None:
+    def __init__(self, task: ObjectTask, firing: Firing, *, is_timed: bool) -> None:
         self._task = task
-        self._share = share
         self._is_timed = is_timed
         self._firing = firing
         self._in_doubt = firing.progress.in_doubt
@@ -53,15 +53,18 @@ class StepSender:
     def forget_plans(self) -> None:
         self._unsent.clear()
 
-    async def send(self, step: Step, planned: Planned) -> Sent | None:
-        """None: the rule's limit has no room for it. Raises Conflict, Vanished or Failure."""
+    async def send(self, step: Step, planned: Planned, value: str) -> Sent | None:
+        """None: the limit has no room, or a pause came. Raises Conflict, Vanished or Failure.
+
+        `value` is the share of the rule's `limit` that it draws on.
+        """
         if planned.action.effect is None or self._task.state.own_writes.has_applied(planned.action):
             return Sent(Outcome.UNCHANGED)
         limit = self._task.limit
         own_item = step.item.key if step.item and step.trigger.target is None else ""
         target = own_item or planned.target.uid
         refund = None
-        shares = limit.budget.shares(self._share, removes=step.kind.removes)
+        shares = limit.budget.shares(value, removes=step.kind.removes)
         if shares := [share for share in shares if (target, share) not in self._counted]:
             refund = limit.take(self._task.state.uid, shares)
             if refund is None:
@@ -69,6 +72,11 @@ class StepSender:
         earlier, acted = self._in_doubt.get(step.key), False
         self._firing.doubt(step, planned)  # Until the step is complete, whatever goes wrong.
         try:
+            if planned.awaits_save and (save := self._task.services.save):
+                await save()
+                if not self._task.may_act:
+                    self._firing.doubt(step, earlier)
+                    return None
             sent = await self._request(step, planned, was_in_doubt=earlier is not None)
             acted = sent.outcome is Outcome.DONE
             return sent

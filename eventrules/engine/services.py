@@ -1,5 +1,7 @@
 """What all rules of one engine share."""
 
+from collections.abc import Awaitable, Callable
+
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Reply
 from eventrules.cluster.snapshot import Snapshot
@@ -16,17 +18,26 @@ from eventrules.engine.writes.warning_events import EventRecorder
 from eventrules.planning.actions import ApiWrite
 from eventrules.planning.redaction import is_secret
 
+# Returns once the Lease has the state as it is at the call.
+Save = Callable[[], Awaitable[None]]
+
 
 class Services:
     """The engine makes one, and passes it to every controller and task."""
 
     def __init__(
-        self, api: ApiServer, http: HttpSender, settings: Settings, observer: Observer
+        self,
+        api: ApiServer,
+        http: HttpSender,
+        settings: Settings,
+        observer: Observer,
+        save: Save | None,
     ) -> None:
         self.api = api
         self.settings = settings
         self.clock = settings.clock
         self.observer = observer
+        self.save = save
         self.lookups = Lookups(api, self.clock)
         self.writer = ApiWriter(api)
         self.caches = Caches()

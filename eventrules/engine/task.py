@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.accounts import Account, Accounts
 from eventrules.engine.errors import Failure, InternalError, reportable
 from eventrules.engine.limits.rate_limit import RateLimit
 from eventrules.engine.lookups.reads import LookupSession, plan_with_lookups
@@ -15,14 +16,17 @@ from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.results import Backoff, Retry, Sleep
 from eventrules.engine.routing import Holders
 from eventrules.engine.services import Services
+from eventrules.engine.ticks import OwedTicks
 from eventrules.engine.writes.warning_events import Problems
 from eventrules.kube.objects import Located, Ref
 from eventrules.language.rules.rule import Event
+from eventrules.language.text import counted
 from eventrules.planning.actions import CHECK, FILTER, OWNERSHIP, Outcome, Report
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.ownership import own_patches
+from eventrules.planning.progress import Progress
 from eventrules.planning.scope import Scope, Subject
 
 # Tries that hang would take minutes to use up their attempts, so they are reported sooner.
@@ -41,6 +45,9 @@ class ControllerContext(NamedTuple):
     limit: RateLimit
     subscriptions: Subscriptions
     holders: Holders[Any]
+    accounts: Accounts
+    ticks: OwedTicks
+    is_paused: bool
 
 
 class ObjectTask:
@@ -49,15 +56,19 @@ class ObjectTask:
     def __init__(
         self, services: Services, context: ControllerContext, state: ObjectState, seen_at: float
     ) -> None:
-        matcher, queue, limit, subscriptions, holders = context
+        matcher, queue, limit, subscriptions, holders, accounts, ticks, is_paused = context
         self.services = services
         self.clock = services.clock
         self.matcher = matcher
         self.rule = matcher.rule
         self.state = state
         self.limit = limit
+        self.accounts = accounts
+        self.ticks = ticks
+        self.is_paused = is_paused  # It began in a pause, so it only finds out what is lost.
         self.dry_run = services.settings.only_reports(self.rule)
-        self.problems = Problems(None if self.dry_run else services.recorder, self.rule.name)
+        self.writes_nothing = self.dry_run or is_paused
+        self.problems = Problems(None if self.writes_nothing else services.recorder, self.rule.name)
         self.taken_fields = TakenFields(services, self.rule, self.problems, self._release_failed)
         self.watched_lookups = WatchedLookups(subscriptions, state)
         self.lookups = self._new_session(self.clock.monotonic() if matcher.removes else seen_at)
@@ -67,7 +78,6 @@ class ObjectTask:
         self._queue = queue
         self._holders = holders
         self._seen_at = seen_at
-        self._is_announced = limit.has_waited(state.uid)
         self._timeouts = 0
         self._failing_since: float | None = None
 
@@ -108,10 +118,12 @@ class ObjectTask:
 
     # Reports.
 
-    def announce(self, event: Event) -> None:
-        if not self._is_announced:
-            self._is_announced = True
-            self.services.observer.matched(self.rule.name, event)
+    def open_account(self, due: Due, progress: Progress, now: datetime) -> Account:
+        watched, version = identified(due.version), due.version.version
+        return self.accounts.begin(Account(watched, due.event, self.rule, progress, now, version))
+
+    def lose(self, due: Due, reason: str) -> None:
+        self.accounts.lose(due, self.rule, reason, self.clock.now())
 
     def report(
         self, due: Due, trigger: str, target: Ref, outcome: Outcome, message: str = ""
@@ -185,7 +197,7 @@ class ObjectTask:
         asked = max(each.retry_after for each in failures.values())
         is_reported = all(key in self.problems for key in failures)
         lane = Lane.BACKLOG if is_reported else Lane.RETRY
-        until, loss = (math.inf, "") if forever else self._retry_until(due)
+        until, loss = (math.inf, "") if forever else self._retry_until()
         return Retry(
             Sleep(lane=lane, until=has_changed, at_least=max(asked, _EARLY_RETRY_SECONDS)),
             backoff=backoff,
@@ -194,11 +206,11 @@ class ObjectTask:
             loss=loss,
         )
 
-    def _retry_until(self, due: Due) -> tuple[float, str]:
-        """With the reason for the loss. The rule's own `attempts` being used up is no loss."""
+    def _retry_until(self) -> tuple[float, str]:
+        """With the reason for the loss. For a change, or for an object that is gone."""
         seconds, retrying = self.rule.retry.change_seconds, self.services.retrying_deletions
-        if not (due.event.is_change and seconds) or self.services.once:
-            return -math.inf, ""
+        if not seconds or self.services.once:
+            return -math.inf, f"it failed {counted(self.rule.retry.attempts, 'time')}"
         now, most = self.clock.monotonic(), self.services.settings.max_waiting_deletions
         self._failing_since = self._failing_since or now
         if self.state.is_gone and len(retrying) < most:
@@ -222,7 +234,7 @@ class ObjectTask:
         was_interrupted = self.is_interrupted
         await self.services.pacer.admit()
         self.must_end = self.is_interrupted and not was_interrupted
-        latest = None if self.must_end or self.dry_run else self.state.latest
+        latest = None if self.must_end or self.writes_nothing else self.state.latest
         if latest and holds_fields(self.rule, latest):
             self.taken_fields.add(located(latest), own_patches(self.rule))
 

@@ -94,7 +94,7 @@ class SharedWatch:
         for cache in self._caches:
             cache.list_started()
         for controller in self.controllers:
-            controller.list_started(self.selection.namespace, rewound=rewound)
+            controller.list_started(self.selection.namespace, self._cursor, rewound=rewound)
 
     def list_finished(self) -> None:
         self._services.observer.list_finished()

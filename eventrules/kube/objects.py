@@ -136,7 +136,7 @@ def stand_in_uid(kind: object, namespace: object, name: object) -> str:
     return f"{kind}/{namespace}/{name}"
 
 
-def with_metadata(body: Object, maps: Mapping[str, Mapping[str, str]]) -> Object:
+def with_metadata(body: Object, maps: Mapping[str, Mapping[str, str | None]]) -> Object:
     """Adds to the `labels` or `annotations` of an object or a merge patch."""
     if not maps:
         return body

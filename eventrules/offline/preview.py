@@ -23,8 +23,9 @@ from eventrules.planning.actions import (
 from eventrules.planning.events.decider import Decider
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, GivenVersion
-from eventrules.planning.firing import Firing, Planned
+from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Decision, Matcher, Verdict
+from eventrules.planning.progress import Planned
 from eventrules.planning.record import report_of
 from eventrules.planning.redaction import masked_change, redact, redact_change
 from eventrules.planning.scope import Scope, Subject, limit_share
@@ -72,7 +73,7 @@ def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) 
         shown = _SHOWN_VERDICTS.get(decision.verdict)
         reports = [_about(scope.subject, name, *shown, decision.reason)] if shown else []
         return Preview(decision, reports)
-    dry_run = DryRun(state, firing, scope)
+    dry_run = DryRun(state, firing, decider.scope)
     while dry_run.advance():
         pass
     if dry_run.preview.is_blocked:
@@ -103,13 +104,14 @@ class DryRun:
             shown.reports.append(failure)
             return False
         if step := firing.next_step():
-            shown.reports += filter(None, [self._take(step)])
+            shown.reports += self._take(step)
             return True
         if not firing.failed and (label := firing.planned_label()):
             shown.reports.append(_report(firing, LABEL, label))
         return False
 
-    def _take(self, step: Step) -> Report | None:
+    def _take(self, step: Step) -> list[Report]:
+        """A report for each item, though their patches of one object are one write."""
         firing, name, kind = self._firing, self._firing.rule.name, step.trigger.kind
         planned = None
         try:
@@ -122,14 +124,15 @@ class DryRun:
             report = _about(firing.subject, name, kind, Outcome.FAILED, str(error))
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
-            return report if target == report.target else replace(report, target=target, uid="")
+            return [report if target == report.target else replace(report, target=target, uid="")]
         if planned is None:
             firing.skip(step)
-            return None
+            return []
         firing.complete(step, planned, planned.action.after)
-        self.preview.steps.append((step, planned))
-        report = _report(firing, kind, planned)
-        return replace(report, message=doubt) if doubt else report
+        parts = planned.parts or [(step, planned)]
+        self.preview.steps += parts
+        *reports, last = (_report(firing, kind, each) for _, each in parts)
+        return [*reports, replace(last, message=doubt) if doubt else last]
 
 
 def _about(subject: Subject, rule: str, trigger: str, outcome: Outcome, message: str) -> Report:

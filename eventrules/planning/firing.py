@@ -4,96 +4,52 @@ A step is one trigger for one item. The steps are fixed when the firing starts; 
 only when it is next, on the freshest objects that the caller has.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
-from eventrules.kube.objects import (
-    Located,
-    Object,
-    is_older,
-    looks_like_object,
-    uid_of,
-    with_metadata,
-)
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.kube.merge.apply import preview_apply
+from eventrules.kube.objects import Located, Object, is_older, looks_like_object, uid_of
+from eventrules.language.rules.rule import Event
 from eventrules.language.values import truthy
 from eventrules.planning.actions import (
+    APPLY_PATCH,
     MERGE_PATCH,
+    PATCHES,
     Action,
     ApiWrite,
     PlanError,
     refusing_deep_nesting,
 )
 from eventrules.planning.label import Record, fingerprint, label_key, occasion_of, record_of
+from eventrules.planning.marks import encode_mark, mark_record, marking_triggers, read_mark
+from eventrules.planning.progress import Planned, Progress
+from eventrules.planning.put_back import StepWrite
 from eventrules.planning.queries import Missing
-from eventrules.planning.redaction import REDACTED, decoy, is_secret
+from eventrules.planning.redacted_plans import RedactedPlans
 from eventrules.planning.scope import Item, Scope, Subject
-from eventrules.planning.steps import Step, StepKey, UnobservableSteps, steps_of, with_updated_items
+from eventrules.planning.steps import Step, StepKey, joined_by_target, steps_of, with_updated_items
 from eventrules.planning.triggers import KINDS
-from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
+from eventrules.planning.triggers.interface import Call, Reach
+from eventrules.planning.triggers.writes import joined, with_record
 from eventrules.planning.write_scope import confine_write
 
 
-class Planned(NamedTuple):
-    action: Action
-    shown: Action  # As planned from redacted values; the same action where there is no Secret.
-    target: Located
-
-    @property
-    def is_sensitive(self) -> bool:
-        """Whether the server's reply to the action could quote Secret data."""
-        write = self.action.effect
-        if not isinstance(write, ApiWrite):
-            return False
-        return is_secret(write.resource) or self.shown.effect != write
-
-
-@dataclass(slots=True)
-class Progress:
-    """How far a firing got. A later one with the same label can take over from here."""
-
-    label: str | None
-    trigger: int = 0  # Those before this one are complete.
-    done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
-    in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
-    messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
-    repeats: Mapping[StepKey, Action] = field(default_factory=dict)  # Not to be sent again.
-    unobservable: UnobservableSteps | None = None  # As last planned. Only for a SYNC that follows.
-
-    @property
-    def has_begun(self) -> bool:
-        return bool(self.done or self.in_doubt)
-
-    def carried_over(self, old: Rule, new: Rule) -> "Progress":
-        """What still counts as done, for a rule that may have been edited meanwhile."""
-        unmatched = dict(enumerate(new.triggers))
-        moved: dict[int, int] = {}
-        for index, trigger in enumerate(old.triggers):
-            place = next((at for at, other in unmatched.items() if other == trigger), None)
-            if place is not None:
-                moved[index] = place
-                del unmatched[place]
-        in_place = next((at for at in range(self.trigger) if moved.get(at) != at), self.trigger)
-        done = {(moved[index], item) for index, item in self.done if index in moved}
-        doubts = {(moved[at], item): w for (at, item), w in self.in_doubt.items() if at in moved}
-        sent = {(moved[at], item): m for (at, item), m in self.messages.items() if at in moved}
-        unobservable = self.unobservable if old == new else None
-        return Progress(self.label, in_place, done, doubts, sent, unobservable=unobservable)
-
-
 class Firing:
+    """Its subject has the watched object without its own writes, and `watched` has them."""
+
     @refusing_deep_nesting
     def __init__(
         self,
         scope: Scope,
         progress: Progress,
         *,
+        watched: Located | None = None,
         record_only: bool = False,
         is_preview: bool = False,
     ) -> None:
+        """`watched`: the object as it is, if the scope has it with earlier writes put back."""
         self.rule = scope.rule
         self.subject = scope.subject
         self.started = scope.now
@@ -102,12 +58,14 @@ class Firing:
         self.is_preview = is_preview  # Nothing is sent, so it predicts what a reply would show.
         self.label_written = False
         self.failed: set[StepKey] = set()
-        event, watched = self.subject.event, self.subject.watched
+        event, watched = self.subject.event, watched or self.subject.watched
         recorded = progress.label and occasion_of(progress.label)
         occasion = watched.version if event is Event.UPDATE else recorded
         self._identity = [self.rule.name, watched.uid, event.value, occasion]
         self._written: dict[str, Located] = {}
-        self._removed: dict[str, str] = {}  # By uid, the kind of trigger that did it.
+        self.rebase(self.subject, watched)
+        # By uid, the kind of trigger that did it, if that is known.
+        self._removed = {uid_of(w.before): "" for w in progress.landed if w.before and not w.after}
         self._dropped: set[str] = set()  # Keys of items that failed a second look.
         self._redacted = RedactedPlans()
         self._steps: dict[StepKey, Step] = {}
@@ -168,7 +126,66 @@ class Firing:
 
     @refusing_deep_nesting
     def plan(self, step: Step, scope: Scope) -> Planned | None:
-        """None: the step is to be skipped."""
+        """None: the step is to be skipped. A patch that is the last step also gets the label."""
+        if step.parts:
+            planned = self._plan_parts(step, scope)
+        else:
+            planned = self._plan_one(step, scope, self._redacted)
+        if planned is None or not isinstance(write := planned.action.effect, ApiWrite):
+            return planned
+        if len(self._steps) > 1 or step.key not in self._steps:
+            return planned._replace(write=self._to_put_back(step, planned.action, write, scope))
+        is_own = planned.target.uid == self.subject.watched.uid and not step.trigger.subresource
+        return (
+            self._with_last_record(planned) if step.trigger.kind in PATCHES and is_own else planned
+        )
+
+    def has_work_after(self, step: Step, scope: Scope) -> bool:
+        """Whether a later trigger has more to do than to log. Raises Missing."""
+        later = (each for each in self._steps.values() if each.index > step.index)
+        acting = (each for each in later if each.kind.reach is not Reach.LOG)
+        return any(_may_run(each, scope) for each in acting)
+
+    def with_mark(self, step: Step, planned: Planned) -> Planned | None:
+        """None if the write cannot carry a mark. One that involves Secret data must not."""
+        progress, after = self.progress, planned.action.after
+        if step.trigger not in marking_triggers(self.rule) or planned.is_sensitive or not after:
+            return None
+        then = replace(progress, trigger=step.index + 1, done=progress.done | {step.key})
+        resource = replace(planned.target.resource, schema=planned.action.schema)
+        before = Located(resource, self.subject.watched.object)
+        about = self.subject.event, progress.label, then.triggers_done(self.rule)
+        if self._redacted.holds_secrets(planned.target) or not (
+            text := encode_mark(*about, before, after)
+        ):
+            return None
+        return _recording(planned, mark_record(self.rule.name, text))._replace(mark=text)
+
+    def _plan_parts(self, step: Step, scope: Scope) -> Planned | None:
+        """Each item's patch is merged into the result of the one before."""
+        assert step.trigger.for_each
+        if step.parts[0].own_list:
+            scope.items(step.trigger.for_each)  # One read of the list serves all of them.
+        parts: list[tuple[Step, Planned]] = []
+        redacted, result = self._redacted.copy(), None
+        for part in step.parts:
+            if planned := self._plan_one(part, scope, redacted, result):
+                parts.append((part, planned))
+                redacted.note(planned.target, planned.action, planned.shown)
+                assert planned.action.after
+                result = Located(planned.target.resource, planned.action.after)
+        if not parts:
+            return None
+        action = shown = joined([each.action for _, each in parts])
+        if any(each.shown is not each.action for _, each in parts):
+            opaque = (each.shown for _, each in parts if each.shown.after is None)
+            shown = next(opaque, None) or joined([each.shown for _, each in parts])
+        return Planned(action, shown, parts[0][1].target, parts)
+
+    def _plan_one(
+        self, step: Step, scope: Scope, redacted: RedactedPlans, result: Located | None = None
+    ) -> Planned | None:
+        """`result`: the target, after the earlier parts of the same write."""
         if step.item is not None:
             item = self._current_item(step, step.item, scope)
             if item is None:
@@ -182,6 +199,7 @@ class Firing:
         target = self._target(step, scope)
         if target is None:
             return None
+        target = result or target
         call = Call(
             step.trigger,
             step.index,
@@ -190,7 +208,6 @@ class Firing:
             target,
             self.watched,
             [*self._identity, *step.key],
-            self._riding_record(step, target),
             self.is_preview,
             self._deleted,
         )
@@ -203,7 +220,7 @@ class Firing:
         if action == self.progress.repeats.get(step.key):
             self.progress.messages[step.key] = action
             return None
-        return Planned(action, self._redacted.shown(action, step.kind, call), target)
+        return Planned(action, redacted.shown(action, step.kind, call), target)
 
     def complete(self, step: Step, planned: Planned, result: Object | None) -> None:
         """`result` is the written object as it is now."""
@@ -212,6 +229,9 @@ class Firing:
         self._redacted.note(planned.target, planned.action, planned.shown)
         if step.kind.outbound and self.subject.event is Event.SYNC:
             self.progress.messages[step.key] = planned.action
+        if own := planned.write:
+            self.progress.landed.append(replace(own, after=own.after and (result or own.after)))
+        self.progress.mark = planned.mark or self.progress.mark
         write = planned.action.effect
         if not isinstance(write, ApiWrite) or write.tied_to is None:
             return
@@ -226,6 +246,7 @@ class Firing:
         self.progress.in_doubt.pop(step.key, None)
         if planned and isinstance(planned.action.effect, ApiWrite):
             self.progress.in_doubt[step.key] = planned
+            self.progress.awaited_save |= planned.awaits_save
 
     def skip(self, step: Step) -> None:
         self._steps.pop(step.key, None)
@@ -261,9 +282,12 @@ class Firing:
         """Someone else has written to the object since this firing did."""
         self._written.pop(uid, None)
 
-    def rebase(self, subject: Subject) -> None:
+    def rebase(self, subject: Subject, watched: Located) -> None:
+        """`subject` has `watched` with this firing's writes put back."""
         self.subject = subject
-        self.distrust(subject.watched.uid)
+        self.distrust(watched.uid)
+        if watched is not subject.watched:
+            self._written[watched.uid] = watched
 
     @refusing_deep_nesting
     def start_over(self, scope: Scope) -> None:
@@ -289,15 +313,11 @@ class Firing:
     def label_action(self) -> Action | None:
         """The write of the label alone, if it is still needed. It cannot conflict."""
         record, watched = self._record(), self.watched
-        if not record or self.label_written or not self.leaves_record(None):
+        if not self._has_label or self.label_written or not self.leaves_record(None):
             return None
         if self.removed_watched and not self.rule.filter.terminating:
             return None
-        uid = {"uid": watched.uid} if "uid" in watched.metadata else {}
-        body = {"metadata": {**uid, **record}}
-        write = ApiWrite.tied("PATCH", watched, body, content_type=MERGE_PATCH)
-        after = with_metadata(watched.object, record)
-        return Action(watched.ref, write, watched.object, after, carries_label=True)
+        return replace(record_action(watched, record), carries_label=True)
 
     def complete_label(self) -> None:
         self.label_written = True
@@ -306,8 +326,7 @@ class Firing:
         """`label_action`, with what may be shown of it."""
         if (action := self.label_action()) is None:
             return None
-        before = self._redacted.of(self.watched).object
-        shown = replace(action, before=before, after=with_metadata(before, self._record()))
+        shown = record_action(self._redacted.of(self.watched), self._record())
         return Planned(action, shown, self.watched)
 
     def _set_steps(self, steps: Iterable[Step]) -> None:
@@ -323,7 +342,7 @@ class Firing:
         for index, trigger in enumerate(self.rule.triggers):
             if index < first:
                 continue
-            steps = steps_of(index, trigger, scope)
+            steps = joined_by_target(steps_of(index, trigger, scope), scope)
             yield from (step for step in steps if step.key not in self.progress.done)
 
     def _current_item(self, step: Step, item: Item, scope: Scope) -> Item | None:
@@ -361,57 +380,70 @@ class Firing:
         written = self._written.get(target.uid)
         return target if written is None or is_older(written.version, target.version) else written
 
+    @property
+    def _has_label(self) -> bool:
+        return self.rule.label and self.progress.label is not None
+
     def _record(self) -> Record:
-        if not (self.rule.label and (label := self.progress.label)):
-            return {}
-        return record_of(label_key(self.rule.name), label, self.subject.watched)
+        """What the last write leaves on the object: the label, and no mark."""
+        name, label, watched = self.rule.name, self.progress.label, self.watched
+        record = record_of(label_key(name), label, watched) if self.rule.label and label else {}
+        if read_mark(name, watched) is None:
+            return record
+        return {
+            part: {**keys, **record.get(part, {})} for part, keys in mark_record(name, None).items()
+        }
 
-    def _riding_record(self, step: Step, target: Located) -> Record:
-        is_last = len(self._steps) == 1 and step.key in self._steps
-        reaches_labels = target.uid == self.subject.watched.uid and not step.trigger.subresource
-        return self._record() if is_last and reaches_labels else {}
+    def _with_last_record(self, planned: Planned) -> Planned:
+        record = self._record()
+        return _recording(planned, record, is_label=self._has_label) if record else planned
 
-
-class RedactedPlans:
-    """For one firing: its targets as they would be, had no Secret data been there or got there."""
-
-    def __init__(self) -> None:
-        self._objects: dict[str, Object] = {}
-
-    def of(self, real: Located) -> Located:
-        if real.uid in self._objects:
-            return Located(real.resource, self._objects[real.uid])
-        return Located(real.resource, decoy(real.object)) if is_secret(real.resource) else real
-
-    def shown(self, action: Action, kind: TriggerKind, call: Call) -> Action:
-        """`action` itself where no Secret is involved."""
-        if not (call.scope.holds_secrets or self._objects or is_secret(call.target.resource)):
-            return action
-        target, watched = self.of(call.target), self.of(call.watched)
-        try:
-            return kind.plan(
-                replace(call, evaluate=call.scope.show, target=target, watched=watched)
+    def _to_put_back(
+        self, step: Step, action: Action, write: ApiWrite, scope: Scope
+    ) -> StepWrite | None:
+        """None if the filter and the checks cannot see the write."""
+        resource = replace(write.resource, schema=action.schema)
+        ref, target = action.target, write.tied_to
+        is_watched = target is not None and target.uid == self.subject.watched.uid
+        if not (is_watched or (self.rule.decides_on_lookups and scope.facts.cover(resource, ref))):
+            return None
+        if target:
+            return StepWrite(
+                resource, ref, target.object, None if step.kind.removes else action.after
             )
-        except (EventrulesError, Missing):
-            return _opaque(action, kind)
-
-    def note(self, target: Located, action: Action, shown: Action) -> None:
-        """What an action copies into its target must stay hidden when a later one shows that."""
-        if action.after is None or action.target != target.ref:
-            return
-        if shown.after == action.after:
-            self._objects.pop(target.uid, None)
-        else:
-            identity = {key: target.metadata.get(key) for key in ("name", "namespace", "uid")}
-            self._objects[target.uid] = shown.after or {"metadata": identity}
+        if (before := scope.facts.find(resource, ref)) is None:
+            return StepWrite(resource, ref, None, write.body)
+        if write.content_type != APPLY_PATCH:
+            return None  # What it would create exists.
+        manager = write.params["fieldManager"]
+        after = preview_apply(resource, before, write.body, manager, write.subresource)
+        return StepWrite(resource, ref, before, after)
 
 
-def _opaque(action: Action, kind: TriggerKind) -> Action:
-    """For an action that cannot be planned without its Secret data."""
-    target = action.target
-    if kind.reach is Reach.MANIFEST:
-        target = target._replace(namespace=REDACTED if target.namespace else "", name=REDACTED)
-    return Action(target, None)
+def record_action(watched: Located, record: Record) -> Action:
+    """A write of our label or mark alone. It cannot conflict."""
+    uid = {"uid": watched.uid} if "uid" in watched.metadata else {}
+    write = ApiWrite.tied("PATCH", watched, {"metadata": uid}, content_type=MERGE_PATCH)
+    return with_record(Action(watched.ref, write, watched.object, watched.object), record)
+
+
+def _recording(planned: Planned, record: Record, *, is_label: bool = False) -> Planned:
+    action = replace(with_record(planned.action, record), carries_label=is_label)
+    shown = action if planned.shown is planned.action else with_record(planned.shown, record)
+    parts = list(planned.parts)
+    # A preview shows each item, and the label with the last that changes something.
+    if changing := [at for at, (_, each) in enumerate(parts) if each.action.effect]:
+        step, last = parts[changing[-1]]
+        parts[changing[-1]] = step, _recording(last, record, is_label=is_label)
+    return planned._replace(action=action, shown=shown, parts=parts)
+
+
+def _may_run(step: Step, scope: Scope) -> bool:
+    try:
+        whens = (when for when in step.trigger.when if "item" not in when.names)
+        return all(truthy(scope.evaluate(when)) for when in whens)
+    except EventrulesError:
+        return True
 
 
 def _known(value: object, item: Item | None) -> Located | None:

@@ -14,7 +14,7 @@ groups. Format 1 had the text in the label there too.
 
 import re
 from collections.abc import Container, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Protocol
 
@@ -23,6 +23,7 @@ from eventrules.kube.objects import Located, Object
 from eventrules.language.text import digest
 
 LABEL_PREFIX = "done.eventrules.io/"
+MARK_PREFIX = "begun.eventrules.io/"  # See `marks.py`.
 IN_ANNOTATION = "true"
 _ANNOTATED_RESOURCES = ("pods", "nodes")
 _TICK = re.compile(r"-t([0-9]{1,12})\Z")
@@ -32,7 +33,8 @@ _NO_VALUE = "none"  # In place of the hash of a `oncePer` value, and equal to no
 _MOST_CLOCK_SKEW = timedelta(hours=1)
 _BOOKKEEPING = ("resourceVersion", "managedFields")
 
-Record = Mapping[str, Mapping[str, str]]  # The `labels` and `annotations` that store a label.
+# The `labels` and `annotations` that store a label or a mark. None removes the key.
+Record = Mapping[str, Mapping[str, str | None]]
 
 
 class Labelled(Protocol):
@@ -50,6 +52,10 @@ def label_key(rule_name: str) -> str:
     return LABEL_PREFIX + rule_name
 
 
+def mark_key(rule_name: str) -> str:
+    return MARK_PREFIX + rule_name
+
+
 @lru_cache(maxsize=1024)  # A firing asks, and so does each event that follows it.
 def label_for(uid: str) -> str:
     return f"u{digest(uid)[:12]}"
@@ -63,11 +69,15 @@ def label_for_tick(uid: str, tick: datetime) -> str:
     return f"{label_for(uid)}-t{int(tick.timestamp())}"
 
 
+def tick_of(label: str | None) -> datetime | None:
+    found = _TICK.search(label or "")
+    return datetime.fromtimestamp(min(int(found[1]), 2**35), UTC) if found else None
+
+
 def covers_tick(label: str, tick: datetime, now: datetime) -> bool:
     """Whether it records this tick, or a later one that a leader with a faster clock fired."""
-    found = _TICK.search(label)
-    latest = now + _MOST_CLOCK_SKEW
-    return found is not None and tick.timestamp() <= int(found[1]) <= latest.timestamp()
+    recorded = tick_of(label)
+    return recorded is not None and tick <= recorded <= now + _MOST_CLOCK_SKEW
 
 
 def is_label_of(uid: str, label: object) -> bool:
@@ -126,10 +136,18 @@ def record_of(key: str, label: str, holder: Located) -> Record:
 
 def without_records(body: Object, keep: Container[str] = ()) -> Object:
     """The object as it was before any rule labelled it, apart from the keys to `keep`."""
+    return _without(body, (LABEL_PREFIX, MARK_PREFIX), keep)
+
+
+def without_marks(body: Object) -> Object:
+    return _without(body, (MARK_PREFIX,), ())
+
+
+def _without(body: Object, prefixes: tuple[str, ...], keep: Container[str]) -> Object:
     metadata = dict(body["metadata"])
     for part in ("labels", "annotations"):
         entries = as_map(metadata.get(part))
-        if dropped := {key for key in entries if key.startswith(LABEL_PREFIX) and key not in keep}:
+        if dropped := {key for key in entries if key.startswith(prefixes) and key not in keep}:
             metadata[part] = {key: value for key, value in entries.items() if key not in dropped}
             if not metadata[part]:
                 del metadata[part]
@@ -137,7 +155,7 @@ def without_records(body: Object, keep: Container[str] = ()) -> Object:
 
 
 def fingerprint(body: Object) -> str:
-    """Equal for versions that differ only in idempotency labels, version or managed fields."""
+    """Equal for versions that differ only in our labels and marks, version or managed fields."""
     fields = without_records(body)["metadata"].items()
     metadata = {key: value for key, value in fields if value != {} and key not in _BOOKKEEPING}
     return digest({**body, "metadata": metadata})

@@ -24,10 +24,13 @@ from eventrules.planning.label import (
     label_for_tick,
     label_for_value,
     label_key,
+    mark_key,
     read_label,
     with_count,
     without_records,
 )
+from eventrules.planning.marks import marking_triggers, may_change_labels
+from eventrules.planning.ownership import own_patches
 from eventrules.planning.queries import Coverage, Facts
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
@@ -79,6 +82,10 @@ class Matcher:
         self.removes = any(KINDS[trigger.kind].removes for trigger in rule.triggers)
         # With a selector on the watch, ceasing to match looks like a deletion. No harm to these.
         self.server_may_filter = not rule.watch.has_changes and rule.label and not self.sends_out
+        marking = marking_triggers(rule)
+        self.mark_key = mark_key(rule.name) if own_patches(rule) else None
+        if rule.filter.labels and any(map(may_change_labels, marking)):
+            self.server_may_filter = False  # The next leader's list must show the marked objects.
         selector = rule.watch.namespace_selector
         self.reads_namespace = selector is not None and not is_namespace(resource)
         # Whether a change to another object can bring it back to one of its own.
@@ -202,7 +209,10 @@ class Matcher:
         return Decision(Verdict.FIRE, label=label)
 
     def _unmatched(self, scope: Scope) -> Decision | None:
-        if failed := _first_failed(self._on_namespace, scope):
+        # A change stays a fact, despite its Namespace's labels. But an opt-out stops a removal.
+        subject = scope.subject
+        stays_due = subject.has_matched and subject.event.is_change and not self.removes
+        if not stays_due and (failed := _first_failed(self._on_namespace, scope)):
             is_unknown = scope.subject.event.is_change and conditions.namespace_of(scope) is None
             return replace(_no_match(failed), lacks_namespace=is_unknown and self._may_match(scope))
         return self._unmatched_by_filter(scope)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from eventrules.kube.catalog import Catalog
-from eventrules.kube.objects import Located, Resource
+from eventrules.kube.objects import Located, Object, Ref, Resource, ref_to
 from eventrules.language.selectors import FieldSelector, LabelSelector
 
 # Any other field is answered with a 400 by some server, so we filter on it ourselves.
@@ -66,6 +66,13 @@ class GetObject:
     optional: bool = False  # Only improves a preview, so a refusal is answered by None too.
     source: str = ""  # Names the watch that answers it, among those of the rule.
 
+    def covers(self, resource: Resource, ref: Ref) -> bool:
+        """Whether the object of that name could be the answer."""
+        return (self.namespace, self.name) == ref[2:] and str(resource) == str(self.resource)
+
+    def selects(self, body: Object) -> bool:
+        return True
+
 
 @dataclass(frozen=True, slots=True)
 class ListObjects:
@@ -76,6 +83,14 @@ class ListObjects:
     labels: str = ""
     fields: str = ""
     source: str = ""
+
+    def covers(self, resource: Resource, ref: Ref) -> bool:
+        """Whether the object of that name could be in the answer."""
+        return self.namespace in ("", ref.namespace) and str(resource) == str(self.resource)
+
+    def selects(self, body: Object) -> bool:
+        has_labels = LabelSelector.parse(self.labels).matches(body["metadata"].get("labels"))
+        return has_labels and FieldSelector.parse(self.fields).matches(body)
 
 
 Query = FindResource | FindKind | FindSchema | FindSubresources | GetObject | ListObjects
@@ -119,6 +134,19 @@ class Facts:
         for query in [plain, *(each for each in asked if replace(each, source="") == plain)]:
             self._answers[query] = newer.object
         return True
+
+    def cover(self, resource: Resource, ref: Ref) -> bool:
+        """Whether a write to that object could change an answer."""
+        return any(each.covers(resource, ref) for each in self._lookups())
+
+    def find(self, resource: Resource, ref: Ref) -> Object | None:
+        """That object, if an answer has it."""
+        answers = (self._answers[each] for each in self._lookups() if each.covers(resource, ref))
+        bodies = (body for each in answers for body in (each if type(each) is list else [each]))
+        return next((body for body in bodies if body and ref_to(resource, body) == ref), None)
+
+    def _lookups(self) -> list[GetObject | ListObjects]:
+        return [each for each in self._answers if isinstance(each, GetObject | ListObjects)]
 
     @property
     def longest_list(self) -> int:

@@ -23,8 +23,8 @@ from eventrules.language.rules.rule import Event
 from eventrules.language.trees import FieldPath
 from eventrules.planning.actions import PATCHES, Action, ApiWrite, Outcome, Report
 from eventrules.planning.events.versions import Version
-from eventrules.planning.firing import Planned
 from eventrules.planning.label import without_records
+from eventrules.planning.progress import Planned
 from eventrules.planning.redaction import (
     REDACTED,
     REDACTED_OLD,

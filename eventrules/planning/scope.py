@@ -34,6 +34,7 @@ class Subject:
     watched: Located
     old_object: Object | None = None
     tick: datetime | None = None  # Of a SCHEDULE. None: the last one's deadline has passed.
+    has_matched: bool = False  # The rule has fired on this event, or waits to.
 
     @classmethod
     def as_it_is(cls, rule: Rule, watched: Located, now: datetime) -> "Subject":

@@ -1,6 +1,6 @@
 """The steps of a firing, each one trigger for one item, and digests of what they would do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from eventrules.language.expressions.expression import Expression
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.text import digest
 from eventrules.language.values import UnusableValue, check_size, truthy
+from eventrules.planning.actions import PATCHES
 from eventrules.planning.scope import Item, Scope
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach, TriggerKind
@@ -22,7 +23,7 @@ _FAILS = "fails"  # The firing itself says why.
 
 @dataclass(slots=True, eq=False)
 class Step:
-    """One trigger, for one item."""
+    """One trigger, for one item. Or for all the items whose patches go to one object."""
 
     index: int
     trigger: Trigger
@@ -30,10 +31,12 @@ class Step:
     # The `list` that the item came from, if it can be checked again without the other entries.
     own_list: str | None = None
     target_uid: str | None = None  # Once chosen, so that a retry never hits a replacement.
+    parts: Sequence["Step"] = ()  # The steps of those items.
+    group: str = ""  # Tells it from the trigger's other steps that have parts.
 
     @property
     def key(self) -> StepKey:
-        return self.index, self.item.key if self.item else ""
+        return self.index, self.item.key if self.item else self.group
 
     @property
     def kind(self) -> TriggerKind:
@@ -84,23 +87,38 @@ def steps_of(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
         yield Step(index, trigger, item.without_body() if own_list else item, own_list)
 
 
+def joined_by_target(steps: Iterable[Step], scope: Scope) -> Iterator[Step]:
+    """Of one trigger. An object gets one write, so that no half-patched template rolls out."""
+    groups: dict[str, list[Step]] = {}
+    for step in steps:
+        if step.item and step.trigger.kind in PATCHES:
+            groups.setdefault(_target_key(step.trigger, step.item, scope), []).append(step)
+        else:
+            yield step
+    for key, parts in groups.items():
+        first = parts[0]
+        is_alone = len(parts) == 1 and first.key[1] == key
+        yield first if is_alone else Step(first.index, first.trigger, None, parts=parts, group=key)
+
+
 def with_updated_items(steps: list[Step], before: Scope, now: Scope) -> list[Step]:
     """One trigger's waiting steps, after a change to the watched object.
 
     A plain value that was edited looks like one that left and one that came. So new values are
     taken on only where a waiting one has left. Objects have a uid, and are checked in their turn.
     """
-    first = steps[0]
+    first, each = steps[0], [part for step in steps for part in step.parts or [step]]
     for_each = first.trigger.for_each
-    if for_each is None or first.kind.outbound or all(s.item and s.item.objects for s in steps):
+    if for_each is None or first.kind.outbound or all(s.item and s.item.objects for s in each):
         return steps
     old, new = _plain_items(before, for_each), _plain_items(now, for_each)
     left = old.keys() - new.keys()
-    kept = [step for step in steps if step.item and step.item.key not in left]
-    if len(kept) == len(steps):
+    kept = [step for step in each if step.item and step.item.key not in left]
+    if len(kept) == len(each):
         return steps
     came = (item for key, item in new.items() if key not in old)
-    return kept + [Step(first.index, first.trigger, item) for item in came]
+    added = [Step(first.index, first.trigger, item) for item in came]
+    return list(joined_by_target(kept + added, now))
 
 
 def intent_of(scope: Scope, label: str | None, at: datetime) -> Intent:
@@ -113,6 +131,20 @@ def unobservable_steps(scope: Scope, at: datetime) -> UnobservableSteps:
     """Raises Missing."""
     digests = {key: found for key, found, is_unobservable in _digests(scope, at) if is_unobservable}
     return UnobservableSteps(at, digests)
+
+
+def _target_key(trigger: Trigger, item: Item, scope: Scope) -> str:
+    if trigger.target is None or "item" not in trigger.target.names:
+        return ""
+    if item.located and trigger.target_source == "item":
+        return item.located.uid
+    assert trigger.for_each
+    try:
+        whole = scope.items(trigger.for_each).get(item.key, item)
+        target = scope.with_item(whole).evaluate(trigger.target)
+    except EventrulesError:
+        return item.key  # The step itself says why.
+    return uid_of(target) if looks_like_object(target) else item.key
 
 
 def _plainly_filtered(rule: Rule, index: int, for_each: Expression) -> str | None:

@@ -27,6 +27,7 @@ class Timings:
     duration: int = 15
     renew_within: float = 10.0
     renew_every: float = 2.0
+    save_every: float = 0.25  # While firings wait for the state to be saved.
     # A takeover comes this long after a release at most, and `duration` later after a crash.
     try_every: float = 1.0
     # Leaves time for another try after a renewal that hangs.
@@ -58,6 +59,8 @@ class Election:
         self._stopped = False
         self._campaign = anyio.CancelScope()
         self._complaints = Complaints()
+        self._unsaved: list[anyio.Event] = []  # Each is set by the next renewal that begins.
+        self._save_wanted = anyio.Event()
         self._sync: LeaseSync  # Set while it runs.
 
     @property
@@ -69,6 +72,12 @@ class Election:
         """No new term begins. The present one lasts until its work returns."""
         self._stopped = True
         self._campaign.cancel()
+
+    async def save(self) -> None:
+        """Brings the next renewal forward, and returns when that has saved the state."""
+        self._unsaved.append(saved := anyio.Event())
+        self._save_wanted.set()
+        await saved.wait()
 
     async def run(self, work: Callable[[], Awaitable[None]], callbacks: LeaseCallbacks) -> None:
         """Calls `work` once in each term, until stopped. No trouble with the cluster ends it."""
@@ -114,9 +123,16 @@ class Election:
         timings = self._timings
         while not self._is_taken():
             last_sent = self._ours_until - timings.renew_within
-            await anyio.sleep_until(last_sent + timings.renew_every)
+            with anyio.CancelScope(deadline=last_sent + timings.renew_every):
+                if not self._unsaved:
+                    await self._save_wanted.wait()
+            await anyio.sleep_until(last_sent + min(timings.save_every, timings.renew_every))
+            waiting, self._save_wanted = len(self._unsaved), anyio.Event()
             if (wait := await self._try()) is None:
                 term.deadline = self._ours_until
+                for saved in self._unsaved[:waiting]:
+                    saved.set()
+                del self._unsaved[:waiting]
             elif not self._is_taken():
                 await anyio.sleep(wait)
         term.cancel()

@@ -6,8 +6,12 @@ from eventrules import __version__
 from eventrules.cluster.errors import short_line
 from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.engine.engine import Engine
-from eventrules.engine.observer import Observer, State, report_loss
+from eventrules.engine.observer import Observer, report_loss
+from eventrules.engine.settings import Settings
+from eventrules.language.rules.rule import Rule
 from eventrules.log import log
+from eventrules.planning.marks import last_acting_trigger
+from eventrules.planning.triggers import KINDS
 from eventrules.service.lease_state import ADMISSION, FORMAT, SavedRule, SavedState, VoidState
 from eventrules.service.tallies import Tallies
 
@@ -28,14 +32,18 @@ class Handover:
     @property
     def inherited(self) -> dict[str, RuleProgress]:
         return {
-            name: RuleProgress(checkpoints=rule.replay, used=rule.used, used_by=rule.used_by)
+            name: RuleProgress(rule.replay, rule.used, rule.used_by, rule.firings, rule.ticks)
             for name, rule in self._rules.items()
         }
 
     def report(self, engine: Engine, observer: Observer) -> None:
         """Says what cannot be replayed, as the engine starts."""
-        running = (engine.rules[s.rule] for s in engine.status() if s.state is not State.PAUSED)
-        names = [rule.name for rule in running if rule.watch.has_changes and not rule.dry_run]
+        rules = engine.rules.values()
+        names = [rule.name for rule in rules if rule.watch.has_changes and not rule.dry_run]
+        for name, rule in self._rules.items():
+            if rule.omitted_firings:
+                reason = "the saved state had no room for their unfinished firings"
+                report_loss(observer, name, rule.omitted_firings, reason)
         if self._void:
             log(logging.WARNING, "the saved state is void", reason=self._void)
             for name in names:
@@ -62,7 +70,29 @@ class Handover:
                 used=handovers[rule.name].used,
                 replay=handovers[rule.name].checkpoints,
                 used_by=handovers[rule.name].used_by,
+                firings=handovers[rule.name].firings,
+                ticks=handovers[rule.name].ticks,
             )
         return SavedState(
             FORMAT, term, leader, __version__, rules, reload_failing=reload_failing, void=self._void
         )
+
+
+def warn_of_no_lease(engine: Engine, settings: Settings) -> None:
+    """Names the rules whose work a restart can lose."""
+    acting = (rule for rule in engine.rules.values() if not settings.only_reports(rule))
+    if names := [rule.name for rule in acting if rule.watch.has_changes or _outlives_object(rule)]:
+        log(
+            logging.WARNING,
+            "without a Lease, a restart loses events",
+            rules=",".join(names),
+            fix="run with --leader-elect, also for one replica",
+        )
+
+
+def _outlives_object(rule: Rule) -> bool:
+    """Whether it has more to do than to log after it has removed the watched object."""
+    removals = (
+        at for at, t in enumerate(rule.triggers) if KINDS[t.kind].removes and t.targets_watched
+    )
+    return next(removals, len(rule.triggers)) < last_acting_trigger(rule)

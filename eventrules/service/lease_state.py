@@ -3,7 +3,7 @@
 The state is stored data. tests/upgrade/states/README.md describes its format.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat, zip_longest
 
 import msgspec
@@ -16,6 +16,8 @@ from eventrules.engine.checkpoints.format import (
     Checkpoint,
     Count,
     Mark,
+    SavedFiring,
+    SavedTicks,
     UnixTime,
     UsedByValue,
 )
@@ -34,11 +36,12 @@ _MAX_MARK_BYTES = 56 * 1024
 _OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
 _MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
 _VALUES_KEY_BYTES = len(',"usedBy":{}')
+_FIRINGS_KEY_BYTES = len(',"firings":[]')
 _ERROR_BYTES = 2 * 1024  # What the values of `limit.by` leave free, for a few errors.
 
 
 class Loss(Struct, frozen=True):
-    """UPDATE and DELETE events of one rule that will never fire."""
+    """Events of one rule that will never fire, or never finish."""
 
     events: Count  # A gap of unknown size counts as one.
     at: UnixTime  # Of the latest.
@@ -58,6 +61,9 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     used: tuple[Bucket, ...] = ()
     replay: tuple[Checkpoint, ...] = ()
     used_by: UsedByValue = {}
+    firings: tuple[SavedFiring, ...] = ()
+    omitted_firings: Count = 0  # Those that are lost, since they found no room.
+    ticks: SavedTicks | None = None
 
     @property
     def at_creation(self) -> bool:
@@ -118,19 +124,25 @@ def paused_rules(annotations: Mapping[str, str]) -> frozenset[str]:
 def encode_state(state: SavedState) -> str:
     """Makes it fit its bound. Each part gets the room that those before it have left.
 
-    The rules come first, then marks, then the values of `limit.by`, and then errors. Before any
-    marks or values go, the limits' buckets merge, which only rounds up further.
+    The rules come first, then marks, the firings that have done a step, the values of `limit.by`,
+    errors, and last the other firings. Before any marks or values go, the limits' buckets merge,
+    which only rounds up further.
     """
     room = _MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
-    rules = {name: replace(rule, last_error="", used_by={}) for name, rule in state.rules.items()}
+    rules = {
+        name: _with_firings(replace(rule, last_error="", used_by={}), rule, ())
+        for name, rule in state.rules.items()
+    }
     marks = _choose_marks(rules, _MAX_MARK_BYTES)
     if _size(_with_marks(rules, marks)) > room:
         rules = {name: replace(rule, used=_merged(rule.used)) for name, rule in rules.items()}
         rules = _rules_that_fit(rules, state.rules, room)
         marks = _choose_marks(rules, min(_MAX_MARK_BYTES, room - _size(_with_marks(rules, {}))))
     rules = _with_marks(rules, marks)
+    rules |= _firings_that_fit(rules, state.rules, room - _size(rules), is_midway=True)
     rules |= _values_that_fit(rules, state.rules, room - _size(rules) - _ERROR_BYTES)
     rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
+    rules |= _firings_that_fit(rules, state.rules, room - _size(rules), is_midway=False)
     omitted = state.omitted_rules + len(state.rules) - len(rules)
     fitted = replace(state, rules=rules, omitted_rules=omitted)
     return msgspec.json.encode(fitted).decode()
@@ -182,7 +194,11 @@ def _rules_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _Saved
     def dispensability(name: str) -> tuple[bool, bool, bool]:
         rule = whole[name]
         has_used = bool(rule.used or rule.used_by)
-        return not has_used, not rule.replay, rule.is_at_work and not rule.failing
+        return (
+            not has_used,
+            not (rule.replay or rule.firings or rule.ticks),
+            rule.is_at_work and not rule.failing,
+        )
 
     kept = set()
     for name in sorted(rules, key=dispensability):
@@ -190,6 +206,31 @@ def _rules_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _Saved
         if room >= 0:
             kept.add(name)
     return {name: rule for name, rule in rules.items() if name in kept}
+
+
+def _firings_that_fit(
+    rules: _SavedRules, whole: _SavedRules, room: int, *, is_midway: bool
+) -> _SavedRules:
+    """Adds those that are midway, or the others. The rules take turns."""
+    wanted = {
+        name: [each for each in whole[name].firings if each.is_midway == is_midway]
+        for name in rules
+        if whole[name].firings
+    }
+    room -= _FIRINGS_KEY_BYTES * len(wanted)
+    kept = {name: list(rules[name].firings) for name in wanted}
+    turns = zip_longest(*(zip(repeat(name), each) for name, each in wanted.items()))
+    for name, firing in filter(None, chain.from_iterable(turns)):
+        room -= _size(firing) + 1
+        if room < 0:
+            break
+        kept[name].append(firing)
+    return {name: _with_firings(rules[name], whole[name], each) for name, each in kept.items()}
+
+
+def _with_firings(rule: SavedRule, whole: SavedRule, kept: Sequence[SavedFiring]) -> SavedRule:
+    needed = sum(each.needed for each in whole.firings) - sum(each.needed for each in kept)
+    return replace(rule, firings=tuple(kept), omitted_firings=whole.omitted_firings + needed)
 
 
 def _values_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:

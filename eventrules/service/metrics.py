@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from eventrules import __version__
-from eventrules.engine.observer import RuleStatus, State
+from eventrules.engine.observer import End, RuleStatus, State
 from eventrules.planning.actions import Outcome
 from eventrules.service.service import Service
 from eventrules.service.tallies import LATENCY_BUCKETS, Tally
@@ -44,6 +44,12 @@ def _of_work(tallies: dict[str, Tally]) -> Iterator[Metric]:
     rules = tallies.items()
     yield _family("matches_total", "Firings begun.", ["rule"], (([r], t.matches) for r, t in rules))
     yield _family(
+        "firings_total",
+        "Firings ended, by how.",
+        ["rule", "end"],
+        (([r, end.value], t.ends[end]) for r, t in rules for end in End),
+    )
+    yield _family(
         "actions_total",
         "Actions, by what became of them.",
         ["rule", "outcome"],
@@ -57,7 +63,7 @@ def _of_work(tallies: dict[str, Tally]) -> Iterator[Metric]:
     )
     yield _family(
         "lost_events_total",
-        "UPDATE and DELETE events that will never fire. A whole gap counts as 1.",
+        "Events that will never fire, or never finish. A whole gap counts as 1.",
         ["rule"],
         (([r], t.lost) for r, t in rules),
     )
@@ -76,12 +82,19 @@ def _of_work(tallies: dict[str, Tally]) -> Iterator[Metric]:
 def _of_status(rules: Sequence[str], statuses: Sequence[RuleStatus]) -> Iterator[Metric]:
     queued = {each.rule: each.queued for each in statuses}
     failing = {each.rule: each.failing for each in statuses}
+    unended = {each.rule: each.open_firings for each in statuses}
     states = {each.rule: each.state for each in statuses}
     yield _family(
         "queue_depth",
         "Objects with work that is running, ready, or waiting for a retry or a limit.",
         ["rule"],
         (([rule], queued.get(rule, 0)) for rule in rules),
+    )
+    yield _family(
+        "open_firings",
+        "Firings that have begun and not ended.",
+        ["rule"],
+        (([rule], unended.get(rule, 0)) for rule in rules),
     )
     yield _family(
         "failing_objects",

@@ -15,7 +15,7 @@ from eventrules.engine.settings import Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.rule import Rule
 from eventrules.service.election import Election
-from eventrules.service.handover import Handover
+from eventrules.service.handover import Handover, warn_of_no_lease
 from eventrules.service.lease_state import SavedState, VoidState
 from eventrules.service.reload import Reloader
 from eventrules.service.tallies import Tallies
@@ -107,6 +107,7 @@ class Service:
                 self._settings,
                 self._observer,
                 inherited,
+                self.election.save if self.election else None,
             )
         return self._engine
 
@@ -119,6 +120,8 @@ class Service:
             engine.set_rules(self.reloader.rules)
         elif self.election:
             self._handover.report(engine, self._observer)
+        else:
+            warn_of_no_lease(engine, self._settings)
         self.is_leading = self._has_run = True
         try:
             await engine.run()

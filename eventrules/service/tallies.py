@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from eventrules.engine.observer import Observer
+from eventrules.engine.observer import End, Observer
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.time.formats import format_timestamp
 from eventrules.planning.actions import LABEL, Outcome, Report
@@ -24,6 +24,7 @@ class Tally:
     matches: int = 0
     slowdowns: int = 0
     lost: int = 0
+    ends: Counter[End] = field(default_factory=Counter)
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     latencies: list[int] = field(default_factory=lambda: [0] * (len(LATENCY_BUCKETS) + 1))
     seconds: float = 0.0
@@ -53,6 +54,9 @@ class Tallies(Observer):
 
     def matched(self, rule: str, event: Event) -> None:
         self[rule].matches += 1
+
+    def ended(self, rule: str, event: Event, end: End) -> None:
+        self[rule].ends[end] += 1
 
     def slowed(self, rule: str) -> None:
         self[rule].slowdowns += 1

@@ -95,13 +95,13 @@ tests:
         exp_alerts: &EventrulesEventsWereLost
           - exp_labels: {severity: warning, pod: rises, rule: a}
             exp_annotations:
-              summary: a has lost UPDATE or DELETE events. See `eventrules status`.
+              summary: a has lost events. See `eventrules status`.
           - exp_labels: {severity: warning, pod: new, rule: a}
             exp_annotations:
-              summary: a has lost UPDATE or DELETE events. See `eventrules status`.
+              summary: a has lost events. See `eventrules status`.
           - exp_labels: {severity: warning, pod: restarts, rule: a}
             exp_annotations:
-              summary: a has lost UPDATE or DELETE events. See `eventrules status`.
+              summary: a has lost events. See `eventrules status`.
       - {alertname: EventrulesEventsWereLost, eval_time: 43m, exp_alerts: *EventrulesEventsWereLost}
       - {alertname: EventrulesEventsWereLost, eval_time: 46m, exp_alerts: []}
 

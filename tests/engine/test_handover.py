@@ -194,7 +194,7 @@ async def test_a_change_is_tried_for_an_hour_unless_the_rule_sets_attempts(event
         await asyncio.sleep(7200)
         assert seconds <= world.calls[-1][0] - world.calls[0][0] < seconds + 31
         assert (len(world.failures()), world.engine.status()[0].queued) == (1, 0)
-        assert len(world.losses) == (0 if retry else 1)
+        assert len(world.losses) == 1
 
 
 @on_virtual_time
@@ -255,7 +255,7 @@ async def test_a_pause_does_not_wait_for_a_call_that_hangs(paused_for):
 
 
 @on_virtual_time
-async def test_a_paused_rule_replays_nothing():
+async def test_the_events_of_a_pause_are_counted_and_do_not_fire():
     async with world_with(rule(NAME, events="DELETE"), names="abc") as world:
         await asyncio.sleep(1)
         await world.hand_over(meanwhile=lambda: world.server.delete("a"))
@@ -266,7 +266,7 @@ async def test_a_paused_rule_replays_nothing():
         await asyncio.sleep(1)
         world.server.delete("c")
         await asyncio.sleep(1)
-        assert (world.logged("r"), world.losses) == (["c"], [])
+        assert (world.logged("r"), world.losses) == (["c"], [("r", 1, "the rule was paused")] * 2)
 
 
 @on_virtual_time

@@ -1,6 +1,7 @@
 import pytest
 
-from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.firing import Firing
+from eventrules.planning.progress import Progress
 from tests.support.cluster import config_map, pod
 from tests.support.plans import effects, failure, plan, rule_of, scope_of, stored
 
@@ -90,16 +91,14 @@ def test_different_items_about_one_object_are_all_taken():
     assert [line.text for line in effects(plan(rule, WEB))] == ["a", "b"]
 
 
-def test_a_preview_with_a_failed_item_shows_no_label():
+def test_a_failed_item_keeps_the_other_items_from_patching_the_same_object():
     rule = """
     triggers:
       - patch: {metadata: {annotations: {a: "{{ item.text }}"}}}
         forEach: "[{other: 'x'}, {text: 'y'}]"
       - log: never
     """
-    failed, patched = plan(rule, WEB).reports
-    assert (failed.outcome, patched.outcome) == ("failed", "dry-run")
-    assert "labels" not in patched.after["metadata"]
+    assert [report.outcome for report in plan(rule, WEB).reports] == ["failed"]
 
 
 def test_a_target_cannot_be_made_up_from_text():

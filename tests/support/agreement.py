@@ -202,6 +202,17 @@ class _Recorder:
         for rule, trigger, outcome, target, message in activity.reports:
             if rule != self._name:
                 continue
+            if trigger == "patch" and outcome != "failed" and message.endswith(" items"):
+                # The engine makes one write, in which a test sees an action for each item.
+                written = writes.popleft()[2]["data"] if outcome == "done" else {}
+                for item in data[target]["items"].split(","):
+                    entry = {"unchanged": trigger}
+                    if item in written:
+                        data[target] = data[target] | {item: written.pop(item)}
+                        entry = {"patch": {"data": dict.fromkeys(WRITTEN_KEYS) | data[target]}}
+                    entries.append(entry | {"target": target})
+                assert not written
+                continue
             if outcome != "done":
                 entry = {str(outcome): trigger if outcome == "unchanged" else message}
             elif trigger == "log":

@@ -330,8 +330,13 @@ class World(Observer):
     async def close(self):
         pass
 
+    async def _save(self):
+        state = self.engine.handover()
+        await asyncio.sleep(self.server.delay())
+        self.saved = state
+
     def _start(self, saved=None):
-        self.engine = Engine(self.server, self, self.rules, self._settings, self, inherited=saved)
+        self.engine = Engine(self.server, self, self.rules, self._settings, self, saved, self._save)
         self.engine.set_paused(self.paused)
         self._running = asyncio.create_task(self.engine.run())
 

@@ -9,7 +9,6 @@ from eventrules.analysis.warnings import (
     filters,
     lists,
     names,
-    order,
     owned,
     paths,
     reapplied,
@@ -37,7 +36,6 @@ _REVIEWS = (
     in_each(deployers.faults),
     in_each(reapplied.faults),
     in_each(owned.faults),
-    in_each(order.faults),
 )
 
 

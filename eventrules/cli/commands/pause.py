@@ -25,8 +25,9 @@ def pause(
 ) -> None:
     """Stop rules of a running engine from acting.
 
-    The pause is an annotation on the Lease, so it outlasts restarts and edits of the rule. The
-    command returns once the leader has obeyed, and fails if it has not within 10 s.
+    The pause is an annotation on the Lease, so it outlasts restarts and edits of the rule. UPDATE
+    and DELETE events are lost meanwhile, and the log names each. The command returns once the
+    leader has obeyed, and fails if it has not within 10 s.
 
     Examples:
 
@@ -47,9 +48,9 @@ def resume(
 ) -> None:
     """Let paused rules act again.
 
-    ADD and SYNC catch up. UPDATE and DELETE start afresh, without the events that were unfinished
-    or came during the pause. The command returns once the leader has obeyed, and fails if it has
-    not within 10 s.
+    ADD and SYNC catch up. UPDATE and DELETE events that were unfinished or came during the pause
+    are lost, as are ticks that have passed their deadline. The command returns once the leader has
+    obeyed, and fails if it has not within 10 s.
 
     Examples:
 
@@ -88,7 +89,7 @@ def _change(
     import anyio
 
     from eventrules.cli.remote.lease import open_lease
-    from eventrules.cli.remote.pauses import Changed, PauseChange, how_to_stop
+    from eventrules.cli.remote.pauses import Changed, PauseChange, how_to_stop, what_is_lost
     from eventrules.language.text import printable
 
     async def change() -> Changed:
@@ -99,5 +100,7 @@ def _change(
     changed, console = anyio.run(change), Console()
     lines = [f"{printable(name)} {outcome}" for name in sorted(changed.names)]
     console.out("\n".join(lines) or f"There is no rule to {'pause' if paused else 'resume'}.")
+    for line in what_is_lost(changed, paused=paused):
+        console.err(printable(line))
     if changed.still_acting:
         console.err(f"warning: {how_to_stop(changed.still_acting)}")

@@ -1,6 +1,6 @@
 """Sets or removes pauses on the Lease, and waits for the leader to obey."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Mapping, Set
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -14,17 +14,19 @@ from eventrules.cluster.leases import Lease
 from eventrules.engine.observer import State
 from eventrules.errors import EventrulesError
 from eventrules.language.time.formats import format_timestamp
-from eventrules.service.lease_state import PAUSE_PREFIX, SavedState, paused_rules
+from eventrules.service.lease_state import PAUSE_PREFIX, SavedRule, SavedState, paused_rules
 
 CONFIRM_SECONDS = 10
 # A renewal spoils one try at most, so only some other writer can use these up.
 WRITE_TRIES = 10
 NAMES_SHOWN = 5
+_IN_LOG = "The engine's log names each object."
 
 
 class Changed(NamedTuple):
     names: frozenset[str]
     still_acting: frozenset[str]  # The ADMIT rules that a pause of all rules left out.
+    rules: Mapping[str, SavedRule]  # As the leader saved them when it had obeyed.
 
 
 class PauseChange:
@@ -42,7 +44,9 @@ class PauseChange:
         if names:
             lease = await self._confirm(lease, names)
         pauses_all = self._paused and self._names is None
-        return Changed(names, _at_creation(usable_state(lease)) if pauses_all else frozenset())
+        state = usable_state(lease)
+        still_acting = _at_creation(state) if pauses_all else frozenset()
+        return Changed(names, still_acting, state.rules if state else {})
 
     async def _confirm(self, lease: Lease, names: frozenset[str]) -> Lease:
         try:
@@ -161,6 +165,19 @@ class PauseChange:
                 f"{cause}, so it does not show whether {_listed(unseen)} obeyed; "
                 "check the leader's log. The pause stays set."
             )
+
+
+def what_is_lost(changed: Changed, *, paused: bool) -> Iterator[str]:
+    """A line for each rule that does not simply catch up."""
+    for name in sorted(changed.names & changed.rules.keys()):
+        rule = changed.rules[name]
+        if rule.replay and paused:
+            yield f"{name}: its UPDATE and DELETE events are lost until you resume it. {_IN_LOG}"
+        elif rule.replay:
+            count = f" It has lost {rule.lost.events:,} in the last 24 h." if rule.lost else ""
+            yield f"{name}: the pause's UPDATE and DELETE events are lost.{count} {_IN_LOG}"
+        elif rule.ticks:
+            yield f"{name}: a tick whose deadline passes in the pause is lost. {_IN_LOG}"
 
 
 def how_to_stop(names: Set[str]) -> str:

@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from eventrules.language.rules.rule import Event
+from eventrules.planning.progress import TriggersDone
+
 # Bounded, so that a damaged state fails when it is read and not when it is used.
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 UnixTime = Annotated[int, Meta(ge=0, le=2**35)]
@@ -46,6 +49,43 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
         return self.versions.get(namespace) or self.versions.get("", "")
 
 
+class SavedWrite(Struct, frozen=True, array_like=True):
+    """A firing's own write, which the next leader finds in the server's history."""
+
+    kind: Literal["created", "changed", "removed"]
+    resource: str
+    path: ObjectPath
+    version: str = ""  # The one that a change left, or one of the cluster from before a removal.
+
+
+class SavedFiring(Struct, frozen=True, omit_defaults=True):
+    """A firing that has begun and not ended."""
+
+    resource: str
+    path: ObjectPath
+    uid: str
+    event: Event
+    at: str  # A version of the cluster at which the object can be read, should it be gone.
+    done: TriggersDone
+    label: str | None = None
+    version: str = ""  # That of an UPDATE.
+    marks: tuple[str, ...] = ()  # Digests of the progress marks that it may have left.
+    writes: tuple[SavedWrite, ...] = ()
+    doubt: UnixTime = 0  # When it began, if its next trigger may have written the object.
+    needed: bool = False  # Without this entry it is lost.
+
+    @property
+    def is_midway(self) -> bool:
+        return self.needed or bool(self.done.ran or self.marks)
+
+
+class SavedTicks(Struct, frozen=True, array_like=True):
+    """Of a rule with a schedule."""
+
+    owed: UnixTime  # The first tick that some object has not dealt with.
+    begun: UnixTime = 0  # The last tick that was taken up before its deadline.
+
+
 # The time of the last of some uses of a limit, and their number.
 Bucket = tuple[UnixTime, Count]
 # By the digest of each value of `limit.by`. Those that matter most come first.
@@ -58,3 +98,5 @@ class RuleProgress(Struct, frozen=True):
     checkpoints: tuple[Checkpoint, ...] = ()  # One for each resource.
     used: tuple[Bucket, ...] = ()
     used_by: UsedByValue = {}
+    firings: tuple[SavedFiring, ...] = ()
+    ticks: SavedTicks | None = None

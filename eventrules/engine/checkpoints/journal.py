@@ -100,6 +100,12 @@ class Journal:
         if cursor.version.isdecimal():  # Otherwise there is no telling what came first.
             self._cursors |= dict.fromkeys(self._within(namespace), cursor)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the rule gets each change as it happens, with no replay or list to come."""
+        cursors = [self._cursors.get(each) for each in self._namespaces]
+        return all(each and each.is_live and not each.is_failing for each in cursors)
+
     def freeze(self) -> None:
         """The rule takes no more news, though its watches may go on."""
         self._cursors = {name: Cursor(each.version) for name, each in self._cursors.items()}

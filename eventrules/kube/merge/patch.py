@@ -38,6 +38,12 @@ def resolve_patch(
     return ResolvedPatch(body, result, result is not live)
 
 
+def patch_between(live: Map, result: Map) -> Map:
+    """Like the body of a ResolvedPatch, for the result of several patches."""
+    body = merge_patch(live, result)
+    return {**body, "metadata": _open_metadata(as_map(body.get("metadata")), live, result)}
+
+
 def _open_metadata(sent: Map, live: Map, result: Map) -> Map:
     """Says key by key what changes, so that the idempotency label can be added to any patch."""
     metadata = dict(sent)

@@ -240,6 +240,16 @@ class Rule:
                     names.update(*(each.names for each in entry.expressions))
         return used
 
+    @property
+    def decides_on_lookups(self) -> bool:
+        """Whether a write to another object can decide if the rule fires."""
+        age = self.filter.older_than
+        ages = age.age.expressions if age and isinstance(age.age, Template) else ()
+        others = filter(None, (self.once_per, age.since if age else None))
+        deciding = (*self.filter.when, *(each.that for each in self.checks), *ages, *others)
+        entries = self.entries_used_by(deciding).values()
+        return bool(self.watch.namespace_selector) or any(isinstance(e, Lookup) for e in entries)
+
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""
         while path and path not in self.positions:

@@ -12,8 +12,8 @@ from eventrules.language.rules.variables import FromEnv
 from eventrules.offline.cases.schema import TARGET_KEYS
 from eventrules.offline.preview import Preview
 from eventrules.planning.actions import FILTER, LABEL, Action, ApiWrite, HttpCall, Outcome, Report
-from eventrules.planning.firing import Planned
 from eventrules.planning.label import without_records
+from eventrules.planning.progress import Planned
 from eventrules.planning.redaction import REDACTED
 from eventrules.planning.steps import Step
 from eventrules.planning.triggers import http_body

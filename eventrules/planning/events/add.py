@@ -8,6 +8,7 @@ from eventrules.planning.events.memory import EventMemory, earliest, next_look
 from eventrules.planning.events.versions import Due, Version, is_same
 from eventrules.planning.firing import Firing
 from eventrules.planning.label import interrupted, is_interrupted
+from eventrules.planning.progress import Progress
 
 
 class AddMemory(EventMemory):
@@ -74,11 +75,11 @@ class AddMemory(EventMemory):
             self._examined, self.debounce = due.version, None
             self.wake_at = earliest(until, next_look(rule, now))
 
-    def suspend_firing(self, firing: Firing, version: Version) -> None:
-        if (label := firing.progress.label) == self.done:
+    def suspend(self, rule: Rule, progress: Progress, fingerprint: str) -> None:
+        if (label := progress.label) == self.done:
             return
-        super().suspend_firing(firing, version)
-        if label and firing.progress.done and firing.rule.once_per is not None:
+        super().suspend(rule, progress, fingerprint)
+        if label and progress.done and rule.once_per is not None:
             # Half a firing undoes the last whole one, so that value must fire if it returns.
             self._replace(interrupted(label))
 
@@ -99,6 +100,7 @@ class AddMemory(EventMemory):
 
     def end(self, version: Version, rule: Rule, now: datetime) -> None:
         self.match(Due(self.event, version))
+        self.forget_writes()
         self._examined, self.wake_at, self.debounce = version, next_look(rule, now), None
 
     def overlook(self, version: Version) -> None:

@@ -3,16 +3,25 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event
 from eventrules.planning.events.memory import Debounce
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due
-from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Decision, Matcher, Verdict
+from eventrules.planning.progress import Progress
+from eventrules.planning.put_back import lookups_without, scope_without
 from eventrules.planning.scope import Scope
 from eventrules.planning.steps import Step, UnobservableSteps, intent_of, unobservable_steps
+
+
+class _Resumed(NamedTuple):
+    decision: Decision
+    scope: Scope
+    progress: Progress
 
 
 class Decider:
@@ -28,11 +37,24 @@ class Decider:
         self._state = state
         self._matcher = matcher
         self._due = due
-        self.scope = scope
+        self._scope = scope
         self._debounce_seconds = matcher.rule.debounce if debounces else None
 
     def decide(self) -> Decision:
         return self._decision
+
+    @property
+    def scope(self) -> Scope:
+        """For a firing that goes on, it has the watched object with its own writes put back."""
+        return self._resumed.scope if self._resumed else self._scope
+
+    @cached_property
+    def progress(self) -> Progress:
+        """Where the firing starts."""
+        if self._resumed:
+            return self._resumed.progress
+        memory = self._state.memory(self._due.event)
+        return memory.progress(self._matcher.rule, self._due, self._by_rule.label)
 
     @cached_property
     def stays_due(self) -> bool:
@@ -54,9 +76,12 @@ class Decider:
 
     def start_firing(self, *, is_preview: bool) -> Firing:
         """It takes over from a suspended firing for the same thing."""
-        scope, progress = self.scope, self._progress
+        scope, progress = self.scope, self.progress
         record_only = self._decision.verdict is Verdict.RECORD
-        firing = Firing(scope, progress, record_only=record_only, is_preview=is_preview)
+        watched = self._scope.subject.watched
+        firing = Firing(
+            scope, progress, watched=watched, record_only=record_only, is_preview=is_preview
+        )
         is_followed = self._due.event is Event.SYNC and self._matcher.follows
         if is_followed and progress.unobservable is None:
             progress.unobservable = unobservable_steps(scope, scope.now)  # For the next recheck.
@@ -70,7 +95,7 @@ class Decider:
             return decision
         if due.is_recheck and not self._would_differ():
             return Decision(Verdict.UNCHANGED)
-        if not seconds or decision.verdict is Verdict.RECORD or self._progress.has_begun:
+        if not seconds or decision.verdict is Verdict.RECORD or self.progress.has_begun:
             return decision
         if self._state.is_gone:  # It went before it had settled, but a change stays a fact.
             return decision if due.event.is_change else Decision(Verdict.NO_MATCH)
@@ -81,7 +106,7 @@ class Decider:
     def _by_rule(self) -> Decision:
         """By the filter, the idempotency label and the checks."""
         state, due = self._state, self._due
-        decision = self._matcher.decide(self.scope, state.last_label)
+        decision = self._resumed.decision if self._resumed else self._as_it_is
         if decision.verdict is Verdict.ALREADY_DONE and state.owes_label:
             return replace(decision, verdict=Verdict.RECORD)
         # An ADD may be due on an older version, for its `http` and `log`. That is not worth a word.
@@ -91,9 +116,34 @@ class Decider:
         return decision
 
     @cached_property
-    def _progress(self) -> Progress:
+    def _as_it_is(self) -> Decision:
+        return self._matcher.decide(self._scope, self._state.last_label)
+
+    @cached_property
+    def _resumed(self) -> _Resumed | None:
+        """An unfinished firing, if the rule holds with its own writes put back."""
         memory = self._state.memory(self._due.event)
-        return memory.progress(self._matcher.rule, self._due, self._by_rule.label)
+        progress = memory.unfinished(self._matcher.rule) if memory.has_own_writes else None
+        if progress is None:
+            return None
+        scope = scope_without(progress.writes, self._scope)
+        if any(each.removes(scope.subject.watched) for each in progress.landed):
+            return _Resumed(Decision(Verdict.FIRE, label=progress.label), scope, progress)
+        if not memory.resumes(self._due) and self._fires_as_it_is():
+            return None  # A change starts it from its first trigger.
+        without = lookups_without(progress.writes, scope)
+        decision = self._matcher.decide(without, self._state.last_label)
+        if decision.fires:
+            goes_on = decision.verdict is Verdict.FIRE and decision.label == progress.label
+            return _Resumed(decision, scope, progress) if goes_on else None
+        starts_anew = decision.verdict is not Verdict.REFUSED and self._fires_as_it_is()
+        return None if starts_anew else _Resumed(decision, scope, progress)
+
+    def _fires_as_it_is(self) -> bool:
+        try:
+            return self._as_it_is.fires
+        except EventrulesError:
+            return False  # The firing may have removed what the filter needs.
 
     @cached_property
     def _debounce(self) -> Debounce:

@@ -31,6 +31,9 @@ class DeleteMemory(EventMemory):
     def is_owed(self) -> bool:
         return self._is_deleted and self._last is not None
 
+    def _resumes(self, due: Due, fingerprint: str) -> bool:
+        return True
+
     def see(self, version: Version) -> None:
         if not self._is_deleted:
             self._last = version

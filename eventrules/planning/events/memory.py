@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
-from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.progress import Progress
 from eventrules.planning.steps import Intent
 
 LONGEST_IN_PERIODS = 10
@@ -51,11 +51,26 @@ class EventMemory:
     def is_midway(self) -> bool:
         return self._suspended is not None
 
-    def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
-        """Where a firing starts: after the steps of an unfinished one for the same thing."""
+    @property
+    def has_own_writes(self) -> bool:
+        """Whether an unfinished firing has writes to put back."""
+        return self._suspended is not None and bool(self._suspended.progress.writes)
+
+    def unfinished(self, rule: Rule) -> Progress | None:
+        """The progress of a firing that has stopped midway, as far as it counts for this rule."""
         earlier = self._suspended
-        if earlier and earlier.progress.label == label and self._resumes(due, earlier.fingerprint):
-            return earlier.progress.carried_over(earlier.rule, rule)
+        progress = earlier.progress.carried_over(earlier.rule, rule) if earlier else None
+        return progress if progress and progress.may_go_on(rule) else None
+
+    def resumes(self, due: Due) -> bool:
+        """Whether a firing for this goes on from the unfinished one, or starts from the top."""
+        return self._suspended is not None and self._resumes(due, self._suspended.fingerprint)
+
+    def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
+        """Where a firing on the objects as they are starts."""
+        earlier = self.unfinished(rule)
+        if earlier and earlier.label == label and self.resumes(due):
+            return earlier.without_writes()
         return Progress(label)
 
     def _resumes(self, due: Due, fingerprint: str) -> bool:
@@ -72,10 +87,10 @@ class EventMemory:
         """It came to nothing. With `until`, it is too early until then."""
         self.end(due.version, rule, now)
 
-    def suspend_firing(self, firing: Firing, version: Version) -> None:
-        """A firing stopped midway."""
-        if firing.progress.has_begun:
-            self._suspended = _Suspended(firing.rule, firing.progress, fingerprint_of(version))
+    def suspend(self, rule: Rule, progress: Progress, fingerprint: str) -> None:
+        """A firing stopped midway. `fingerprint` is of the version that its steps dealt with."""
+        if progress.has_begun:
+            self._suspended = _Suspended(rule, progress, fingerprint)
 
     def fail(self, due: Due, rule: Rule, now: datetime) -> None:
         """A failure has been reported, and the rule goes on trying."""
@@ -84,6 +99,11 @@ class EventMemory:
     def end(self, version: Version, rule: Rule, now: datetime) -> None:
         """Nothing more is to be done about this version."""
         self._suspended = self.debounce = None
+
+    def forget_writes(self) -> None:
+        """The unfinished firing has ended. Only a match of the object as it is goes on from it."""
+        if earlier := self._suspended:
+            self._suspended = earlier._replace(progress=earlier.progress.without_writes())
 
     def overlook(self, version: Version) -> None:
         """Takes this version for no change."""

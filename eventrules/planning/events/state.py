@@ -12,9 +12,11 @@ from eventrules.planning.events.own_writes import OwnWrites
 from eventrules.planning.events.schedule import ScheduleMemory
 from eventrules.planning.events.sync import SyncMemory
 from eventrules.planning.events.update import UpdateMemory
-from eventrules.planning.events.versions import Due, Version, differ, is_same
+from eventrules.planning.events.versions import Due, Version, differ, fingerprint_of, is_same
 from eventrules.planning.firing import Firing
+from eventrules.planning.marks import read_mark
 from eventrules.planning.matcher import Matcher
+from eventrules.planning.progress import Progress
 from eventrules.planning.steps import Step, UnobservableSteps
 
 _MAX_REPORTS = 100
@@ -38,6 +40,7 @@ class ObjectState:
         "_add",
         "_delete",
         "_lookup_changes_seen",
+        "_mark",
         "_matcher",
         "_reports",
         "_sync",
@@ -70,6 +73,7 @@ class ObjectState:
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
         self._reports: set[str] | None = None
+        self._mark: str | None = None  # The last progress mark that needs no takeover.
         self._bind(matcher)
 
     # News of the object.
@@ -114,6 +118,12 @@ class ObjectState:
         if self._delete:
             self._delete.see(version)
         self.version = version.version
+
+    def restore(self, version: Version) -> None:
+        """Takes the last body of an object that went before this process saw it."""
+        self.latest = version
+        if self._add:
+            self._add.see_label(self._matcher.recorded(version))
 
     def skip_to(self, version: str) -> None:
         """The rule wrote this version. Earlier ones that the watch still brings are no news."""
@@ -166,16 +176,18 @@ class ObjectState:
 
     def skip_gap(self) -> None:
         """The rule did not run for a while. As after a restart, that is not replayed."""
-        self._sync = self._update = self._delete = self.latest = None
+        self._update = self._delete = None
+        self._sync = self._sync if self._sync and self._sync.has_own_writes else None
+        self.latest = self.latest if self._has_own_writes else None
         self.own_writes.forget_removal()
         if self._add:
-            self._add.release_bodies(None, could_match=False)
+            self._add.release_bodies(None, could_match=True)
         self.set_matcher(self._matcher)
 
     def release_bodies(self, *, could_match: bool = True, is_subscribed: bool = False) -> None:
         """Nothing is due. Lets go of every body that no later event, timer or lookup will need."""
         latest = self.latest if self.is_present else None
-        update = None if self._awaits_list else self._update
+        update = None if self.awaits_list else self._update
         for memory in filter(None, (self._add, self._sync, update)):
             memory.release_bodies(latest, could_match=could_match)
         if self._delete and self.latest and not self._matcher.admits_labels(self.latest.labels):
@@ -236,6 +248,7 @@ class ObjectState:
     def finish_firing(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
         """`version` is the one that the firing dealt with in full, its own writes included."""
         self.finish_triggers(firing)
+        self.acknowledge_mark()
         if self._sync:
             self._sync.finish_firing(firing)
         self._note_deletion(firing)
@@ -250,10 +263,29 @@ class ObjectState:
 
     def suspend_firing(self, firing: Firing, version: Version) -> None:
         """It stopped midway. The next firing for the same thing goes on from there."""
-        self.memory(firing.subject.event).suspend_firing(firing, version)
+        progress = firing.progress
+        fingerprint = fingerprint_of(version) if progress.has_begun else ""
+        self.memory(firing.subject.event).suspend(firing.rule, progress, fingerprint)
         if self._update and firing.subject.event.is_recorded and firing.progress.done:
             self._update.pin(version)
         self._note_deletion(firing)
+
+    def resume(self, event: Event, progress: Progress, version: str) -> None:
+        """Takes a firing that another process left midway. An UPDATE's was on this version."""
+        known = (*(self._update.missed if self._update else ()), self.latest)
+        same = next((each for each in known if each and "" != version == each.version), None)
+        self.memory(event).suspend(
+            self._matcher.rule, progress, fingerprint_of(same) if same else ""
+        )
+
+    def end_unfinished(self, event: Event) -> None:
+        """The firing that had stopped midway is over, so its writes are no longer put back."""
+        self.memory(event).forget_writes()
+        self.acknowledge_mark()
+
+    def acknowledge_mark(self) -> None:
+        """The mark that the object has now is of a firing that this process knows."""
+        self._mark = self.mark
 
     def fail(self, due: Due, now: datetime) -> None:
         """A failure has been reported, and the event stays due."""
@@ -262,6 +294,7 @@ class ObjectState:
     def end(self, due: Due, version: Version, now: datetime) -> None:
         """Nothing more is to be done about this version, whether that went well or not."""
         self.memory(due.event).end(version, self._matcher.rule, now)
+        self.acknowledge_mark()
         if self._update and due.event.is_recorded:
             self._update.overlook(version)
 
@@ -277,17 +310,19 @@ class ObjectState:
         """The events in order. Each is tried only if the one before it came to nothing."""
         latest = self.latest
         dues: list[Due] = []
-        if self._can_fire:
-            for memory in (self._add if self._is_add_open else None, self._sync):
-                dues += memory.due(latest, now) if memory and latest else ()
-            if self._update and not self._awaits_list:
-                dues += self._update.due(self._newest, now)
+        for memory in (self._add if self._is_add_open else None, self._sync):
+            dues += memory.due(latest, now) if memory and latest and self._can_fire(memory) else ()
+        if self._update and self._can_fire(self._update) and not self.awaits_list:
+            dues += self._update.due(self._newest, now)
         if self._delete:
             dues += self._delete.due(latest, now)
         return dues
 
     def is_due(self, now: datetime) -> bool:
         return self.has_lookup_news or bool(self.due(now))
+
+    def has_due(self, event: Event, now: datetime) -> bool:
+        return any(due.event is event for due in self.due(now))
 
     def memory(self, event: Event) -> EventMemory:
         """Returns an empty memory if an edit removed this event during the firing."""
@@ -316,7 +351,8 @@ class ObjectState:
     @property
     def may_have_changed(self) -> bool:
         """Whether UPDATE may be due."""
-        return bool(self._update and self._update.may_be_due(self._newest) and self._can_fire)
+        update = self._update
+        return bool(update and update.may_be_due(self._newest) and self._can_fire(update))
 
     @property
     def missed_versions(self) -> list[str]:
@@ -329,20 +365,51 @@ class ObjectState:
         return self.may_have_changed or bool(self._delete and self._delete.is_owed)
 
     @property
+    def old(self) -> Version | None:
+        """The next UPDATE's `oldObject`."""
+        return self._update.old if self._update else None
+
+    @property
     def old_version(self) -> str:
-        """That of the next UPDATE's `oldObject`."""
-        return self._update.old.version if self._update and self._update.old else ""
+        return self.old.version if self.old else ""
+
+    def was_replayed(self, event: Event) -> bool:
+        """For a change from before this process: whether the state has the versions for it."""
+        if event is Event.DELETE:
+            return self._delete is not None and self._delete.is_owed
+        return self.old is not None and not is_same(self._newest, self.old)
+
+    @property
+    def schedule(self) -> ScheduleMemory | None:
+        return self._add if isinstance(self._add, ScheduleMemory) else None
+
+    @property
+    def mark(self) -> str | None:
+        """The progress mark that the object has."""
+        latest, key = self.latest, self._matcher.mark_key
+        if not (latest and key in latest.labels and self.is_present):
+            return None
+        return (
+            read_mark(self._matcher.rule.name, latest) if latest.version == self.version else None
+        )
+
+    @property
+    def has_new_mark(self) -> bool:
+        return self.mark not in (None, self._mark)
 
     @property
     def last_known(self) -> Version | None:
-        old = self._update.old if self._update else None
-        return self.latest or old or (self._delete.last if self._delete else None)
+        return self.latest or self.old or (self._delete.last if self._delete else None)
 
     @property
     def wake_at(self) -> datetime | None:
         """When time alone makes an event due."""
         memory = self._sync or (self._add if self._is_add_open else None)
         return memory.wake_at if memory and self.is_present else None
+
+    @property
+    def awaits_list(self) -> bool:
+        return self.is_present and self._newest is None
 
     @property
     def is_present(self) -> bool:
@@ -413,10 +480,15 @@ class ObjectState:
         self._update = (self._update or UpdateMemory()) if Event.UPDATE in events else None
         self._delete = (self._delete or DeleteMemory()) if Event.DELETE in events else None
 
-    @property
-    def _can_fire(self) -> bool:
+    def _can_fire(self, memory: EventMemory) -> bool:
         """A message goes out even for an object that is gone. What a selector lost may return."""
-        return self.is_present or (self.is_gone and self._matcher.sends_out)
+        return (
+            self.is_present or (self.is_gone and self._matcher.sends_out) or memory.has_own_writes
+        )
+
+    @property
+    def _has_own_writes(self) -> bool:
+        return any(each and each.has_own_writes for each in (self._add, self._sync))
 
     @property
     def _newest(self) -> Version | None:
@@ -424,10 +496,6 @@ class ObjectState:
         latest = self.latest
         is_passed = latest and self._update and is_older(latest.version, self.version)
         return None if is_passed else latest
-
-    @property
-    def _awaits_list(self) -> bool:
-        return self.is_present and self._newest is None
 
     @property
     def _is_add_open(self) -> bool:

@@ -9,7 +9,8 @@ from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.actions import Action
 from eventrules.planning.events.memory import EventMemory, next_look
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
-from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.firing import Firing
+from eventrules.planning.progress import Progress
 from eventrules.planning.steps import StepKey, UnobservableSteps
 
 
@@ -46,7 +47,9 @@ class SyncMemory(EventMemory):
         self._needs_recheck = True
         if self._suspended:
             self._unrecorded = {**(self._unrecorded or {}), **self._suspended.progress.messages}
-            self._suspended = None
+            # It still goes on if the object matches only with its own writes put back.
+            kept = self._suspended._replace(fingerprint="")
+            self._suspended = kept if self.has_own_writes else None
 
     def end_recheck(self, unobservable: UnobservableSteps) -> None:
         """It need not fire. The next resync stays when it was."""

@@ -25,7 +25,8 @@ class UpdateMemory(EventMemory):
         for version in (*self._missed, latest):
             if self._old and version and differ(self._old, version):
                 return [Due(Event.UPDATE, version, self._old)]
-        return []
+        # An unfinished firing may have changed it back.
+        return [Due(Event.UPDATE, latest, self._old)] if self._is_unfinished and latest else []
 
     @property
     def old(self) -> Version | None:
@@ -42,6 +43,10 @@ class UpdateMemory(EventMemory):
     def may_be_due(self, latest: Version | None) -> bool:
         """Like `due`, without decoding anything."""
         return bool(self._missed or (self._old and latest and not is_same(self._old, latest)))
+
+    @property
+    def _is_unfinished(self) -> bool:
+        return self._old is not None and self.has_own_writes
 
     def see(self, version: Version) -> None:
         self._old = self._old or version

@@ -11,7 +11,6 @@ from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import digest
 from eventrules.planning.actions import Action
-from eventrules.planning.label import Record
 from eventrules.planning.scope import Scope
 
 
@@ -27,7 +26,6 @@ class Call:
     target: Located
     watched: Located  # With this firing's earlier writes.
     identity: list[Any]  # Of this rule, object, occasion, trigger and item.
-    record: Record  # The idempotency label, if it may ride on a patch of the target.
     previewing: bool
     deleted: Collection[str]  # Uids: what this firing removed, or the object of a DELETE.
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any
 
 from eventrules.kube.merge.patch import merge_patch
-from eventrules.kube.objects import Object, looks_like_object, with_metadata
+from eventrules.kube.objects import Object, looks_like_object
 from eventrules.kube.validation import ignored
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.rule import Trigger
@@ -45,11 +45,6 @@ def plan(call: Call) -> Action:
     refuse(ignored.in_patch(as_served(target.resource, changes, call), changes, call.trigger))
     if canonical_json(result) == canonical_json(target.object):
         return Action(target.ref, None, target.object, target.object)
-    after = with_metadata(result, call.record)
-    operations += [
-        {"op": "add", "path": f"/metadata/{part}", "value": after["metadata"][part]}
-        for part in call.record
-    ]
     # Setting the version makes a stale patch a conflict; a failed `test` would be a bare 422.
     operations += [
         {"op": "add", "path": f"/metadata/{key}", "value": value}
@@ -57,9 +52,7 @@ def plan(call: Call) -> Action:
     ]
     write = patch_request(call, operations, _CONTENT_TYPE)
     schema = with_schema(target.resource, changes, call.scope.facts).schema
-    return Action(
-        target.ref, write, target.object, after, carries_label=bool(call.record), schema=schema
-    )
+    return Action(target.ref, write, target.object, result, schema=schema)
 
 
 def _operation(call: Call, index: int) -> Object | None:

@@ -6,7 +6,6 @@ from eventrules.kube import creation
 from eventrules.kube.merge.directives import PatchError, patch_faults
 from eventrules.kube.merge.patch import resolve_patch
 from eventrules.kube.merge.strategies import DroppedEntries
-from eventrules.kube.objects import with_metadata
 from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
@@ -17,9 +16,9 @@ from eventrules.planning.triggers.writes import (
     SUBRESOURCE_OPTION,
     as_served,
     patch_request,
-    preconditions,
     refuse,
     subresource_faults,
+    tied_merge_patch,
     with_schema_for_patch,
 )
 
@@ -50,12 +49,9 @@ def plan(call: Call) -> Action:
         ) from None
     if not resolved.changed:
         return Action(target.ref, None, target.object, target.object)
-    body = with_metadata(resolved.body, call.record)
-    body["metadata"] = {**body.get("metadata", {}), **preconditions(target)}
-    write = patch_request(call, body, MERGE_PATCH)
-    after = with_metadata(resolved.result, call.record)
+    write = patch_request(call, tied_merge_patch(resolved.body, target), MERGE_PATCH)
     note = "as if it were being created" if at_creation else ""
-    return Action(target.ref, write, target.object, after, note, bool(call.record), resource.schema)
+    return Action(target.ref, write, target.object, resolved.result, note, schema=resource.schema)
 
 
 def _check(trigger: Trigger) -> Iterable[Fault]:

@@ -1,15 +1,18 @@
 """What the triggers that write an object share: the request, its schema and its subresource."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from eventrules.kube.field_types import is_custom, shape_of
+from eventrules.kube.merge.patch import patch_between
 from eventrules.kube.merge.strategies import replacements
-from eventrules.kube.objects import Located, Object, Resource
+from eventrules.kube.objects import Located, Object, Resource, with_metadata
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.trees import Fault
-from eventrules.planning.actions import ApiWrite, PlanError
+from eventrules.language.values import equal
+from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite, PlanError
+from eventrules.planning.label import Record
 from eventrules.planning.ownership import patch_params
 from eventrules.planning.queries import Facts, FindSchema, FindSubresources
 from eventrules.planning.triggers.interface import Call
@@ -30,6 +33,46 @@ def patch_request(call: Call, body: Any, content_type: str) -> ApiWrite:
     return ApiWrite.tied(
         "PATCH", target, body, content_type=content_type, subresource=part, params=params
     )
+
+
+def tied_merge_patch(body: Object, target: Located) -> Object:
+    return {**body, "metadata": {**body["metadata"], **preconditions(target)}}
+
+
+def joined(patches: Sequence[Action]) -> Action:
+    """One write for patches of which each was planned on the result of the one before."""
+    first, last = patches[0], patches[-1]
+    first = replace(first, note=f"{len(patches)} items") if len(patches) > 1 else first
+    writes = [each.effect for each in patches if isinstance(each.effect, ApiWrite)]
+    if not (writes and first.before and last.after) or equal(first.before, last.after):
+        return replace(first, effect=None, after=first.before)
+    schema = next((each.schema for each in patches if each.schema), None)
+    body: Any
+    if writes[0].content_type == MERGE_PATCH:
+        target = Located(writes[0].resource, first.before)
+        body = tied_merge_patch(patch_between(first.before, last.after), target)
+    else:
+        body = [operation for write in writes for operation in write.body]
+    return replace(first, effect=replace(writes[0], body=body), after=last.after, schema=schema)
+
+
+def with_record(patch: Action, record: Record) -> Action:
+    """The patch, which also writes or removes our label or mark."""
+    write = patch.effect
+    if not (isinstance(write, ApiWrite) and patch.after):
+        return patch
+    after = with_metadata(patch.after, record)
+    for part in record:
+        after["metadata"][part] = {
+            k: v for k, v in after["metadata"][part].items() if v is not None
+        }
+    body: Any
+    if write.content_type == MERGE_PATCH:
+        body = with_metadata(write.body, record)
+    else:
+        maps = {f"/metadata/{part}": after["metadata"][part] for part in record}
+        body = [*write.body, *({"op": "add", "path": k, "value": v} for k, v in maps.items())]
+    return replace(patch, effect=replace(write, body=body), after=after)
 
 
 def preconditions(target: Located) -> dict[str, str]:

@@ -71,18 +71,6 @@ WARNED = {
         "c", on="nodes", context={"c": {"get": {"resource": "cm", "name": "c"}}}
     ),
     "status is a subresource of pods": rule({"patch": {"status": {"message": "m"}}}),
-    "changes metadata.labels.state": rule(
-        labels(state="done"), HTTP, filter={"labels": "state=new"}
-    ),
-    "changes spec.replicas": when(
-        "object.spec.replicas", triggers=[spec(replicas=0), HTTP], on="deploy"
-    ),
-    "changes metadata.annotations.seen": when(
-        "!seen",
-        triggers=[MARK, HTTP],
-        context={"seen": {"value": "{{ object.metadata.annotations.seen }}"}},
-    ),
-    "removes the watched object": rule({"delete": {}}, HTTP, filter={"prefix": "a"}),
     "only pods can be evicted, not nodes": rule({"evict": {}}, on="nodes", filter={"prefix": "a"}),
     "always skipped": rule(MARK, events="DELETE"),
     "the owner is gone": rule({"create": manifest(name="c"), "owned": True}, events="DELETE"),
@@ -171,10 +159,6 @@ WARNED = {
     "each is in UTC unless": ticking("* * * * Sat", outside="Sat-Sun"),
     "does not watch UPDATE; use `object`": when("oldObject", watch=DAILY),
     "but those are passed over": when("object.metadata.deletionTimestamp", watch=DAILY),
-    "lost if the engine stops": rule({"delete": {}}, HTTP, filter={"prefix": "a"}, watch=DAILY),
-    "changes metadata.annotations.seen, which": rule(
-        MARK, HTTP, filter={"olderThan": "{{ object.metadata.annotations.seen }}"}
-    ),
     "in the cluster whose namespace has env=dev, except in a": rule(
         {"evict": {}}, watch={"namespaceSelector": "env=dev", "excludeNamespaces": "a"}
     ),

@@ -6,7 +6,8 @@ from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event
 from eventrules.language.time.formats import format_timestamp
 from eventrules.planning.actions import Action, ApiWrite
-from eventrules.planning.firing import Firing, Progress
+from eventrules.planning.firing import Firing
+from eventrules.planning.progress import Progress
 from eventrules.planning.queries import Facts
 from eventrules.planning.scope import Scope, Subject
 from tests.support.plans import NOW

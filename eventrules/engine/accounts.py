@@ -1,0 +1,160 @@
+"""The firings that have begun and not ended, of one rule on one resource.
+
+A firing gets an account when the rule matches. It keeps that through retries, waits, edits and
+handovers. Only `end` closes an account, so each firing is logged and counted once.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from eventrules.engine.checkpoints.format import SavedFiring
+from eventrules.engine.observer import End, Observer, report_loss
+from eventrules.kube.objects import Located
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.log import log
+from eventrules.planning.events.versions import Due, identified
+from eventrules.planning.label import tick_of
+from eventrules.planning.progress import Progress
+
+DELETED = "the object was deleted"
+DRY_RUN = "the rule became a dry run"
+EDITED = "the rule was edited"
+PAUSED = "the rule was paused"
+REMOVED = "the rule was removed"
+REPLACED = "a newer value or tick has replaced it"
+
+
+@dataclass(slots=True)
+class Account:
+    """One firing. An object has at most one for each event."""
+
+    watched: Located  # Only what names it.
+    event: Event
+    rule: Rule
+    progress: Progress
+    started: datetime
+    version: str = ""  # Of the object, as the rule matched it.
+    since: str = ""  # A recent version of the cluster, from before the firing's first write.
+    has_acted: bool = False  # A step did more than find its work done.
+    inherited: SavedFiring | None = None  # Until a task has restored its progress.
+    gap: str = ""  # What could not be restored. If the firing does not go on, it is lost for this.
+
+    @property
+    def steps(self) -> dict[str, str]:
+        """The triggers that have run and those that are left, as in `patch,evict*3`."""
+        triggers, ran = self.rule.triggers, Counter(index for index, _ in self.progress.done)
+        counts = ((triggers[index].kind, count) for index, count in sorted(ran.items()))
+        return {
+            "ran": ",".join(f"{kind}*{n}" if n > 1 else kind for kind, n in counts) or "nothing",
+            "left": ",".join(each.kind for each in triggers[self.progress.trigger :]),
+        }
+
+
+class Accounts:
+    def __init__(self, observer: Observer, cluster_version: Callable[[str], str]) -> None:
+        """`cluster_version` gives the one that the rule's watch of a namespace has reached."""
+        self._observer = observer
+        self._cluster_version = cluster_version
+        self._open: dict[str, dict[Event, Account]] = {}  # By uid.
+
+    def __contains__(self, uid: str) -> bool:
+        return uid in self._open
+
+    def __iter__(self) -> Iterator[Account]:
+        return iter([account for each in self._open.values() for account in each.values()])
+
+    def __len__(self) -> int:
+        return sum(map(len, self._open.values()))
+
+    def of(self, uid: str) -> list[Account]:
+        return list(self._open.get(uid, {}).values())
+
+    def get(self, uid: str, event: Event) -> Account | None:
+        return self._open[uid].get(event) if uid in self._open else None
+
+    def begin(self, new: Account) -> Account:
+        """If the event has an open firing for the same label, this is that firing going on."""
+        uid = new.watched.uid
+        old = self.get(uid, new.event)
+        if old and old.progress.label != new.progress.label:
+            self.end(old, End.CANCELLED, REPLACED)
+            old = None
+        if old is None:
+            self._observer.matched(new.rule.name, new.event)
+        keeps_since = old is not None and new.progress.has_begun
+        new.since = (
+            old.since if old and keeps_since else self._cluster_version(new.watched.ref.namespace)
+        )
+        new.has_acted |= bool(old and old.has_acted)
+        self._open.setdefault(uid, {})[new.event] = new
+        return new
+
+    def lose(self, due: Due, rule: Rule, reason: str, now: datetime) -> None:
+        """The event will not fire, or not finish."""
+        account = self.get(due.version.uid, due.event)
+        if account is None or (due.tick and due.tick != tick_of(account.progress.label)):
+            account = Account(identified(due.version), due.event, rule, Progress(None), now)
+            self._observer.matched(rule.name, due.event)
+            self._report(account, End.LOST, reason)
+        else:
+            self.end(account, End.LOST, reason)
+
+    def end(
+        self, account: Account, end: End, reason: str = "", *, is_reported: bool = False
+    ) -> None:
+        """`is_reported`: the loss of its event has been reported already."""
+        uid = account.watched.uid
+        if self.get(uid, account.event) is not account:
+            return  # It was ended while its task was being cancelled.
+        del self._open[uid][account.event]
+        if not self._open[uid]:
+            del self._open[uid]
+        self._report(account, end, reason, is_reported=is_reported)
+
+    def end_unfired(
+        self, account: Account, reason: str, last_label: str | None = None, end: End = End.CANCELLED
+    ) -> None:
+        """The rule no longer fires for it. `last_label` is that of the object's last ADD."""
+        progress = account.progress
+        has_run = progress.has_begun and progress.trigger >= len(account.rule.triggers)
+        if has_run or (last_label and last_label == progress.label):
+            self.end(account, End.DONE)
+        elif account.gap:
+            self.end(account, End.LOST, account.gap)
+        else:
+            self.end(account, end, reason)
+
+    def _report(
+        self, account: Account, end: End, reason: str, *, is_reported: bool = False
+    ) -> None:
+        name = account.rule.name
+        self._observer.ended(name, account.event, end)
+        about = {"event": account.event, "object": account.watched.ref, "uid": account.watched.uid}
+        if end is End.LOST and not is_reported:
+            report_loss(self._observer, name, 1, reason, **about, **account.steps)
+        else:
+            steps = {} if end is End.DONE else account.steps
+            log(_level(account, end), f"firing {end}", rule=name, **about, reason=reason, **steps)
+
+
+def cancel_saved(
+    observer: Observer, rule: str, firings: Iterable[SavedFiring], reason: str
+) -> None:
+    """Firings from the last leader, for which there is no rule to go on with."""
+    for each in firings:
+        observer.matched(rule, each.event)
+        observer.ended(rule, each.event, End.CANCELLED)
+        about = {"event": each.event, "object": f"{each.resource} {each.path}", "uid": each.uid}
+        ran = ",".join(f"trigger {index + 1}" for index in each.done.ran) or "nothing"
+        log(logging.WARNING, "firing cancelled", rule=rule, **about, reason=reason, ran=ran)
+
+
+def _level(account: Account, end: End) -> int:
+    """Resyncs that change nothing, and what a limit drops, come in floods."""
+    if end is End.CANCELLED and (account.progress.done or account.event.is_change):
+        return logging.WARNING
+    is_routine = end is End.DROPPED or (end is End.DONE and not account.has_acted)
+    return logging.DEBUG if is_routine else logging.INFO

@@ -1,0 +1,202 @@
+"""Restores a firing that another process began, so that the next attempt goes on with it.
+
+The Lease's state and the object's mark each say how far it got. Its own writes come from the mark,
+or from the server's history.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from eventrules.cluster.errors import ClusterError
+from eventrules.cluster.listwatch.history import is_final
+from eventrules.cluster.snapshot import Snapshot
+from eventrules.engine.accounts import EDITED, REPLACED, Account
+from eventrules.engine.checkpoints.format import SavedFiring, SavedWrite
+from eventrules.engine.errors import failure_of
+from eventrules.engine.observer import End
+from eventrules.engine.saved_firings import mark_digest
+from eventrules.engine.task import ObjectTask
+from eventrules.errors import EventrulesError
+from eventrules.kube.objects import Located, Ref, Resource, version_before
+from eventrules.language.rules.rule import Event
+from eventrules.planning.events.state import Presence
+from eventrules.planning.events.versions import Due, identified, located
+from eventrules.planning.firing import Firing
+from eventrules.planning.label import tick_of
+from eventrules.planning.marks import ProgressMark, decode_mark, read_mark
+from eventrules.planning.progress import Progress
+from eventrules.planning.put_back import StepWrite, scope_without
+from eventrules.planning.queries import FindResource
+
+_NO_HISTORY = "the API server no longer has the objects as they were before the firing's own writes"
+
+
+class _NotInHistory(EventrulesError):
+    """The server cannot give an object as it was."""
+
+
+def has_takeover(task: ObjectTask) -> bool:
+    state = task.state
+    is_inherited = any(each.inherited for each in task.accounts.of(state.uid))
+    return (is_inherited or state.has_new_mark) and not (task.dry_run or state.awaits_list)
+
+
+async def take_over(task: ObjectTask) -> None:
+    """Raises Failure if another try may get more."""
+    state = task.state
+    for account in task.accounts.of(state.uid):
+        if account.inherited:
+            await _from_saved_state(task, account, account.inherited)
+            account.inherited = None
+    if state.has_new_mark:
+        await _from_mark(task)
+        state.acknowledge_mark()
+
+
+async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiring) -> None:
+    state, accounts = task.state, task.accounts
+    if state.presence is Presence.UNSELECTED:
+        await _reread(task, account.watched)
+    if saved.event.is_change and not state.was_replayed(saved.event):
+        accounts.end(account, End.LOST, "its event was not replayed", is_reported=True)
+        return
+    if state.latest is None and not saved.event.is_change:
+        if not (saved.needed or task.matcher.sends_out):
+            return  # The object is gone, and no step could run without it.
+        with _noting_gap(account):
+            state.restore(await _object_at(task, account.watched.resource, saved.path, saved.at))
+    mark, text = _mark_of(task)
+    if mark and mark.event is saved.event and mark.label != saved.label:
+        accounts.end(account, End.CANCELLED, REPLACED)
+        return
+    mark = mark if mark and mark.event is saved.event else None
+    is_ahead = mark is not None and mark.done.count > saved.done.count
+    progress = Progress.restored(
+        task.rule, saved.label, mark.done if mark and is_ahead else saved.done
+    )
+    if progress is None:
+        accounts.end(account, End.CANCELLED, EDITED)
+        state.acknowledge_mark()
+        return
+    if mark:
+        _add_mark(task, progress, mark, text)
+        progress.rests_on_mark = mark_digest(text) not in saved.marks
+    with _noting_gap(account):
+        progress.landed += [await _read_write(task, each) for each in saved.writes]
+        if saved.doubt and not is_ahead:
+            await _doubt_again(task, account, saved, progress)
+    progress.awaited_save = saved.needed
+    _resume(task, account, progress, "" if progress.writes else saved.version)
+
+
+async def _from_mark(task: ObjectTask) -> None:
+    """The Lease does not have the firing, as after a crash."""
+    state, accounts = task.state, task.accounts
+    mark, _ = _mark_of(task)
+    if mark is None or state.latest is None or accounts.get(state.uid, mark.event):
+        return
+    watched = identified(state.latest)
+    await _reread(task, watched)  # A watch that lags can show the mark of a firing that has ended.
+    mark, text = _mark_of(task)
+    if not (mark and state.is_present) or (mark.label and mark.label == state.last_label):
+        return
+    progress = Progress.restored(task.rule, mark.label, mark.done)
+    account = Account(
+        watched, mark.event, task.rule, progress or Progress(mark.label), task.clock.now()
+    )
+    accounts.begin(account)
+    if progress is None or mark.event not in task.rule.watch.events:
+        accounts.end(account, End.CANCELLED, EDITED)
+    elif mark.event.is_change and not state.was_replayed(mark.event):
+        accounts.end(account, End.LOST, "the engine stopped midway, and no longer has oldObject")
+    else:
+        _add_mark(task, progress, mark, text)
+        progress.rests_on_mark = True
+        _resume(task, account, progress, "")
+
+
+def _resume(task: ObjectTask, account: Account, progress: Progress, version: str) -> None:
+    account.progress, account.has_acted = progress, bool(progress.done)
+    if progress.may_go_on(task.rule):
+        task.state.resume(account.event, progress, version)
+    else:
+        reason = "a mark alone, which anyone who edits the object can forge, leads to no removal"
+        task.accounts.end(account, End.CANCELLED, reason)
+        task.state.acknowledge_mark()
+
+
+def _mark_of(task: ObjectTask) -> tuple[ProgressMark | None, str]:
+    latest = task.state.latest if task.matcher.mark_key else None
+    text = (read_mark(task.rule.name, latest) if latest else None) or ""
+    return decode_mark(text, task.state.uid), text
+
+
+def _add_mark(task: ObjectTask, progress: Progress, mark: ProgressMark, text: str) -> None:
+    assert task.state.latest
+    progress.landed.append(mark.own_write(task.rule, located(task.state.latest)))
+    progress.mark = text
+
+
+async def _doubt_again(
+    task: ObjectTask, account: Account, saved: SavedFiring, progress: Progress
+) -> None:
+    """Plans the write that may have landed as it was planned then. Its step looks for it."""
+    then = await _object_at(task, account.watched.resource, saved.path, saved.at)
+    old = task.state.old if saved.event is Event.UPDATE else None
+    subject = Due(saved.event, then, old, tick=tick_of(saved.label)).subject()
+    started = datetime.fromtimestamp(saved.doubt, UTC)
+
+    def plan() -> None:
+        scope = scope_without(progress.landed, task.scope(subject, started))
+        firing = Firing(scope, progress, watched=subject.watched)
+        for step in firing.next_steps():
+            planned = firing.plan(step, scope)
+            if planned and planned.target.uid == then.uid:
+                firing.doubt(step, planned._replace(awaits_save=True))
+
+    await task.plan(plan)
+
+
+async def _read_write(task: ObjectTask, saved: SavedWrite) -> StepWrite:
+    resource: Resource = task.matcher.resource
+    if saved.resource != str(resource):
+        resource = await task.plan(lambda: task.lookups.facts.ask(FindResource(saved.resource)))
+    namespace, _, name = saved.path.rpartition("/")
+    ref = Ref(resource.api_version, resource.kind, namespace, name)
+    if saved.kind == "created":
+        return StepWrite(resource, ref, None, {"metadata": {"name": name, "namespace": namespace}})
+    then = (await _object_at(task, resource, saved.path, saved.version)).body()
+    if saved.kind == "removed":
+        return StepWrite(resource, ref, then, None)
+    before = await _object_at(task, resource, saved.path, version_before(saved.version))
+    return StepWrite(resource, ref, before.body(), then)
+
+
+async def _object_at(task: ObjectTask, resource: Resource, path: str, version: str) -> Snapshot:
+    namespace, _, name = path.rpartition("/")
+    try:
+        found = (
+            await task.services.api.object_at(resource, namespace, name, version)
+            if version
+            else None
+        )
+    except ClusterError as error:
+        raise _NotInHistory if is_final(error) else failure_of(error) from None
+    if found is None:
+        raise _NotInHistory
+    return found.retain()
+
+
+async def _reread(task: ObjectTask, watched: Located) -> None:
+    live = await task.services.writer.reread(watched)
+    task.state.refresh(Snapshot.of_body(live.object, live.resource) if live else None)
+
+
+@contextmanager
+def _noting_gap(account: Account) -> Iterator[None]:
+    """The rule may match all the same, so the firing is not lost yet."""
+    try:
+        yield
+    except _NotInHistory:
+        account.gap = _NO_HISTORY

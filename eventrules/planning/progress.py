@@ -1,0 +1,121 @@
+"""How far a firing has got, in the form in which a later firing takes over from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+from eventrules.kube.objects import Located
+from eventrules.language.rules.rule import Rule, Trigger
+from eventrules.language.text import digest
+from eventrules.planning.actions import Action, ApiWrite
+from eventrules.planning.put_back import StepWrite
+from eventrules.planning.redaction import is_secret
+from eventrules.planning.steps import Step, StepKey, UnobservableSteps
+from eventrules.planning.triggers import KINDS
+
+_TriggerIndex = Annotated[int, Meta(ge=0, le=2**16)]
+
+
+class Planned(NamedTuple):
+    action: Action
+    shown: Action  # As planned from redacted values; the same action where there is no Secret.
+    target: Located
+    parts: Sequence[tuple[Step, "Planned"]] = ()  # Of a write that several items share.
+    write: StepWrite | None = None  # If later steps will need it put back.
+    mark: str = ""  # The progress mark that it leaves on the watched object.
+    # It may end the match and has no mark, so the Lease must have the firing before it is sent.
+    awaits_save: bool = False
+
+    @property
+    def is_sensitive(self) -> bool:
+        """Whether the server's reply to the action could quote Secret data."""
+        write = self.action.effect
+        if not isinstance(write, ApiWrite):
+            return False
+        return is_secret(write.resource) or self.shown.effect != write
+
+
+class TriggersDone(Struct, frozen=True, array_like=True):
+    """What another process is told of the progress. This is stored data."""
+
+    count: _TriggerIndex  # So many of the rule's first triggers are complete.
+    digest: str  # Of those. After an edit of one of them, the count says nothing.
+    ran: tuple[_TriggerIndex, ...] = ()  # The triggers that have acted.
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far a firing got. A later one with the same label can take over from here."""
+
+    label: str | None
+    trigger: int = 0  # Those before this one are complete.
+    done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
+    in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
+    messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
+    repeats: Mapping[StepKey, Action] = field(default_factory=dict)  # Not to be sent again.
+    unobservable: UnobservableSteps | None = None  # As last planned. Only for a SYNC that follows.
+    landed: list[StepWrite] = field(default_factory=list)
+    mark: str = ""  # The last that it wrote, or the one that it was taken from.
+    rests_on_mark: bool = False  # Only that mark shows that the firing began.
+    awaited_save: bool = False  # One of its writes did.
+
+    @classmethod
+    def restored(cls, rule: Rule, label: str | None, done: TriggersDone) -> "Progress | None":
+        """None if one of the finished triggers has been edited since."""
+        if done.digest != _digest_of(rule.triggers[: done.count]):
+            return None
+        ran = {(index, "") for index in done.ran if index < len(rule.triggers)}
+        return cls(label, min(done.count, len(rule.triggers)), ran)
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.done or self.in_doubt)
+
+    @property
+    def writes(self) -> list[StepWrite]:
+        """Those in doubt too: putting back one that did not land changes nothing."""
+        return [*self.landed, *filter(None, (each.write for each in self.in_doubt.values()))]
+
+    def triggers_done(self, rule: Rule) -> TriggersDone:
+        ran = tuple(sorted({index for index, _ in self.done}))
+        return TriggersDone(self.trigger, _digest_of(rule.triggers[: self.trigger]), ran)
+
+    def may_go_on(self, rule: Rule) -> bool:
+        """Whoever can edit the object can forge a mark, so a mark alone leads to no removal."""
+        left = rule.triggers[self.trigger :]
+        return not (self.rests_on_mark and any(KINDS[each.kind].removes for each in left))
+
+    def without_writes(self) -> "Progress":
+        """For when the rule is tried on the objects as they are."""
+        in_doubt = {key: each._replace(write=None) for key, each in self.in_doubt.items()}
+        return replace(self, landed=[], in_doubt=in_doubt, mark="", awaited_save=False)
+
+    def carried_over(self, old: Rule, new: Rule) -> "Progress":
+        """What still counts as done, for a rule that may have been edited meanwhile."""
+        unmatched = dict(enumerate(new.triggers))
+        moved: dict[int, int] = {}
+        for index, trigger in enumerate(old.triggers):
+            place = next((at for at, other in unmatched.items() if other == trigger), None)
+            if place is not None:
+                moved[index] = place
+                del unmatched[place]
+        return replace(
+            self,
+            trigger=next((at for at in range(self.trigger) if moved.get(at) != at), self.trigger),
+            done={(moved[index], item) for index, item in self.done if index in moved},
+            in_doubt={(moved[at], i): w for (at, i), w in self.in_doubt.items() if at in moved},
+            messages={(moved[at], i): m for (at, i), m in self.messages.items() if at in moved},
+            repeats={},
+            unobservable=self.unobservable if old == new else None,
+            landed=list(self.landed),
+        )
+
+
+def _digest_of(triggers: Sequence[Trigger]) -> str:
+    parts = [
+        [each.kind, each.body.source, *map(str, (each.for_each, each.target, *each.when))]
+        for each in triggers
+    ]
+    return digest(parts)[:8]
