@@ -9,6 +9,7 @@ from eventrules import __version__
 from eventrules.cli.commands.admission import admission
 from eventrules.cli.commands.check import check
 from eventrules.cli.commands.explain import explain
+from eventrules.cli.commands.history import history, undo
 from eventrules.cli.commands.import_argo import import_app
 from eventrules.cli.commands.pause import pause, resume
 from eventrules.cli.commands.rbac import rbac
@@ -56,7 +57,10 @@ def _root(
     """
 
 
-for command in (run, check, explain, test, status, pause, resume, rbac, admission, schema, sandbox):
+for command in (
+    *(run, check, explain, test, status, pause, resume, history, undo),
+    *(rbac, admission, schema, sandbox),
+):
     app.command()(command)
 app.add_typer(import_app, name="import")
 

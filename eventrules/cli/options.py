@@ -29,6 +29,16 @@ def checked_lease(name: str) -> str:
     return name
 
 
+def object_named(text: str) -> tuple[str, str]:
+    """The resource and the name that `--object` gives."""
+    from eventrules.kube.objects import is_path_segment
+
+    resource, _, name = text.partition("/")
+    if not resource or not is_path_segment(name) or not text.isprintable():
+        raise UsageError("write --object as RESOURCE/NAME, like pod/web; give a namespace with -n")
+    return resource, name
+
+
 def _seconds(text: str) -> float:
     from eventrules.language.time.formats import parse_duration
 
@@ -47,7 +57,7 @@ def _clock(text: str) -> datetime:
         raise typer.BadParameter(str(error)) from None
 
 
-def _checked_namespaces(names: list[str] | None) -> list[str] | None:
+def checked_namespaces(names: list[str] | None) -> list[str] | None:
     from eventrules.language.selectors import is_dns_label
 
     for name in names or ():
@@ -72,7 +82,7 @@ Namespaces = Annotated[
         "--namespace",
         "-n",
         metavar="NAME",
-        callback=_checked_namespaces,
+        callback=checked_namespaces,
         help="Watch and write only in this namespace. Repeatable. It never widens a rule.",
     ),
 ]

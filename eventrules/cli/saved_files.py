@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from eventrules.kube.objects import Object
 from eventrules.language.problems import InvalidInput, Position, Problem
@@ -37,16 +38,16 @@ def load_saved(
     return SavedObjects(objects, rules, namespaces[0] if namespaces else DEFAULT_NAMESPACE)
 
 
-def read_standard_input(fix: str, size: int = -1) -> bytes:
+def standard_input(fix: str) -> BinaryIO:
     if sys.stdin is None or sys.stdin.isatty():
         raise InvalidInput([Problem(Position(STANDARD_INPUT), "nothing is piped in", fix)])
-    return sys.stdin.buffer.read(size)
+    return sys.stdin.buffer
 
 
 def _objects_from(file: str, warn: Warn) -> list[Object]:
     if file == "-":
         fix = "pipe manifests in, as in `kubectl get pods -o yaml | eventrules …`"
-        return read_manifests(read_standard_input(fix), STANDARD_INPUT, warn)
+        return read_manifests(standard_input(fix).read(), STANDARD_INPUT, warn)
     path = Path(file)
     with suppress(OSError):  # Reading it will tell what is wrong.
         if path.is_dir():

@@ -10,6 +10,7 @@ A null key is one that the entry lacks. A list whose entries cannot be told apar
 """
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -64,16 +65,14 @@ def put_back(body: Object, changes: Sequence[Change]) -> tuple[Object, list[Chan
     return body, left[::-1]
 
 
-def known_part(body: Any, path: ChangePath) -> ChangePath:
-    """The start of the path, as far as it leads to something in the body."""
-    for depth, step in enumerate(path):
+def value_of(body: Any, path: ChangePath) -> Any:
+    """UNSET where there is none."""
+    for step in path:
         if isinstance(step, str):
             body = as_map(body).get(step, UNSET)
         else:
             body = next((body[place] for place in _places(as_list(body), step)), UNSET)
-        if body is UNSET:
-            return path[:depth]
-    return path
+    return body
 
 
 # Finding the changes.
@@ -89,10 +88,20 @@ def _without_bookkeeping(body: Object) -> Object:
 def _in_map(path: ChangePath, old: Map, new: Map, shape: Shape, parents: int) -> Iterator[Change]:
     for key in {**old, **new}:
         before, after = old.get(key, UNSET), new.get(key, UNSET)
-        if not equal(before, after):
+        if before != after or not _is_really_equal(before, after):
             # The server drops a map once someone else has emptied it.
             around = max(parents, 1) if after is UNSET and shape.type == "map" else parents
             yield from _in_field((*path, key), before, after, shape.child(key), around)
+
+
+def _is_really_equal(one: Any, other: Any) -> bool:
+    """For values that Python takes for equal, as it does true and 1. Encoding is the quick way."""
+    if type(one) is str or one is other:
+        return True
+    with suppress(UnicodeError):
+        if msgspec.json.encode(one) == msgspec.json.encode(other):
+            return True
+    return equal(one, other)
 
 
 def _in_field(
@@ -242,7 +251,7 @@ def _in_old_order(entries: Any, change: Change) -> list[Any]:
         [place for keys in order if (place := _place(entries, keys)) is not None]
         for order in (change.before, change.after)
     )
-    if places != sorted(set(was)) or len(places) != len(was):
+    if places != sorted(set(was)) or not len(places) == len(was) == len(change.after):
         raise _Mismatch
     moved = dict(zip(places, was, strict=True))
     return [entries[moved.get(place, place)] for place in range(len(entries))]

@@ -19,6 +19,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 STRICT: Mapping[str, str] = {"fieldValidation": "Strict"}
 # JSON may hold these as they are, but YAML refuses them or takes them for line breaks.

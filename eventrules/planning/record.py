@@ -13,8 +13,8 @@ from eventrules.kube.changes import (
     Change,
     ChangePath,
     changes_between,
-    known_part,
     put_back,
+    value_of,
 )
 from eventrules.kube.field_types import Shape, shape_of
 from eventrules.kube.json import as_map, frozen
@@ -112,7 +112,7 @@ def _recorded_changes(planned: Planned, stored: Version | None) -> tuple[Change,
     def between(before: Object | None, after: Object | None) -> list[Change]:
         if before is None or after is None:
             return []
-        found = changes_between(resource, without_records(before), without_records(after))
+        found = changes_between(resource, _content(before), _content(after))
         wanted = (each for each in found if keeps_status or each.path[0] != "status")
         return [each for each in wanted if each.path not in _COUNTERS]
 
@@ -125,6 +125,12 @@ def _recorded_changes(planned: Planned, stored: Version | None) -> tuple[Change,
         return tuple(_without_credentials(each, shape_of(resource), hidden) for each in changes)
     except (EventrulesError, RecursionError):  # It is too deep to read. The write stands.
         return _UNKNOWN
+
+
+def _content(body: Object) -> Object:
+    """Without our records. A manifest's `labels: {}` would otherwise seem to go with them."""
+    metadata = without_records(body)["metadata"].items()
+    return {**body, "metadata": {key: value for key, value in metadata if value != {}}}
 
 
 def _without_secret_data(
@@ -141,8 +147,9 @@ def _without_secret_data(
         if _place(change) in independent:
             yield change
             continue
-        # A key may come from the data too.
-        path = max((known_part(body, change.path) for body in (shown.before, shown.after)), key=len)
+        path = change.path
+        while path and all(value_of(body, path) is UNSET for body in (shown.before, shown.after)):
+            path = path[:-1]  # A key may come from the data too.
         yield Change(
             path if path == change.path else (*path, REDACTED),
             UNSET if change.before is UNSET else REDACTED_OLD,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eventrules.cli.options import Context, KubeconfigFile, Now, RulePaths, SavedFiles
+from eventrules.cli.options import Context, KubeconfigFile, Now, RulePaths, SavedFiles, object_named
 from eventrules.cli.output.terminal import Console, wants_colour
 from eventrules.errors import EventrulesError, UsageError
 
@@ -47,13 +47,10 @@ def explain(
     """
     from eventrules.analysis import loading
     from eventrules.cli.output.explanations import describe_explanation
-    from eventrules.kube.objects import is_path_segment
     from eventrules.language.selectors import is_dns_label
     from eventrules.language.text import printable
 
-    resource, _, name = wanted.partition("/")
-    if not resource or not is_path_segment(name) or not wanted.isprintable():
-        raise UsageError("write --object as RESOURCE/NAME, like pod/web; give a namespace with -n")
+    resource, name = object_named(wanted)
     if namespace is not None and not is_dns_label(namespace):
         raise UsageError(f"{namespace!r} is no namespace name")
     if saved and (kubeconfig or context):

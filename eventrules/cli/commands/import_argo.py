@@ -74,7 +74,7 @@ def argo(
 
 
 def _read(paths: list[Path]) -> "list[Document]":
-    from eventrules.cli.saved_files import STANDARD_INPUT, print_warning, read_standard_input
+    from eventrules.cli.saved_files import STANDARD_INPUT, print_warning, standard_input
     from eventrules.language.files import search_files
     from eventrules.language.source_text import SourceText
     from eventrules.language.yaml.manifests import manifest_documents, repeated_keys, report
@@ -90,7 +90,7 @@ def _read(paths: list[Path]) -> "list[Document]":
             problems += error.problems
     if Path("-") in paths:
         fix = "name the files, or pipe in what `kubectl get eventsources,sensors -o yaml` prints"
-        contents.append((STANDARD_INPUT, read_standard_input(fix, limit + 1)))
+        contents.append((STANDARD_INPUT, standard_input(fix).read(limit + 1)))
     documents = []
     for name, data in contents:
         if len(data) > limit:

@@ -19,7 +19,7 @@ from eventrules.log import log, log_at
 from eventrules.planning.actions import LABEL, Outcome, Report
 
 _LEVELS = {Outcome.FAILED: logging.ERROR, Outcome.REFUSED: logging.WARNING}
-_HEADING_STYLES = {
+HEADING_STYLES = {
     Outcome.FAILED: "red",
     Outcome.REFUSED: "yellow",
     Outcome.UNCHANGED: "dim",
@@ -97,7 +97,7 @@ def describe(report: Report, *, colour: bool = False) -> str:
     heading = f"{report.rule}: {report.trigger} {report.target}"
     if report.outcome not in (Outcome.DRY_RUN, Outcome.DONE):
         heading += f" ({report.outcome})"
-    lines = [styled(printable(heading), _HEADING_STYLES.get(report.outcome, "bold"), colour)]
+    lines = [styled(printable(heading), HEADING_STYLES.get(report.outcome, "bold"), colour)]
     if report.message:
         lines.append(f"    {printable(report.message)}")
     if report.after is not None and report.outcome is Outcome.DRY_RUN:

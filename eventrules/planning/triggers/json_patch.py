@@ -12,7 +12,7 @@ from eventrules.language.rules.rule import Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.text import canonical_json
 from eventrules.language.trees import Fault
-from eventrules.planning.actions import Action, PlanError
+from eventrules.planning.actions import JSON_PATCH, Action, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.writes import (
     SUBRESOURCE_OPTION,
@@ -33,7 +33,6 @@ _NEEDS = {
     "test": "value",
 }
 _POINTERS = ("path", "from")
-_CONTENT_TYPE = "application/json-patch+json"
 
 
 def plan(call: Call) -> Action:
@@ -50,7 +49,7 @@ def plan(call: Call) -> Action:
         {"op": "add", "path": f"/metadata/{key}", "value": value}
         for key, value in preconditions(target).items()
     ]
-    write = patch_request(call, operations, _CONTENT_TYPE)
+    write = patch_request(call, operations, JSON_PATCH)
     schema = with_schema(target.resource, changes, call.scope.facts).schema
     return Action(target.ref, write, target.object, result, schema=schema)
 

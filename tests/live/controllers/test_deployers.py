@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.deploy import tool
 from tests.support.engine_rules import rule
+from tests.support.offline import run_offline
 from tests.support.recipes import RULES, deployment
 from tests.support.waiting import wait_for
 
@@ -84,3 +85,15 @@ def test_the_deployer_wins_and_a_sync_patches_again(cluster, namespace, engines,
         wait_for(lambda old=old: is_patched(old))
         deploy(1, new)
     wait_for(lambda: is_patched("3"))
+
+
+def test_the_next_deploy_after_an_undo_meets_no_conflict(cluster, engines, tmp_path, deploy):
+    spec = {"containers": [{"name": "main", "image": "bad.invalid/a"}]}
+    patch = {"patch": {"spec": {"replicas": 0, "template": {"spec": spec}}}}
+    web = deploy(2, "1")
+    log = engines.once(rule(patch, watch={"resource": "deployments.apps"})).stdout
+    command = f"undo --rule r --apply --kubeconfig {cluster.kubeconfig}"
+    assert run_offline(tmp_path, command, stdin=log.encode()).status == 0
+    assert cluster.get(web)["spec"] == web["spec"]
+    upgraded = deploy(3, "2")
+    assert (upgraded["spec"]["replicas"], image_of(upgraded)) == (3, "example.invalid/a:2")
