@@ -53,6 +53,11 @@ def pod_spec(objects):
 
 
 @pytest.mark.parametrize("render", [base, livy_chart])
+def test_the_log_is_json_by_default_so_that_undo_can_read_it(render):
+    assert "--log-format=json" in pod_spec(render())["containers"][0]["args"]
+
+
+@pytest.mark.parametrize("render", [base, livy_chart])
 def test_the_livy_recipe_comes_with_its_printed_roles(render):
     objects = render()
     assert only("ConfigMap", objects)["data"] == {LIVY.name: LIVY.read_text()}

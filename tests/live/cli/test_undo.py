@@ -130,7 +130,7 @@ def test_the_page_shows_what_the_commands_print(cluster, engines, tmp_path, monk
     printed = [run_offline(tmp_path, each, {"engine.log": log}).stdout for each, _ in examples]
     assert (len(printed), printed) == (2, [output for _, output in examples])
 
-    [line] = [json.loads(each) for each in log.splitlines() if "shop/web" in each]
+    [line] = [json.loads(each) for each in log.splitlines() if re.search("patch done.*/web", each)]
     shown = json.loads(re.search(r"```json\n(.*?)```", PAGE, re.DOTALL)[1])
     assert shown | {key: line[key] for key in ("uid", "resourceVersion")} == line
 
