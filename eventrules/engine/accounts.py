@@ -88,7 +88,8 @@ class Accounts:
         new.since = (
             old.since if old and keeps_since else self._cluster_version(new.watched.ref.namespace)
         )
-        new.has_acted |= bool(old and old.has_acted)
+        if old:
+            new.has_acted, new.gap = old.has_acted, old.gap
         self._open.setdefault(uid, {})[new.event] = new
         return new
 

@@ -89,7 +89,7 @@ class Execution:
 
     async def find_landed_writes(self) -> None:
         """Completes the steps whose write lost its reply, and has landed all the same."""
-        for step in () if self._task.is_stopping else self.firing.next_steps():
+        for step in self.firing.next_steps() if self._task.may_act else ():
             with suppress(Exception):  # It stays in doubt. The next firing looks, and reports.
                 await self._has_landed(step)
 

@@ -95,7 +95,7 @@ class Reconciler:
         for due in dues:
             if result := await self._try(due, self._fire):
                 return result
-        if state.awaits_list or state.is_due(task.clock.now()):
+        if state.awaits_list or state.is_due(task.clock.now()) or has_takeover(task):
             return Done()
         for account in task.accounts.of(state.uid):
             self._cancel(account, DELETED if state.is_gone else "it no longer matches")

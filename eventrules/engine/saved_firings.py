@@ -13,7 +13,6 @@ from eventrules.language.text import digest
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.progress import Progress
-from eventrules.planning.put_back import StepWrite
 
 # The next leader reads each from the server's history. Of a longer run, it gets the latest.
 _MOST_WRITES = 50
@@ -53,27 +52,26 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
         return account.inherited
     progress, watched = account.progress, account.watched
     doubts = progress.in_doubt.values()
-    doubt = next((p for p in doubts if p.awaits_save and p.target.uid == watched.uid), None)
-    removal = next((each for each in progress.landed if each.removes(watched)), None)
-    if doubt:
-        at = _newest(account.since, doubt.target.version)
-    elif removal and removal.before:
-        at = _newest(account.since, version_of(removal.before))
-    else:
-        at = _newest(cluster_version if state.is_present else account.since, state.version)
+    writes = tuple(_writes(account))[-_MOST_WRITES:] if progress.awaited_save else ()
+    place = str(watched.resource), _path_of(watched.ref)
+    # The object may have gone with a write that is in doubt, and certainly has with a removal.
+    last = next((w for w in writes if (w.resource, w.path) == place and w.kind != "changed"), None)
+    now = _newest(cluster_version if state.is_present else account.since, state.version)
+    is_in_doubt = any(each.kind == "in doubt" for each in writes)
     marks = () if progress.rests_on_mark else (progress.mark, *(each.mark for each in doubts))
     return SavedFiring(
         resource=str(watched.resource),
-        path=_path_of(watched.ref),
+        path=place[1],
         uid=watched.uid,
         event=account.event,
-        at=at,
+        at=last.before if last else now,
         done=progress.triggers_done(account.rule),
         label=progress.label,
         version=account.version if account.event is Event.UPDATE else "",
         marks=tuple(mark_digest(each) for each in marks if each),
-        writes=tuple(_writes(account))[-_MOST_WRITES:] if progress.awaited_save else (),
-        doubt=int(account.started.timestamp()) if doubt else 0,
+        writes=writes,
+        doubt=int(account.started.timestamp()) if is_in_doubt else 0,
+        partial=progress.awaited_save and (bool(account.gap) or len(writes) < len(progress.writes)),
         needed=rests_on_state(account, state),
     )
 
@@ -83,23 +81,19 @@ def mark_digest(text: str) -> str:
 
 
 def _writes(account: Account) -> Iterator[SavedWrite]:
-    landed = account.progress.landed
-    for write in account.progress.writes:
+    for at, write in enumerate(account.progress.writes):
         place = str(write.resource), _path_of(write.ref)
         if write.before is None:
             yield SavedWrite("created", *place)
+            continue
+        # The object's own version may be older than the server's history.
+        before = _newest(account.since, version_of(write.before))
+        if at >= len(account.progress.landed):
+            yield SavedWrite("in doubt", *place, before)
         elif write.after is None:
-            if _is_certain(write, landed, account.watched):
-                yield SavedWrite(
-                    "removed", *place, _newest(account.since, version_of(write.before))
-                )
+            yield SavedWrite("removed", *place, before)
         elif is_older(version_of(write.before), version_of(write.after)):  # Or it had no reply.
-            yield SavedWrite("changed", *place, version_of(write.after))
-
-
-def _is_certain(write: StepWrite, landed: list[StepWrite], watched: Located) -> bool:
-    """A removal of the watched object that is in doubt is saved as the firing's `doubt`."""
-    return not write.is_of(watched) or any(each is write for each in landed)
+            yield SavedWrite("changed", *place, before, version_of(write.after))
 
 
 def _path_of(ref: Ref) -> str:

@@ -77,6 +77,7 @@ class StepSender:
                 if not self._task.may_act:
                     self._firing.doubt(step, earlier)
                     return None
+            acted = True  # Also if it is cancelled in flight.
             sent = await self._request(step, planned, was_in_doubt=earlier is not None)
             acted = sent.outcome is Outcome.DONE
             return sent
@@ -89,6 +90,8 @@ class StepSender:
                 self._unsent[step.key] = planned
             raise
         finally:
+            if acted and planned.mark:
+                self._task.state.note_mark(planned.mark)
             if acted and step.kind.reach is not Reach.LOG:
                 self._count_firing()
             if refund and acted:

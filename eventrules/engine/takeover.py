@@ -18,7 +18,7 @@ from eventrules.engine.observer import End
 from eventrules.engine.saved_firings import mark_digest
 from eventrules.engine.task import ObjectTask
 from eventrules.errors import EventrulesError
-from eventrules.kube.objects import Located, Ref, Resource, version_before
+from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Event
 from eventrules.planning.events.state import Presence
 from eventrules.planning.events.versions import Due, identified, located
@@ -26,10 +26,10 @@ from eventrules.planning.firing import Firing
 from eventrules.planning.label import tick_of
 from eventrules.planning.marks import ProgressMark, decode_mark, read_mark
 from eventrules.planning.progress import Progress
-from eventrules.planning.put_back import StepWrite, scope_without
+from eventrules.planning.put_back import StepWrite, lookups_without, scope_without
 from eventrules.planning.queries import FindResource
 
-_NO_HISTORY = "the API server no longer has the objects as they were before the firing's own writes"
+_NO_HISTORY = "the server's history does not show the objects as they were before its own writes"
 
 
 class _NotInHistory(EventrulesError):
@@ -51,16 +51,12 @@ async def take_over(task: ObjectTask) -> None:
             account.inherited = None
     if state.has_new_mark:
         await _from_mark(task)
-        state.acknowledge_mark()
 
 
 async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiring) -> None:
     state, accounts = task.state, task.accounts
     if state.presence is Presence.UNSELECTED:
         await _reread(task, account.watched)
-    if saved.event.is_change and not state.was_replayed(saved.event):
-        accounts.end(account, End.LOST, "its event was not replayed", is_reported=True)
-        return
     if state.latest is None and not saved.event.is_change:
         if not (saved.needed or task.matcher.sends_out):
             return  # The object is gone, and no step could run without it.
@@ -70,41 +66,45 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
     if mark and mark.event is saved.event and mark.label != saved.label:
         accounts.end(account, End.CANCELLED, REPLACED)
         return
-    mark = mark if mark and mark.event is saved.event else None
+    if mark := mark if mark and mark.event is saved.event else None:
+        state.note_mark(text)
     is_ahead = mark is not None and mark.done.count > saved.done.count
-    progress = Progress.restored(
-        task.rule, saved.label, mark.done if mark and is_ahead else saved.done
-    )
-    if progress is None:
+    done = mark.done if mark and is_ahead else saved.done
+    if saved.event.is_change and not state.was_replayed(saved.event):
+        accounts.end(account, End.LOST, "its event was not replayed", is_reported=True)
+    elif (progress := Progress.restored(task.rule, saved.label, done)) is None:
         accounts.end(account, End.CANCELLED, EDITED)
-        state.acknowledge_mark()
-        return
-    if mark:
-        _add_mark(task, progress, mark, text)
-        progress.rests_on_mark = mark_digest(text) not in saved.marks
-    with _noting_gap(account):
-        progress.landed += [await _read_write(task, each) for each in saved.writes]
-        if saved.doubt and not is_ahead:
-            await _doubt_again(task, account, saved, progress)
-    progress.awaited_save = saved.needed
-    _resume(task, account, progress, "" if progress.writes else saved.version)
+    else:
+        if mark:
+            _add_mark(task, progress, mark, text)
+            progress.rests_on_mark = mark_digest(text) not in saved.marks
+        with _noting_gap(account):
+            landed = (each for each in saved.writes if each.kind != "in doubt")
+            progress.landed += [await _read_write(task, each) for each in landed]
+            if saved.doubt and not is_ahead:
+                await _doubt_again(task, account, saved, progress)
+        progress.awaited_save = saved.needed
+        account.gap = _NO_HISTORY if saved.partial else account.gap
+        _resume(task, account, progress, "" if progress.writes else saved.version)
 
 
 async def _from_mark(task: ObjectTask) -> None:
     """The Lease does not have the firing, as after a crash."""
     state, accounts = task.state, task.accounts
-    mark, _ = _mark_of(task)
-    if mark is None or state.latest is None or accounts.get(state.uid, mark.event):
-        return
+    assert state.latest
     watched = identified(state.latest)
     await _reread(task, watched)  # A watch that lags can show the mark of a firing that has ended.
+    if not state.has_new_mark:
+        return
     mark, text = _mark_of(task)
-    if not (mark and state.is_present) or (mark.label and mark.label == state.last_label):
+    state.note_mark(text)
+    if mark is None or (mark.label and mark.label == state.last_label):
+        return
+    if (own := accounts.get(state.uid, mark.event)) and own.progress.trigger >= mark.done.count:
         return
     progress = Progress.restored(task.rule, mark.label, mark.done)
-    account = Account(
-        watched, mark.event, task.rule, progress or Progress(mark.label), task.clock.now()
-    )
+    now = task.clock.now()
+    account = Account(watched, mark.event, task.rule, progress or Progress(mark.label), now)
     accounts.begin(account)
     if progress is None or mark.event not in task.rule.watch.events:
         accounts.end(account, End.CANCELLED, EDITED)
@@ -123,7 +123,6 @@ def _resume(task: ObjectTask, account: Account, progress: Progress, version: str
     else:
         reason = "a mark alone, which anyone who edits the object can forge, leads to no removal"
         task.accounts.end(account, End.CANCELLED, reason)
-        task.state.acknowledge_mark()
 
 
 def _mark_of(task: ObjectTask) -> tuple[ProgressMark | None, str]:
@@ -141,24 +140,27 @@ def _add_mark(task: ObjectTask, progress: Progress, mark: ProgressMark, text: st
 async def _doubt_again(
     task: ObjectTask, account: Account, saved: SavedFiring, progress: Progress
 ) -> None:
-    """Plans the write that may have landed as it was planned then. Its step looks for it."""
+    """Plans the writes that may have landed as they were then. Their steps look for them."""
     then = await _object_at(task, account.watched.resource, saved.path, saved.at)
     old = task.state.old if saved.event is Event.UPDATE else None
     subject = Due(saved.event, then, old, tick=tick_of(saved.label)).subject()
     started = datetime.fromtimestamp(saved.doubt, UTC)
+    doubts = [await _read_write(task, each) for each in saved.writes if each.kind == "in doubt"]
 
     def plan() -> None:
         scope = scope_without(progress.landed, task.scope(subject, started))
+        scope = lookups_without(doubts, scope)
         firing = Firing(scope, progress, watched=subject.watched)
         for step in firing.next_steps():
             planned = firing.plan(step, scope)
-            if planned and planned.target.uid == then.uid:
+            if planned and any(each.is_of(planned.target) for each in doubts):
                 firing.doubt(step, planned._replace(awaits_save=True))
 
     await task.plan(plan)
 
 
 async def _read_write(task: ObjectTask, saved: SavedWrite) -> StepWrite:
+    """One in doubt stands for all that has become of its object since."""
     resource: Resource = task.matcher.resource
     if saved.resource != str(resource):
         resource = await task.plan(lambda: task.lookups.facts.ask(FindResource(saved.resource)))
@@ -166,11 +168,13 @@ async def _read_write(task: ObjectTask, saved: SavedWrite) -> StepWrite:
     ref = Ref(resource.api_version, resource.kind, namespace, name)
     if saved.kind == "created":
         return StepWrite(resource, ref, None, {"metadata": {"name": name, "namespace": namespace}})
-    then = (await _object_at(task, resource, saved.path, saved.version)).body()
-    if saved.kind == "removed":
-        return StepWrite(resource, ref, then, None)
-    before = await _object_at(task, resource, saved.path, version_before(saved.version))
-    return StepWrite(resource, ref, before.body(), then)
+    before = located(await _object_at(task, resource, saved.path, saved.before))
+    after: Located | None = None
+    if saved.kind == "changed":
+        after = located(await _object_at(task, resource, saved.path, saved.after))
+    elif saved.kind == "in doubt":
+        after = await task.services.writer.reread(before)
+    return StepWrite(resource, ref, before.object, after.object if after else None)
 
 
 async def _object_at(task: ObjectTask, resource: Resource, path: str, version: str) -> Snapshot:

@@ -107,10 +107,6 @@ class ObjectTask:
         lookups, watched = self.services.lookups, self.watched_lookups
         return lookups.session(self.rule.name, since, hurry=hurry, watched=watched)
 
-    @property
-    def is_stopping(self) -> bool:
-        return self._queue.is_stopped
-
     def is_only_user(self) -> bool:
         """Whether no other event, lookup or rule has the object in mind."""
         holders = self._holders.by_uid.get(self.state.uid, ())

@@ -39,7 +39,7 @@ class StepWrite:
             return self.before if self.after is None else body
         if self.after is None:
             return self.before if body["metadata"].get("deletionTimestamp") else body
-        return put_back(body, self._changes)[0]
+        return self.before if body == self.after else put_back(body, self._changes)[0]
 
     @cached_property
     def _changes(self) -> list[Change]:

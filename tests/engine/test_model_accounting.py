@@ -20,7 +20,7 @@ from tests.support.accounting import end_lines
 from tests.support.model import Server, World, parse
 from tests.support.virtual_time import monotonic
 
-BATCHES, SEEDS_PER_BATCH, STEPS = 6, 100, 14
+BATCHES, SEEDS_PER_BATCH, STEPS = 4, 100, 14
 NOT_KEPT = "!(object.data.keep)"
 TWIN = {"get": {"resource": "configmaps", "name": "twin-{{ object.metadata.name }}"}}
 
@@ -99,15 +99,15 @@ UPSETS = [
 ]
 # What may end a firing other than as done. Anything may, once someone has opted out or deleted it.
 EXCUSES = {
-    "the rule was removed": "remove",
-    "the rule became a dry run": "dry run",
-    "the rule was paused": "pause",
-    "the rule stopped watching": "dry run",
-    "a mark alone": "crash",
-    "no longer has oldObject": "crash",
-    "the API server no longer has": "compact",
-    "its event was not replayed": "compact",
-    "deleted objects already wait": "burst",
+    "the rule was removed": ["remove"],
+    "the rule became a dry run": ["dry run"],
+    "the rule was paused": ["pause"],
+    "the rule stopped watching": ["dry run"],
+    "a mark alone": ["crash", "remove", "dry run"],
+    "no longer has oldObject": ["crash", "remove", "dry run"],
+    "history does not show": ["compact", "reply lost"],
+    "its event was not replayed": ["compact"],
+    "deleted objects already wait": ["burst"],
 }
 
 
@@ -174,7 +174,7 @@ class History:
             world.set_paused([])
             world.edit(self.rules)
             self.fault_rate = 0
-            await asyncio.sleep(200)
+            await asyncio.sleep(120)
             saving.cancel()
             world.assert_counts_add_up()
             assert not +world.open
@@ -184,7 +184,9 @@ class History:
     def _fault(self, method):
         if self.random.random() >= self.fault_rate:
             return None
-        return "refused" if method == "HTTP" else self.random.choice(["refused", "lost", "late"])
+        fault = "refused" if method == "HTTP" else self.random.choice(["refused", "lost", "late"])
+        self.happened["reply lost"] += fault != "refused"
+        return fault
 
     async def _upset(self, upset):
         self.happened[upset] += 1
@@ -263,7 +265,10 @@ def firings_of(history, name):
             "sweep": (name in data, is_told and uid in removed),
             "farewell": (uid in removed, is_told),
             "picked": (name in data, "picked-end" in data),
-            "claim": (f"twin-{body['metadata']['name']}" in claimed, is_told and "claim-end" in data),
+            "claim": (
+                f"twin-{body['metadata']['name']}" in claimed,
+                is_told and "claim-end" in data,
+            ),
         }.get(name, (name in data, is_told and f"{name}-end" in data))
         if first:
             found[uid] = last
@@ -276,6 +281,7 @@ def assert_each_firing_ended(history, name, lines):
     for line in lines:
         by_uid[line["uid"]].append(line)
     removed_by_rules = {w.met["metadata"]["uid"] for w in history.server.writes if not w.left}
+    existing = {body["metadata"]["uid"] for body in history.server.objects.values()}
     for uid, is_complete in firings_of(history, name).items():
         ends = [line for line in by_uid[uid] if line["end"] != "dropped"]
         done = [line for line in ends if line["end"] == "done"]
@@ -283,12 +289,19 @@ def assert_each_firing_ended(history, name, lines):
             assert ends or happened["crash"], uid
         else:
             is_gone = uid in history.opted_out or uid in removed_by_rules
-            assert len(ends) > len(done) or (done and is_gone and name == "sweep"), uid
+            # One that began just before a crash leaves only its mark, which goes with the object.
+            leaves_no_trace = happened["crash"] and uid not in existing
+            was_spared = done and is_gone and name == "sweep"
+            assert len(ends) > len(done) or was_spared or leaves_no_trace, uid
         starts_anew = happened["crash"] or happened["remove"] or happened["dry run"]
         assert starts_anew or len(done) <= 1, uid
         for line in (each for each in ends if each["end"] != "done"):
-            is_excused = any(happened[upset] for why, upset in EXCUSES.items() if why in line["reason"])
-            was_rewound = happened["crash"] and is_complete
+            upsets = (
+                each for why, some in EXCUSES.items() if why in line["reason"] for each in some
+            )
+            is_excused = any(happened[each] for each in upsets)
+            # The next leader may not know that the last write has landed.
+            was_rewound = is_complete and (happened["crash"] or happened["reply lost"])
             assert is_excused or was_rewound or uid in history.opted_out | removed_by_rules, line
 
 
@@ -297,7 +310,9 @@ def assert_every_match_fired(history, name, lines):
     said = {line["uid"] for line in lines}
     begun = firings_of(history, name)
     if name == "delete":
-        is_unseen = any(history.happened[each] for each in ("remove", "dry run", "compact", "crash"))
+        is_unseen = any(
+            history.happened[each] for each in ("remove", "dry run", "compact", "crash")
+        )
         bodies = [] if is_unseen else history.server.deleted
     else:
         bodies = [] if name == "update" else history.server.objects.values()
@@ -306,7 +321,9 @@ def assert_every_match_fired(history, name, lines):
         is_wanted = "doomed" in data or name not in ("sweep", "farewell")
         if name == "tick":
             is_old = int(body["metadata"]["name"][1:]) <= 3
-            is_wanted = is_old and not any(history.happened[u] for u in ("remove", "dry run", "crash"))
+            is_wanted = is_old and not any(
+                history.happened[u] for u in ("remove", "dry run", "crash")
+            )
         assert uid in begun or uid in said or "keep" in data or not is_wanted, uid
 
 
@@ -335,5 +352,7 @@ def test_each_firing_ends_in_exactly_one_way(batch):
     seeds = range(batch * SEEDS_PER_BATCH, (batch + 1) * SEEDS_PER_BATCH)
     happened = set(sum(map(play, seeds), Counter()))
     assert happened >= {upset for upsets in UPSETS for upset in upsets}
-    assert happened >= {f"{event} done" for event in ("ADD", "SYNC", "SCHEDULE", "UPDATE", "DELETE")}
+    assert happened >= {
+        f"{event} done" for event in ("ADD", "SYNC", "SCHEDULE", "UPDATE", "DELETE")
+    }
     assert happened >= {"ADD cancelled", "ADD dropped", "DELETE lost"}

@@ -331,9 +331,8 @@ class World(Observer):
         pass
 
     async def _save(self):
-        state = self.engine.handover()
         await asyncio.sleep(self.server.delay())
-        self.saved = state
+        self.saved = self.engine.handover()
 
     def _start(self, saved=None):
         self.engine = Engine(self.server, self, self.rules, self._settings, self, saved, self._save)

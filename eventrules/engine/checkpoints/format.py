@@ -52,10 +52,11 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 class SavedWrite(Struct, frozen=True, array_like=True):
     """A firing's own write, which the next leader finds in the server's history."""
 
-    kind: Literal["created", "changed", "removed"]
+    kind: Literal["created", "changed", "removed", "in doubt"]
     resource: str
     path: ObjectPath
-    version: str = ""  # The one that a change left, or one of the cluster from before a removal.
+    before: str = ""  # A version of the cluster at which the object was as the write found it.
+    after: str = ""  # The version that a change left.
 
 
 class SavedFiring(Struct, frozen=True, omit_defaults=True):
@@ -71,7 +72,8 @@ class SavedFiring(Struct, frozen=True, omit_defaults=True):
     version: str = ""  # That of an UPDATE.
     marks: tuple[str, ...] = ()  # Digests of the progress marks that it may have left.
     writes: tuple[SavedWrite, ...] = ()
-    doubt: UnixTime = 0  # When it began, if its next trigger may have written the object.
+    doubt: UnixTime = 0  # When it began, if one of those is in doubt.
+    partial: bool = False  # `writes` lacks some.
     needed: bool = False  # Without this entry it is lost.
 
     @property

@@ -20,6 +20,7 @@ from eventrules.planning.progress import Progress
 from eventrules.planning.steps import Step, UnobservableSteps
 
 _MAX_REPORTS = 100
+_MOST_MARKS = 10  # A write in doubt may land after those that were planned later.
 
 
 class Presence(Enum):
@@ -40,7 +41,7 @@ class ObjectState:
         "_add",
         "_delete",
         "_lookup_changes_seen",
-        "_mark",
+        "_marks",
         "_matcher",
         "_reports",
         "_sync",
@@ -73,7 +74,7 @@ class ObjectState:
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
         self._reports: set[str] | None = None
-        self._mark: str | None = None  # The last progress mark that needs no takeover.
+        self._marks: tuple[str, ...] = ()
         self._bind(matcher)
 
     # News of the object.
@@ -248,7 +249,6 @@ class ObjectState:
     def finish_firing(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
         """`version` is the one that the firing dealt with in full, its own writes included."""
         self.finish_triggers(firing)
-        self.acknowledge_mark()
         if self._sync:
             self._sync.finish_firing(firing)
         self._note_deletion(firing)
@@ -281,11 +281,11 @@ class ObjectState:
     def end_unfinished(self, event: Event) -> None:
         """The firing that had stopped midway is over, so its writes are no longer put back."""
         self.memory(event).forget_writes()
-        self.acknowledge_mark()
 
-    def acknowledge_mark(self) -> None:
-        """The mark that the object has now is of a firing that this process knows."""
-        self._mark = self.mark
+    def note_mark(self, text: str) -> None:
+        """This process has written the mark, or has taken its firing over."""
+        if text not in self._marks:
+            self._marks = (*self._marks[-_MOST_MARKS + 1 :], text)
 
     def fail(self, due: Due, now: datetime) -> None:
         """A failure has been reported, and the event stays due."""
@@ -294,7 +294,6 @@ class ObjectState:
     def end(self, due: Due, version: Version, now: datetime) -> None:
         """Nothing more is to be done about this version, whether that went well or not."""
         self.memory(due.event).end(version, self._matcher.rule, now)
-        self.acknowledge_mark()
         if self._update and due.event.is_recorded:
             self._update.overlook(version)
 
@@ -395,7 +394,8 @@ class ObjectState:
 
     @property
     def has_new_mark(self) -> bool:
-        return self.mark not in (None, self._mark)
+        """Whether it is of a firing that this process does not know."""
+        return self.mark not in (None, *self._marks)
 
     @property
     def last_known(self) -> Version | None:
