@@ -461,3 +461,24 @@ async def test_after_a_gap_the_watch_may_overtake_the_list_without_hiding_an_upd
         server.delete("a")
         await asyncio.sleep(60)
         assert sorted(world.logged("r")) == ["a 0 1", "new 0 1"]
+
+
+@on_virtual_time
+async def test_the_mark_of_an_update_that_a_pause_lost_is_removed_afterwards():
+    due = {"when": ["object.data.value == '1'", "!(object.data.stamp)"]}
+    async with world_with(rule(STAMP, CALL, events="UPDATE", filter=due)) as world:
+        server = world.server
+        server.fault = lambda method: "refused" if method == "HTTP" else None
+        await asyncio.sleep(1)
+        set_values(world, "1")
+        await asyncio.sleep(1)
+        assert "begun.eventrules.io/r" in server.objects["a"]["metadata"]["labels"]
+        world.set_paused(["r"])
+        await asyncio.sleep(5)
+        server.list_seconds = 2
+        world.set_paused([])
+        await asyncio.sleep(1)
+        set_values(world, "2")  # So the rule sees the object before its list ends the pause.
+        await asyncio.sleep(5)
+        assert world.losses == [("r", 1, "the rule was paused")]
+        assert not server.objects["a"]["metadata"].get("labels")

@@ -186,7 +186,7 @@ class ObjectState:
         self.set_matcher(self._matcher)
 
     def release_bodies(self, *, could_match: bool = True, is_subscribed: bool = False) -> None:
-        """Nothing is due. Lets go of every body that no later event, timer or lookup will need."""
+        """Nothing is due. Lets go of each body that no later event, timer, lookup or mark needs."""
         latest = self.latest if self.is_present else None
         update = None if self.awaits_list else self._update
         for memory in filter(None, (self._add, self._sync, update)):
@@ -198,7 +198,7 @@ class ObjectState:
             self.own_writes.forget_removal()
         if is_subscribed and latest and self._add:
             self._add.overlook(latest)  # Its deletion is no reason to look at it again.
-        if self.wake_at is None and not is_subscribed:
+        if self.wake_at is None and not is_subscribed and self.mark is None:
             self.latest = None
 
     # An attempt.
