@@ -315,11 +315,13 @@ class Controller:
     def abandon(self) -> None:
         """The process ends, and saves nothing. The next finds only what the cluster shows."""
         reason, now = "the engine stopped, and has no Lease", self._services.clock.now()
-        self._lose_changes(self._known.states(), reason)
+        # The next process finds a mark, and ends that firing itself.
+        self._lose_changes((each for each in self._known.states() if each.mark is None), reason)
         schedule = self.matcher.rule.watch.schedule
         is_late = schedule is not None and schedule.open_tick(now) is None
         for account in self._accounts:
-            if is_late or rests_on_state(account, self._known[account.watched.uid]):
+            state = self._known[account.watched.uid]
+            if (is_late and state.mark is None) or rests_on_state(account, state):
                 self._accounts.end_unfired(account, reason, end=End.LOST)
 
     def pause(self) -> None:
