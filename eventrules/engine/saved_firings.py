@@ -68,6 +68,7 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
         done=progress.triggers_done(account.rule),
         label=progress.label,
         version=account.version if account.event is Event.UPDATE else "",
+        occasion="" if progress.occasion == account.version else progress.occasion,
         marks=tuple(mark_digest(each) for each in marks if each),
         writes=writes,
         doubt=int(account.started.timestamp()) if is_in_doubt else 0,

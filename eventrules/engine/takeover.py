@@ -75,6 +75,7 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
     elif (progress := Progress.restored(task.rule, saved.label, done)) is None:
         accounts.end(account, End.CANCELLED, EDITED)
     else:
+        progress.occasion = saved.occasion or saved.version
         if mark:
             _add_mark(task, progress, mark, text)
             progress.rests_on_mark = mark_digest(text) not in saved.marks
@@ -134,7 +135,7 @@ def _mark_of(task: ObjectTask) -> tuple[ProgressMark | None, str]:
 def _add_mark(task: ObjectTask, progress: Progress, mark: ProgressMark, text: str) -> None:
     assert task.state.latest
     progress.landed.append(mark.own_write(task.rule, located(task.state.latest)))
-    progress.mark = text
+    progress.mark, progress.occasion = text, mark.occasion
 
 
 async def _doubt_again(

@@ -59,8 +59,9 @@ class Firing:
         self.label_written = False
         self.failed: set[StepKey] = set()
         event, watched = self.subject.event, watched or self.subject.watched
-        recorded = progress.label and occasion_of(progress.label)
-        occasion = watched.version if event is Event.UPDATE else recorded
+        occasion = progress.label and occasion_of(progress.label)
+        if event is Event.UPDATE:
+            occasion = progress.occasion = progress.occasion or watched.version
         self._identity = [self.rule.name, watched.uid, event.value, occasion]
         self._written: dict[str, Located] = {}
         self.rebase(self.subject, watched)
@@ -154,9 +155,8 @@ class Firing:
         then = replace(progress, trigger=step.index + 1, done=progress.done | {step.key})
         resource = replace(planned.target.resource, schema=planned.action.schema)
         before = Located(resource, self.subject.watched.object)
-        about = self.subject.event, progress.label, then.triggers_done(self.rule)
         if self._redacted.holds_secrets(planned.target) or not (
-            text := encode_mark(*about, before, after)
+            text := encode_mark(self.rule, self.subject.event, then, before, after)
         ):
             return None
         return _recording(planned, mark_record(self.rule.name, text))._replace(mark=text)

@@ -24,7 +24,7 @@ from eventrules.planning.label import (
     without_records,
 )
 from eventrules.planning.ownership import own_patches
-from eventrules.planning.progress import TriggersDone
+from eventrules.planning.progress import Progress, TriggersDone
 from eventrules.planning.put_back import StepWrite
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
@@ -39,6 +39,7 @@ class ProgressMark(msgspec.Struct, frozen=True, omit_defaults=True):
     done: TriggersDone
     changes: list[Change]  # What the firing has changed in the object.
     label: str | None = None
+    occasion: str = ""  # Of an UPDATE.
 
     def own_write(self, rule: Rule, watched: Located) -> StepWrite:
         """Takes only changes that the finished triggers can have made."""
@@ -52,11 +53,13 @@ class ProgressMark(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def encode_mark(
-    event: Event, label: str | None, done: TriggersDone, before: Located, after: Object
+    rule: Rule, event: Event, progress: Progress, before: Located, after: Object
 ) -> str | None:
     """None if it would be too large."""
     changes = changes_between(before.resource, *map(without_records, (before.object, after)))
-    data = msgspec.json.encode(ProgressMark(label_for(before.uid), event, done, changes, label))
+    uid, done = label_for(before.uid), progress.triggers_done(rule)
+    mark = ProgressMark(uid, event, done, changes, progress.label, progress.occasion)
+    data = msgspec.json.encode(mark)
     return data.decode() if len(data) <= _MAX_BYTES else None
 
 

@@ -60,6 +60,7 @@ class Progress:
     mark: str = ""  # The last that it wrote, or the one that it was taken from.
     rests_on_mark: bool = False  # Only that mark shows that the firing began.
     awaited_save: bool = False  # One of its writes did.
+    occasion: str = ""  # The version that an UPDATE began on. Its stable keys depend on that.
 
     @classmethod
     def restored(cls, rule: Rule, label: str | None, done: TriggersDone) -> "Progress | None":
@@ -71,7 +72,7 @@ class Progress:
 
     @property
     def has_begun(self) -> bool:
-        return bool(self.done or self.in_doubt)
+        return bool(self.done or self.in_doubt or self.landed)
 
     @property
     def writes(self) -> list[StepWrite]:

@@ -70,6 +70,7 @@ class SavedFiring(Struct, frozen=True, omit_defaults=True):
     done: TriggersDone
     label: str | None = None
     version: str = ""  # That of an UPDATE.
+    occasion: str = ""  # The one that it began on, if it has gone on from there.
     marks: tuple[str, ...] = ()  # Digests of the progress marks that it may have left.
     writes: tuple[SavedWrite, ...] = ()
     doubt: UnixTime = 0  # When it began, if one of those is in doubt.
