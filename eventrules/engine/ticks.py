@@ -47,7 +47,8 @@ class OwedTicks:
         schedule, memory = matcher.rule.watch.schedule, state.schedule
         if not (schedule and memory):
             return
-        if listed and memory.owed is None:
+        # The watch runs beside a list, and may show an object first.
+        if (listed or self._owed) and memory.owed is None:
             last = tick_of(state.last_label) if self._trusts_labels else None
             memory.owe(self._owed or (last and schedule.ticks(last).next))
         memory.owe(schedule.open_tick(now) or schedule.ticks(now).next)

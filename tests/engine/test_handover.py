@@ -1,6 +1,7 @@
 """Replay, patient retries, inherited limits and pauses, on virtual time."""
 
 import asyncio
+import json
 from dataclasses import replace
 from itertools import count, pairwise
 from unittest.mock import patch
@@ -482,3 +483,19 @@ async def test_the_mark_of_an_update_that_a_pause_lost_is_removed_afterwards():
         await asyncio.sleep(5)
         assert world.losses == [("r", 1, "the rule was paused")]
         assert not server.objects["a"]["metadata"].get("labels")
+
+
+@on_virtual_time
+async def test_a_missed_tick_is_lost_for_an_object_that_changes_during_the_next_leaders_list():
+    schedule = {"cron": "*/5 * * * *", "deadline": "5s"}
+    watch = {"resource": "configmaps", "schedule": schedule}
+    await asyncio.sleep(-(monotonic() + 10) % 300)
+    async with world_with(json.dumps({"name": "r", "watch": watch, "triggers": [STAMP]})) as world:
+        await asyncio.sleep(1)
+        world.server.list_seconds = 2
+        await world.hand_over(gap=30)
+        await asyncio.sleep(1)
+        set_values(world, "1")
+        await asyncio.sleep(5)
+        [(_, _, reason)] = world.losses
+        assert reason.endswith("was missed")
