@@ -6,15 +6,17 @@ handovers. Only `end` closes an account, so each firing is logged and counted on
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 from eventrules.engine.checkpoints.format import SavedFiring
+from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.observer import End, Observer, report_loss
+from eventrules.engine.services import Services
 from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.log import log
+from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, identified
 from eventrules.planning.label import tick_of
 from eventrules.planning.progress import Progress
@@ -35,7 +37,7 @@ class Account:
     event: Event
     rule: Rule
     progress: Progress
-    started: datetime
+    started: int = 0  # The Unix time that its placeholders see.
     version: str = ""  # Of the object, as the rule matched it.
     since: str = ""  # A recent version of the cluster, from before the firing's first write.
     has_acted: bool = False  # A step did more than find its work done.
@@ -54,11 +56,13 @@ class Account:
 
 
 class Accounts:
-    def __init__(self, observer: Observer, cluster_version: Callable[[str], str]) -> None:
-        """`cluster_version` gives the one that the rule's watch of a namespace has reached."""
-        self._observer = observer
-        self._cluster_version = cluster_version
+    """Of one controller."""
+
+    def __init__(self, services: Services) -> None:
+        self._observer, self._clock = services.observer, services.clock
+        self._settings = services.settings
         self._open: dict[str, dict[Event, Account]] = {}  # By uid.
+        self._cursors: dict[str, Cursor] = {}  # By namespace, or "" for all.
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._open
@@ -75,33 +79,59 @@ class Accounts:
     def get(self, uid: str, event: Event) -> Account | None:
         return self._open[uid].get(event) if uid in self._open else None
 
-    def begin(self, new: Account) -> Account:
-        """If the event has an open firing for the same label, this is that firing going on."""
-        uid = new.watched.uid
-        old = self.get(uid, new.event)
-        if old and old.progress.label != new.progress.label:
-            self.end(old, End.CANCELLED, REPLACED)
-            old = None
-        if old is None:
-            self._observer.matched(new.rule.name, new.event)
-        keeps_since = old is not None and new.progress.has_begun
-        new.since = (
-            old.since if old and keeps_since else self._cluster_version(new.watched.ref.namespace)
-        )
-        if old:
-            new.has_acted, new.gap = old.has_acted, old.gap
-        self._open.setdefault(uid, {})[new.event] = new
-        return new
+    def follow(self, namespace: str, cursor: Cursor) -> None:
+        self._cursors[namespace] = cursor
 
-    def lose(self, due: Due, rule: Rule, reason: str, now: datetime) -> None:
+    def cluster_version(self, namespace: str) -> str:
+        """The one that the rule's watch of this namespace has reached."""
+        cursors = filter(None, (self._cursors.get(namespace), self._cursors.get("")))
+        cursor = max(cursors, key=lambda each: each.is_live, default=None)
+        return cursor.version if cursor else ""
+
+    def begin(self, watched: Located, event: Event, rule: Rule, progress: Progress) -> Account:
+        """If the event has an open firing for the same label, this is that firing going on."""
+        account = self.get(watched.uid, event)
+        if account and account.progress.label != progress.label:
+            self.end(account, End.CANCELLED, REPLACED)
+            account = None
+        if account is None:
+            account = Account(watched, event, rule, progress)
+            self._open.setdefault(watched.uid, {})[event] = account
+            self._observer.matched(rule.name, event)
+        account.rule, account.progress = rule, progress
+        if not (account.since and progress.has_begun):
+            account.since = self.cluster_version(watched.ref.namespace)
+        return account
+
+    def lose(self, due: Due, rule: Rule, reason: str) -> None:
         """The event will not fire, or not finish."""
         account = self.get(due.version.uid, due.event)
         if account is None or (due.tick and due.tick != tick_of(account.progress.label)):
-            account = Account(identified(due.version), due.event, rule, Progress(None), now)
             self._observer.matched(rule.name, due.event)
-            self._report(account, End.LOST, reason)
+            watched = identified(due.version)
+            self._report(Account(watched, due.event, rule, Progress(None)), End.LOST, reason)
         else:
             self.end(account, End.LOST, reason)
+
+    def lose_changes(self, states: Iterable[ObjectState], rule: Rule, reason: str) -> None:
+        """Each UPDATE and DELETE that is due. It is not known whether the filter would pass."""
+        now = self._clock.now()
+        for state in states:
+            while due := next((each for each in state.due(now) if each.event.is_change), None):
+                if not self._settings.only_reports(rule):
+                    self.lose(due, rule, reason)
+                state.end(due, due.version, now)
+
+    def lose_all(self, gone: ObjectState, rule: Rule, reason: str) -> None:
+        self.lose_changes([gone], rule, reason)
+        for due in gone.due(self._clock.now())[:1]:  # An ADD may be due on two versions.
+            self.lose(due, rule, reason)
+        for account in self.of(gone.uid):
+            self.end_unfired(account, reason, end=End.LOST)
+
+    def cancel(self, uid: str, reason: str) -> None:
+        for account in self.of(uid):
+            self.end_unfired(account, reason)
 
     def end(
         self, account: Account, end: End, reason: str = "", *, is_reported: bool = False

@@ -9,12 +9,12 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterable
 from enum import Enum, auto
-from functools import partial
 
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.accounts import EDITED, PAUSED, Account, Accounts
+from eventrules.engine.accounts import EDITED, PAUSED, Accounts
 from eventrules.engine.checkpoints.format import Checkpoint, SavedFiring, SavedTicks
 from eventrules.engine.checkpoints.journal import Cursor, Gap, Journal
+from eventrules.engine.deletions import WaitingDeletions
 from eventrules.engine.known_objects import KnownObjects
 from eventrules.engine.limits.rate_limit import RateLimit, RuleBudget
 from eventrules.engine.lookups.subscriptions import Subscriptions
@@ -23,7 +23,12 @@ from eventrules.engine.ownership import holds_fields
 from eventrules.engine.queue import Lane, WorkQueue
 from eventrules.engine.reconcile import Reconciler
 from eventrules.engine.routing import Holders, ObjectUpdate
-from eventrules.engine.saved_firings import inherited_account, rests_on_state, save_firings
+from eventrules.engine.running import RunningTasks
+from eventrules.engine.saved_firings import (
+    inherit_firings,
+    rests_on_state,
+    save_firings,
+)
 from eventrules.engine.services import Services
 from eventrules.engine.task import ControllerContext, ObjectTask
 from eventrules.engine.ticks import OwedTicks
@@ -34,11 +39,6 @@ from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import identified
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage
-
-# How long a request of a paused rule may stay in flight.
-REQUEST_GRACE_SECONDS = 3.0
-# So many times more deleted objects may wait for a worker than for a limit or a lookup.
-_BURST_OF_DELETIONS = 10
 
 
 class Grace(Enum):
@@ -76,16 +76,13 @@ class Controller:
         workers = services.settings.workers_per_rule
         self._queue = WorkQueue(workers, self._start_task, self.subscriptions.is_ready)
         self._limit = RateLimit(self._queue.add, budget)
-        self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
-        self._deadline: asyncio.TimerHandle | None = None  # Of Grace.REQUEST.
-        self._cursors: dict[str, Cursor] = {}  # By namespace, or "" for all.
-        self._accounts = Accounts(services.observer, self._cluster_version)
-        self._ticks = OwedTicks(has_lease=services.save is not None)
+        self._tasks = RunningTasks(self._cancelled)
+        self._accounts = Accounts(services)
+        self._deletions = WaitingDeletions(services.settings.max_waiting_deletions)
+        self._ticks = OwedTicks(services.clock, has_lease=services.save is not None)
         self.is_paused = False
         self._is_resuming = False  # Its pause ends once it has seen all the events of that.
         self._retirement = ""  # Why it was stopped, if its firings are not to go on.
-        self._deleted: set[str] = set()  # Objects that are gone, and have work left.
-        self._deleted_in_line: set[str] = set()  # Those of them that wait for the limit.
 
     # An object's way.
 
@@ -104,9 +101,7 @@ class Controller:
         could_match = is_admitted and state.fires_on_match and update.passes(self.matcher)
         if could_match:
             state.keep_match()
-            if state.schedule:
-                now = self._services.clock.now()
-                self._ticks.could_match(state, self.matcher, now, listed=not update.fresh)
+            self._ticks.could_match(state, self.matcher, listed=not update.fresh)
         has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
         is_busy = self._is_busy(state.uid) or state.uid in self._accounts or state.mark is not None
         if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
@@ -141,8 +136,7 @@ class Controller:
             self.matcher, *shared, self._accounts, self._ticks, self.is_paused
         )
         task = ObjectTask(self._services, context, self._known[uid], seen_at)
-        running = self._spawn(self._run(task))
-        self._tasks[uid] = task, running
+        self._tasks.add(task, self._spawn(self._run(task)))
 
     async def _run(self, task: ObjectTask) -> None:
         state, uid = task.state, task.state.uid
@@ -150,18 +144,17 @@ class Controller:
             result = await Reconciler(task).run()
         finally:
             task.close()
-            self._tasks.pop(uid, None)
+            self._tasks.discard(uid)
             self.journal.note(state)  # Its own write may have put it ahead of the watch.
-            if self._retirement:
-                self._cancel_firings(self._accounts.of(uid), self._retirement)
+            self._cancel_if_retired(uid)
         if task.is_interrupted:
             state.set_matcher(self.matcher)  # Undoes what the task noted under the old rule.
         if self._queue.is_stopped:
             self._limit.leave(uid)
             self._queue.done(uid)
         elif task.is_interrupted or (
-            result.is_due and self._has_room_in_line(state)
-        ):  # Work is left, so it is queued again.
+            result.is_due and (not state.is_gone or self._has_room(state))
+        ):
             has_news = task.is_interrupted or uid in self._seen_at
             self._queue.done(uid, 0.0 if has_news else result.again_in)
         else:  # Done, though a timer may bring it back.
@@ -197,7 +190,7 @@ class Controller:
 
     def list_started(self, namespace: str, cursor: Cursor, *, rewound: bool) -> None:
         """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
-        self._cursors[namespace] = cursor
+        self._accounts.follow(namespace, cursor)
         self._known.expect_list(namespace)
         if rewound:
             self._known.rewind(namespace)
@@ -230,21 +223,19 @@ class Controller:
     @property
     def is_acting(self) -> bool:
         """Whether a task from before its pause is still at work."""
-        return any(not task.is_paused for task, _ in self._tasks.values())
+        return any(not task.is_paused for task in self._tasks)
 
     def count(self) -> tuple[int, int, int]:
         """The objects with work outstanding, those of them that fail, and the open firings."""
         queued = len((self._queue.active() | self._limit.waited()) & self._known.uids())
-        failing = sum(bool(task.problems) for task, _ in self._tasks.values())
+        failing = sum(bool(task.problems) for task in self._tasks)
         return queued, failing, len(self._accounts)
 
     def saved_firings(self) -> list[SavedFiring]:
-        return save_firings(self._accounts, self._known, self._cluster_version)
+        return save_firings(self._accounts, self._known)
 
     def saved_ticks(self) -> SavedTicks | None:
-        if self._retirement or not self.matcher.rule.watch.schedule:
-            return None
-        return self._ticks.saved(self.matcher, self._known.states(), self._services.clock.now())
+        return None if self._retirement else self._ticks.saved(self.matcher, self._known)
 
     def inherit(
         self,
@@ -261,19 +252,7 @@ class Controller:
             report_loss(self._services.observer, rule.name, checkpoint.omitted, why)
         if ticks:
             self._ticks.inherit(ticks, matcher)
-        for saved in firings:
-            account = inherited_account(saved, matcher, self._services.clock.now())
-            self._accounts.begin(account)
-            _, _, namespace, name = account.watched.ref
-            is_replayed = checkpoint is not None or not saved.event.is_change
-            if (
-                saved.event in rule.watch.events
-                and matcher.admits_name(namespace, name)
-                and is_replayed
-            ):
-                self._known.hold(ObjectState(matcher, saved.uid, namespace))
-            else:
-                self._accounts.end(account, End.CANCELLED, EDITED)
+        inherit_firings(self._accounts, self._known, matcher, firings, replays=bool(checkpoint))
 
     def dispatch(self) -> None:
         """Its watched lookups may have become ready."""
@@ -293,30 +272,28 @@ class Controller:
     def stop(self, grace: Grace = Grace.FIRING) -> None:
         """It keeps what it remembers."""
         if not self._queue.is_stopped:
-            self._ticks.stop(self.matcher, self._services.clock.now())
-        self._interrupt(may_act=grace is Grace.FIRING)
+            self._ticks.stop(self.matcher)
+        self._tasks.interrupt(may_act=grace is Grace.FIRING)
         self._queue.stop()
         self._limit.clear()
         self.journal.freeze()
         if grace is Grace.NOTHING:
-            self._cancel_tasks(self._tasks)
+            self._tasks.cancel_all()
 
     def retire(self, reason: str, grace: Grace = Grace.FIRING) -> None:
         """Stops it, and cancels each firing that does not end within the grace."""
         self.stop(grace)
         self._retirement = self._retirement or reason
-        self._ticks = OwedTicks(has_lease=True)
-        for state in self._known.states():
-            if state.schedule:
-                state.schedule.forgive(self._services.clock.now())
-        waiting = (each for each in self._accounts if each.watched.uid not in self._tasks)
-        self._cancel_firings(waiting, reason)
+        self._ticks.forgive(self._known)
+        for account in self._accounts:
+            self._cancel_if_retired(account.watched.uid)
 
     def abandon(self) -> None:
         """The process ends, and saves nothing. The next finds only what the cluster shows."""
         reason, now = "the engine stopped, and has no Lease", self._services.clock.now()
         # The next process finds a mark, and ends that firing itself.
-        self._lose_changes((each for each in self._known.states() if each.mark is None), reason)
+        unmarked = (each for each in self._known.states() if each.mark is None)
+        self._accounts.lose_changes(unmarked, self.matcher.rule, reason)
         schedule = self.matcher.rule.watch.schedule
         is_late = schedule is not None and schedule.open_tick(now) is None
         for account in self._accounts:
@@ -329,7 +306,7 @@ class Controller:
         self._is_resuming = False
         if not self.is_paused:
             self.is_paused = True
-            self._interrupt(may_act=False)
+            self._tasks.interrupt(may_act=False)
             self._requeue(self._is_busy)
 
     def resume(self) -> None:
@@ -340,8 +317,7 @@ class Controller:
 
     def start(self) -> None:
         """After `stop`. The next list brings back its work, and a replay what it has missed."""
-        if self._deadline:
-            self._cancel_tasks(self._tasks)
+        self._tasks.end_grace()
         self._retirement = ""
         self._known.expect_list()
         self._queue.start()
@@ -350,7 +326,8 @@ class Controller:
 
     def skip_gap(self) -> None:
         """The changes since it was stopped are not replayed."""
-        self._lose_changes(self._known.states(), "the rule stopped watching their resource")
+        reason = "the rule stopped watching their resource"
+        self._accounts.lose_changes(self._known.states(), self.matcher.rule, reason)
         self.journal = Journal(self.matcher)
         for state in self._known.states():
             state.skip_gap()
@@ -359,45 +336,26 @@ class Controller:
         for state in self._known.states():
             self._known.forget(state)
 
-    def _interrupt(self, *, may_act: bool) -> None:
-        """Tasks that may not act get a moment for the request that is in flight."""
-        for task, _ in self._tasks.values():
-            task.interrupt(may_act=may_act)
-        if self._tasks and not may_act and self._deadline is None:
-            loop = asyncio.get_running_loop()
-            self._deadline = loop.call_later(REQUEST_GRACE_SECONDS, self._end_grace)
-
-    def _end_grace(self) -> None:
-        self._cancel_tasks(uid for uid, (task, _) in self._tasks.items() if not task.may_act)
-
-    def _cancel_tasks(self, uids: Iterable[str]) -> None:
-        if self._deadline:
-            self._deadline.cancel()
-            self._deadline = None
-        for uid in list(uids):
-            _, running = self._tasks.pop(uid)
-            running.cancel()
-            # Its next task must find the progress that this one leaves as it unwinds.
-            running.add_done_callback(partial(self._after_cancelling, uid))
-
-    def _after_cancelling(self, uid: str, _: object) -> None:
-        if self._retirement:
-            self._cancel_firings(self._accounts.of(uid), self._retirement)
+    def _cancelled(self, uid: str) -> None:
+        self._cancel_if_retired(uid)
         is_wanted = self.knows(uid) and not self._known.is_unlisted(uid)  # Or the list queues it.
         if uid not in self._tasks:
             self._queue.remove(uid)  # If it slept, it may have been woken too.
             self._queue.done(uid, 0.0 if is_wanted else None)
         self._on_idle()
 
+    def _cancel_if_retired(self, uid: str) -> None:
+        if self._retirement and uid not in self._tasks:
+            self._accounts.cancel(uid, self._retirement)
+
     def _resume_if_caught_up(self) -> None:
         """No event from the pause may fire, even if the watch has yet to bring it."""
         if not (self._is_resuming and (self._queue.is_stopped or self.journal.is_current)):
             return
         self.is_paused = self._is_resuming = False
-        self._lose_changes(
-            (self._known[uid] for uid in self._queue.active() if self.knows(uid)), PAUSED
-        )
-        self._cancel_tasks(self._tasks)
+        unseen = self._queue.active() & self._known.uids()
+        self._accounts.lose_changes([self._known[uid] for uid in unseen], self.matcher.rule, PAUSED)
+        self._tasks.cancel_all()
         self._requeue(lambda uid: self._known[uid].latest is not None or uid in self._accounts)
 
     def _requeue(self, is_wanted: Callable[[str], bool]) -> None:
@@ -405,7 +363,7 @@ class Controller:
             self._queue.add(uid, Lane.BACKLOG)
 
     def _plan_anew(self) -> None:
-        self._interrupt(may_act=True)
+        self._tasks.interrupt(may_act=True)
         for state in self._known.states():
             state.set_matcher(self.matcher)
             if not self.matcher.admits_namespace(state.namespace):
@@ -455,7 +413,7 @@ class Controller:
         state.leave_watch(last, has_selector=has_selector)
         uid = state.uid
         is_due = uid in self._accounts or state.is_due(self._services.clock.now())
-        if uid in self._tasks or (is_due and self._has_room_for_deletion(state)):
+        if uid in self._tasks or (is_due and self._has_room(state)):
             self._enqueue(state, Lane.FRESH)
             return
         self._queue.remove(uid)
@@ -465,56 +423,18 @@ class Controller:
         self._known.keep_or_forget(state)
         self._on_idle()
 
-    # Nothing but these two bounds the number of deleted objects, each of which holds its body.
-
-    def _has_room_for_deletion(self, gone: ObjectState) -> bool:
-        most, awaited = self._services.settings.max_waiting_deletions, "its watched lookups"
-        if self.subscriptions.is_ready():
-            most, awaited = most * _BURST_OF_DELETIONS, "a worker"
-        return self._admit_deleted(gone, self._deleted, most, awaited)
-
-    def _has_room_in_line(self, state: ObjectState) -> bool:
-        if not (state.is_gone and self._limit.is_in_line(state.uid)):
-            return True
-        most = self._services.settings.max_waiting_deletions
-        return self._admit_deleted(state, self._deleted_in_line, most, "its limit")
-
-    def _admit_deleted(self, gone: ObjectState, held: set[str], most: int, awaited: str) -> bool:
-        """Returns false if its work is lost."""
-        if gone.uid in held or len(held) < most:
-            held.add(gone.uid)
-            return True
-        reason = f"{most:,} deleted objects already wait for {awaited}"
-        self._lose_changes([gone], reason)
-        for due in gone.due(now := self._services.clock.now()):
-            self._accounts.lose(due, self.matcher.rule, reason, now)
-        for account in self._accounts.of(gone.uid):
-            self._accounts.end_unfired(account, reason, end=End.LOST)
-        gone.skip_gap()
-        return False
-
-    # Firings that end without a task.
-
-    def _lose_changes(self, states: Iterable[ObjectState], reason: str) -> None:
-        """Each UPDATE and DELETE that is due. It is not known whether the filter would pass."""
-        now = self._services.clock.now()
-        for state in list(states):
-            while due := next((each for each in state.due(now) if each.event.is_change), None):
-                if not self._services.settings.only_reports(self.matcher.rule):
-                    self._accounts.lose(due, self.matcher.rule, reason, now)
-                state.end(due, due.version, now)
-
-    def _cancel_firings(self, accounts: Iterable[Account], reason: str) -> None:
-        for account in list(accounts):
-            self._accounts.end_unfired(account, reason)
-
-    def _cursor_of(self, namespace: str) -> Cursor | None:
-        cursors = filter(None, (self._cursors.get(namespace), self._cursors.get("")))
-        return max(cursors, key=lambda each: each.is_live, default=None)
-
-    def _cluster_version(self, namespace: str) -> str:
-        cursor = self._cursor_of(namespace)
-        return cursor.version if cursor else ""
+    def _has_room(self, gone: ObjectState) -> bool:
+        """If not, its work is lost."""
+        if self._limit.is_in_line(gone.uid):
+            reason = self._deletions.hold_in_line(gone.uid)
+        else:
+            reason = self._deletions.hold(
+                gone.uid, awaits_lookups=not self.subscriptions.is_ready()
+            )
+        if reason:
+            self._accounts.lose_all(gone, self.matcher.rule, reason)
+            gone.skip_gap()
+        return not reason
 
     def _admits(self, snapshot: Snapshot) -> bool:
         matcher = self.matcher
@@ -535,9 +455,8 @@ class Controller:
 
     def _forgotten(self, uid: str) -> None:
         if uid not in self._tasks:  # Or the task ends them.
-            self._cancel_firings(self._accounts.of(uid), self._retirement or EDITED)
-        self._deleted.discard(uid)
-        self._deleted_in_line.discard(uid)
+            self._accounts.cancel(uid, self._retirement or EDITED)
+        self._deletions.release(uid)
         self._holders.remove(uid, self)
         self.subscriptions.unsubscribe(uid)
         self._seen_at.pop(uid, None)

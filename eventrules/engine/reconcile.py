@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.accounts import DELETED, EDITED, PAUSED, Account
-from eventrules.engine.errors import Conflict, Failure, Vanished
+from eventrules.engine.errors import Failure
 from eventrules.engine.execute import Execution
 from eventrules.engine.limits.loop_guard import SECONDS_PER_FIRING
 from eventrules.engine.observer import End
 from eventrules.engine.results import Done, Failed, Later, Result, Retry, Sleep
-from eventrules.engine.takeover import has_takeover, take_over
+from eventrules.engine.takeover import has_takeover, remove_mark, take_over
 from eventrules.engine.task import ObjectTask
 from eventrules.errors import EventrulesError
 from eventrules.kube.diff import changes
@@ -25,12 +25,11 @@ from eventrules.language.text import digest
 from eventrules.language.time.formats import format_timestamp
 from eventrules.log import log
 from eventrules.offline.preview import DryRun
-from eventrules.planning.actions import FILTER, LABEL, ApiWrite, Report
+from eventrules.planning.actions import FILTER, LABEL, Report
 from eventrules.planning.events.decider import Decider
-from eventrules.planning.events.versions import Due, identified
-from eventrules.planning.firing import Firing, record_action
+from eventrules.planning.events.versions import Due
+from eventrules.planning.firing import Firing
 from eventrules.planning.label import tick_of
-from eventrules.planning.marks import mark_record
 from eventrules.planning.matcher import Decision, Verdict
 from eventrules.planning.scope import Scope, limit_share
 
@@ -209,22 +208,11 @@ class Reconciler:
     def _owes_mark_removal(self) -> bool:
         return self._state.mark is not None and not self._task.writes_nothing
 
-    async def _remove_mark(self) -> Result | None:
-        """Of a firing that has ended without a last patch of the object."""
-        task, state = self._task, self._state
-        if not task.may_act:
+    async def _remove_mark(self) -> Later | None:
+        if not self._task.may_act:
             return Later()
-        removal = record_action(identified(self._due.version), mark_record(task.rule.name, None))
-        assert isinstance(removal.effect, ApiWrite)
-        try:
-            state.refresh(await task.services.patch(removal.effect, task.rule.name))
-        except Vanished:
-            state.refresh(None)
-        except Conflict:  # The patch names no version, so it is the server that refuses it.
-            raise Failure(
-                "the server refuses to remove the progress mark", transient=True
-            ) from None
-        task.problems.remove(LABEL)
+        await remove_mark(self._task)
+        self._task.problems.remove(LABEL)
         return None
 
     @property

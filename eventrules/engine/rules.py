@@ -177,11 +177,11 @@ class LiveRule:
 
     def set_paused(self, is_paused: bool) -> None:
         self._is_paused = is_paused
-        for controller in self._all():
-            (controller.pause if is_paused else controller.resume)()
         if not self.watches:
             self._unbind()
-        elif not is_paused and self.controllers:
+        for controller in self._all():
+            (controller.pause if is_paused else controller.resume)()
+        if self.controllers and not is_paused:
             self.set_rule(self.rule)  # Its watches list again.
 
     def remove(self) -> None:

@@ -1,12 +1,12 @@
 """Saves a firing that has not ended. Like a checkpoint, that holds versions and no bodies."""
 
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator
 from heapq import nlargest
 
-from eventrules.engine.accounts import Account
+from eventrules.engine.accounts import EDITED, Account, Accounts
 from eventrules.engine.checkpoints.format import SavedFiring, SavedWrite
 from eventrules.engine.known_objects import KnownObjects
+from eventrules.engine.observer import End
 from eventrules.kube.objects import Located, Ref, is_older, version_of
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import digest
@@ -28,23 +28,40 @@ def rests_on_state(account: Account, state: ObjectState) -> bool:
     return is_gone or account.progress.awaited_save
 
 
-def save_firings(
-    accounts: Iterable[Account], known: KnownObjects, cluster_version: Callable[[str], str]
-) -> list[SavedFiring]:
+def save_firings(accounts: Accounts, known: KnownObjects) -> list[SavedFiring]:
     """All that rest on the saved state, and as many others as could fit, the furthest first."""
     held = [(each, state) for each in accounts if (state := known.get(each.watched.uid))]
     needed = [pair for pair in held if rests_on_state(*pair)]
     others = (pair for pair in held if not rests_on_state(*pair))
     chosen = needed + nlargest(_MOST_OTHERS, others, key=lambda pair: pair[0].progress.has_begun)
-    return [_save(account, state, cluster_version(state.namespace)) for account, state in chosen]
+    return [
+        _save(account, state, accounts.cluster_version(state.namespace))
+        for account, state in chosen
+    ]
 
 
-def inherited_account(saved: SavedFiring, matcher: Matcher, now: datetime) -> Account:
-    namespace, _, name = saved.path.rpartition("/")
-    metadata = {"name": name, "namespace": namespace, "uid": saved.uid}
-    watched = Located(matcher.resource, {"metadata": metadata})
-    progress = Progress.restored(matcher.rule, saved.label, saved.done) or Progress(saved.label)
-    return Account(watched, saved.event, matcher.rule, progress, now, inherited=saved)
+def inherit_firings(
+    accounts: Accounts,
+    known: KnownObjects,
+    matcher: Matcher,
+    firings: Iterable[SavedFiring],
+    *,
+    replays: bool,
+) -> None:
+    """Opens their accounts. The first list queues their objects, whose tasks restore the rest."""
+    rule = matcher.rule
+    for saved in firings:
+        namespace, _, name = saved.path.rpartition("/")
+        metadata = {"name": name, "namespace": namespace, "uid": saved.uid}
+        watched = Located(matcher.resource, {"metadata": metadata})
+        progress = Progress.restored(rule, saved.label, saved.done) or Progress(saved.label)
+        account = accounts.begin(watched, saved.event, rule, progress)
+        account.inherited = saved
+        is_watched = saved.event in rule.watch.events and matcher.admits_name(namespace, name)
+        if is_watched and (replays or not saved.event.is_change):
+            known.hold(ObjectState(matcher, saved.uid, namespace))
+        else:
+            accounts.end(account, End.CANCELLED, EDITED)
 
 
 def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFiring:
@@ -71,7 +88,7 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
         occasion="" if progress.occasion == account.version else progress.occasion,
         marks=tuple(mark_digest(each) for each in marks if each),
         writes=writes,
-        doubt=int(account.started.timestamp()) if is_in_doubt else 0,
+        doubt=account.started if is_in_doubt else 0,
         partial=progress.awaited_save and (bool(account.gap) or len(writes) < len(progress.writes)),
         needed=rests_on_state(account, state),
     )

@@ -1,7 +1,7 @@
 """Restores a firing that another process began, so that the next attempt goes on with it.
 
 The Lease's state and the object's mark each say how far it got. Its own writes come from the mark,
-or from the server's history.
+or from the server's history. The mark is removed once the firing has ended.
 """
 
 from collections.abc import Iterator
@@ -13,18 +13,19 @@ from eventrules.cluster.listwatch.history import is_final
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.accounts import EDITED, REPLACED, Account
 from eventrules.engine.checkpoints.format import SavedFiring, SavedWrite
-from eventrules.engine.errors import failure_of
+from eventrules.engine.errors import Conflict, Failure, Vanished, failure_of
 from eventrules.engine.observer import End
 from eventrules.engine.saved_firings import mark_digest
 from eventrules.engine.task import ObjectTask
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Event
+from eventrules.planning.actions import ApiWrite
 from eventrules.planning.events.state import Presence
 from eventrules.planning.events.versions import Due, identified, located
-from eventrules.planning.firing import Firing
+from eventrules.planning.firing import Firing, record_action
 from eventrules.planning.label import tick_of
-from eventrules.planning.marks import ProgressMark, decode_mark, read_mark
+from eventrules.planning.marks import ProgressMark, decode_mark, mark_record, read_mark
 from eventrules.planning.progress import Progress
 from eventrules.planning.put_back import StepWrite, lookups_without, scope_without
 from eventrules.planning.queries import FindResource
@@ -51,6 +52,20 @@ async def take_over(task: ObjectTask) -> None:
             account.inherited = None
     if state.has_new_mark:
         await _from_mark(task)
+
+
+async def remove_mark(task: ObjectTask) -> None:
+    """Of a firing that has ended without a last patch of the object. Raises Failure."""
+    state = task.state
+    assert state.latest
+    removal = record_action(identified(state.latest), mark_record(task.rule.name, None)).effect
+    assert isinstance(removal, ApiWrite)
+    try:
+        state.refresh(await task.services.patch(removal, task.rule.name))
+    except Vanished:
+        state.refresh(None)
+    except Conflict:  # The patch names no version, so it is the server that refuses it.
+        raise Failure("the server refuses to remove the progress mark", transient=True) from None
 
 
 async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiring) -> None:
@@ -84,7 +99,8 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
             progress.landed += [await _read_write(task, each) for each in landed]
             if saved.doubt and not is_ahead:
                 await _doubt_again(task, account, saved, progress)
-        progress.awaited_save = saved.needed
+        progress.awaited_save, account.started = saved.needed, saved.doubt
+        account.since = next((each.before for each in saved.writes if each.before), "")
         account.gap = _NO_HISTORY if saved.partial else account.gap
         _resume(task, account, progress, "" if progress.writes else saved.version)
 
@@ -104,9 +120,7 @@ async def _from_mark(task: ObjectTask) -> None:
     if (own := accounts.get(state.uid, mark.event)) and own.progress.trigger >= mark.done.count:
         return
     progress = Progress.restored(task.rule, mark.label, mark.done)
-    now = task.clock.now()
-    account = Account(watched, mark.event, task.rule, progress or Progress(mark.label), now)
-    accounts.begin(account)
+    account = accounts.begin(watched, mark.event, task.rule, progress or Progress(mark.label))
     if progress is None or mark.event not in task.rule.watch.events:
         accounts.end(account, End.CANCELLED, EDITED)
     elif mark.event.is_change and not state.was_replayed(mark.event):

@@ -115,11 +115,12 @@ class ObjectTask:
     # Reports.
 
     def open_account(self, due: Due, progress: Progress, now: datetime) -> Account:
-        watched, version = identified(due.version), due.version.version
-        return self.accounts.begin(Account(watched, due.event, self.rule, progress, now, version))
+        account = self.accounts.begin(identified(due.version), due.event, self.rule, progress)
+        account.version, account.started = due.version.version, int(now.timestamp())
+        return account
 
     def lose(self, due: Due, reason: str) -> None:
-        self.accounts.lose(due, self.rule, reason, self.clock.now())
+        self.accounts.lose(due, self.rule, reason)
 
     def report(
         self, due: Due, trigger: str, target: Ref, outcome: Outcome, message: str = ""

@@ -117,7 +117,6 @@ class Counting(World):
     def __init__(self, *arguments, **settings):
         super().__init__(*arguments, **settings)
         self.open = Counter()
-        self.saved = None
 
     def matched(self, rule, event):
         self.open[rule] += 1

@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventrules.cluster.leases import Lease, LeaseSpec
-from eventrules.engine.checkpoints.format import Checkpoint, Mark
+from eventrules.engine.checkpoints.format import Checkpoint, Mark, SavedFiring
+from eventrules.language.rules.rule import Event
+from eventrules.planning.progress import TriggersDone
 from eventrules.service.lease_state import (
     STATE,
     SavedRule,
@@ -142,3 +144,21 @@ def test_a_state_that_is_damaged_or_passed_over_is_void(lease, reason):
 @pytest.mark.parametrize("holder", ["", "one"])
 def test_a_state_may_have_keys_from_a_later_version(holder):
     assert read_state(lease_with(with_rule(later=1), holder)).rules["r"].state == "watching"
+
+
+def firing(number, **keys):
+    about = "pods", f"namespace/pod-{number:030}", f"{number:036}", Event.ADD, "1"
+    return SavedFiring(*about, TriggersDone(0, "01234567"), **keys)
+
+
+def test_firings_that_rest_on_the_state_come_first_and_are_counted_if_they_do_not_fit():
+    waiting = tuple(firing(number) for number in range(300))
+    needed = tuple(firing(number, needed=True) for number in range(1000))
+    rules = {
+        "waiting": msgspec.structs.replace(saved_rule(error="e"), firings=waiting),
+        "needed": msgspec.structs.replace(saved_rule(marks=100), firings=needed),
+    }
+    state = fitted(rules).rules
+    assert len(state["needed"].replay[0].objects) == 100
+    assert 200 < len(state["needed"].firings) == 1000 - state["needed"].omitted_firings
+    assert (state["waiting"].firings, state["waiting"].omitted_firings) == ((), 0)

@@ -252,6 +252,8 @@ class World(Observer):
     def __init__(self, server, rules, concurrency=32, **settings):
         self.server, self.rules = server, rules
         self.paused = frozenset()
+        self.has_lease = True
+        self.saved = None  # By the last firing that waited for that.
         self.reports = []
         self.reported_at = []  # The time of each report.
         self.losses = []  # Rule, number and reason.
@@ -335,7 +337,8 @@ class World(Observer):
         self.saved = self.engine.handover()
 
     def _start(self, saved=None):
-        self.engine = Engine(self.server, self, self.rules, self._settings, self, saved, self._save)
+        lease = (saved, self._save) if self.has_lease else ()
+        self.engine = Engine(self.server, self, self.rules, self._settings, self, *lease)
         self.engine.set_paused(self.paused)
         self._running = asyncio.create_task(self.engine.run())
 

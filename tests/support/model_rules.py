@@ -221,8 +221,6 @@ def adds_once_and_then_updates(record):
         events = [event for event, uid, _ in record.lines if uid == uid_of(body)]
         if not record.may_repeat:
             assert "ADD" not in events[1:]
-        # A write whose reply comes after a pause and a resume counts as someone else's change.
-        if not (record.may_repeat or record.pauses):
             own = [write.left for write in record.writes]
             assert len(events) <= sum(each not in own for each in record.versions(body))
         if body in record.picked:

@@ -22,8 +22,8 @@ def read(text):
 
 
 def keys_of(value):
-    tell = value["rules"]["tell"]
-    return {*value, *tell, *value["rules"]["trial"], *tell["lost"], *tell["replay"][0]}
+    tell, trial, sweep = value["rules"].values()
+    return {*value, *tell, *trial, *sweep, *tell["lost"], *tell["replay"][0], *sweep["firings"][0]}
 
 
 def test_the_example_of_the_present_format_is_written_as_it_was_read():

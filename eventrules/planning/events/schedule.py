@@ -46,9 +46,9 @@ class ScheduleMemory(AddMemory):
     def owe(self, tick: datetime | None) -> None:
         self.owed = earliest(self.owed, tick)
 
-    def forgive(self, tick: datetime) -> None:
-        """No tick up to this one is owed."""
-        self.owed = self._schedule.ticks(tick).next
+    def forgive(self, tick: datetime | None) -> None:
+        """No tick up to this one is owed. None: no tick at all, until the object is seen again."""
+        self.owed = tick and self._schedule.ticks(tick).next
 
     def take_up(self, tick: datetime | None) -> None:
         self._begun = max(filter(None, (self._begun, tick)), default=None)
