@@ -127,7 +127,9 @@ class Decider:
         if progress is None:
             return None
         scope = scope_without(progress.writes, self._scope)
-        if any(each.removes(scope.subject.watched) for each in progress.landed):
+        watched = self._scope.subject.watched
+        is_going = not self._state.is_present or "deletionTimestamp" in watched.metadata
+        if is_going and any(each.removes(watched) for each in progress.landed):
             return _Resumed(Decision(Verdict.FIRE, label=progress.label), scope, progress)
         if not memory.resumes(self._due) and self._fires_as_it_is():
             return None  # A change starts it from its first trigger.
