@@ -9,7 +9,7 @@ from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event
 from eventrules.planning.label import label_for
 from eventrules.planning.marks import decode_mark, encode_mark, may_change_labels, read_mark
-from eventrules.planning.progress import Progress, TriggersDone
+from eventrules.planning.progress import Progress
 from tests.support.plans import rule_of
 
 PODS = builtin_catalog().resolve("pods")
@@ -26,8 +26,10 @@ def pod(labels, account="mine", **metadata):
 
 
 def mark_from(before, after):
-    done = TriggersDone(1, "")
-    return decode_mark(encode_mark(Event.ADD, None, done, before, after.object), "u")
+    text = encode_mark(
+        rule_of("triggers: {log: x}"), Event.ADD, Progress(None, 1), before, after.object
+    )
+    return text and decode_mark(text, "u")
 
 
 @pytest.mark.parametrize("patch", PATCHES)
@@ -72,7 +74,7 @@ def test_an_annotation_without_its_label_is_no_mark():
 
 def test_a_mark_that_would_crowd_the_annotations_is_not_written():
     large = pod({}, annotations={"a": "x" * 9000})
-    assert encode_mark(Event.ADD, None, TriggersDone(1, ""), large, pod({}).object) is None
+    assert mark_from(large, pod({})) is None
 
 
 @pytest.mark.parametrize(
