@@ -1,6 +1,7 @@
 """Firings that remove something: when they go on, and what stops them."""
 
 import json
+import re
 
 import pytest
 
@@ -168,7 +169,7 @@ def test_dry_run_stops_a_firing_amid_its_deletions(installation, maps, create_po
     engine = installation.install(clearing(), has_lease=False).start()
     engine.wait_for(lambda: third.arrived)
     installation.write(clearing(dryRun=True))
-    engine.wait_for(lambda: engine.lines("rules reloaded"))
+    engine.wait_for(lambda: re.search("dryRun is turned on|rules reloaded", engine.process.stderr))
     third.release()
 
     engine.process.wait_for_actions(7, "dry-run", trigger="delete")

@@ -49,4 +49,5 @@ def test_an_edit_cancels_the_firings_that_it_does_not_fit(installation, maps, ou
     assert ["object.data.wanted" in each for each in engine.reasons("narrowed")] == [True]
     assert installation.called() == ["kept", "reworded"]
     assert [name for name in NAMES if is_finished(maps.get(name))] == ["kept", "reworded"]
-    engine.wait_for(lambda: not any(marks_of(maps.get(name)) for name in NAMES if name in AFTER))
+    running = ("kept", "narrowed", "reworded")
+    engine.wait_for(lambda: not any(marks_of(maps.get(name)) for name in running))

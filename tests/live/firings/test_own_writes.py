@@ -40,6 +40,7 @@ MARKED = ["add", "json-patch", "schedule", "sync", "when"]
 SAVED = {
     "create": "create",
     "followed": "create",
+    "from-secret": "patch",
     "label-false": "patch",
     "other-object": "patch",
     "secret-data": "patch",
@@ -62,6 +63,8 @@ def rules():
         return {"first": create, "when": "!other", "context": looking_up(name, **keys)}
 
     move = {"patch": {"data": {"moved": "{{ object.data.password }}", "password": None}}}
+    copy = {"patch": {"data": {"copy": "{{ login.data.password }}"}}}
+    login = {"login": {"get": {"resource": "secrets", "name": "secret-label"}}}
     report = {"subresource": "status", "patch": {"status": {"message": "seen"}}}
     stamp_other = {"when": "!(other.data.stamp)", "context": looking_up("looked-up")}
     return "".join(
@@ -76,6 +79,7 @@ def rules():
             after("status", report, when="!(object.status.message)", watch={"resource": "pods"}),
             after("secret-data", move, when="object.data.password", watch=SECRETS),
             after("secret-label", UNLABEL, watch=SECRETS),
+            after("from-secret", copy, when="!(object.data.copy)", context=login),
             after("create", **creating("made")),
             after("followed", **creating("made-too", watch=True)),
             after("other-object", STAMP | {"target": "other"}, **stamp_other),
@@ -118,10 +122,11 @@ class Objects:
 
 
 @pytest.fixture
-def objects(cluster, namespace, proxy, engines):
-    yield (objects := Objects(cluster, namespace))
-    shown = [json.dumps(objects.get(name)["metadata"]) for name in ALL]
-    shown += [each.body.decode() for each in proxy.writes() if "/secrets/" not in each.path]
+def objects(cluster, namespace, proxy):
+    """Afterwards, no mark, Event or Lease may have had the password."""
+    yield Objects(cluster, namespace)
+    bodies = (each.json for each in proxy.writes())
+    shown = [json.dumps(b | {"data": None} if isinstance(b, dict) else b) for b in bodies]
     assert not [text for text in shown if PASSWORD in text or ENCODED in text]
 
 
