@@ -3,21 +3,26 @@
 import signal
 import time
 from collections import Counter, defaultdict
+from contextlib import contextmanager
 
+from tests.soak.crashes import Span
+from tests.soak.step_rules import PREFIX
 from tests.support.proxy import CutBody, Expire, Hold, HoldReply, LoseReply, Respond
 from tests.support.waiting import wait_for
 
 # Past the timeouts of the Lease, of a watch's headers and of a write.
 LONGEST_FAULT = 35
+LARGEST_BURST = 200
 
 
 class Chaos:
-    def __init__(self, control_plane, proxy, fleet, random, seconds):
+    def __init__(self, control_plane, proxy, fleet, step_pods, random, seconds):
         self._control_plane, self._proxy, self._fleet = control_plane, proxy, fleet
-        self._random, self._seconds = random, seconds
+        self._step_pods, self._random, self._seconds = step_pods, random, seconds
         self._longest = min(LONGEST_FAULT, seconds / 15)
         self.struck = Counter()
         self.takeovers = defaultdict(list)
+        self.pauses = []
         self.faults = {
             "leader killed": self._kill,
             "leader stopped": self._terminate,
@@ -27,6 +32,9 @@ class Chaos:
             "500": lambda: self._answer(Respond(500)),
             "stalls": self._stall,
             "cut replies": self._cut,
+            "rules paused": self._pause,
+            "rules edited": fleet.edit_rules,
+            "overload": self._overload,
         }
 
     def run(self, announce):
@@ -48,16 +56,41 @@ class Chaos:
     def _kill(self):
         """At the worst moment: a write has landed, and its reply has not come."""
         self._fleet.standby()
-        write = HoldReply()
+        writes = {"append-": HoldReply(), PREFIX: HoldReply()}
         # Not just the next one, whose sender may give up before it has landed.
-        holding = self._proxy.inject(write, "PATCH", "/pods/append-", times=None)
-        wait_for(lambda: write.arrived, timeout=180)
-        holding.remove()
+        holding = [
+            self._proxy.inject(write, method, f"/pods/{prefix}", times=None)
+            for prefix, write in writes.items()
+            for method in ("PATCH", "DELETE")
+        ]
+        wait_for(lambda: all(each.arrived for each in writes.values()), timeout=180)
+        for injection in holding:
+            injection.remove()
         self.takeovers["SIGKILL"].append(self._fleet.replace_leader(signal.SIGKILL))
-        write.release()
+        for write in writes.values():
+            write.release()
 
     def _terminate(self):
         self.takeovers["SIGTERM"].append(self._fleet.replace_leader(signal.SIGTERM))
+
+    def _pause(self):
+        began = time.time()
+        self._fleet.command("pause")
+        time.sleep(self._a_while())
+        self._fleet.command("resume")
+        self.pauses.append(Span(began, time.time()))
+
+    def _overload(self):
+        """The leader is frozen during a burst of pods, and then gets a tenth of its time."""
+        leader = self._fleet.leader()
+        with _frozen(leader):
+            self._step_pods.burst(min(LARGEST_BURST, self._seconds))
+            time.sleep(self._a_while() / 2)
+        end = time.monotonic() + self._a_while()
+        while time.monotonic() < end:
+            time.sleep(0.05)
+            with _frozen(leader):
+                time.sleep(0.45)
 
     def _restart_api_server(self):
         self._control_plane.stop_api_server()
@@ -93,3 +126,12 @@ class Chaos:
         wait_for(lambda: injection.hits, timeout=180)
         time.sleep(self._a_while())
         injection.remove()
+
+
+@contextmanager
+def _frozen(process):
+    process.signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.signal(signal.SIGCONT)

@@ -5,6 +5,7 @@ import time
 
 from tests.soak.counters import COUNTER
 from tests.soak.direct import NAMESPACE, PODS, insist
+from tests.soak.step_pods import LABEL
 from tests.support.cleanup import AT_ONCE
 from tests.support.cluster import pod
 
@@ -38,7 +39,7 @@ class Churn:
 
     def sweep(self):
         """Notes the state of each pod, and deletes those that were handled long enough ago."""
-        items = insist(self._cluster, "GET", PODS, None, 200)["items"]
+        items = insist(self._cluster, "GET", f"{PODS}?labelSelector=!{LABEL}", None, 200)["items"]
         now = time.monotonic()
         for item in items:
             name = item["metadata"]["name"]

@@ -3,10 +3,9 @@
 It never waits for an engine, so whole lives fall within a takeover or an outage.
 """
 
-import heapq
 import itertools
-import time
 
+from tests.soak.agenda import Agenda
 from tests.soak.direct import NAMESPACE, PODS, insist, version_of
 from tests.soak.event_ledger import Life
 from tests.support.cleanup import AT_ONCE
@@ -27,25 +26,15 @@ class Counters:
         self.lives = {}  # By name.
 
     def run(self, stopped):
-        numbers = itertools.count()
-        agenda = []
+        agenda = Agenda()
+        agenda.add(self._births(agenda))
+        agenda.run(stopped)
 
-        def go_on(task, pause):
-            heapq.heappush(agenda, (time.monotonic() + pause, next(numbers), task))
-
-        go_on(self._births(go_on), 0)
-        while not stopped.wait(agenda[0][0] - time.monotonic()):
-            *_, task = heapq.heappop(agenda)
-            if (pause := next(task, None)) is not None:
-                go_on(task, pause)
-
-    # Each of these two yields the seconds until its next request.
-
-    def _births(self, start):
+    def _births(self, agenda):
         for number in itertools.count():
             name = f"{self._random.choice([APART, TOGETHER])}{number}"
             pauses = self._random.choices(_PAUSES, k=self._random.choice(_STEPS) + 1)
-            start(self._live(name, pauses), 0)
+            agenda.add(self._live(name, pauses))
             yield 1 / PODS_PER_SECOND
 
     def _live(self, name, pauses):

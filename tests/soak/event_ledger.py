@@ -30,23 +30,28 @@ class EventBalance:
     made: int = 0
     lost: list = field(default_factory=list)
     missed: list = field(default_factory=list)  # In a gap, where no two lists could show them.
+    paused: list = field(default_factory=list)  # Lost in a pause, and reported.
     repeated: list = field(default_factory=list)  # Once for each time too many.
     rekeyed: list = field(default_factory=list)  # Repeated under another Idempotency-Key.
     stray: list = field(default_factory=list)  # Delivered, though it never happened.
 
     @property
     def is_clean(self):
-        return self.made > len(self.missed) and not (self.lost or self.rekeyed or self.stray)
+        has_delivered = self.made > len(self.missed) + len(self.paused)
+        return has_delivered and not (self.lost or self.rekeyed or self.stray)
 
-    def enter(self, name, times, *, was_hidden):
+    def enter(self, name, times, *, was_hidden, was_reported):
         self.made += 1
         self.repeated += [name] * (times - 1)
         if not times:
-            (self.missed if was_hidden else self.lost).append(name)
+            (self.paused if was_reported else self.missed if was_hidden else self.lost).append(name)
 
 
-def balance_updates(lives, deliveries, gaps):
-    """A delivery covers each step from its old count to its new one, since changes may merge."""
+def balance_updates(lives, deliveries, gaps, reported=()):
+    """A delivery covers each step from its old count to its new one, since changes may merge.
+
+    `reported` names a pod for each loss in a pause. One such loss covers one run of steps.
+    """
     updates = [each for each in deliveries if each.event == "UPDATE"]
     balance = EventBalance(rekeyed=_rekeyed(updates, lambda each: f"{each.pod}@{each.version}"))
     covered = Counter()
@@ -55,21 +60,28 @@ def balance_updates(lives, deliveries, gaps):
             covered.update((each.pod, step + 1) for step in range(each.old_count, each.count))
         else:
             balance.stray.append(f"{each.pod}:{each.old_count}>{each.count}")
+    losses = Counter(reported)
     for name, life in lives.items():
+        runs = 0
         for step, version in enumerate(life.steps, 1):
             was_hidden = any(_hides_step(gap, life, version) for gap in gaps)
-            balance.enter(f"{name}:{step}", covered[name, step], was_hidden=was_hidden)
+            times = covered[name, step]
+            runs += not times and (step == 1 or covered[name, step - 1] > 0)
+            was_reported = runs <= losses[name]
+            balance.enter(f"{name}:{step}", times, was_hidden=was_hidden, was_reported=was_reported)
     return balance
 
 
-def balance_deletions(lives, deliveries, gaps):
+def balance_deletions(lives, deliveries, gaps, reported=()):
     deletions = [each for each in deliveries if each.event == "DELETE"]
     balance = EventBalance(rekeyed=_rekeyed(deletions, lambda each: each.pod))
     times = Counter(each.pod for each in deletions)
     for name, life in lives.items():
         if life.deleted:
             was_hidden = any(_came_in(gap, life) and _went_in(gap, life) for gap in gaps)
-            balance.enter(name, times.pop(name, 0), was_hidden=was_hidden)
+            balance.enter(
+                name, times.pop(name, 0), was_hidden=was_hidden, was_reported=name in reported
+            )
     balance.stray = list(times)
     return balance
 

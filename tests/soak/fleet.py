@@ -3,13 +3,16 @@
 import json
 import re
 import time
+from collections import defaultdict
 from pathlib import Path
 
 from eventrules.service.lease_state import STATE
 from tests.soak.counters import APART, TOGETHER
 from tests.soak.direct import NAMESPACE
 from tests.soak.ledger import TOLERATION
-from tests.support.operations import LISTEN, holder_of, lease
+from tests.soak.step_rules import STEP_RULES
+from tests.support.engine import Process
+from tests.support.operations import LISTEN, Listener, holder_of, lease, log_lines
 from tests.support.waiting import wait_for
 
 RECIPE = Path(__file__).parents[2] / "rules" / "livy-tolerations.yaml"
@@ -44,21 +47,21 @@ REPORTERS = [
     {"name": "deletions", "events": "DELETE", "prefix": APART},
     {"name": "changes", "events": "UPDATE, DELETE", "prefix": TOGETHER},
 ]
+FIRING_METRICS = ("matches_total", "firings_total", "open_firings")
 
 
 class Fleet:
     def __init__(self, engines, cluster, url, steady_kubeconfig):
-        self._engines, self._cluster = engines, cluster
-        rules = [RECIPE.read_text(), APPENDING.replace("NAME", "append")]
-        rules += [REPORTING % {**each, "url": url} for each in REPORTERS]
-        self._rules = engines.write("---".join(rules), "replicas.yaml")
+        self._engines, self._cluster, self._url = engines, cluster, url
+        self.edits = []  # The Unix time of each.
+        self._rules = engines.write(self._rules_text(), "replicas.yaml")
         self._all_replicas = []
         self.steady = engines.spawn(
             APPENDING.replace("NAME", "steady"), *LISTEN, kubeconfig=steady_kubeconfig
         )
         self.replicas = [self._replica(), self._replica()]
         self.steady.wait_for_log(" listed ")
-        self.leader().wait_for_log(" listed ")
+        self.leader().wait_for_log('"listed"')
         wait_for(self._has_saved)  # Until then the rules are new, and a new rule replays nothing.
 
     def leader(self):
@@ -82,12 +85,40 @@ class Fleet:
         seen, began = len(standby.stderr), time.monotonic()
         leader.signal(signal)
         seconds = []
-        for step in (" leading ", " listed "):
+        for step in ('"leading"', '"listed"'):
             standby.wait_for(lambda step=step: step in standby.stderr[seen:])
             seconds.append(time.monotonic() - began)
         self.replicas = [standby, self._replica()]
         assert leader.wait().status in (0, -signal), leader.stderr
         return seconds
+
+    def edit_rules(self):
+        """Returns once both replicas have reloaded them."""
+        self.standby()
+        reloads = [each.stderr.count("rules reloaded") for each in self.replicas]
+        self.edits.append(time.time())
+        self._engines.write(self._rules_text(), "edited.yaml").replace(self._rules)
+        for replica, count in zip(self.replicas, reloads, strict=True):
+            replica.wait_for_log("rules reloaded", count + 1)
+
+    def command(self, verb):
+        """`pause` or `resume`. Either fails while there is no leader to obey it."""
+        kubeconfig = self._cluster.control_plane.kubeconfig
+        options = ("--all", "--lease", LEASE, "-n", "default", "--kubeconfig", kubeconfig)
+        wait_for(lambda: Process(verb, *options).wait().status == 0, timeout=180)
+
+    def unbalanced_metrics(self):
+        """Of the rules that have an open firing, or whose matches are not all counted as ended."""
+        found = []
+        for engine in (self.steady, *self.replicas):
+            if "standing by" in engine.stderr.partition("lost the Lease")[2]:
+                continue  # Another leader has taken over its open firings.
+            rules = defaultdict(lambda: dict.fromkeys(FIRING_METRICS, 0))
+            for sample in Listener(engine).samples():
+                if (name := sample.name.removeprefix("eventrules_")) in FIRING_METRICS:
+                    rules[sample.labels["rule"]][name] += int(sample.value)
+            found += [f"{rule}: {each}" for rule, each in rules.items() if not is_balanced(**each)]
+        return found
 
     def check(self):
         for each in (self.steady, *self.replicas):
@@ -97,10 +128,19 @@ class Fleet:
         """Resident MiB: of the steady engine, and of the larger replica."""
         return _resident(self.steady), max(map(_resident, self.replicas))
 
-    def logged(self, text):
-        """The lines with this text, of every replica that there has been."""
-        logs = (each.stderr.splitlines() for each in self._all_replicas)
-        return sorted(line for lines in logs for line in lines if text in line)
+    def log(self):
+        """Of every replica that there has been."""
+        return [
+            {**line, "process": number}
+            for number, replica in enumerate(self._all_replicas)
+            for line in log_lines(replica)
+        ]
+
+    def _rules_text(self):
+        rules = [RECIPE.read_text(), APPENDING.replace("NAME", "append")]
+        rules += [REPORTING % {**each, "url": self._url} for each in REPORTERS]
+        rules += [each.text(self._url, len(self.edits)) for each in STEP_RULES]
+        return "---".join(rules)
 
     def _has_saved(self):
         annotations = self._cluster.get(lease(LEASE))["metadata"]["annotations"]
@@ -108,13 +148,18 @@ class Fleet:
         return all(rules.get(each["name"], {}).get("replay") for each in REPORTERS)
 
     def _replica(self):
-        replica = self._engines.spawn(self._rules, "--leader-elect", "--lease", LEASE, *LISTEN)
+        options = ("--leader-elect", "--lease", LEASE, "--log-format", "json", "-v", *LISTEN)
+        replica = self._engines.spawn(self._rules, *options)
         self._all_replicas.append(replica)
         return replica
 
 
+def is_balanced(matches_total, firings_total, open_firings):
+    return matches_total == firings_total and not open_firings
+
+
 def _leads_as(process, holder):
-    changes = re.findall(r"leading .*identity=(\S+)|lost the Lease", process.stderr)
+    changes = re.findall(r'"leading".*"identity": ?"([^"]+)|lost the Lease', process.stderr)
     return bool(holder) and changes[-1:] == [holder]
 
 

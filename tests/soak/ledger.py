@@ -4,9 +4,11 @@ Two witnesses, since each has a blind spot. The audit log shows a repeat that ch
 may lose its last lines when the server is killed. A pod's tolerations show each append that landed.
 """
 
-import json
 from collections import Counter
 from dataclasses import dataclass
+
+from tests.soak.audit import pod_writes
+from tests.soak.step_rules import PREFIX
 
 TOLERATION = "livy-only"
 
@@ -50,21 +52,5 @@ class Ledger:
         )
 
     def audited_writes(self):
-        return Counter(
-            entry["objectRef"]["name"]
-            for entry in self._entries()
-            if entry["verb"] in ("patch", "update")
-            and entry["objectRef"]["resource"] == "pods"
-            and entry.get("responseStatus", {}).get("code") == 200
-        )
-
-    def _entries(self):
-        for file in self._audit_log.parent.glob(f"{self._audit_log.stem}*"):  # It is rotated.
-            with file.open(errors="replace") as lines:
-                for line in filter(lambda line: self._user in line, lines):
-                    try:
-                        entry = json.loads(line)
-                    except ValueError:
-                        continue  # Cut short by a kill.
-                    if entry["user"].get("username") == self._user:
-                        yield entry
+        writes = pod_writes(self._audit_log, self._user)
+        return Counter(each.pod for each in writes if not each.pod.startswith(PREFIX))

@@ -1,4 +1,6 @@
-"""The endpoint that the UPDATE and DELETE rules call."""
+"""The endpoint that the rules call."""
+
+import time
 
 from tests.soak.event_ledger import Delivery
 from tests.support.endpoint import Endpoint
@@ -8,14 +10,39 @@ _REFUSED_SHARE = 0.1
 
 
 class Receiver(Endpoint):
+    """Events come to `/`, and the calls of rules with several steps to `/STEP/POD`."""
+
     def __init__(self, random):
         super().__init__()
-        self.refuse(lambda call: random.random() < _REFUSED_SHARE)
+        self._random = random
+        self._steps = []
+        self.called = set()  # These two hold names of pods.
+        self.refused = set()
+        self.refuse(self._judge)
 
     def deliveries(self):
-        """The calls that it accepted, less any that a kill cut short."""
+        """The events that it accepted, less any that a kill cut short."""
         return [
             Delivery(**call.json, key=call.headers["Idempotency-Key"])
             for call in list(self.requests)
-            if call.status == 200 and len(call.body) == int(call.headers["Content-Length"])
+            if call.path == "/"
+            and call.status == 200
+            and len(call.body) == int(call.headers["Content-Length"])
         ]
+
+    def steps(self):
+        """The step, the pod and the time of each that it accepted."""
+        return list(self._steps)
+
+    def _judge(self, call):
+        """Returns true to refuse it."""
+        is_refused = self._random.random() < _REFUSED_SHARE
+        if call.path == "/":
+            return is_refused
+        _, step, pod = call.path.split("/")
+        if step == "call":
+            self.called.add(pod)
+            is_refused |= pod in self.refused
+        if not is_refused:
+            self._steps.append((step, pod, time.time()))
+        return is_refused

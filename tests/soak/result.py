@@ -1,10 +1,13 @@
 """What a soak found: whether it passes, and how it is shown."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from tests.soak.chaos import Chaos
 from tests.soak.event_ledger import EventBalance
+from tests.soak.firing_ledger import ENDS, FiringBalance
 from tests.soak.ledger import Balance
+from tests.soak.step_rules import STEP_RULES
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Events:
             yield _row("repeated with another key", balance.rekeyed)
             yield _row("stray", balance.stray)
             yield _row("came and went in a gap", balance.missed, shown=0)
+            yield _row("reported lost in a pause", balance.paused, shown=0)
         yield f"gaps that no watch could cover: {self.gaps}"
         yield f"warnings of such a gap: {len(self.gap_warnings)}"
         yield f"other warnings that events were lost: {len(self.loss_warnings)}"
@@ -40,9 +44,38 @@ class Events:
 
 
 @dataclass
+class Firings:
+    balance: FiringBalance
+    crashes: int
+    unbalanced_metrics: list
+
+    @property
+    def are_owed(self):
+        return self.balance.are_owed or bool(self.unbalanced_metrics)
+
+    @property
+    def is_clean(self):
+        return self.balance.is_clean(STEP_RULES) and not self.unbalanced_metrics
+
+    def lines(self):
+        balance = self.balance
+        total = sum(balance.ends.values(), Counter())
+        yield f"firings of several steps: {total.total()}"
+        yield f"  {'':<16}" + "".join(f"{end:>10}" for end in ENDS)
+        for rule, ends in [*sorted(balance.ends.items()), ("all", total)]:
+            yield f"  {rule:<16}" + "".join(f"{ends[end]:>10}" for end in ENDS)
+        yield from (_row(name.replace("_", " "), pods) for name, pods in balance.faults.items())
+        yield f"deletions that an opt-out stopped midway: {balance.stopped_deletions}"
+        yield f"firings with no end or two, through {self.crashes} crashes: {balance.crashed}"
+        yield f"rules whose metrics do not add up: {len(self.unbalanced_metrics)}"
+        yield from (f"  {each}" for each in self.unbalanced_metrics)
+
+
+@dataclass
 class Result:
     balance: Balance
     events: Events
+    firings: Firings
     audited: int
     longest_wait: float
     chaos: Chaos
@@ -50,12 +83,13 @@ class Result:
 
     @property
     def is_clean(self):
-        return self.balance.is_clean and self.events.is_clean
+        return self.balance.is_clean and self.events.is_clean and self.firings.is_clean
 
     def __str__(self):
         lines = [f"ADD matches: {self.balance.matches}"]
         lines += [_row(kind, getattr(self.balance, kind)) for kind in ("lost", "repeated", "stray")]
         lines += self.events.lines()
+        lines += self.firings.lines()
         lines.append(f"writes in the audit log: {self.audited}")
         lines.append(f"longest wait for a write: {self.longest_wait:.0f} s")
         lines.append("faults: " + ", ".join(f"{k} x{n}" for k, n in self.chaos.struck.items()))

@@ -1,4 +1,4 @@
-"""Churns pods under faults, and counts lost and repeated writes and events. `make soak` runs it."""
+"""Churns pods under faults, and accounts for each write, event and firing. `make soak` runs it."""
 
 import argparse
 import contextlib
@@ -13,16 +13,21 @@ from pathlib import Path
 from random import Random
 
 from eventrules.sandbox import ControlPlane, SandboxError
+from tests.soak.audit import pod_writes
 from tests.soak.chaos import Chaos
 from tests.soak.churn import Churn
 from tests.soak.counters import Counters
+from tests.soak.crashes import crashes_in, lease_writes
 from tests.soak.direct import NAMESPACE
 from tests.soak.event_ledger import balance_deletions, balance_updates
+from tests.soak.firing_ledger import End, balance_firings
 from tests.soak.fleet import Fleet
 from tests.soak.gaps import WitnessingProxy
 from tests.soak.ledger import Ledger
 from tests.soak.receiver import Receiver
-from tests.soak.result import Events, Result
+from tests.soak.result import Events, Firings, Result
+from tests.soak.step_pods import StepPods
+from tests.soak.step_rules import PREFIX
 from tests.support.cluster import Cluster
 from tests.support.engine import Engines
 
@@ -33,7 +38,7 @@ MEMORY_STEPS = 10
 
 def engine_identity(cluster):
     cluster.new_namespace(NAMESPACE)
-    pods = {"resources": ["pods"], "verbs": ["get", "list", "watch", "patch"]}
+    pods = {"resources": ["pods"], "verbs": ["get", "list", "watch", "patch", "delete"]}
     user = cluster.user([pods, {"resources": ["events"], "verbs": ["create"]}], NAMESPACE)
     leases = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]}
     user.grant([{**leases, "verbs": ["get", "create", "update"]}], "default")
@@ -51,15 +56,24 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
     ):
         steady_kubeconfig = proxy.kubeconfig_for(_with_new_token(cluster, user))
         fleet = Fleet(engines, cluster, receiver.url, steady_kubeconfig)
-        chaos = Chaos(cluster.control_plane, proxy, fleet, Random(seed), seconds)
+        step_pods = StepPods(cluster, receiver, fleet.edits, Random(seed))
+        chaos = Chaos(cluster.control_plane, proxy, fleet, step_pods, Random(seed), seconds)
 
         def events():
-            return _balance_events(counters.lives, receiver, proxy.gaps_of(user), fleet)
+            gaps = proxy.gaps_of(user)
+            return _balance_events(counters.lives, receiver, gaps, fleet.log(), chaos.pauses)
+
+        def firings(unbalanced_metrics):
+            seen = step_pods.firings(pod_writes(cluster.control_plane.audit_log, user.name))
+            ends, crashes = filter(None, map(End.of, fleet.log())), crashes_in(lease_writes(proxy))
+            balance = balance_firings(seen, ends, crashes, chaos.pauses)
+            return Firings(balance, len(crashes), unbalanced_metrics)
 
         stopped = threading.Event()
         with ThreadPoolExecutor() as threads:
             churning = threads.submit(churn.run, stopped)
             counting = threads.submit(counters.run, stopped)
+            stepping = threads.submit(step_pods.run, stopped)
             memory = threads.submit(_sample_memory, fleet, stopped)
             try:
                 chaos.run(announce)
@@ -67,17 +81,21 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
                 stopped.set()
                 churning.result()
                 counting.result()
+                stepping.result()
         deadline = time.monotonic() + GRACE_SECONDS
-        churn.sweep()
-        while (ledger.unhandled() or events().are_owed) and time.monotonic() < deadline:
-            time.sleep(1)
+        while time.monotonic() < deadline:
             churn.sweep()
+            metrics = fleet.unbalanced_metrics()
+            if not (ledger.unhandled() or events().are_owed or firings(metrics).are_owed):
+                break
+            time.sleep(1)
         fleet.check()
         for engine in (fleet.standby(), fleet.leader(), fleet.steady):
             assert engine.stop().status == 0
         churn.sweep()
     audited = ledger.audited_writes().total()
-    return Result(ledger.balance(), events(), audited, churn.longest_wait, chaos, memory.result())
+    balances = ledger.balance(), events(), firings(metrics)
+    return Result(*balances, audited, churn.longest_wait, chaos, memory.result())
 
 
 def _with_new_token(cluster, user):
@@ -88,17 +106,23 @@ def _with_new_token(cluster, user):
     return twin
 
 
-def _balance_events(lives, receiver, gaps, fleet):
-    deliveries = receiver.deliveries()
-    gap_warnings = fleet.logged("what came and went in it is missed")
+def _balance_events(lives, receiver, gaps, log, pauses):
+    deliveries, gap_warnings, loss_warnings = receiver.deliveries(), [], []
+    paused = {"UPDATE": [], "DELETE": []}
+    for line in (each for each in log if each["message"] in ("events were lost", "firing lost")):
+        end = End.of(line)
+        if "what came and went in it is missed" in line["reason"]:
+            gap_warnings.append(line)
+        elif end and end.is_loss_in(pauses):
+            paused[end.event].append(end.pod)
+        elif not (end and end.rule.startswith(PREFIX)):  # The firing ledger judges those.
+            loss_warnings.append(line)
     return Events(
-        updates=balance_updates(lives, deliveries, gaps),
-        deletions=balance_deletions(lives, deliveries, gaps),
+        updates=balance_updates(lives, deliveries, gaps, paused["UPDATE"]),
+        deletions=balance_deletions(lives, deliveries, gaps, paused["DELETE"]),
         gaps=len(gaps),
         gap_warnings=gap_warnings,
-        loss_warnings=[
-            each for each in fleet.logged("events were lost") if each not in gap_warnings
-        ],
+        loss_warnings=loss_warnings,
     )
 
 

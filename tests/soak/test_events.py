@@ -56,6 +56,25 @@ def test_a_gap_hides_only_the_steps_of_a_pod_that_came_or_went_in_it(life, lost,
     assert (balance.lost, balance.missed) == (lost, missed)
 
 
+@pytest.mark.parametrize(
+    ("reported", "paused", "lost"),
+    [
+        (["b"], [], ["a:1", "a:2", "a:4"]),
+        (["a"], ["a:1", "a:2"], ["a:4"]),
+        (["a", "a"], ["a:1", "a:2", "a:4"], []),
+    ],
+)
+def test_each_run_of_steps_that_a_pause_lost_must_be_reported(reported, paused, lost):
+    balance = balance_updates({"a": Life(1, [2, 3, 4, 5])}, [update(2, 3)], [], reported)
+    assert (balance.paused, balance.lost) == (paused, lost)
+
+
+def test_each_deletion_that_a_pause_lost_must_be_reported():
+    lives = {name: Life(1, deleted=2) for name in ("reported", "silent")}
+    balance = balance_deletions(lives, [], [], ["reported"])
+    assert (balance.paused, balance.lost) == (["reported"], ["silent"])
+
+
 def test_each_deletion_is_accounted_for():
     lives = {name: Life(1, deleted=2) for name in ("once", "never", "twice", "two-keys")}
     lives |= {
@@ -104,4 +123,5 @@ def test_what_fails_a_run(kind):
     assert not passes(EventBalance(2, missed=["b"]), gap_warnings=[])
     assert not passes(EventBalance(2), loss_warnings=["events were lost"])
     assert not passes(EventBalance(2, missed=["a", "b"]))
+    assert not passes(EventBalance(2, missed=["a"], paused=["b"]))
     assert not passes(EventBalance(0))

@@ -32,7 +32,7 @@ def test_the_ledger_finds_lost_repeated_and_stray_writes(cluster, control_plane)
     assert not ledger.balance().is_clean
 
 
-def test_a_short_soak_loses_nothing_and_repeats_no_write(cluster, control_plane, tmp_path):
+def test_a_short_soak_accounts_for_each_write_event_and_firing(cluster, control_plane, tmp_path):
     with WitnessingProxy(control_plane) as proxy:
         result = soak(cluster, proxy, tmp_path, seconds=30, seed=1)
     assert result.is_clean, str(result)
