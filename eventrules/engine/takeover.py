@@ -21,7 +21,7 @@ from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Event
 from eventrules.planning.actions import ApiWrite
-from eventrules.planning.events.state import Presence
+from eventrules.planning.events.state import ObjectState, Presence
 from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.firing import Firing, record_action
 from eventrules.planning.label import tick_of
@@ -72,6 +72,11 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
     state, accounts = task.state, task.accounts
     if state.presence is Presence.UNSELECTED:
         await _reread(task, account.watched)
+    if _has_ended(state, saved):
+        state.note_mark(state.mark or "")
+        account.has_acted = True
+        accounts.end(account, End.DONE)
+        return
     if state.latest is None and not saved.event.is_change:
         if not (saved.needed or task.matcher.sends_out):
             return  # The object is gone, and no step could run without it.
@@ -103,6 +108,15 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
         account.since = next((each.before for each in saved.writes if each.before), "")
         account.gap = _NO_HISTORY if saved.partial else account.gap
         _resume(task, account, progress, "" if progress.writes else saved.version)
+
+
+def _has_ended(state: ObjectState, saved: SavedFiring) -> bool:
+    """Whether its last write, whose reply never came, has landed."""
+    if state.is_gone or state.latest is None:
+        return state.is_gone and saved.ending == "removal"
+    if saved.ending == "removal":
+        return "deletionTimestamp" in located(state.latest).metadata
+    return saved.ending == "patch" and state.mark is None
 
 
 async def _from_mark(task: ObjectTask) -> None:

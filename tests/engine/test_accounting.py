@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from eventrules.cluster.errors import Unreachable
 from tests.support.accounting import end_lines
 from tests.support.engine_rules import STAMP, rule
 from tests.support.model import Server, World, parse
@@ -252,3 +253,37 @@ async def test_a_dry_run_stops_a_firing_at_its_next_action():
         world.edit([replace(each, dry_run=True) for each in world.rules])
         await asyncio.sleep(60)
     assert len(world.calls) == 2
+
+
+@pytest.mark.parametrize("has_landed", [True, False])
+@pytest.mark.parametrize(
+    ("events", "last", "method"), [("ADD", {"delete": {}}, "DELETE"), ("SYNC", LAST, "PATCH")]
+)
+@on_virtual_time
+async def test_a_firing_whose_last_write_is_in_doubt_at_a_handover_ends_as_done(
+    events, last, method, has_landed, lines
+):
+    text = rule(STAMP, CALL, last, events=events, filter={"prefix": "a", **UNSTAMPED})
+    async with world_with(text) as world:
+        doubt = "lost" if has_landed else Unreachable("no reply", may_have_landed=True)
+        server, faults = world.server, {method: doubt, "GET": "refused"}
+        server.watch_lag = 60
+        server.fault = lambda method: faults.get(method) if world.delivered else None
+        await asyncio.sleep(5)
+        assert not lines
+        await world.hand_over(meanwhile=faults.clear)
+        await asyncio.sleep(120)
+        assert ends(lines) == [("done", "a")]
+        assert "a" not in server.objects or "last" in server.objects["a"]["data"]
+
+
+@on_virtual_time
+async def test_the_next_tick_does_not_fire_on_a_version_from_before_the_last_ones_patch(lines):
+    async with world_with(nightly(STAMP, CALL, filter=UNSTAMPED)) as world:
+        world.server.refused = ("PATCH", "HTTP")
+        await sleep_until("2026-02-01T03:00:02Z")
+        world.server.change("a", {"data": {"value": "1"}})
+        await asyncio.sleep(1)
+        world.server.refused = ("HTTP",)
+        await asyncio.sleep(25 * 3600)
+        assert ends(lines) == [("lost", "a")]

@@ -74,6 +74,7 @@ class SavedFiring(Struct, frozen=True, omit_defaults=True):
     marks: tuple[str, ...] = ()  # Digests of the progress marks that it may have left.
     writes: tuple[SavedWrite, ...] = ()
     doubt: UnixTime = 0  # When it began, if one of those is in doubt.
+    ending: Literal["", "patch", "removal"] = ""  # Its last step, if the object shows that landing.
     partial: bool = False  # `writes` lacks some.
     needed: bool = False  # Without this entry it is lost.
 

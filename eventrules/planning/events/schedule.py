@@ -49,6 +49,7 @@ class ScheduleMemory(AddMemory):
     def forgive(self, tick: datetime | None) -> None:
         """No tick up to this one is owed. None: no tick at all, until the object is seen again."""
         self.owed = tick and self._schedule.ticks(tick).next
+        self._match = None  # Or a later tick would fire on it.
 
     def take_up(self, tick: datetime | None) -> None:
         self._begun = max(filter(None, (self._begun, tick)), default=None)
