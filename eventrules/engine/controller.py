@@ -191,6 +191,7 @@ class Controller:
     def list_started(self, namespace: str, cursor: Cursor, *, rewound: bool) -> None:
         """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
         self._accounts.follow(namespace, cursor)
+        self._ticks.list_started(namespace, cursor, self.matcher)
         self._known.expect_list(namespace)
         if rewound:
             self._known.rewind(namespace)

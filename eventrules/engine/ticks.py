@@ -3,8 +3,10 @@
 from datetime import UTC, datetime
 
 from eventrules.engine.checkpoints.format import SavedTicks
+from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.known_objects import KnownObjects
 from eventrules.engine.settings import Clock
+from eventrules.planning.events.memory import earliest
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.label import tick_of
 from eventrules.planning.matcher import Matcher
@@ -22,6 +24,7 @@ class OwedTicks:
         self._owed: datetime | None = None  # To the objects that the coming lists show,
         self._unlisted: set[str] = set()  # in these namespaces.
         self._trusts_labels = not has_lease  # Only they show when the rule last ran.
+        self._cursors: dict[str, Cursor] = {}  # By namespace.
 
     def inherit(self, saved: SavedTicks, matcher: Matcher) -> None:
         self._begun = datetime.fromtimestamp(saved.begun, UTC) if saved.begun else None
@@ -42,9 +45,17 @@ class OwedTicks:
     def forgive(self, known: KnownObjects) -> None:
         """The rule is not meant to run, so it misses nothing."""
         self._begun, self._owed, self._trusts_labels = None, None, False
+        self._cursors.clear()
         for state in known.states():
             if state.schedule:
                 state.schedule.forgive(None)
+
+    def list_started(self, namespace: str, cursor: Cursor, matcher: Matcher) -> None:
+        """It may show objects that came while the watch was failing."""
+        old, self._cursors[namespace] = self._cursors.get(namespace), cursor
+        if (schedule := matcher.rule.watch.schedule) and old and old.failed_at:
+            self._owed = earliest(self._owed, schedule.ticks(old.failed_at).next)
+            self._unlisted.add(namespace)
 
     def list_finished(self, namespace: str) -> None:
         self._unlisted = {each for each in self._unlisted if namespace not in ("", each)}

@@ -80,7 +80,7 @@ class SharedWatch:
             controller.deleted(snapshot, has_selector=self._has_selector)
 
     def reached(self, version: str) -> None:
-        self._cursor.version = version
+        self._cursor.version, self._cursor.failed_at = version, None
 
     async def catch_up(self, history: ServerHistory, version: str) -> None:
         self._cursor.is_live = False
@@ -110,6 +110,7 @@ class SharedWatch:
 
     def failing(self, error: ClusterError) -> None:
         self._cursor.is_failing = True
+        self._cursor.failed_at = self._cursor.failed_at or self._services.clock.now()
         if isinstance(error, ApiError) and error.status == 410:
             log(logging.DEBUG, "the watch has expired, and starts anew", **self._names)
             return

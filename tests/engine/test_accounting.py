@@ -287,3 +287,17 @@ async def test_the_next_tick_does_not_fire_on_a_version_from_before_the_last_one
         world.server.refused = ("HTTP",)
         await asyncio.sleep(25 * 3600)
         assert ends(lines) == [("lost", "a")]
+
+
+@on_virtual_time
+async def test_a_tick_is_lost_for_an_object_that_was_made_while_the_watch_failed(lines):
+    async with world_with(nightly(CALL), names="") as world:
+        server = world.server
+        await sleep_until("2026-02-01T02:59Z")
+        server.sink.failing(Unreachable("no answer"))
+        server.watch_lag = 3600
+        server.create("a", value="0")
+        await sleep_until("2026-02-01T03:01Z")
+        await world.regain()
+        await asyncio.sleep(5)
+        assert ends(lines) == [("lost", "a")]

@@ -6,7 +6,8 @@ from tests.soak.direct import NAMESPACE
 
 PREFIX = "steps-"
 OPT_OUT = "keep"
-TICK_SECONDS, DEADLINE_SECONDS = 15, 5
+# A tick is missed in an outage that lasts as long as a leader may go without renewing its Lease.
+TICK_SECONDS, DEADLINE_SECONDS = 15, 10
 
 # The first patch ends the match.
 _TRIGGERS = {

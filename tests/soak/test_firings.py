@@ -103,9 +103,9 @@ def test_a_crash_explains_one_more_end_of_a_firing_that_it_met():
             firing("schedule", "first", made=16, tick=30),
         ),
         (
-            end("lost", 21, **missed(15)),
-            firing("schedule", opted_out=22),
-            firing("schedule", made=17, opted_out=22),
+            end("lost", 26, **missed(15)),
+            firing("schedule", opted_out=27),
+            firing("schedule", made=17, opted_out=27),
         ),
     ],
 )
@@ -115,7 +115,7 @@ def test_any_end_but_done_needs_its_cause(line, justified, unjustified):
 
 
 def test_a_change_is_lost_only_in_a_pause():
-    assert faults_of(firing("delete", "notice"), end("lost", 211, ran=1)) == {"unjustified"}
+    assert faults_of(firing("delete", "notice"), end("lost", 261, ran=1)) == {"unjustified"}
 
 
 @pytest.mark.parametrize(
@@ -134,9 +134,9 @@ def test_the_line_must_say_what_ran(seen, line):
 
 def test_a_tick_either_fires_or_is_reported_as_lost():
     late = firing("schedule", ALL, tick=30)
-    assert not faults_of(late, end("lost", 21, **missed(15)), end("done"))
+    assert not faults_of(late, end("lost", 26, **missed(15)), end("done"))
     assert faults_of(late, end("done")) == {"silent_ticks"}
-    twice = end("lost", 21, **missed(15)), end("done", 22)
+    twice = end("lost", 26, **missed(15)), end("done", 27)
     assert faults_of(replace(late, tick=15), *twice) == {"ended_twice"}
 
 

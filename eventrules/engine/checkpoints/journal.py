@@ -6,6 +6,7 @@ marks hold no bodies: `replay.py` gets those from the API server's history.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Cursor:
     version: str = ""
     is_live: bool = False
     is_failing: bool = False  # It stands still until the watch works again.
+    failed_at: datetime | None = None  # The first failure since it last moved.
 
 
 class Gap(NamedTuple):
