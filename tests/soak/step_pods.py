@@ -50,8 +50,9 @@ class StepPods:
         listed = insist(self._cluster, "GET", f"{PODS}?labelSelector={LABEL}", None, 200)
         pods = {each["metadata"]["name"]: each["metadata"] for each in listed["items"]}
         for step, name, at in self._receiver.steps():
-            self._firings[name].ran.add(step)
-            self._firings[name].finished = at
+            if step not in (firing := self._firings[name]).ran:  # A crash may repeat it.
+                firing.ran.add(step)
+                firing.finished = at
         written = defaultdict(list)
         for write in writes:
             written[write.pod].append(write)
@@ -115,7 +116,7 @@ def _note_pod(firing, metadata):
 
 
 def _note_writes(firing, writes):
-    """Of a firing that has the time of its last call."""
+    """Of a firing whose `finished` is the time of its call."""
     last_step = firing.rule.steps[-1]
     if last_step == "delete" and any(each.verb == "patch" for each in writes):
         firing.ran.add("first")  # The pod that showed it may be gone.
