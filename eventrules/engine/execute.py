@@ -54,7 +54,10 @@ class Execution:
         self._due = due
         self._inputs = FiringInputs(task, due, firing, scope)
         self._sender = StepSender(task, firing, is_timed=due.is_timed)
-        self._target = firing.watched.ref  # Of the step in hand, should it fail.
+        self._target = (
+            firing.watched.ref,
+            firing.watched.uid,
+        )  # Of the step in hand, should it fail.
         # These two go by a step's key, or LABEL.
         self._failures: dict[Hashable, Failure] = {}  # Transient, and awaiting their retry.
         self._given_up: set[Hashable] = set()  # Failed for good on this version.
@@ -120,7 +123,7 @@ class Execution:
         with closing(task.services.locks.new_lock()) as lock:
             fetch = partial(self._fetch_unlocked, lock)
             for step in firing.steps():
-                self._target = firing.watched.ref
+                self._target = firing.watched.ref, firing.watched.uid
                 if step.item:
                     await asyncio.sleep(0)  # Items that need no request would stall other rules.
                 # 1. A write that lost its reply may have landed. It must not be made twice.
@@ -198,7 +201,7 @@ class Execution:
         return firing.with_mark(step, planned) or planned._replace(awaits_save=True)
 
     async def _send(self, step: Step, planned: Planned, lock: ObjectLock) -> Result | None:
-        self._target = planned.shown.target
+        self._target = planned.shown.target, planned.uid
         if planned.action.tied_to is None:
             lock.close()  # It was taken for an earlier plan.
         try:
@@ -260,7 +263,7 @@ class Execution:
         if not self._is_labelling:
             self._is_labelling = True
             state.finish_triggers(self.firing)
-        self._target = self.firing.watched.ref
+        self._target = self.firing.watched.ref, state.uid
         if (action := self.firing.label_action()) and LABEL not in self._given_up:
             # A label that cannot be written must not hold up the next `oncePer` value.
             is_replaced = LABEL in task.problems and await self._has_newer_firing()
@@ -295,7 +298,7 @@ class Execution:
             raise
         firing.complete_label()
         state.refresh(written)
-        self._task.report(self._due, LABEL, self._target, Outcome.DONE)
+        self._task.report(self._due, LABEL, firing.watched.ref, Outcome.DONE)
 
     # What stops an attempt.
 
@@ -313,8 +316,8 @@ class Execution:
         elif not self._is_labelling:
             raise error
         key, kind = (step.key, step.trigger.kind) if step else (LABEL, LABEL)
-        attempt = self._backoff.attempt
-        if failure := await task.report_failure(self._due, key, kind, self._target, error, attempt):
+        (target, uid), attempt = self._target, self._backoff.attempt
+        if failure := await task.report_failure(self._due, key, kind, target, error, attempt, uid):
             self._failures[key] = failure
         else:
             self._given_up.add(key)
@@ -361,8 +364,8 @@ class Execution:
     def _drop(self) -> None:
         task, steps = self._task, self.firing.next_steps()
         task.limit.leave(self._state.uid)
-        kind = steps[0].trigger.kind
-        task.report(self._due, kind, self._target, Outcome.DROPPED, "over the rule's limit")
+        kind, (target, uid) = steps[0].trigger.kind, self._target
+        task.report(self._due, kind, target, Outcome.DROPPED, "over the rule's limit", uid)
         for step in steps:
             task.problems.remove(step.key)
         if self._account:

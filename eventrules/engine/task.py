@@ -123,10 +123,17 @@ class ObjectTask:
         self.accounts.lose(due, self.rule, reason)
 
     def report(
-        self, due: Due, trigger: str, target: Ref, outcome: Outcome, message: str = ""
+        self,
+        due: Due,
+        trigger: str,
+        target: Ref,
+        outcome: Outcome,
+        message: str = "",
+        uid: str = "",
     ) -> None:
+        """`uid`: the target's, which is needed only if that is not the watched object."""
         event = None if trigger == OWNERSHIP else due.event  # That may outlast its firing.
-        uid = due.version.uid if target == due.ref else ""
+        uid = due.version.uid if target == due.ref else uid
         self.show(Report(self.rule.name, trigger, target, outcome, message, event=event, uid=uid))
 
     def show(self, report: Report) -> None:
@@ -141,7 +148,14 @@ class ObjectTask:
         await self.problems.add(CHECK, about, "CheckFailed", reason, is_news=is_news)
 
     async def report_failure(
-        self, due: Due, key: Hashable, trigger: str, target: Ref, error: Exception, attempt: int
+        self,
+        due: Due,
+        key: Hashable,
+        trigger: str,
+        target: Ref,
+        error: Exception,
+        attempt: int,
+        uid: str = "",
     ) -> Failure | None:
         """Reports a failed try, unless the next may well succeed. Returns it if it is transient."""
         error = reportable(error)
@@ -159,7 +173,7 @@ class ObjectTask:
             is_news = isinstance(error, Failure) or not self.state.has_reported(text)
             self.state.remember_report(text)
         if is_news:
-            self.report(due, trigger, target, Outcome.FAILED, str(error))
+            self.report(due, trigger, target, Outcome.FAILED, str(error), uid)
         await self.problems.add(key, identified(due.version), "RuleFailed", text, is_news=is_news)
         return transient
 
@@ -168,7 +182,9 @@ class ObjectTask:
     ) -> Failure | None:
         about = self.state.last_known or Snapshot.of_body(target.object, target.resource)
         due = Due(Event.SYNC, about)
-        failure = await self.report_failure(due, key, OWNERSHIP, target.ref, error, attempt)
+        failure = await self.report_failure(
+            due, key, OWNERSHIP, target.ref, error, attempt, target.uid
+        )
         return None if self.services.once and key in self.problems else failure
 
     # Retries.

@@ -124,7 +124,8 @@ class DryRun:
             report = _about(firing.subject, name, kind, Outcome.FAILED, str(error))
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
-            return [report if target == report.target else replace(report, target=target, uid="")]
+            uid = planned.uid if planned else ""
+            return [report if target == report.target else replace(report, target=target, uid=uid)]
         if planned is None:
             firing.skip(step)
             return []

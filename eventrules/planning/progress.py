@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
+from eventrules.kube.json import as_map
 from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.text import digest
@@ -27,6 +28,12 @@ class Planned(NamedTuple):
     mark: str = ""  # The progress mark that it leaves on the watched object.
     # It may end the match and has no mark, so the Lease must have the firing before it is sent.
     awaits_save: bool = False
+
+    @property
+    def uid(self) -> str:
+        """Of the object that the action is on. Empty if it has none yet, or that is not known."""
+        seen = self.target.object if self.action.target == self.target.ref else self.action.before
+        return str(as_map(as_map(seen).get("metadata")).get("uid") or "")
 
     @property
     def is_sensitive(self) -> bool:

@@ -28,6 +28,7 @@ from eventrules.planning.progress import Planned
 from eventrules.planning.redaction import (
     REDACTED,
     REDACTED_OLD,
+    is_given_to_a_process,
     is_secret,
     may_be_credential,
     secret_paths,
@@ -63,9 +64,7 @@ def report_of(
     stored: Version | None = None,
 ) -> Report:
     """`stored` is the object as the write left it. A preview has none, and goes by the plan."""
-    action, shown, write = planned.action, planned.shown, planned.action.effect
-    seen = planned.target.object if action.target == planned.target.ref else action.before
-    uid = stored.uid if stored else as_map(as_map(seen).get("metadata")).get("uid")
+    shown, write = planned.shown, planned.action.effect
     has_changes = trigger in PATCHES and outcome is not Outcome.UNCHANGED
     return Report(
         rule,
@@ -74,7 +73,7 @@ def report_of(
         outcome,
         shown.note,
         event=event,
-        uid=str(uid or ""),
+        uid=stored.uid if stored else planned.uid,
         version=stored.version if stored else "",
         subresource=write.subresource if has_changes and isinstance(write, ApiWrite) else "",
         changes=_recorded_changes(planned, stored) if has_changes else None,
@@ -202,17 +201,8 @@ def _masked(value: Any, names: FieldPath, shape: Shape, mark: str) -> Any:
         return {k: _masked(v, (*names, k), shape.child(k), mark) for k, v in value.items()}
     if isinstance(value, list):
         return [_masked(entry, names, shape.item, mark) for entry in value]
-    if _is_given_to_a_process(names):
+    if is_given_to_a_process(names):
         return mark
     is_free = shape.type in ("any", "unknown") or not _FREE_TEXT.isdisjoint(names[-2:])
     is_suspect = is_free and isinstance(value, str) and may_be_credential(names[-1], value)
     return mark if is_suspect else value
-
-
-def _is_given_to_a_process(names: FieldPath) -> bool:
-    """By name, so that it holds in custom resources too. Some have a map for `env`."""
-    parent, name = ("", *names)[-2:]
-    if parent in ("labels", "annotations", "matchLabels", "nodeSelector"):
-        return False
-    is_variable = parent in ("env", "envVars", "httpHeaders") and name != "name"
-    return is_variable or "command" in names or "args" in names

@@ -38,6 +38,8 @@ _NAMES_A_CREDENTIAL = re.compile(
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)  # Many tokens are.
 _NAME = re.compile(r"[a-z.-]*")
 _SHORTEST_SOUGHT = 6  # Shorter data, such as the user `app`, is part of too many other words.
+_VARIABLES = ("env", "envVars", "extraEnv", "extraEnvVars", "httpHeaders")
+_ARGUMENTS = frozenset({"command", "args", "extraArgs"})
 
 _Parts = dict[FieldPath, Any]
 
@@ -77,6 +79,14 @@ def secret_paths(secret: Object) -> list[FieldPath]:
 def may_be_credential(key: str, text: str) -> bool:
     """For text of which nothing is known but its key."""
     return not _reads_as_words(text) or bool(_NAMES_A_CREDENTIAL.search(key))
+
+
+def is_given_to_a_process(names: FieldPath) -> bool:
+    """By name, so that it holds in custom resources too. Some have a map for `env`."""
+    parent, name = ("", *names)[-2:]
+    if parent in ("labels", "annotations", "matchLabels", "nodeSelector"):
+        return False
+    return (parent in _VARIABLES and name != "name") or not _ARGUMENTS.isdisjoint(names)
 
 
 def redact(real: Any, from_decoys: Any) -> Any:

@@ -1,10 +1,12 @@
 """What is left to put back of the changes that a rule's patches made to one object."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from eventrules.kube.changes import Change, ChangePath, put_back, value_of
@@ -16,6 +18,7 @@ from eventrules.planning.label import without_records
 from eventrules.planning.ownership import patch_params
 
 _PATCHED_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
+_REFERENCE = re.compile(r"(From|Ref|[sS]ecret|SecretName|[cC]onfigMap)$")  # Such as `valueFrom`.
 
 FieldKey = tuple[Hashable, ...]
 
@@ -23,6 +26,7 @@ FieldKey = tuple[Hashable, ...]
 class Obstacle(StrEnum):
     CHANGED = "someone has changed it since"
     WITHHELD = "the log withholds its value"
+    NEEDED = "it takes the place of a value that the log withholds"
     PROTECTED = "undo never writes this field"
 
 
@@ -49,6 +53,7 @@ class Reversal:
         self.paths: dict[FieldKey, ChangePath] = {}
         self._by_field: dict[FieldKey, list[Change]] = defaultdict(list)
         self._order: list[tuple[FieldKey, int]] = []
+        self._emptied = [_holder(c.path) for c in changes if c.withheld and c.after is UNSET]
         for key, change in zip(keys, changes, strict=True):
             field = next(key[:length] for length in range(len(key) + 1) if key[:length] in known)
             self.paths[field] = change.path[: len(field)]
@@ -106,9 +111,18 @@ class Reversal:
                 )
             elif _protected(older) != protected:
                 stops[field] = _Stop(place, Obstacle.PROTECTED)
+            elif self._replaces_withheld(change):
+                stops[field] = _Stop(place, Obstacle.NEEDED)
             else:
                 body = older
         return body, stops
+
+    def _replaces_withheld(self, change: Change) -> bool:
+        """As `valueFrom` does a variable's `value`. Without it, the object would have neither."""
+        path = change.path
+        beside = (path[len(each) :] for each in self._emptied if path[: len(each)] == each)
+        names = (rest[0] for rest in beside if rest and isinstance(rest[0], str))
+        return change.after is not UNSET and any(map(_REFERENCE.search, names))
 
     def _redoable_from(self, live: Object, field: FieldKey, latest: int) -> int | None:
         """The first change from which all the rest could be made again, if it is not too late."""
@@ -134,6 +148,11 @@ def restoring_write(live: Located, restored: Object, subresource: str) -> ApiWri
     return ApiWrite.tied(
         "PATCH", live, operations, content_type=JSON_PATCH, subresource=subresource, params=params
     )
+
+
+def _holder(path: ChangePath) -> ChangePath:
+    """The map that has this field, or that has this entry's list."""
+    return path[: max((at for at, step in enumerate(path) if isinstance(step, str)), default=0)]
 
 
 def _pointer(key: str) -> str:

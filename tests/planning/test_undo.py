@@ -63,6 +63,33 @@ def test_a_withheld_change_stops_its_own_field_alone():
     assert undo(changes, widget(a=2, b=2)) == (widget(a=2, b=1), [Obstacle.WITHHELD])
 
 
+LOGIN = {"secretKeyRef": {"name": "login", "key": "password"}}
+PLAIN = {"env": named("A", value="hunter2")}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (PLAIN, {"env": named("A", valueFrom=LOGIN)}),
+        (PLAIN, {"envFrom": [{"secretRef": {"name": "login"}}]}),
+        ({"password": "hunter2"}, {"passwordSecretRef": {"name": "login"}}),
+        ({"password": "hunter2"}, {"secret": {"secretName": "login"}}),
+    ],
+)
+def test_a_reference_stays_if_the_value_that_it_replaced_cannot_come_back(old, new):
+    before, after = widget(size=1, **old), widget(size=2, **new)
+    changes = recorded(WIDGET, before, after)
+    restored, obstacles = undo(changes, after)
+    assert restored == widget(size=1, **new)
+    assert set(obstacles) == {Obstacle.WITHHELD, Obstacle.NEEDED}
+    assert undo(changes, restored) == (restored, obstacles)
+
+
+def test_a_reference_that_replaced_nothing_goes():
+    before, after = widget(a=PLAIN, b={}), widget(a={}, b={"secretRef": {"name": "login"}})
+    assert undo(recorded(WIDGET, before, after), after)[0] == widget(a={}, b={})
+
+
 def test_an_entry_that_the_rule_added_and_changed_goes_whole_or_stays():
     versions = [widget(), widget(volumes=named("a", size=1)), widget(volumes=named("a", size=2))]
     changes = [each for pair in pairwise(versions) for each in changes_between(WIDGET, *pair)]
@@ -111,10 +138,14 @@ def patched(resource, body, patch):
         after = resolve_patch(resource, body, spelled_out(patch)).result
     except PatchError:
         return body, ()
-    target = Located(resource, body)
-    action = Action(target.ref, ApiWrite.tied("PATCH", target, patch), body, after)
+    return after, recorded(resource, body, after)
+
+
+def recorded(resource, before, after):
+    target = Located(resource, before)
+    action = Action(target.ref, ApiWrite.tied("PATCH", target, {}), before, after)
     report = report_of("r", Event.SYNC, "patch", Planned(action, action, target), Outcome.DONE)
-    return after, report.changes
+    return report.changes
 
 
 @pytest.mark.parametrize("resource", RESOURCES, ids=str)
@@ -125,9 +156,9 @@ def test_undo_after_any_patches_of_recorded_fields_gives_back_the_object(resourc
         first = body = random.choice(samples(resource, "team", random.random() < 0.3))
         changes = []
         for _ in range(random.randint(1, 3)):
-            after, recorded = patched(resource, body, patches.next())
-            if not any(each.withheld for each in recorded):
-                body, changes = after, [*changes, *recorded]
+            after, made = patched(resource, body, patches.next())
+            if not any(each.withheld for each in made):
+                body, changes = after, [*changes, *made]
         restored, obstacles = undo(changes, body)
         assert (equal(restored, first), obstacles) == (True, []), changes
         assert undo(changes, restored) == (restored, []), changes
@@ -142,8 +173,8 @@ def test_whatever_others_have_changed_a_second_undo_changes_nothing(resource):
     for _ in range(100):
         body, changes = samples(resource, "team")[1], []
         for _ in range(8):
-            body, recorded = patched(resource, body, patches.next())
-            changes += recorded if random.random() < 0.6 else ()
+            body, made = patched(resource, body, patches.next())
+            changes += made if random.random() < 0.6 else ()
         once, obstacles = undo(changes, body)
         assert equal(undo(changes, once)[0], once), changes
         stopped += bool(obstacles) and not equal(once, body)

@@ -15,6 +15,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import CONFLICTS_IN_A_ROW, Conflict, failure_of, retry_reads
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.changes import ChangePath
+from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Located, Object, Ref
 from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.kube.validation.writes import value_faults, write_faults
@@ -28,7 +29,7 @@ _REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSA
 
 
 class _Refused(Exception):
-    """The server refuses a write, or would. The text says why."""
+    """A write would do harm, or the server refuses it, or would. The text says why."""
 
 
 class NotUndone(NamedTuple):
@@ -78,6 +79,10 @@ def _in_order_of_writing(newest_first: list[LoggedAction]) -> list[LoggedAction]
     if all(each.version.isdecimal() for each in patches):
         return sorted(patches, key=lambda each: (len(each.version), each.version))
     return patches
+
+
+def _owners(body: Object) -> list[Object]:
+    return [as_map(each) for each in as_list(body["metadata"].get("ownerReferences"))]
 
 
 class _ObjectUndo:
@@ -182,6 +187,9 @@ class _ObjectUndo:
         body, changed, _ = self._reversal.restore(live.object, fields)
         if not changed:
             return live
+        for owner in _owners(body):
+            if owner not in _owners(live.object):
+                await self._check_owner(owner)
         if not self._apply:
             self._foresee_refusal(live, body)
             return Located(live.resource, body)
@@ -194,6 +202,24 @@ class _ObjectUndo:
             if error.status in _REFUSALS:
                 raise _Refused(self._describe(error)) from None
             raise
+
+    async def _check_owner(self, owner: Object) -> None:
+        """The garbage collector deletes an object whose owners are gone. Raises _Refused."""
+        api_version, kind, name = (str(owner.get(key)) for key in ("apiVersion", "kind", "name"))
+        try:
+            resource = await self._api.discovery.by_kind(api_version, kind)
+            body = await self._api.get_object(
+                resource, self._patch.target.namespace, name, metadata_only=True
+            )
+        except UnknownResource:
+            body = None
+        except ApiError as error:
+            if error.status in _REFUSALS:
+                raise _Refused(f"cannot tell if the owner exists: {failure_of(error)}") from None
+            raise
+        metadata = as_map(as_map(body).get("metadata"))
+        if not body or metadata.get("uid") != owner.get("uid") or "deletionTimestamp" in metadata:
+            raise _Refused(f"the owner {kind} {name} is gone, so this object would be deleted")
 
     def _foresee_refusal(self, live: Located, body: Object) -> None:
         """A preview may have only read access, so it goes by what we know of the server."""

@@ -17,6 +17,7 @@ from tests.support.engine_rules import QUICK_RETRY, rule
 from tests.support.merge_checks import dry_patch, text
 from tests.support.merge_samples import (
     DEPLOYMENT,
+    NAMES,
     NODE,
     SERVICE,
     WIDGET,
@@ -151,6 +152,26 @@ def test_every_line_has_the_time_the_event_and_the_uid(cluster, namespace, engin
     ]
 
 
+@pytest.mark.parametrize("outcome", ["failed", "dropped"])
+def test_an_action_on_another_object_that_is_not_done_has_that_objects_uid(
+    cluster, namespace, engines, web, outcome
+):
+    for name in ("from-a", "from-b"):
+        cluster.create(config_map(name, namespace))
+    patch = {"spec": {"replicas": -1 if outcome == "failed" else 0}}
+    patch["metadata"] = {"labels": {"by": "{{ object.metadata.name }}"}}
+    rules = rule(
+        {"patch": patch, "target": "web"},
+        filter={"prefix": "from-"},
+        context={"web": {"get": DEPLOYMENTS | {"name": "web"}}},
+        limit={"count": 1, "per": "1h", "overflow": "drop"},
+    )
+    actions = engines.once(rules).actions(outcome)
+    assert {(each["target"]["name"], each.get("uid")) for each in actions} == {
+        ("web", web["metadata"]["uid"])
+    }
+
+
 def test_a_text_log_has_the_changes_too(engines, web):
     log = engines.once(rule(SHRINK, watch=DEPLOYMENTS), output="text").stderr
     uid = web["metadata"]["uid"]
@@ -237,6 +258,29 @@ def test_what_the_server_refuses_is_named_and_the_rest_is_restored(
     assert re.match(r"a: spec.tolerations\[key=a,operator=Exists]: .*(422|would refuse)", line)
     assert (finished.status, "-       marked:" in finished.stdout) == (1, True)
     assert ("marked" in cluster.get(made)["metadata"]["labels"]) == (not options)
+
+
+@pytest.mark.parametrize("options", ["", "--apply"])
+@pytest.mark.parametrize("owner_is", ["there", "gone", "replaced", "terminating"])
+def test_an_owner_comes_back_only_if_it_would_not_take_the_object_with_it(
+    cluster, namespace, web, log_of, undo, owner_is, options
+):
+    body = config_map("owner", namespace)
+    body["metadata"]["finalizers"] = ["example.com/hold"] * (owner_is == "terminating")
+    owner = cluster.create(body)
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner"}
+    owners = [reference | {"uid": owner["metadata"]["uid"]}]
+    cluster.patch(web, {"metadata": {"ownerReferences": owners}})
+    log = log_of({"patch": {"metadata": {"ownerReferences": None}} | SHRINK["patch"]})
+    if owner_is != "there":
+        cluster.delete(owner)
+    if owner_is == "replaced":
+        cluster.create(body)
+    finished, now = undo(log, options), cluster.get(web)
+    is_gone = owner_is != "there"
+    assert ["ConfigMap owner is gone" in each for each in not_undone(finished)] == [True] * is_gone
+    assert ("ownerReferences" in now["metadata"]) == bool(options and not is_gone)
+    assert now["spec"]["replicas"] == (3 if options else 0)
 
 
 def test_a_value_that_the_server_puts_back_is_named(cluster, web, undo):
@@ -349,13 +393,20 @@ def test_undo_after_any_patch_of_recorded_fields_gives_back_the_object(
 ):
     random = Random(f"undo {resource.kind}")
     patches, made, triggers = Patches(random, resource, extended=True), {}, []
+    uids = {name: cluster.create(manifest(NODE, name, ""))["metadata"]["uid"] for name in NAMES}
+
+    def with_real_owners(tree):
+        owned = json.dumps(tree).replace('"kind": "ConfigMap"', '"kind": "Node"')
+        return json.loads(re.sub(r'(?<="uid": ")\w+', lambda name: uids[name[0]], owned))
+
     while len(made) < 25:
-        body = random.choice(samples(resource, namespace))
+        body = with_real_owners(random.choice(samples(resource, namespace)))
         name = body["metadata"]["name"] = f"undone-{len(made)}"
         made[name] = live = cluster.create(body)
         for _ in range(100):
+            patch = with_real_owners(patches.next())
             try:
-                resolved = resolve_patch(resource, live, spelled_out(patch := patches.next()))
+                resolved = resolve_patch(resource, live, spelled_out(patch))
             except PatchError:
                 continue
             if resolved.changed and dry_patch(cluster, live, resolved.body):
