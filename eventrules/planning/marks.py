@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from eventrules.kube.changes import Change, changes_between, put_back
+from eventrules.kube.changes import Change, ChangePath, changes_between, put_back
 from eventrules.kube.json import as_map, is_template
 from eventrules.kube.objects import Located, Object
 from eventrules.language.rules.rule import Event, Rule, Trigger
@@ -26,6 +26,7 @@ from eventrules.planning.label import (
 from eventrules.planning.ownership import own_patches
 from eventrules.planning.progress import Progress, TriggersDone
 from eventrules.planning.put_back import StepWrite
+from eventrules.planning.redaction import is_given_to_a_process
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
@@ -55,12 +56,26 @@ class ProgressMark(msgspec.Struct, frozen=True, omit_defaults=True):
 def encode_mark(
     rule: Rule, event: Event, progress: Progress, before: Located, after: Object
 ) -> str | None:
-    """None if it would be too large."""
+    """None if it would be too large, or keep a credential that the patch takes away.
+
+    A workload's controller copies its annotations to each revision, where they stay.
+    """
     changes = changes_between(before.resource, *map(without_records, (before.object, after)))
+    if any(_holds_process_input(each.before, each.path) for each in changes):
+        return None
     uid, done = label_for(before.uid), progress.triggers_done(rule)
     mark = ProgressMark(uid, event, done, changes, progress.label, progress.occasion)
     data = msgspec.json.encode(mark)
     return data.decode() if len(data) <= _MAX_BYTES else None
+
+
+def _holds_process_input(value: Any, path: ChangePath) -> bool:
+    if isinstance(value, dict):
+        return any(_holds_process_input(each, (*path, key)) for key, each in value.items())
+    if isinstance(value, list):
+        return any(_holds_process_input(each, path) for each in value)
+    names = tuple(step for step in path if isinstance(step, str))
+    return isinstance(value, str) and is_given_to_a_process(names)
 
 
 def decode_mark(text: str, uid: str) -> ProgressMark | None:

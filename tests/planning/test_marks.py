@@ -89,3 +89,15 @@ def test_a_mark_that_would_crowd_the_annotations_is_not_written():
 )
 def test_which_patches_may_take_an_object_out_of_a_selector(patch, may):
     assert may_change_labels(rule_of(f"triggers: {{{patch}}}").triggers[0]) is may
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "has_mark"),
+    [("hunter2", "b", False), ("hunter2", None, False), (None, "b", True)],
+)
+def test_a_mark_keeps_no_credential_that_the_patch_takes_away(old, new, has_mark):
+    before, after = pod({"state": "new"}), pod({"state": "done"})
+    for each, value in ((before, old), (after, new)):
+        env = {"env": [{"name": "A", "value": value}]} if value else {}
+        each.object["spec"]["containers"] = [{"name": "main", **env}]
+    assert (mark_from(before, after) is not None) == has_mark
