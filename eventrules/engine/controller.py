@@ -30,6 +30,7 @@ from eventrules.engine.saved_firings import (
     save_firings,
 )
 from eventrules.engine.services import Services
+from eventrules.engine.takeover import try_to_remove_mark
 from eventrules.engine.task import ControllerContext, ObjectTask
 from eventrules.engine.ticks import OwedTicks
 from eventrules.kube.objects import is_older
@@ -83,6 +84,7 @@ class Controller:
         self.is_paused = False
         self._is_resuming = False  # Its pause ends once it has seen all the events of that.
         self._retirement = ""  # Why it was stopped, if its firings are not to go on.
+        self._may_write = True  # Until a stop with no grace.
 
     # An object's way.
 
@@ -146,7 +148,7 @@ class Controller:
             task.close()
             self._tasks.discard(uid)
             self.journal.note(state)  # Its own write may have put it ahead of the watch.
-            self._cancel_if_retired(uid)
+            self._cancel_if_retired(state)
         if task.is_interrupted:
             state.set_matcher(self.matcher)  # Undoes what the task noted under the old rule.
         if self._queue.is_stopped:
@@ -279,6 +281,7 @@ class Controller:
         self._limit.clear()
         self.journal.freeze()
         if grace is Grace.NOTHING:
+            self._may_write = False
             self._tasks.cancel_all()
 
     def retire(self, reason: str, grace: Grace = Grace.FIRING) -> None:
@@ -286,8 +289,8 @@ class Controller:
         self.stop(grace)
         self._retirement = self._retirement or reason
         self._ticks.forgive(self._known)
-        for account in self._accounts:
-            self._cancel_if_retired(account.watched.uid)
+        for state in self._known.states():
+            self._cancel_if_retired(state)
 
     def abandon(self) -> None:
         """The process ends, and saves nothing. The next finds only what the cluster shows."""
@@ -319,7 +322,7 @@ class Controller:
     def start(self) -> None:
         """After `stop`. The next list brings back its work, and a replay what it has missed."""
         self._tasks.end_grace()
-        self._retirement = ""
+        self._retirement, self._may_write = "", True
         self._known.expect_list()
         self._queue.start()
         self._limit.clear()
@@ -337,17 +340,26 @@ class Controller:
         for state in self._known.states():
             self._known.forget(state)
 
-    def _cancelled(self, uid: str) -> None:
-        self._cancel_if_retired(uid)
+    def _cancelled(self, state: ObjectState) -> None:
+        uid = state.uid
+        self._cancel_if_retired(state)
         is_wanted = self.knows(uid) and not self._known.is_unlisted(uid)  # Or the list queues it.
         if uid not in self._tasks:
             self._queue.remove(uid)  # If it slept, it may have been woken too.
             self._queue.done(uid, 0.0 if is_wanted else None)
         self._on_idle()
 
-    def _cancel_if_retired(self, uid: str) -> None:
-        if self._retirement and uid not in self._tasks:
-            self._accounts.cancel(uid, self._retirement)
+    def _cancel_if_retired(self, state: ObjectState) -> None:
+        """Its mark goes too, or the firing would go on if the rule came back."""
+        if not self._retirement or state.uid in self._tasks:
+            return
+        accounts = self._accounts.of(state.uid)
+        self._accounts.cancel(state.uid, self._retirement)
+        for account in accounts:
+            state.end_unfinished(account.event)
+        is_marked = any(each.progress.marks for each in accounts)
+        if is_marked and self._may_write and not self.is_paused:
+            self._spawn(try_to_remove_mark(self._services, accounts[0].rule, accounts[0].watched))
 
     def _resume_if_caught_up(self) -> None:
         """No event from the pause may fire, even if the watch has yet to bring it."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from eventrules.engine.task import ObjectTask
+from eventrules.planning.events.state import ObjectState
 
 # How long a request of a paused rule may stay in flight.
 REQUEST_GRACE_SECONDS = 3.0
@@ -13,7 +14,7 @@ REQUEST_GRACE_SECONDS = 3.0
 class RunningTasks:
     """At most one for each uid."""
 
-    def __init__(self, on_cancelled: Callable[[str], None]) -> None:
+    def __init__(self, on_cancelled: Callable[[ObjectState], None]) -> None:
         """`on_cancelled` is called once the task has left its progress in the object's state."""
         self._on_cancelled = on_cancelled
         self._tasks: dict[str, tuple[ObjectTask, asyncio.Task[None]]] = {}
@@ -52,10 +53,10 @@ class RunningTasks:
         if self._deadline:
             self._deadline.cancel()
             self._deadline = None
-        for uid in [task.state.uid for task in tasks]:
-            _, running = self._tasks.pop(uid)
+        for state in [task.state for task in tasks]:
+            _, running = self._tasks.pop(state.uid)
             running.cancel()
-            running.add_done_callback(partial(self._unwound, uid))
+            running.add_done_callback(partial(self._unwound, state))
 
-    def _unwound(self, uid: str, _: object) -> None:
-        self._on_cancelled(uid)
+    def _unwound(self, state: ObjectState, _: object) -> None:
+        self._on_cancelled(state)

@@ -71,14 +71,13 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
     if account.inherited:
         return account.inherited
     progress, watched = account.progress, account.watched
-    doubts = progress.in_doubt.values()
     writes = tuple(_writes(account))[-_MOST_WRITES:] if progress.awaited_save else ()
     place = str(watched.resource), _path_of(watched.ref)
     # The object may have gone with a write that is in doubt, and certainly has with a removal.
     last = next((w for w in writes if (w.resource, w.path) == place and w.kind != "changed"), None)
     now = _newest(cluster_version if state.is_present else account.since, state.version)
     is_in_doubt = any(each.kind == "in doubt" for each in writes)
-    marks = () if progress.rests_on_mark else (progress.mark, *(each.mark for each in doubts))
+    marks = () if progress.rests_on_mark else progress.marks
     return SavedFiring(
         resource=str(watched.resource),
         path=place[1],
@@ -89,7 +88,7 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
         label=progress.label,
         version=account.version if account.event is Event.UPDATE else "",
         occasion="" if progress.occasion == account.version else progress.occasion,
-        marks=tuple(mark_digest(each) for each in marks if each),
+        marks=tuple(map(mark_digest, marks)),
         writes=writes,
         doubt=account.started if is_in_doubt else 0,
         ending=_ending(account),

@@ -4,6 +4,7 @@ The Lease's state and the object's mark each say how far it got. Its own writes 
 or from the server's history. The mark is removed once the firing has ended.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -16,10 +17,12 @@ from eventrules.engine.checkpoints.format import SavedFiring, SavedWrite
 from eventrules.engine.errors import Conflict, Failure, Vanished, failure_of
 from eventrules.engine.observer import End
 from eventrules.engine.saved_firings import mark_digest
+from eventrules.engine.services import Services
 from eventrules.engine.task import ObjectTask
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Ref, Resource
-from eventrules.language.rules.rule import Event
+from eventrules.language.rules.rule import Event, Rule
+from eventrules.log import log
 from eventrules.planning.actions import ApiWrite
 from eventrules.planning.events.state import ObjectState, Presence
 from eventrules.planning.events.versions import Due, identified, located
@@ -58,14 +61,29 @@ async def remove_mark(task: ObjectTask) -> None:
     """Of a firing that has ended without a last patch of the object. Raises Failure."""
     state = task.state
     assert state.latest
-    removal = record_action(identified(state.latest), mark_record(task.rule.name, None)).effect
-    assert isinstance(removal, ApiWrite)
     try:
-        state.refresh(await task.services.patch(removal, task.rule.name))
+        state.refresh(await _remove_mark(task.services, task.rule, identified(state.latest)))
     except Vanished:
         state.refresh(None)
     except Conflict:  # The patch names no version, so it is the server that refuses it.
         raise Failure("the server refuses to remove the progress mark", transient=True) from None
+
+
+async def try_to_remove_mark(services: Services, rule: Rule, watched: Located) -> None:
+    """For a rule that no longer runs, and may have lost its permissions with that."""
+    try:
+        await _remove_mark(services, rule, watched)
+    except (Conflict, Vanished):
+        pass
+    except Failure as error:
+        about = {"rule": rule.name, "object": watched.ref, "error": error}
+        log(logging.WARNING, "cannot remove the mark of a cancelled firing", **about)
+
+
+async def _remove_mark(services: Services, rule: Rule, watched: Located) -> Snapshot:
+    removal = record_action(watched, mark_record(rule.name, None)).effect
+    assert isinstance(removal, ApiWrite)
+    return await services.patch(removal, rule.name)
 
 
 async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiring) -> None:

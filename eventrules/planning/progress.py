@@ -86,6 +86,11 @@ class Progress:
         """Those in doubt too: putting back one that did not land changes nothing."""
         return [*self.landed, *filter(None, (each.write for each in self.in_doubt.values()))]
 
+    @property
+    def marks(self) -> list[str]:
+        """Those that the object may have."""
+        return [text for text in (self.mark, *(p.mark for p in self.in_doubt.values())) if text]
+
     def triggers_done(self, rule: Rule) -> TriggersDone:
         ran = tuple(sorted({index for index, _ in self.done}))
         return TriggersDone(self.trigger, _digest_of(rule.triggers[: self.trigger]), ran)
