@@ -8,17 +8,21 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from eventrules.engine.checkpoints.format import SavedFiring
 from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.observer import End, Observer, report_loss
 from eventrules.engine.services import Services
+from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.text import digest
 from eventrules.log import log
 from eventrules.planning.events.state import ObjectState
-from eventrules.planning.events.versions import Due, identified
+from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.label import tick_of
+from eventrules.planning.matcher import Matcher
 from eventrules.planning.progress import Progress
 
 DELETED = "the object was deleted"
@@ -27,6 +31,7 @@ EDITED = "the rule was edited"
 PAUSED = "the rule was paused"
 REMOVED = "the rule was removed"
 REPLACED = "a newer value or tick has replaced it"
+_NO_HISTORY = "the server's history does not show the objects as they were before its own writes"
 
 
 @dataclass(slots=True)
@@ -42,7 +47,21 @@ class Account:
     since: str = ""  # A recent version of the cluster, from before the firing's first write.
     has_acted: bool = False  # A step did more than find its work done.
     inherited: SavedFiring | None = None  # Until a task has restored its progress.
-    gap: str = ""  # What could not be restored. If the firing does not go on, it is lost for this.
+    is_partial: bool = False  # Some of it could not be restored. If it does not go on, it is lost.
+
+    def inherit(self, saved: SavedFiring) -> None:
+        self.inherited, self.started, self.is_partial = saved, saved.started, saved.partial
+        self.since = next((each.before for each in saved.writes if each.before), "")
+        self.has_acted = True
+
+    def note_restored(self) -> None:
+        self.inherited = None
+
+    def note_partial(self) -> None:
+        self.is_partial = True
+
+    def note_action(self) -> None:
+        self.has_acted = True
 
     @property
     def steps(self) -> dict[str, str]:
@@ -63,6 +82,7 @@ class Accounts:
         self._settings = services.settings
         self._open: dict[str, dict[Event, Account]] = {}  # By uid.
         self._cursors: dict[str, Cursor] = {}  # By namespace, or "" for all.
+        self._vouched: set[str] = set()  # Digests of marks that the last leader wrote.
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._open
@@ -78,6 +98,26 @@ class Accounts:
 
     def get(self, uid: str, event: Event) -> Account | None:
         return self._open[uid].get(event) if uid in self._open else None
+
+    def inherit_marks(self, digests: Iterable[str]) -> None:
+        self._vouched = set(digests)
+
+    def keep_marks(self, texts: Iterable[str]) -> None:
+        """Only these are still on objects."""
+        self._vouched &= set(map(_digest_of_mark, texts)) if self._vouched else set()
+
+    def redeem(self, text: str) -> bool:
+        """Whether the Lease shows that a leader wrote this mark. It counts once."""
+        is_vouched = _digest_of_mark(text) in self._vouched
+        self._vouched.discard(_digest_of_mark(text))
+        return is_vouched
+
+    def saved_marks(self) -> list[str]:
+        """Digests of the marks from which the next leader may go on to a removal."""
+        proven = (each for each in self if not each.progress.rests_on_mark)
+        marked = (each for each in proven if each.progress.marks)
+        own = (t for e in marked if e.progress.has_removal_left(e.rule) for t in e.progress.marks)
+        return [*self._vouched, *map(_digest_of_mark, own)]
 
     def follow(self, namespace: str, cursor: Cursor) -> None:
         self._cursors[namespace] = cursor
@@ -113,19 +153,20 @@ class Accounts:
         else:
             self.end(account, End.LOST, reason)
 
-    def lose_changes(self, states: Iterable[ObjectState], rule: Rule, reason: str) -> None:
-        """Each UPDATE and DELETE that is due. It is not known whether the filter would pass."""
-        now = self._clock.now()
+    def lose_changes(self, states: Iterable[ObjectState], matcher: Matcher, reason: str) -> None:
+        """Each UPDATE and DELETE that is due, and may match."""
+        rule, now = matcher.rule, self._clock.now()
         for state in states:
             while due := next((each for each in state.due(now) if each.event.is_change), None):
-                if not self._settings.only_reports(rule):
+                if not self._settings.only_reports(rule) and self._may_fire(due, matcher):
                     self.lose(due, rule, reason)
                 state.end(due, due.version, now)
 
-    def lose_all(self, gone: ObjectState, rule: Rule, reason: str) -> None:
-        self.lose_changes([gone], rule, reason)
+    def lose_all(self, gone: ObjectState, matcher: Matcher, reason: str) -> None:
+        self.lose_changes([gone], matcher, reason)
         for due in gone.due(self._clock.now())[:1]:  # An ADD may be due on two versions.
-            self.lose(due, rule, reason)
+            if self._may_fire(due, matcher):
+                self.lose(due, matcher.rule, reason)
         for account in self.of(gone.uid):
             self.end_unfired(account, reason, end=End.LOST)
 
@@ -153,10 +194,19 @@ class Accounts:
         has_run = progress.has_begun and progress.trigger >= len(account.rule.triggers)
         if has_run or (last_label and last_label == progress.label):
             self.end(account, End.DONE)
-        elif account.gap:
-            self.end(account, End.LOST, account.gap)
+        elif account.is_partial:
+            self.end(account, End.LOST, _NO_HISTORY)
         else:
             self.end(account, end, reason)
+
+    def _may_fire(self, due: Due, matcher: Matcher) -> bool:
+        """As far as that shows without a lookup."""
+        try:
+            return bool(self.get(due.version.uid, due.event)) or matcher.admits_update(
+                located(due.version)
+            )
+        except EventrulesError:
+            return True
 
     def _report(
         self, account: Account, end: End, reason: str, *, is_reported: bool = False
@@ -181,6 +231,11 @@ def cancel_saved(
         about = {"event": each.event, "object": f"{each.resource} {each.path}", "uid": each.uid}
         ran = ",".join(f"trigger {index + 1}" for index in each.done.ran) or "nothing"
         log(logging.WARNING, "firing cancelled", rule=rule, **about, reason=reason, ran=ran)
+
+
+@lru_cache(maxsize=4096)  # Each save asks.
+def _digest_of_mark(text: str) -> str:
+    return digest(text)[:16]
 
 
 def _level(account: Account, end: End) -> int:

@@ -7,12 +7,12 @@ with an `ObjectTask`: its lookups, its reports, and a `sleep` that frees the wor
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from enum import Enum, auto
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.accounts import EDITED, PAUSED, Accounts
-from eventrules.engine.checkpoints.format import Checkpoint, SavedFiring, SavedTicks
+from eventrules.engine.checkpoints.format import Checkpoint, RuleProgress
 from eventrules.engine.checkpoints.journal import Cursor, Gap, Journal
 from eventrules.engine.deletions import WaitingDeletions
 from eventrules.engine.known_objects import KnownObjects
@@ -37,7 +37,7 @@ from eventrules.kube.objects import is_older
 from eventrules.language.rules.rule import Event
 from eventrules.log import log
 from eventrules.planning.events.state import ObjectState
-from eventrules.planning.events.versions import identified
+from eventrules.planning.events.versions import Due, identified
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage
 
@@ -80,7 +80,9 @@ class Controller:
         self._tasks = RunningTasks(self._cancelled)
         self._accounts = Accounts(services)
         self._deletions = WaitingDeletions(services.settings.max_waiting_deletions)
-        self._ticks = OwedTicks(services.clock, has_lease=services.save is not None)
+        self._ticks = OwedTicks(services.clock)
+        # The namespaces, or "" for all, whose list is to come or under way.
+        self._unlisted = {each.namespace for each in matcher.coverages}
         self.is_paused = False
         self._is_resuming = False  # Its pause ends once it has seen all the events of that.
         self._retirement = ""  # Why it was stopped, if its firings are not to go on.
@@ -103,7 +105,7 @@ class Controller:
         could_match = is_admitted and state.fires_on_match and update.passes(self.matcher)
         if could_match:
             state.keep_match()
-            self._ticks.could_match(state, self.matcher, listed=not update.fresh)
+            self._ticks.could_match(state, self.matcher)
         has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
         is_busy = self._is_busy(state.uid) or state.uid in self._accounts or state.mark is not None
         if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
@@ -193,6 +195,7 @@ class Controller:
     def list_started(self, namespace: str, cursor: Cursor, *, rewound: bool) -> None:
         """`rewound`: the cluster's versions went backwards, as after an etcd restore."""
         self._accounts.follow(namespace, cursor)
+        self._unlisted.update(c.namespace for c in self.coverages if namespace in ("", c.namespace))
         self._ticks.list_started(namespace, cursor, self.matcher)
         self._known.expect_list(namespace)
         if rewound:
@@ -204,8 +207,16 @@ class Controller:
             self._lose(state, None, has_selector)
         if not self._queue.is_stopped:
             self.journal.set_cursor(namespace, cursor)
-            self._ticks.list_finished(namespace)
+            self._note_listed(namespace)
             self._resume_if_caught_up()
+
+    def _note_listed(self, namespace: str) -> None:
+        """What the last leader left is for the objects of the first lists alone."""
+        wanted = {each.namespace for each in self.coverages}
+        self._unlisted = {each for each in self._unlisted & wanted if namespace not in ("", each)}
+        if not self._unlisted:
+            self._ticks.lists_finished()
+            self._accounts.keep_marks(filter(None, (each.mark for each in self._known.states())))
 
     # The rule's own life.
 
@@ -234,27 +245,27 @@ class Controller:
         failing = sum(bool(task.problems) for task in self._tasks)
         return queued, failing, len(self._accounts)
 
-    def saved_firings(self) -> list[SavedFiring]:
-        return save_firings(self._accounts, self._known)
+    def progress(self) -> RuleProgress:
+        """Of its firings and ticks. The journal has its checkpoint."""
+        firings, omitted = save_firings(self._accounts, self._known)
+        ticks = None if self._retirement else self._ticks.saved(self.matcher, self._known)
+        marks = tuple(self._accounts.saved_marks())
+        return RuleProgress(
+            firings=tuple(firings), omitted_firings=omitted, ticks=ticks, marks=marks
+        )
 
-    def saved_ticks(self) -> SavedTicks | None:
-        return None if self._retirement else self._ticks.saved(self.matcher, self._known)
-
-    def inherit(
-        self,
-        checkpoint: Checkpoint | None,
-        firings: Iterable[SavedFiring],
-        ticks: SavedTicks | None,
-    ) -> None:
-        """Before its first list."""
+    def inherit(self, checkpoint: Checkpoint | None, saved: RuleProgress) -> None:
+        """Before its first list. It takes the firings on its own resource."""
         matcher, rule = self.matcher, self.matcher.rule
         if checkpoint:
             self.journal.inherit(checkpoint)
         if checkpoint and checkpoint.omitted:
             why = "the saved state had no room for them"
             report_loss(self._services.observer, rule.name, checkpoint.omitted, why)
-        if ticks:
-            self._ticks.inherit(ticks, matcher)
+        if saved.ticks:
+            self._ticks.inherit(saved.ticks)
+        self._accounts.inherit_marks(saved.marks)
+        firings = (each for each in saved.firings if each.resource == str(matcher.resource))
         inherit_firings(self._accounts, self._known, matcher, firings, replays=bool(checkpoint))
 
     def dispatch(self) -> None:
@@ -295,15 +306,20 @@ class Controller:
     def abandon(self) -> None:
         """The process ends, and saves nothing. The next finds only what the cluster shows."""
         reason, now = "the engine stopped, and has no Lease", self._services.clock.now()
+        if self._services.settings.only_reports(self.matcher.rule):
+            return
         # The next process finds a mark, and ends that firing itself.
         unmarked = (each for each in self._known.states() if each.mark is None)
-        self._accounts.lose_changes(unmarked, self.matcher.rule, reason)
+        self._accounts.lose_changes(unmarked, self.matcher, reason)
         schedule = self.matcher.rule.watch.schedule
         is_late = schedule is not None and schedule.open_tick(now) is None
-        for account in self._accounts:
-            state = self._known[account.watched.uid]
-            if (is_late and state.mark is None) or rests_on_state(account, state):
-                self._accounts.end_unfired(account, reason, end=End.LOST)
+        for state in self._known.states():
+            accounts, owed = self._accounts.of(state.uid), state.schedule and state.schedule.owed
+            for account in accounts:
+                if rests_on_state(account, state) or (is_late and state.mark is None):
+                    self._accounts.end_unfired(account, reason, end=End.LOST)
+            if is_late and owed and owed <= now and state.latest and not accounts:
+                self._accounts.lose(Due(Event.SCHEDULE, state.latest), self.matcher.rule, reason)
 
     def pause(self) -> None:
         """From now on its tasks only find out which events are lost."""
@@ -324,6 +340,7 @@ class Controller:
         self._tasks.end_grace()
         self._retirement, self._may_write = "", True
         self._known.expect_list()
+        self._unlisted = {each.namespace for each in self.coverages}
         self._queue.start()
         self._limit.clear()
         self._limit.budget.forfeit_removals()
@@ -331,7 +348,7 @@ class Controller:
     def skip_gap(self) -> None:
         """The changes since it was stopped are not replayed."""
         reason = "the rule stopped watching their resource"
-        self._accounts.lose_changes(self._known.states(), self.matcher.rule, reason)
+        self._accounts.lose_changes(self._known.states(), self.matcher, reason)
         self.journal = Journal(self.matcher)
         for state in self._known.states():
             state.skip_gap()
@@ -367,7 +384,7 @@ class Controller:
             return
         self.is_paused = self._is_resuming = False
         unseen = self._queue.active() & self._known.uids()
-        self._accounts.lose_changes([self._known[uid] for uid in unseen], self.matcher.rule, PAUSED)
+        self._accounts.lose_changes([self._known[uid] for uid in unseen], self.matcher, PAUSED)
         self._tasks.cancel_all()
         self._requeue(lambda uid: self._known[uid].latest is not None or uid in self._accounts)
 
@@ -445,7 +462,7 @@ class Controller:
                 gone.uid, awaits_lookups=not self.subscriptions.is_ready()
             )
         if reason:
-            self._accounts.lose_all(gone, self.matcher.rule, reason)
+            self._accounts.lose_all(gone, self.matcher, reason)
             gone.skip_gap()
         return not reason
 

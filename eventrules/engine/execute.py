@@ -28,6 +28,7 @@ from eventrules.planning.firing import Firing
 from eventrules.planning.matcher import Verdict
 from eventrules.planning.ownership import is_patch, may_hold_fields
 from eventrules.planning.progress import Planned
+from eventrules.planning.put_back import StepWrite
 from eventrules.planning.queries import Missing
 from eventrules.planning.record import report_of
 from eventrules.planning.scope import Scope, Subject, limit_share
@@ -54,10 +55,8 @@ class Execution:
         self._due = due
         self._inputs = FiringInputs(task, due, firing, scope)
         self._sender = StepSender(task, firing, is_timed=due.is_timed)
-        self._target = (
-            firing.watched.ref,
-            firing.watched.uid,
-        )  # Of the step in hand, should it fail.
+        # Of the step in hand, should it fail.
+        self._target = firing.watched.ref, firing.watched.uid
         # These two go by a step's key, or LABEL.
         self._failures: dict[Hashable, Failure] = {}  # Transient, and awaiting their retry.
         self._given_up: set[Hashable] = set()  # Failed for good on this version.
@@ -175,9 +174,12 @@ class Execution:
         return step.kind.outbound and (is_change or step.key not in self._task.problems)
 
     async def _has_landed(self, step: Step) -> bool:
-        landed = await self._sender.find_landed(step)
-        if landed:
+        in_doubt = self.firing.progress.in_doubt
+        doubted = in_doubt.get(step.key)
+        if landed := await self._sender.find_landed(step):
             self._complete(step, *landed)
+        elif doubted and doubted.write and step.key not in in_doubt:
+            self._inputs.put_back_anew()
         return landed is not None
 
     def _plan(self, step: Step) -> Planned | None:
@@ -192,10 +194,13 @@ class Execution:
     def _with_trace(self, step: Step, planned: Planned) -> Planned:
         """After a write that ends the match, the next leader must still find the firing."""
         firing, write = self.firing, planned.write
-        if write is None or not firing.has_work_after(step, self._inputs.scope()):
+        is_watched = write is not None and write.is_of(firing.watched)
+        if write is None or (firing.progress.awaited_save and not is_watched):
             return planned
-        if not write.is_of(firing.watched):
-            return planned._replace(awaits_save=not firing.progress.awaited_save)
+        if not firing.has_work_after(step, self._inputs.scope()):
+            return planned
+        if not is_watched:
+            return planned._replace(awaits_save=True)
         if write.after and not firing.progress.mark and self._inputs.fires_on(write.after):
             return planned
         return firing.with_mark(step, planned) or planned._replace(awaits_save=True)
@@ -230,9 +235,12 @@ class Execution:
         firing, state, written = self.firing, self._state, sent.written
         # Nothing follows a write that carries the label, so its reply need not be decoded.
         body = written.body() if written and not planned.action.carries_label else None
-        firing.complete(step, planned, body)
+        own = self._own_write(planned, sent)
+        firing.complete(step, planned._replace(write=own), body)
+        if planned.write and not own:
+            self._inputs.put_back_anew()
         if self._account and sent.outcome is Outcome.DONE:
-            self._account.has_acted = True
+            self._account.note_action()
         if written and written.uid == state.uid:
             self._inputs.note_write(written)
         elif step.kind.removes and planned.target.uid == state.uid:
@@ -242,6 +250,17 @@ class Execution:
         self._task.problems.remove(step.key)
         rule, event, kind = firing.rule.name, self._due.event, step.trigger.kind
         self._task.show(report_of(rule, event, kind, planned, sent.outcome, sent.stored))
+
+    def _own_write(self, planned: Planned, sent: Sent) -> StepWrite | None:
+        """What is put back from now on. Before a removal, only what is surely the firing's own."""
+        write = planned.write
+        if write is None or (write.before is None and sent.outcome is Outcome.UNCHANGED):
+            return None
+        if sent.is_inferred and not planned.mark and self.firing.removes:
+            return None
+        if write.before is None and sent.stored:
+            return replace(write, after=sent.stored.body())
+        return write
 
     async def _release_fields(self, step: Step, planned: Planned, sent: Sent) -> None:
         """Also for a patch that changed nothing, since an earlier process may have made it."""

@@ -37,6 +37,7 @@ class FiringInputs:
         # The version that the firing has dealt with in full, its own writes included.
         self.version: Version = due.version
         self._is_behind = False  # Finished steps have missed a change, which must count as one.
+        self._has_stale_subject = False
 
     def scope(self) -> Scope:
         self._scope = self._scope or self._task.scope(self._firing.subject, self._firing.started)
@@ -45,6 +46,11 @@ class FiringInputs:
     def distrust(self) -> None:
         """Also before a sleep, since the scope holds every looked-up object."""
         self._scope, self.is_confirmed = None, False
+
+    def put_back_anew(self) -> None:
+        """A write that was put back has turned out not to be the firing's own."""
+        self._has_stale_subject = True
+        self.distrust()
 
     async def confirm(self, fetch: Fetch) -> Confirmation:
         """Evaluates the rule again."""
@@ -124,16 +130,16 @@ class FiringInputs:
         is_deletion = subject.event is Event.DELETE
         if not firing.removed_watched and (is_deletion or not state.is_gone):
             newest = None if is_deletion else state.latest
-            if newest and newest.version != firing.watched.version:
+            if newest and (self._has_stale_subject or newest.version != firing.watched.version):
                 watched = located(newest)
-                if not firing.adopt(watched):
+                if self._has_stale_subject or not firing.adopt(watched):
                     subject = replace(subject, watched=watched_without(writes, watched))
             scope = self._task.scope(replace(subject, has_matched=True))
-            if not self._fires(lookups_without(writes, scope)):
+            if not self._fires(lookups_without(writes, scope, before_removal=firing.removes)):
                 return Confirmation.NO_LONGER_FIRES
             if newest and subject is not firing.subject:
                 has_changed = self._move_to(subject, watched, newest)
-        self._scope, self.is_confirmed = None, True
+        self._scope, self.is_confirmed, self._has_stale_subject = None, True, False
         return Confirmation.CHANGED if has_changed else Confirmation.UNCHANGED
 
     def _fires(self, scope: Scope) -> bool:

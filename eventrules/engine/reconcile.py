@@ -45,7 +45,8 @@ class Reconciler:
     def __init__(self, task: ObjectTask) -> None:
         self._task = task
         self._state = task.state
-        self._due: Due  # The event in hand.
+        self._due: Due  # The event in hand,
+        self._has_event = False  # or a stand-in for one, while it does a chore.
         self._execution: Execution | None = None  # Its firing, once that has started.
         self._refusals, self._filter_failures = task.new_backoff(), task.new_backoff()
 
@@ -106,7 +107,7 @@ class Reconciler:
         self, due: Due, work: Callable[[], Awaitable[Result | None]], name: str = FILTER
     ) -> Result | None:
         """Here and below, None means that the event came to nothing, so the next one is tried."""
-        task, self._due = self._task, due
+        task, self._due, self._has_event = self._task, due, work == self._fire
         try:
             return await work()
         except Exception as error:
@@ -165,6 +166,10 @@ class Reconciler:
             if account and not (due.event.is_recorded and state.has_due(due.event, now)):
                 self._cancel(account, decision.reason or "it no longer matches")
             return None
+        if decision.verdict is Verdict.REFUSED and (
+            account := task.accounts.get(state.uid, due.event)
+        ):
+            self._cancel(account, f"a check does not hold: {decision.reason}")
         if decision.until:  # A debounce.
             return Later((decision.until - decider.scope.now).total_seconds())
         if task.services.once:
@@ -254,12 +259,13 @@ class Reconciler:
         await self._suspend()
         reason = result.loss if isinstance(result, Retry) else ""
         # Without an account, a check has refused it or the filter has failed. Both were reported.
-        if reason or task.accounts.get(self._state.uid, self._due.event):
+        if self._has_event and (reason or task.accounts.get(self._state.uid, self._due.event)):
             task.lose(self._due, reason or "it failed, and another try would fail too")
         for account in task.accounts.of(self._state.uid):
             if account.inherited:  # Its takeover has failed.
-                task.accounts.end(account, End.LOST, reason)
-        self._state.end(self._due, ended.version, task.clock.now())
+                task.accounts.end(account, End.LOST, reason or "its takeover failed")
+        if self._has_event:
+            self._state.end(self._due, ended.version, task.clock.now())
 
     async def _start_over(self) -> None:
         self._refusals, self._filter_failures = self._task.new_backoff(), self._task.new_backoff()

@@ -22,7 +22,7 @@ from eventrules.cluster.listwatch.list import Selection
 from eventrules.cluster.listwatch.reflector import YIELD_SECONDS
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.checkpoints.format import Mark
-from eventrules.engine.checkpoints.journal import Gap, mark_key
+from eventrules.engine.checkpoints.journal import Gap, key_of
 from eventrules.engine.controller import Controller
 from eventrules.engine.observer import report_loss
 from eventrules.engine.routing import Holders, Routes
@@ -166,7 +166,7 @@ class _Replay:
         except ClusterError as error:
             self._give_up_or_raise(error)
             return None
-        return found if found and mark_key(found) == mark.key else None
+        return found if found and key_of(found) == mark.key else None
 
     async def _recall_objects(self, version: str) -> None:
         async def recall() -> None:
@@ -216,7 +216,7 @@ class _Replay:
         self._recall(controller, snapshot, self._base)
 
     def _recall(self, controller: Controller, snapshot: Snapshot, settled: str) -> None:
-        mark = self._marks[controller].get(mark_key(snapshot))
+        mark = self._marks[controller].get(key_of(snapshot))
         controller.recall(snapshot, mark.done if mark else settled)
 
     async def _rules_for(self, snapshot: Snapshot) -> list[Controller]:
@@ -227,7 +227,7 @@ class _Replay:
         return [each for each in self._routes.candidates(snapshot) if self._wants(each, snapshot)]
 
     def _wants(self, controller: Controller, snapshot: Snapshot) -> bool:
-        mark = self._marks[controller].get(mark_key(snapshot))
+        mark = self._marks[controller].get(key_of(snapshot))
         return not ((mark and mark.deletion == "done") or controller.journal.is_over(snapshot))
 
     async def _succeeds(self, reading: Awaitable[None]) -> bool:
@@ -246,7 +246,7 @@ class _Replay:
     # Losses.
 
     def _note_if_missed(self, controller: Controller, changed: Snapshot) -> None:
-        mark = self._marks[controller].get(mark_key(changed))
+        mark = self._marks[controller].get(key_of(changed))
         is_done = mark and not is_older(mark.done, changed.version)
         if not (is_done or controller.knows(changed.uid)) and _may_update(controller, changed):
             controller.journal.note_missed(changed)

@@ -3,13 +3,16 @@
 import logging
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from eventrules.analysis.uses import Reference
 from eventrules.cluster.errors import ClusterError
 from eventrules.engine.accounts import DRY_RUN, EDITED, REMOVED, cancel_saved
-from eventrules.engine.checkpoints.format import RuleProgress, SavedTicks
+from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.engine.controller import Controller, Grace
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.services import Services
+from eventrules.engine.ticks import merged_ticks
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Resource
 from eventrules.language.rules.rule import Rule
@@ -53,7 +56,7 @@ class LiveRule:
         self._budget.inherit(inherited, services.clock.now().timestamp())
         # From the last leader, until a controller takes them.
         self._checkpoints = {c.watch: c for c in inherited.checkpoints}
-        self._firings, self._ticks = list(inherited.firings), inherited.ticks
+        self._inherited = inherited
         self._is_paused = False
         if rule.dry_run:
             self._disinherit(DRY_RUN)
@@ -91,16 +94,16 @@ class LiveRule:
         running = () if self.rule.dry_run else self.controllers.values()
         real = () if self.rule.dry_run else (*running, *self._stopped.values())
         checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
-        ticks = list(filter(None, [self._ticks, *(each.saved_ticks() for each in real)]))
+        parts = [self._inherited, *(each.progress() for each in real)]
         now = self._services.clock.now().timestamp()
         return RuleProgress(
             checkpoints=(*checkpoints, *self._checkpoints.values()),
             used=self._budget.used(now),
             used_by=self._budget.used_by_value(now),
-            firings=(*self._firings, *(one for each in real for one in each.saved_firings())),
-            ticks=SavedTicks(min(t.owed for t in ticks), max(t.begun for t in ticks))
-            if ticks
-            else None,
+            firings=tuple(each for part in parts for each in part.firings),
+            ticks=merged_ticks([part.ticks for part in parts if part.ticks]),
+            marks=tuple({each: None for part in parts for each in part.marks}),
+            omitted_firings=sum(part.omitted_firings for part in parts),
         )
 
     def bind(self, spelling: str, resource: Resource) -> None:
@@ -205,8 +208,8 @@ class LiveRule:
 
     def _disinherit(self, reason: str) -> None:
         """What no controller has taken."""
-        cancel_saved(self._services.observer, self.rule.name, self._firings, reason)
-        self._checkpoints, self._firings, self._ticks = {}, [], None
+        cancel_saved(self._services.observer, self.rule.name, self._inherited.firings, reason)
+        self._checkpoints, self._inherited = {}, RuleProgress()
 
     def _all(self) -> list[Controller]:
         return [*self.controllers.values(), *self._stopped.values(), *self._discarded]
@@ -229,11 +232,9 @@ class LiveRule:
         controller = self._new_controller(matcher, self._budget)
         if self._is_paused:
             controller.pause()
-        firings = [each for each in self._firings if each.resource == key]
-        self._firings = [each for each in self._firings if each.resource != key]
-        controller.inherit(
-            self._checkpoints.pop(controller.journal.watch, None), firings, self._ticks
-        )
+        controller.inherit(self._checkpoints.pop(controller.journal.watch, None), self._inherited)
+        others = tuple(each for each in self._inherited.firings if each.resource != key)
+        self._inherited = replace(self._inherited, firings=others)
         return controller
 
     def _end_wait(self, what: str | Controller) -> None:

@@ -10,7 +10,6 @@ from eventrules.engine.known_objects import KnownObjects
 from eventrules.engine.observer import End
 from eventrules.kube.objects import Located, Ref, is_older, version_of
 from eventrules.language.rules.rule import Event
-from eventrules.language.text import digest
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.ownership import is_patch
@@ -19,8 +18,8 @@ from eventrules.planning.triggers import KINDS
 
 # The next leader reads each from the server's history. Of a longer run, it gets the latest.
 _MOST_WRITES = 50
-# The next leader begins any further ones anew, if their objects still match.
-_MOST_OTHERS = 300
+# More would not fit in the state.
+_MOST_FIRINGS = 300
 
 
 def rests_on_state(account: Account, state: ObjectState) -> bool:
@@ -31,16 +30,19 @@ def rests_on_state(account: Account, state: ObjectState) -> bool:
     return is_gone or account.progress.awaited_save
 
 
-def save_firings(accounts: Accounts, known: KnownObjects) -> list[SavedFiring]:
-    """All that rest on the saved state, and as many others as could fit, the furthest first."""
+def save_firings(accounts: Accounts, known: KnownObjects) -> tuple[list[SavedFiring], int]:
+    """Those that matter most, and how many that rest on the state are left out.
+
+    The next leader begins the others anew, or goes on from their marks.
+    """
     held = [(each, state) for each in accounts if (state := known.get(each.watched.uid))]
-    needed = [pair for pair in held if rests_on_state(*pair)]
-    others = (pair for pair in held if not rests_on_state(*pair))
-    chosen = needed + nlargest(_MOST_OTHERS, others, key=lambda pair: pair[0].progress.has_begun)
-    return [
-        _save(account, state, accounts.cluster_version(state.namespace))
-        for account, state in chosen
+    chosen = nlargest(
+        _MOST_FIRINGS, held, key=lambda p: (rests_on_state(*p), p[0].progress.has_begun)
+    )
+    saved = [
+        _save(each, state, accounts.cluster_version(state.namespace)) for each, state in chosen
     ]
+    return saved, max(0, sum(rests_on_state(*pair) for pair in held) - _MOST_FIRINGS)
 
 
 def inherit_firings(
@@ -59,7 +61,7 @@ def inherit_firings(
         watched = Located(matcher.resource, {"metadata": metadata})
         progress = Progress.restored(rule, saved.label, saved.done) or Progress(saved.label)
         account = accounts.begin(watched, saved.event, rule, progress)
-        account.inherited = saved
+        account.inherit(saved)
         is_watched = saved.event in rule.watch.events and matcher.admits_name(namespace, name)
         if is_watched and (replays or not saved.event.is_change):
             known.hold(ObjectState(matcher, saved.uid, namespace))
@@ -77,7 +79,6 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
     last = next((w for w in writes if (w.resource, w.path) == place and w.kind != "changed"), None)
     now = _newest(cluster_version if state.is_present else account.since, state.version)
     is_in_doubt = any(each.kind == "in doubt" for each in writes)
-    marks = () if progress.rests_on_mark else progress.marks
     return SavedFiring(
         resource=str(watched.resource),
         path=place[1],
@@ -88,17 +89,13 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
         label=progress.label,
         version=account.version if account.event is Event.UPDATE else "",
         occasion="" if progress.occasion == account.version else progress.occasion,
-        marks=tuple(map(mark_digest, marks)),
         writes=writes,
-        doubt=account.started if is_in_doubt else 0,
+        started=account.started if is_in_doubt else 0,
         ending=_ending(account),
-        partial=progress.awaited_save and (bool(account.gap) or len(writes) < len(progress.writes)),
+        partial=progress.awaited_save
+        and (account.is_partial or len(writes) < len(progress.writes)),
         needed=rests_on_state(account, state),
     )
-
-
-def mark_digest(text: str) -> str:
-    return digest(text)[:24]
 
 
 def _ending(account: Account) -> Literal["", "patch", "removal"]:
@@ -115,8 +112,10 @@ def _ending(account: Account) -> Literal["", "patch", "removal"]:
 def _writes(account: Account) -> Iterator[SavedWrite]:
     for at, write in enumerate(account.progress.writes):
         place = str(write.resource), _path_of(write.ref)
+        if write.has_secret_name:
+            continue
         if write.before is None:
-            yield SavedWrite("created", *place)
+            yield SavedWrite("created", *place, after=version_of(write.after or {"metadata": {}}))
             continue
         # The object's own version may be older than the server's history.
         before = _newest(account.since, version_of(write.before))

@@ -26,6 +26,7 @@ class Sent(NamedTuple):
     written: Snapshot | None = None  # The target afterwards, if it was patched.
     removed: Snapshot | None = None  # The target afterwards, if it was deleted and may linger.
     stored: Snapshot | None = None  # What it patched or made, as the server stored it.
+    is_inferred: bool = False  # No reply showed it, so someone else may have done the same.
 
 
 class StepSender:
@@ -137,7 +138,7 @@ class StepSender:
         else:
             reply = await services.writer.send(effect, rule, sensitive=sensitive)
         if reply is None:
-            return Sent(Outcome.DONE if was_in_doubt else Outcome.UNCHANGED)
+            return Sent(Outcome.DONE, is_inferred=True) if was_in_doubt else Sent(Outcome.UNCHANGED)
         if step.kind.reach is Reach.MANIFEST and not patches:
             return self._created(effect, reply.body)
         if not patches:
@@ -199,4 +200,4 @@ def _as_landed(action: Action, before: Located, live: Located) -> Sent | None:
     alone = fingerprint(live.object) == fingerprint(action.after)
     written = Snapshot.of_body(live.object if alone else action.after, live.resource)
     stored = Snapshot.of_body(without_later_changes(action, live), live.resource)
-    return Sent(Outcome.DONE, written, stored=stored)
+    return Sent(Outcome.DONE, written, stored=stored, is_inferred=True)

@@ -16,7 +16,6 @@ from eventrules.engine.accounts import EDITED, REPLACED, Account
 from eventrules.engine.checkpoints.format import SavedFiring, SavedWrite
 from eventrules.engine.errors import Conflict, Failure, Vanished, failure_of
 from eventrules.engine.observer import End
-from eventrules.engine.saved_firings import mark_digest
 from eventrules.engine.services import Services
 from eventrules.engine.task import ObjectTask
 from eventrules.errors import EventrulesError
@@ -32,8 +31,6 @@ from eventrules.planning.marks import ProgressMark, decode_mark, mark_record, re
 from eventrules.planning.progress import Progress
 from eventrules.planning.put_back import StepWrite, lookups_without, scope_without
 from eventrules.planning.queries import FindResource
-
-_NO_HISTORY = "the server's history does not show the objects as they were before its own writes"
 
 
 class _NotInHistory(EventrulesError):
@@ -52,7 +49,7 @@ async def take_over(task: ObjectTask) -> None:
     for account in task.accounts.of(state.uid):
         if account.inherited:
             await _from_saved_state(task, account, account.inherited)
-            account.inherited = None
+            account.note_restored()
     if state.has_new_mark:
         await _from_mark(task)
 
@@ -66,7 +63,9 @@ async def remove_mark(task: ObjectTask) -> None:
     except Vanished:
         state.refresh(None)
     except Conflict:  # The patch names no version, so it is the server that refuses it.
-        raise Failure("the server refuses to remove the progress mark", transient=True) from None
+        pass
+    if state.mark is not None and not state.has_new_mark:
+        raise Failure("the server does not let the progress mark be removed", transient=True)
 
 
 async def try_to_remove_mark(services: Services, rule: Rule, watched: Located) -> None:
@@ -92,7 +91,6 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
         await _reread(task, account.watched)
     if _has_ended(state, saved):
         state.note_mark(state.mark or "")
-        account.has_acted = True
         accounts.end(account, End.DONE)
         return
     if state.latest is None and not saved.event.is_change:
@@ -116,15 +114,12 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
         progress.occasion = saved.occasion or saved.version
         if mark:
             _add_mark(task, progress, mark, text)
-            progress.rests_on_mark = mark_digest(text) not in saved.marks
         with _noting_gap(account):
             landed = (each for each in saved.writes if each.kind != "in doubt")
             progress.landed += [await _read_write(task, each) for each in landed]
-            if saved.doubt and not is_ahead:
+            if saved.started and not is_ahead:
                 await _doubt_again(task, account, saved, progress)
-        progress.awaited_save, account.started = saved.needed, saved.doubt
-        account.since = next((each.before for each in saved.writes if each.before), "")
-        account.gap = _NO_HISTORY if saved.partial else account.gap
+        progress.awaited_save = saved.needed
         _resume(task, account, progress, "" if progress.writes else saved.version)
 
 
@@ -159,12 +154,11 @@ async def _from_mark(task: ObjectTask) -> None:
         accounts.end(account, End.LOST, "the engine stopped midway, and no longer has oldObject")
     else:
         _add_mark(task, progress, mark, text)
-        progress.rests_on_mark = True
         _resume(task, account, progress, "")
 
 
 def _resume(task: ObjectTask, account: Account, progress: Progress, version: str) -> None:
-    account.progress, account.has_acted = progress, bool(progress.done)
+    task.accounts.begin(account.watched, account.event, task.rule, progress)
     if progress.may_go_on(task.rule):
         task.state.resume(account.event, progress, version)
     else:
@@ -182,6 +176,7 @@ def _add_mark(task: ObjectTask, progress: Progress, mark: ProgressMark, text: st
     assert task.state.latest
     progress.landed.append(mark.own_write(task.rule, located(task.state.latest)))
     progress.mark, progress.occasion = text, mark.occasion
+    progress.rests_on_mark = not task.accounts.redeem(text)
 
 
 async def _doubt_again(
@@ -191,12 +186,12 @@ async def _doubt_again(
     then = await _object_at(task, account.watched.resource, saved.path, saved.at)
     old = task.state.old if saved.event is Event.UPDATE else None
     subject = Due(saved.event, then, old, tick=tick_of(saved.label)).subject()
-    started = datetime.fromtimestamp(saved.doubt, UTC)
+    started = datetime.fromtimestamp(saved.started, UTC)
     doubts = [await _read_write(task, each) for each in saved.writes if each.kind == "in doubt"]
 
     def plan() -> None:
         scope = scope_without(progress.landed, task.scope(subject, started))
-        scope = lookups_without(doubts, scope)
+        scope = lookups_without(doubts, scope, before_removal=False)
         firing = Firing(scope, progress, watched=subject.watched)
         for step in firing.next_steps():
             planned = firing.plan(step, scope)
@@ -214,7 +209,7 @@ async def _read_write(task: ObjectTask, saved: SavedWrite) -> StepWrite:
     namespace, _, name = saved.path.rpartition("/")
     ref = Ref(resource.api_version, resource.kind, namespace, name)
     if saved.kind == "created":
-        return StepWrite(resource, ref, None, {"metadata": {"name": name, "namespace": namespace}})
+        return StepWrite(resource, ref, None, {"metadata": {"resourceVersion": saved.after}})
     before = located(await _object_at(task, resource, saved.path, saved.before))
     after: Located | None = None
     if saved.kind == "changed":
@@ -250,4 +245,4 @@ def _noting_gap(account: Account) -> Iterator[None]:
     try:
         yield
     except _NotInHistory:
-        account.gap = _NO_HISTORY
+        account.note_partial()

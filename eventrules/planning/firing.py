@@ -11,7 +11,7 @@ from itertools import groupby
 from eventrules.errors import EventrulesError
 from eventrules.kube.merge.apply import preview_apply
 from eventrules.kube.objects import Located, Object, is_older, looks_like_object, uid_of
-from eventrules.language.rules.rule import Event
+from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.values import truthy
 from eventrules.planning.actions import (
     APPLY_PATCH,
@@ -135,7 +135,10 @@ class Firing:
         if planned is None or not isinstance(write := planned.action.effect, ApiWrite):
             return planned
         if len(self._steps) > 1 or step.key not in self._steps:
-            return planned._replace(write=self._to_put_back(step, planned.action, write, scope))
+            own = self._to_put_back(step, planned.action, write, scope)
+            if own and planned.shown.target != planned.action.target:
+                own = replace(own, has_secret_name=True)
+            return planned._replace(write=own)
         is_own = planned.target.uid == self.subject.watched.uid and not step.trigger.subresource
         return (
             self._with_last_record(planned) if step.trigger.kind in PATCHES and is_own else planned
@@ -143,8 +146,8 @@ class Firing:
 
     def has_work_after(self, step: Step, scope: Scope) -> bool:
         """Whether a later trigger has more to do than to log. Raises Missing."""
-        later = (each for each in self._steps.values() if each.index > step.index)
-        acting = (each for each in later if each.kind.reach is not Reach.LOG)
+        later = self.rule.triggers[step.index + 1 :]
+        acting = (each for each in later if KINDS[each.kind].reach is not Reach.LOG)
         return any(_may_run(each, scope) for each in acting)
 
     def with_mark(self, step: Step, planned: Planned) -> Planned | None:
@@ -438,9 +441,9 @@ def _recording(planned: Planned, record: Record, *, is_label: bool = False) -> P
     return planned._replace(action=action, shown=shown, parts=parts)
 
 
-def _may_run(step: Step, scope: Scope) -> bool:
+def _may_run(trigger: Trigger, scope: Scope) -> bool:
     try:
-        whens = (when for when in step.trigger.when if "item" not in when.names)
+        whens = (when for when in trigger.when if "item" not in when.names)
         return all(truthy(scope.evaluate(when)) for when in whens)
     except EventrulesError:
         return True

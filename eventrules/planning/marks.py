@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from eventrules.kube.changes import Change, ChangePath, changes_between, put_back
+from eventrules.kube.changes import Change, changes_between, put_back
 from eventrules.kube.json import as_map, is_template
 from eventrules.kube.objects import Located, Object
 from eventrules.language.rules.rule import Event, Rule, Trigger
@@ -20,15 +20,17 @@ from eventrules.planning.label import (
     Labelled,
     Record,
     label_for,
+    label_for_tick,
     mark_key,
+    tick_of,
     without_records,
 )
 from eventrules.planning.ownership import own_patches
 from eventrules.planning.progress import Progress, TriggersDone
 from eventrules.planning.put_back import StepWrite
-from eventrules.planning.redaction import is_given_to_a_process
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
+from eventrules.planning.withholding import replaces_credential
 
 _MAX_BYTES = 8 * 1024  # All annotations of an object share 256 KiB.
 _IDENTITY = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
@@ -61,21 +63,12 @@ def encode_mark(
     A workload's controller copies its annotations to each revision, where they stay.
     """
     changes = changes_between(before.resource, *map(without_records, (before.object, after)))
-    if any(_holds_process_input(each.before, each.path) for each in changes):
+    if any(replaces_credential(before.resource, each) for each in changes):
         return None
     uid, done = label_for(before.uid), progress.triggers_done(rule)
     mark = ProgressMark(uid, event, done, changes, progress.label, progress.occasion)
     data = msgspec.json.encode(mark)
     return data.decode() if len(data) <= _MAX_BYTES else None
-
-
-def _holds_process_input(value: Any, path: ChangePath) -> bool:
-    if isinstance(value, dict):
-        return any(_holds_process_input(each, (*path, key)) for key, each in value.items())
-    if isinstance(value, list):
-        return any(_holds_process_input(each, path) for each in value)
-    names = tuple(step for step in path if isinstance(step, str))
-    return isinstance(value, str) and is_given_to_a_process(names)
 
 
 def decode_mark(text: str, uid: str) -> ProgressMark | None:
@@ -84,7 +77,10 @@ def decode_mark(text: str, uid: str) -> ProgressMark | None:
         mark = msgspec.json.decode(text, type=ProgressMark) if len(text) <= _MAX_BYTES else None
     except (ValueError, RecursionError, msgspec.MsgspecError):
         return None
-    return mark if mark and mark.uid == label_for(uid) else None
+    if mark is None or mark.uid != label_for(uid):
+        return None
+    tick = tick_of(mark.label)  # A label that the rule would not give must not open a tick.
+    return mark if tick is None or mark.label == label_for_tick(uid, tick) else None
 
 
 def read_mark(rule_name: str, holder: Labelled) -> str | None:

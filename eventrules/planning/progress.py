@@ -83,7 +83,7 @@ class Progress:
 
     @property
     def writes(self) -> list[StepWrite]:
-        """Those in doubt too: putting back one that did not land changes nothing."""
+        """Those in doubt too, until their step has looked whether they landed."""
         return [*self.landed, *filter(None, (each.write for each in self.in_doubt.values()))]
 
     @property
@@ -97,8 +97,10 @@ class Progress:
 
     def may_go_on(self, rule: Rule) -> bool:
         """Whoever can edit the object can forge a mark, so a mark alone leads to no removal."""
-        left = rule.triggers[self.trigger :]
-        return not (self.rests_on_mark and any(KINDS[each.kind].removes for each in left))
+        return not (self.rests_on_mark and self.has_removal_left(rule))
+
+    def has_removal_left(self, rule: Rule) -> bool:
+        return any(KINDS[each.kind].removes for each in rule.triggers[self.trigger :])
 
     def without_writes(self) -> "Progress":
         """For when the rule is tried on the objects as they are."""

@@ -4,16 +4,18 @@ The rule is tried on those before each later step. So its own write never ends t
 someone else's opt-out still does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from eventrules.kube.changes import Change, changes_between, put_back
-from eventrules.kube.objects import Located, Object, Ref, Resource, ref_to, uid_of
+from eventrules.kube.objects import Located, Object, Ref, Resource, ref_to, uid_of, version_of
 from eventrules.planning.label import without_marks, without_records
 from eventrules.planning.queries import Facts, GetObject, ListObjects, Query
 from eventrules.planning.scope import Scope
+
+_Place = tuple[str, str]  # A namespace and a name.
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class StepWrite:
     ref: Ref
     before: Object | None  # None: the step created it.
     after: Object | None  # None: the step removed it.
+    has_secret_name: bool = False  # The name comes from Secret data.
 
     def is_of(self, target: Located) -> bool:
         return self.before is not None and uid_of(self.before) == target.uid
@@ -57,11 +60,14 @@ def watched_without(writes: Sequence[StepWrite], watched: Located) -> Located:
     return Located(watched.resource, without_marks(body))
 
 
-def lookups_without(writes: Sequence[StepWrite], scope: Scope) -> Scope:
-    """For the filter and the checks alone. Triggers act on what is there."""
+def lookups_without(writes: Sequence[StepWrite], scope: Scope, *, before_removal: bool) -> Scope:
+    """For the filter and the checks alone. Triggers act on what is there.
+
+    Before a removal, a change to an object that the firing created or took off a list shows too.
+    """
     if not writes:
         return scope
-    facts = Facts(partial(_answer_without, writes, scope.facts))
+    facts = Facts(partial(_answer_without, writes, scope.facts, before_removal))
     return Scope(scope.rule, scope.subject, facts, scope.now, scope.only_namespaces)
 
 
@@ -71,23 +77,37 @@ def scope_without(writes: Sequence[StepWrite], scope: Scope) -> Scope:
     return Scope(scope.rule, subject, scope.facts, scope.now, scope.only_namespaces)
 
 
-def _answer_without(writes: Sequence[StepWrite], facts: Facts, query: Query) -> Any:
+def _answer_without(
+    writes: Sequence[StepWrite], facts: Facts, before_removal: bool, query: Query
+) -> Any:
     answer = facts.ask(query)
     if not isinstance(query, GetObject | ListObjects):
         return answer
     if not (own := [each for each in writes if query.covers(each.resource, each.ref)]):
         return answer
     found = answer if isinstance(query, ListObjects) else filter(None, [answer])
-    bodies: dict[tuple[str, str], Object | None] = {
-        ref_to(query.resource, body)[2:]: body for body in found
-    }
+    bodies: dict[_Place, Object | None] = dict(_by_place(query.resource, found))
+    selects = query.selector()
+
+    @cache
+    def unselected(namespace: str) -> dict[_Place, Object]:
+        return _by_place(query.resource, facts.ask(ListObjects(query.resource, namespace)))
+
     for write in reversed(own):
-        body = bodies.get(write.ref[2:])
-        if body is None and write.after and not query.selects(write.after):
-            body = write.after  # It was this write that took it off the list.
-        bodies[write.ref[2:]] = write.put_back(body)
+        body = bodies.get(place := write.ref[2:])
+        if body is None and write.before and write.after and not selects(write.after):
+            # It was this write that took it off the list.
+            body = unselected(write.ref.namespace).get(place) if before_removal else write.after
+        if write.before is None and before_removal and body and write.after:
+            bodies[place] = None if version_of(body) == version_of(write.after) else body
+        else:
+            bodies[place] = write.put_back(body)
     for place in {write.ref[2:] for write in own}:
-        if (body := bodies[place]) and not query.selects(body):
+        if (body := bodies[place]) and not selects(body):
             bodies[place] = None
     kept = [body for _, body in sorted(bodies.items()) if body]
     return kept if isinstance(query, ListObjects) else next(iter(kept), None)
+
+
+def _by_place(resource: Resource, bodies: Iterable[Object]) -> dict[_Place, Object]:
+    return {ref_to(resource, body)[2:]: body for body in bodies}

@@ -70,8 +70,8 @@ class GetObject:
         """Whether the object of that name could be the answer."""
         return (self.namespace, self.name) == ref[2:] and str(resource) == str(self.resource)
 
-    def selects(self, body: Object) -> bool:
-        return True
+    def selector(self) -> Callable[[Object], bool]:
+        return lambda body: True
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +88,9 @@ class ListObjects:
         """Whether the object of that name could be in the answer."""
         return self.namespace in ("", ref.namespace) and str(resource) == str(self.resource)
 
-    def selects(self, body: Object) -> bool:
-        has_labels = LabelSelector.parse(self.labels).matches(body["metadata"].get("labels"))
-        return has_labels and FieldSelector.parse(self.fields).matches(body)
+    def selector(self) -> Callable[[Object], bool]:
+        labels, fields = LabelSelector.parse(self.labels), FieldSelector.parse(self.fields)
+        return lambda body: labels.matches(body["metadata"].get("labels")) and fields.matches(body)
 
 
 Query = FindResource | FindKind | FindSchema | FindSubresources | GetObject | ListObjects

@@ -2,25 +2,21 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from typing import Any
 
-import msgspec
 from msgspec import UNSET
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.changes import (
-    WHOLE_ENTRY,
     Change,
     ChangePath,
     changes_between,
     put_back,
     value_of,
 )
-from eventrules.kube.field_types import Shape, shape_of
+from eventrules.kube.field_types import shape_of
 from eventrules.kube.json import as_map, frozen
-from eventrules.kube.objects import Located, Object, Resource
+from eventrules.kube.objects import Located, Object
 from eventrules.language.rules.rule import Event
-from eventrules.language.trees import FieldPath
 from eventrules.planning.actions import PATCHES, Action, ApiWrite, Outcome, Report
 from eventrules.planning.events.versions import Version
 from eventrules.planning.label import without_records
@@ -28,11 +24,8 @@ from eventrules.planning.progress import Planned
 from eventrules.planning.redaction import (
     REDACTED,
     REDACTED_OLD,
-    is_given_to_a_process,
-    is_secret,
-    may_be_credential,
-    secret_paths,
 )
+from eventrules.planning.withholding import hidden_paths, without_credentials
 
 _UNKNOWN = (Change((REDACTED,), withheld=True),)
 # The server counts writes in these, so nobody can put them back.
@@ -40,19 +33,6 @@ _COUNTERS = (
     ("metadata", "generation"),
     ("metadata", "annotations", "deprecated.daemonset.template.generation"),
 )
-# Fields of built-in kinds that take any text.
-_FREE_TEXT = frozenset(
-    {
-        "annotations",
-        "mountOptions",
-        "options",
-        "parameters",
-        "repository",
-        "url",
-        "volumeAttributes",
-    }
-)
-_DATA = ("data", "binaryData", "stringData")
 
 
 def report_of(
@@ -120,8 +100,8 @@ def _recorded_changes(planned: Planned, stored: Version | None) -> tuple[Change,
         changes = between(action.before, after)
         if (planned.shown.before, planned.shown.after) != (action.before, action.after):
             changes = list(_without_secret_data(changes, planned, between))
-        hidden = _hidden_paths(resource, action.before, after)
-        return tuple(_without_credentials(each, shape_of(resource), hidden) for each in changes)
+        hidden = hidden_paths(resource, action.before, after)
+        return tuple(without_credentials(each, shape_of(resource), hidden) for each in changes)
     except (EventrulesError, RecursionError):  # It is too deep to read. The write stands.
         return _UNKNOWN
 
@@ -163,46 +143,3 @@ def _place(change: Change) -> Hashable:
 
 def _identity(change: Change) -> Hashable:
     return frozen([list(change.path), change.before, change.after])
-
-
-def _hidden_paths(resource: Resource, *versions: Object | None) -> list[FieldPath]:
-    data: list[FieldPath] = [(name,) for name in _DATA]
-    if is_secret(resource):
-        return data + [path for body in versions if body for path in secret_paths(body)]
-    return data if str(resource) == "configmaps" else []
-
-
-def _without_credentials(change: Change, shape: Shape, hidden: list[FieldPath]) -> Change:
-    names: FieldPath = ()
-    path: ChangePath = ()
-    for step in change.path:
-        if isinstance(step, str):
-            path, names, shape = (*path, step), (*names, step), shape.child(step)
-        else:
-            shape = shape.item
-            path = (*path, _masked(step, names, shape, REDACTED))
-    is_hidden = any(names[: len(each)] == each for each in hidden)
-    before, after = (
-        mark if is_hidden and value is not UNSET else _masked(value, names, shape, mark)
-        for value, mark in ((change.before, REDACTED_OLD), (change.after, REDACTED))
-    )
-    if (path, before, after) == (change.path, change.before, change.after):
-        return change
-    return msgspec.structs.replace(change, path=path, before=before, after=after, withheld=True)
-
-
-def _masked(value: Any, names: FieldPath, shape: Shape, mark: str) -> Any:
-    """`names` are the fields that lead to the value, through any lists."""
-    if value is UNSET or value is None:
-        return value
-    if isinstance(value, dict):
-        if value.keys() == {WHOLE_ENTRY}:
-            return {WHOLE_ENTRY: _masked(value[WHOLE_ENTRY], names, shape, mark)}
-        return {k: _masked(v, (*names, k), shape.child(k), mark) for k, v in value.items()}
-    if isinstance(value, list):
-        return [_masked(entry, names, shape.item, mark) for entry in value]
-    if is_given_to_a_process(names):
-        return mark
-    is_free = shape.type in ("any", "unknown") or not _FREE_TEXT.isdisjoint(names[-2:])
-    is_suspect = is_free and isinstance(value, str) and may_be_credential(names[-1], value)
-    return mark if is_suspect else value

@@ -32,7 +32,9 @@ class Handover:
     @property
     def inherited(self) -> dict[str, RuleProgress]:
         return {
-            name: RuleProgress(rule.replay, rule.used, rule.used_by, rule.firings, rule.ticks)
+            name: RuleProgress(
+                rule.replay, rule.used, rule.used_by, rule.firings, rule.ticks, rule.marks
+            )
             for name, rule in self._rules.items()
         }
 
@@ -71,7 +73,9 @@ class Handover:
                 replay=handovers[rule.name].checkpoints,
                 used_by=handovers[rule.name].used_by,
                 firings=handovers[rule.name].firings,
+                omitted_firings=handovers[rule.name].omitted_firings,
                 ticks=handovers[rule.name].ticks,
+                marks=handovers[rule.name].marks,
             )
         return SavedState(
             FORMAT, term, leader, __version__, rules, reload_failing=reload_failing, void=self._void
@@ -81,7 +85,7 @@ class Handover:
 def warn_of_no_lease(engine: Engine, settings: Settings) -> None:
     """Names the rules whose work a restart can lose."""
     acting = (rule for rule in engine.rules.values() if not settings.only_reports(rule))
-    if names := [rule.name for rule in acting if rule.watch.has_changes or _outlives_object(rule)]:
+    if names := [rule.name for rule in acting if _needs_lease(rule)]:
         log(
             logging.WARNING,
             "without a Lease, a restart loses events",
@@ -90,8 +94,10 @@ def warn_of_no_lease(engine: Engine, settings: Settings) -> None:
         )
 
 
-def _outlives_object(rule: Rule) -> bool:
-    """Whether it has more to do than to log after it has removed the watched object."""
+def _needs_lease(rule: Rule) -> bool:
+    if rule.watch.has_changes or rule.watch.schedule:
+        return True
+    # Or it has more to do than to log after it has removed the watched object.
     removals = (
         at for at, t in enumerate(rule.triggers) if KINDS[t.kind].removes and t.targets_watched
     )

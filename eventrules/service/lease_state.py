@@ -5,6 +5,7 @@ The state is stored data. tests/upgrade/states/README.md describes its format.
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat, zip_longest
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -25,6 +26,8 @@ from eventrules.engine.observer import State
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import is_older
 
+T = TypeVar("T")
+
 STATE = "eventrules.io/state"
 PAUSE_PREFIX = "paused.eventrules.io/"
 FORMAT = 1
@@ -36,7 +39,7 @@ _MAX_MARK_BYTES = 56 * 1024
 _OMITTED_RULES_BYTES = len(',"omittedRules":1000000')
 _MARK_KEYS_BYTES = len(',"objects":[],"omitted":1000000')
 _VALUES_KEY_BYTES = len(',"usedBy":{}')
-_FIRINGS_KEY_BYTES = len(',"firings":[]')
+_LIST_KEY_BYTES = len(',"firings":[]')
 _ERROR_BYTES = 2 * 1024  # What the values of `limit.by` leave free, for a few errors.
 
 
@@ -64,6 +67,7 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     firings: tuple[SavedFiring, ...] = ()
     omitted_firings: Count = 0  # Those that are lost, since they found no room.
     ticks: SavedTicks | None = None
+    marks: tuple[str, ...] = ()
 
     @property
     def at_creation(self) -> bool:
@@ -124,21 +128,22 @@ def paused_rules(annotations: Mapping[str, str]) -> frozenset[str]:
 def encode_state(state: SavedState) -> str:
     """Makes it fit its bound. Each part gets the room that those before it have left.
 
-    The rules come first, then marks, the firings that have done a step, the values of `limit.by`,
-    errors, and last the other firings. Before any marks or values go, the limits' buckets merge,
-    which only rounds up further.
+    The rules come first. Then come marks, progress marks, firings that have done a step, the values
+    of `limit.by`, errors, and last the other firings. Before any marks or values go, the limits'
+    buckets merge, which only rounds up further.
     """
     room = _MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
     rules = {
-        name: _with_firings(replace(rule, last_error="", used_by={}), rule, ())
+        name: _with_firings(replace(rule, last_error="", used_by={}, marks=()), rule, ())
         for name, rule in state.rules.items()
     }
     marks = _choose_marks(rules, _MAX_MARK_BYTES)
     if _size(_with_marks(rules, marks)) > room:
-        rules = {name: replace(rule, used=_merged(rule.used)) for name, rule in rules.items()}
+        rules = {name: _coarser(rule) for name, rule in rules.items()}
         rules = _rules_that_fit(rules, state.rules, room)
         marks = _choose_marks(rules, min(_MAX_MARK_BYTES, room - _size(_with_marks(rules, {}))))
     rules = _with_marks(rules, marks)
+    rules |= _digests_that_fit(rules, state.rules, room - _size(rules))
     rules |= _firings_that_fit(rules, state.rules, room - _size(rules), is_midway=True)
     rules |= _values_that_fit(rules, state.rules, room - _size(rules) - _ERROR_BYTES)
     rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
@@ -180,6 +185,14 @@ def _keeping(checkpoint: Checkpoint, kept: list[Mark]) -> Checkpoint:
     return replace(checkpoint, objects=tuple(kept), omitted=omitted)
 
 
+def _coarser(rule: SavedRule) -> SavedRule:
+    """A tick that is unfinished is then owed to all objects."""
+    ticks = rule.ticks
+    if ticks and ticks.unfinished:
+        ticks = SavedTicks(min(ticks.owed, ticks.begun), ticks.begun)
+    return replace(rule, used=_merged(rule.used), ticks=ticks)
+
+
 def _merged(used: tuple[Bucket, ...]) -> tuple[Bucket, ...]:
     if len(used) < 2:
         return used
@@ -208,6 +221,27 @@ def _rules_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _Saved
     return {name: rule for name, rule in rules.items() if name in kept}
 
 
+def _digests_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:
+    """Of progress marks. They leave half of the room to the firings, if those want it."""
+    wanted = {name: whole[name].marks for name in rules if whole[name].marks}
+    room -= min(room // 2, sum(_size(f) for name in rules for f in whole[name].firings if f.needed))
+    kept = _in_turns(wanted, room)
+    return {name: replace(rules[name], marks=tuple(each)) for name, each in kept.items()}
+
+
+def _in_turns(wanted: Mapping[str, Sequence[T]], room: int) -> dict[str, list[T]]:
+    """As many of each rule's entries as fit, for a list of their own."""
+    room -= _LIST_KEY_BYTES * len(wanted)
+    kept: dict[str, list[T]] = {name: [] for name in wanted}
+    turns = zip_longest(*(zip(repeat(name), each) for name, each in wanted.items()))
+    for name, entry in filter(None, chain.from_iterable(turns)):
+        room -= _size(entry) + 1
+        if room < 0:
+            break
+        kept[name].append(entry)
+    return kept
+
+
 def _firings_that_fit(
     rules: _SavedRules, whole: _SavedRules, room: int, *, is_midway: bool
 ) -> _SavedRules:
@@ -217,15 +251,10 @@ def _firings_that_fit(
         for name in rules
         if whole[name].firings
     }
-    room -= _FIRINGS_KEY_BYTES * len(wanted)
-    kept = {name: list(rules[name].firings) for name in wanted}
-    turns = zip_longest(*(zip(repeat(name), each) for name, each in wanted.items()))
-    for name, firing in filter(None, chain.from_iterable(turns)):
-        room -= _size(firing) + 1
-        if room < 0:
-            break
-        kept[name].append(firing)
-    return {name: _with_firings(rules[name], whole[name], each) for name, each in kept.items()}
+    return {
+        name: _with_firings(rules[name], whole[name], [*rules[name].firings, *kept])
+        for name, kept in _in_turns(wanted, room).items()
+    }
 
 
 def _with_firings(rule: SavedRule, whole: SavedRule, kept: Sequence[SavedFiring]) -> SavedRule:

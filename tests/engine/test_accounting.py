@@ -6,7 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from eventrules.cluster.errors import Unreachable
+from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.planning.label import label_for
+from eventrules.planning.progress import Progress
 from tests.support.accounting import end_lines
 from tests.support.engine_rules import STAMP, rule
 from tests.support.model import Server, World, parse
@@ -16,6 +18,8 @@ CALL = {"http": {"url": "http://model"}}
 NAME = {"log": "{{ object.metadata.name }}"}
 UNSTAMPED = {"when": ["!(object.data.stamp)", "!(object.data.keep)"]}
 LAST = {"patch": {"data": {"last": "yes"}}}
+DELETE, MARK = {"delete": {}}, "begun.eventrules.io/r"
+TAKE_VALUE, HAS_VALUE = {"patch": {"data": {"value": None}}}, {"when": "object.data.value"}
 
 
 @pytest.fixture
@@ -62,11 +66,13 @@ async def test_a_tick_that_was_begun_is_finished_past_its_deadline(upset, lines)
     assert list(world.answered.values()) == [1] * 40
 
 
+@pytest.mark.parametrize("refused", [[], ["HTTP"]], ids=["finished", "one is failing"])
 @on_virtual_time
-async def test_a_tick_that_is_finished_does_not_stay_open_for_the_next_leader():
+async def test_a_handover_opens_no_tick_for_an_object_that_matched_too_late(refused):
     async with world_with(
-        nightly(NAME, filter={"when": "object.data.value == '1'"}), "ab"
+        nightly(NAME, CALL, filter={"when": "object.data.value == '1'"}), "ab"
     ) as world:
+        world.server.refused = refused
         world.server.change("a", {"data": {"value": "1"}})
         await sleep_until("2026-02-01T04:00Z")
         await world.hand_over(1, lambda: world.server.change("b", {"data": {"value": "1"}}))
@@ -95,12 +101,16 @@ async def test_a_missed_tick_is_lost_once_for_each_object_that_it_would_have_fir
 
 
 @on_virtual_time
-async def test_without_a_lease_the_label_shows_that_a_tick_was_missed(lines):
-    async with world_with(nightly(NAME), has_lease=False) as world:
-        await sleep_until("2026-02-02T02:59Z")
-        await world.hand_over(120)
-        await asyncio.sleep(5)
-    assert ends(lines) == [("done", "a"), ("lost", "a")]
+async def test_without_a_lease_a_stop_loses_the_rest_of_a_tick_once(lines):
+    names = [f"o{number}" for number in range(40)]
+    async with world_with(nightly(CALL), names, has_lease=False, concurrency=2) as world:
+        world.server.delay = lambda: 0.5
+        await sleep_until("2026-02-01T03:00:20Z")
+        for _ in range(2):
+            await world.hand_over()
+            await asyncio.sleep(60)
+    assert sorted(name for _, name in ends(lines)) == sorted(names)
+    assert 0 < len(world.losses) == 40 - len(world.delivered)
 
 
 @on_virtual_time
@@ -301,3 +311,171 @@ async def test_a_tick_is_lost_for_an_object_that_was_made_while_the_watch_failed
         await world.regain()
         await asyncio.sleep(5)
         assert ends(lines) == [("lost", "a")]
+
+
+@pytest.mark.parametrize("label", [True, False])
+@pytest.mark.parametrize("gap", ["pause", "regain", "hand_over"])
+@on_virtual_time
+async def test_an_opt_out_that_equals_a_write_in_doubt_stops_the_deletion(gap, label, lines):
+    def opt_out():
+        world.server.change("a", TAKE_VALUE["patch"])
+        world.server.refused = []
+
+    async with world_with(rule(TAKE_VALUE, CALL, DELETE, filter=HAS_VALUE, label=label)) as world:
+        world.server.refused = ["PATCH"]
+        await asyncio.sleep(5)
+        if gap == "pause":
+            world.set_paused("r")
+            await asyncio.sleep(5)
+            opt_out()
+            world.set_paused([])
+        else:
+            await getattr(world, gap)(5, opt_out)
+        await asyncio.sleep(60)
+    assert (ends(lines), world.server.deleted) == ([("cancelled", "a")], [])
+
+
+LOOKED_UP = {
+    "created": (
+        {"create": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "other"}}},
+        {"get": {"resource": "configmaps", "name": "other"}},
+        "!found",
+    ),
+    "taken off a list": (
+        {"forEach": "found", "target": "item", "patch": {"metadata": {"labels": {"todo": None}}}},
+        {"list": {"resource": "configmaps", "labels": "todo"}},
+        "found[?!(data.keep)]",
+    ),
+}
+
+
+@pytest.mark.parametrize("hands_over", [False, True])
+@pytest.mark.parametrize("is_kept", [False, True])
+@pytest.mark.parametrize("kind", LOOKED_UP)
+@on_virtual_time
+async def test_an_opt_out_on_another_object_that_it_wrote_stops_the_deletion(
+    kind, is_kept, hands_over
+):
+    first, found, when = LOOKED_UP[kind]
+    chosen = {"prefix": "a", "when": when}
+    world = world_with(rule(first, CALL, DELETE, filter=chosen, context={"found": found}))
+    if kind != "created":
+        world.server.create("other", {"todo": "yes"})
+    async with world:
+        world.server.refused = ["HTTP"]
+        await asyncio.sleep(60)
+        if is_kept:
+            world.server.change("other", {"data": {"keep": "yes"}})
+        if hands_over:
+            await world.hand_over()
+        world.server.refused = []
+        await asyncio.sleep(120)
+    assert ("a" in world.server.objects) is is_kept
+
+
+@on_virtual_time
+async def test_a_check_that_fails_midway_cancels_the_firing(lines):
+    checks = [{"that": "!(object.data.keep)", "message": "kept"}]
+    async with world_with(rule(TAKE_VALUE, CALL, DELETE, filter=HAS_VALUE, checks=checks)) as world:
+        world.server.refused = ["HTTP"]
+        for keep in ("yes", None):
+            await asyncio.sleep(60)
+            world.server.change("a", {"data": {"keep": keep}})
+        world.server.refused = []
+        await asyncio.sleep(60)
+    assert (ends(lines), world.server.deleted) == ([("cancelled", "a")], [])
+
+
+@on_virtual_time
+async def test_a_forged_mark_opens_no_tick():
+    async with world_with(nightly(STAMP, DELETE, filter={"labels": "todo"})) as world:
+        await sleep_until("2026-02-01T14:00Z")
+        mark = {
+            "uid": label_for("a-1"),
+            "event": "SCHEDULE",
+            "done": [2, Progress(None, 2).triggers_done(*world.rules).digest, [0]],
+            "changes": [],
+            "label": "x-t1769914800",  # 03:00.
+        }
+        forged = {"labels": {"todo": "yes", MARK: "true"}, "annotations": {MARK: json.dumps(mark)}}
+        world.server.change("a", {"metadata": forged})
+        await asyncio.sleep(60)
+    assert world.server.objects["a"]["metadata"]["labels"] == {"todo": "yes"}
+
+
+@on_virtual_time
+async def test_more_marked_firings_than_the_state_lists_still_end_in_their_deletion():
+    names = [f"o{number}" for number in range(330)]
+    async with world_with(rule(TAKE_VALUE, DELETE, filter=HAS_VALUE), names) as world:
+        for _ in range(2):
+            await asyncio.sleep(3)
+            await world.hand_over()
+        await asyncio.sleep(400)
+    assert world.server.objects == {}
+
+
+@on_virtual_time
+async def test_the_mark_goes_from_an_object_that_has_left_the_selector():
+    world = world_with(rule(TAKE_VALUE, DELETE, filter={"labels": "todo", **HAS_VALUE}), "")
+    world.server.create("a", {"todo": "yes"}, value="0")
+    async with world:
+        await asyncio.sleep(0.5)  # The default limit has earned no deletion yet.
+        assert MARK in world.server.objects["a"]["metadata"]["labels"]
+        world.server.change("a", {"metadata": {"labels": {"todo": None}}})
+        await asyncio.sleep(60)
+    assert world.server.objects["a"]["metadata"]["labels"] == {}
+
+
+@on_virtual_time
+async def test_a_mark_that_the_server_keeps_is_a_failure_and_no_loop():
+    world = world_with(rule(STAMP, CALL, filter={"labels": "todo"}), "")
+    world.server.create("a", {MARK: "true"})
+    world.server.change = lambda *_: None
+    async with world:
+        await asyncio.sleep(60)
+    assert world.failures() == ["the server does not let the progress mark be removed"]
+    assert len(world.server.requests) < 20
+
+
+@on_virtual_time
+async def test_a_takeover_that_keeps_failing_loses_its_firing_once(lines):
+    async def unavailable(*_):
+        raise ApiError(503)
+
+    async with world_with(rule(DELETE, CALL, filter={"prefix": "a"})) as world:
+        world.server.refused = ["HTTP"]
+        await asyncio.sleep(5)
+        world.server.object_at = unavailable
+        await world.hand_over()
+        await asyncio.sleep(7200)
+    assert [(line["end"], line["event"]) for line in lines] == [("lost", "ADD")]
+
+
+@on_virtual_time
+async def test_a_resume_loses_no_event_that_cannot_match():
+    chosen = {"when": "object.data.value == 'never'"}
+    async with world_with(rule(CALL, events="UPDATE", filter=chosen), "abc") as world:
+        await asyncio.sleep(5)
+        world.set_paused("r")
+        await asyncio.sleep(5)
+        world.server.delay = lambda: 0.05
+        world.set_paused([])
+        for name in "abc":
+            world.server.change(name, {"data": {"value": "1"}})
+        await asyncio.sleep(60)
+    assert world.losses == []
+
+
+@on_virtual_time
+async def test_a_credential_that_a_patch_removes_is_in_no_mark(lines):
+    scrub = {"patch": {"data": {"password": None}}}
+    world = world_with(rule(scrub, CALL, filter={"when": "object.data.password"}), "")
+    world.server.create("a", password="hunter2")
+    async with world:
+        world.server.refused = ["HTTP"]
+        await asyncio.sleep(5)
+        assert "hunter2" not in str([world.server.objects, world.engine.handover()])
+        world.server.refused = []
+        await world.hand_over()
+        await asyncio.sleep(5)
+    assert ends(lines) == [("done", "a")]

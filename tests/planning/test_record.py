@@ -103,6 +103,11 @@ WITHHELD = {
     ),
     "custom text": (widget(a=[{"b": TOKEN}]), remove("/spec/a")),
     "custom text by its key": (widget(db={"apiKey": WORD}), remove("/spec")),
+    "custom text by its entry's name": (
+        widget(settings=[{"name": "password", "value": WORD}]),
+        remove("/spec"),
+    ),
+    "custom text under its key": (widget(token={"value": WORD}), remove("/spec/token/value")),
     "custom env": (widget(driver={"env": ENV}), remove("/spec")),
     "custom env as a map": (widget(envVars={"A": WORD}), remove("/spec")),
     "a chart's extra env": (widget(values={"extraEnv": ENV}), remove("/spec")),

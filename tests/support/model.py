@@ -212,6 +212,11 @@ class Server(ApiServer):
         return Reply(200, json.dumps(answer).encode())
 
     def _answer(self, method, name, body, rule, sent_at):
+        if method == "POST":
+            if (name := body["metadata"]["name"]) in self.objects:
+                return ApiError(409, "AlreadyExists")
+            self.create(name, body["metadata"].get("labels"), **body.get("data", {}))
+            return self.objects[name]
         if (old := self.objects.get(name)) is None:
             return ApiError(404, "NotFound", about=name)
         if method == "GET":

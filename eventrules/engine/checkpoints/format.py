@@ -56,7 +56,7 @@ class SavedWrite(Struct, frozen=True, array_like=True):
     resource: str
     path: ObjectPath
     before: str = ""  # A version of the cluster at which the object was as the write found it.
-    after: str = ""  # The version that a change left.
+    after: str = ""  # The version that it left.
 
 
 class SavedFiring(Struct, frozen=True, omit_defaults=True):
@@ -71,23 +71,25 @@ class SavedFiring(Struct, frozen=True, omit_defaults=True):
     label: str | None = None
     version: str = ""  # That of an UPDATE.
     occasion: str = ""  # The one that it began on, if it has gone on from there.
-    marks: tuple[str, ...] = ()  # Digests of the progress marks that it may have left.
     writes: tuple[SavedWrite, ...] = ()
-    doubt: UnixTime = 0  # When it began, if one of those is in doubt.
+    started: UnixTime = 0  # Only if one of those is in doubt.
     ending: Literal["", "patch", "removal"] = ""  # Its last step, if the object shows that landing.
     partial: bool = False  # `writes` lacks some.
     needed: bool = False  # Without this entry it is lost.
 
     @property
     def is_midway(self) -> bool:
-        return self.needed or bool(self.done.ran or self.marks)
+        return self.needed or bool(self.done.ran)
 
 
 class SavedTicks(Struct, frozen=True, array_like=True):
     """Of a rule with a schedule."""
 
-    owed: UnixTime  # The first tick that some object has not dealt with.
+    owed: UnixTime  # The first tick that any object may still be owed.
     begun: UnixTime = 0  # The last tick that was taken up before its deadline.
+    unfinished: tuple[
+        str, ...
+    ] = ()  # The objects that are owed that one too, by a digest of the uid.
 
 
 # The time of the last of some uses of a limit, and their number.
@@ -104,3 +106,5 @@ class RuleProgress(Struct, frozen=True):
     used_by: UsedByValue = {}
     firings: tuple[SavedFiring, ...] = ()
     ticks: SavedTicks | None = None
+    marks: tuple[str, ...] = ()  # Digests of the progress marks that may lead to a removal.
+    omitted_firings: int = 0

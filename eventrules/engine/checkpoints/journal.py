@@ -242,7 +242,7 @@ def path_of(version: Version) -> str:
     return f"{version.namespace}/{version.name}" if version.namespace else version.name
 
 
-def mark_key(version: Version) -> tuple[str, str]:
+def key_of(version: Version) -> tuple[str, str]:
     """The `key` that a mark for this object has."""
     return path_of(version), version.uid[:_UID_LENGTH]
 

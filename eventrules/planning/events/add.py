@@ -79,7 +79,7 @@ class AddMemory(EventMemory):
         if (label := progress.label) == self.done:
             return
         super().suspend(rule, progress, fingerprint)
-        if label and progress.done and rule.once_per is not None:
+        if label and progress.done and rule.once_per is not None and not progress.rests_on_mark:
             # Half a firing undoes the last whole one, so that value must fire if it returns.
             self._replace(interrupted(label))
 

@@ -131,19 +131,23 @@ class Decider:
         is_going = not self._state.is_present or "deletionTimestamp" in watched.metadata
         if is_going and any(each.removes(watched) for each in progress.landed):
             return _Resumed(Decision(Verdict.FIRE, label=progress.label), scope, progress)
-        if not memory.resumes(self._due) and self._fires_as_it_is():
+        if not memory.resumes(self._due) and self._is_wanted_as_it_is():
             return None  # A change starts it from its first trigger.
-        without = lookups_without(progress.writes, scope)
+        removes = progress.has_removal_left(self._matcher.rule)
+        without = lookups_without(progress.writes, scope, before_removal=removes)
         decision = self._matcher.decide(without, self._state.last_label)
         if decision.fires:
             goes_on = decision.verdict is Verdict.FIRE and decision.label == progress.label
             return _Resumed(decision, scope, progress) if goes_on else None
-        starts_anew = decision.verdict is not Verdict.REFUSED and self._fires_as_it_is()
-        return None if starts_anew else _Resumed(decision, scope, progress)
+        if self._is_wanted_as_it_is():
+            return None
+        is_refused = decision.verdict is Verdict.REFUSED  # No wait would make the object match.
+        ending = Decision(Verdict.NO_MATCH, decision.reason) if is_refused else decision
+        return _Resumed(ending, scope, progress)
 
-    def _fires_as_it_is(self) -> bool:
+    def _is_wanted_as_it_is(self) -> bool:
         try:
-            return self._as_it_is.fires
+            return self._as_it_is.fires or self._as_it_is.verdict is Verdict.REFUSED
         except EventrulesError:
             return False  # The firing may have removed what the filter needs.
 

@@ -91,6 +91,8 @@ class EventMemory:
         """A firing stopped midway. `fingerprint` is of the version that its steps dealt with."""
         if progress.has_begun:
             self._suspended = _Suspended(rule, progress, fingerprint)
+        else:
+            self.forget_writes()  # Any that was in doubt has not landed.
 
     def fail(self, due: Due, rule: Rule, now: datetime) -> None:
         """A failure has been reported, and the rule goes on trying."""

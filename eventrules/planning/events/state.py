@@ -386,7 +386,7 @@ class ObjectState:
     def mark(self) -> str | None:
         """The progress mark that the object has."""
         latest, key = self.latest, self._matcher.mark_key
-        if not (latest and key in latest.labels and self.is_present):
+        if not (latest and key in latest.labels) or self.is_gone:
             return None
         return (
             read_mark(self._matcher.rule.name, latest) if latest.version == self.version else None

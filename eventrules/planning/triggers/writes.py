@@ -42,7 +42,9 @@ def tied_merge_patch(body: Object, target: Located) -> Object:
 def joined(patches: Sequence[Action]) -> Action:
     """One write for patches of which each was planned on the result of the one before."""
     first, last = patches[0], patches[-1]
-    first = replace(first, note=f"{len(patches)} items") if len(patches) > 1 else first
+    first = (
+        replace(first, note=f"one write for {len(patches)} items") if len(patches) > 1 else first
+    )
     writes = [each.effect for each in patches if isinstance(each.effect, ApiWrite)]
     if not (writes and first.before and last.after) or equal(first.before, last.after):
         return replace(first, effect=None, after=first.before)
