@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from eventrules.engine.checkpoints.format import SavedFiring
+from eventrules.engine.checkpoints.format import Ending, SavedFiring
 from eventrules.engine.checkpoints.journal import Cursor
 from eventrules.engine.observer import End, Observer, report_loss
 from eventrules.engine.services import Services
@@ -23,7 +23,9 @@ from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.label import tick_of
 from eventrules.planning.matcher import Matcher
+from eventrules.planning.ownership import is_patch
 from eventrules.planning.progress import Progress
+from eventrules.planning.triggers import KINDS
 
 DELETED = "the object was deleted"
 DRY_RUN = "the rule became a dry run"
@@ -62,6 +64,15 @@ class Account:
 
     def note_action(self) -> None:
         self.has_acted = True
+
+    @property
+    def ending(self) -> Ending:
+        progress, (*earlier, last) = self.progress, self.rule.triggers
+        if not (progress.in_doubt and progress.trigger == len(earlier) and last.targets_watched):
+            return ""
+        if KINDS[last.kind].removes:
+            return "removal"
+        return "patch" if progress.mark and is_patch(last) else ""
 
     @property
     def steps(self) -> dict[str, str]:
@@ -185,6 +196,19 @@ class Accounts:
         if not self._open[uid]:
             del self._open[uid]
         self._report(account, end, reason, is_reported=is_reported)
+
+    def end_if_landed(self, account: Account, state: ObjectState, ending: Ending) -> bool:
+        """Ends it as done, if the object shows its last write. Returns whether it did."""
+        if state.is_gone or state.latest is None:
+            has_landed = state.is_gone and ending == "removal"
+        elif ending == "removal":
+            has_landed = "deletionTimestamp" in located(state.latest).metadata
+        else:
+            has_landed = ending == "patch" and state.mark is None
+        if has_landed:
+            account.note_action()
+            self.end(account, End.DONE)
+        return has_landed
 
     def end_unfired(
         self, account: Account, reason: str, last_label: str | None = None, end: End = End.CANCELLED

@@ -192,7 +192,8 @@ class Reconciler:
     def _cancel(self, account: Account, reason: str) -> None:
         if not account.rule.acts_like(self._task.rule):
             reason = f"{EDITED}, and now {reason}"
-        self._task.accounts.end_unfired(account, reason, self._state.last_label)
+        if not self._task.accounts.end_if_landed(account, self._state, account.ending):
+            self._task.accounts.end_unfired(account, reason, self._state.last_label)
         self._state.end_unfinished(account.event)
 
     # Work that is no event's.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
-from typing import Literal
 
 from eventrules.engine.accounts import EDITED, Account, Accounts
 from eventrules.engine.checkpoints.format import SavedFiring, SavedWrite
@@ -12,9 +11,7 @@ from eventrules.kube.objects import Located, Ref, is_older, version_of
 from eventrules.language.rules.rule import Event
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.matcher import Matcher
-from eventrules.planning.ownership import is_patch
 from eventrules.planning.progress import Progress
-from eventrules.planning.triggers import KINDS
 
 # The next leader reads each from the server's history. Of a longer run, it gets the latest.
 _MOST_WRITES = 50
@@ -91,22 +88,11 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
         occasion="" if progress.occasion == account.version else progress.occasion,
         writes=writes,
         started=account.started if is_in_doubt else 0,
-        ending=_ending(account),
+        ending=account.ending,
         partial=progress.awaited_save
         and (account.is_partial or len(writes) < len(progress.writes)),
         needed=rests_on_state(account, state),
     )
-
-
-def _ending(account: Account) -> Literal["", "patch", "removal"]:
-    """A last write that is in doubt, and that takes the object or its mark away if it lands."""
-    progress, triggers = account.progress, account.rule.triggers
-    last = triggers[-1]
-    if not (progress.in_doubt and progress.trigger == len(triggers) - 1 and last.targets_watched):
-        return ""
-    if KINDS[last.kind].removes:
-        return "removal"
-    return "patch" if progress.mark and is_patch(last) else ""
 
 
 def _writes(account: Account) -> Iterator[SavedWrite]:

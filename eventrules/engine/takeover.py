@@ -23,7 +23,7 @@ from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.log import log
 from eventrules.planning.actions import ApiWrite
-from eventrules.planning.events.state import ObjectState, Presence
+from eventrules.planning.events.state import Presence
 from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.firing import Firing, record_action
 from eventrules.planning.label import tick_of
@@ -89,9 +89,8 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
     state, accounts = task.state, task.accounts
     if state.presence is Presence.UNSELECTED:
         await _reread(task, account.watched)
-    if _has_ended(state, saved):
+    if accounts.end_if_landed(account, state, saved.ending):
         state.note_mark(state.mark or "")
-        accounts.end(account, End.DONE)
         return
     if state.latest is None and not saved.event.is_change:
         if not (saved.needed or task.matcher.sends_out):
@@ -121,15 +120,6 @@ async def _from_saved_state(task: ObjectTask, account: Account, saved: SavedFiri
                 await _doubt_again(task, account, saved, progress)
         progress.awaited_save = saved.needed
         _resume(task, account, progress, "" if progress.writes else saved.version)
-
-
-def _has_ended(state: ObjectState, saved: SavedFiring) -> bool:
-    """Whether its last write, whose reply never came, has landed."""
-    if state.is_gone or state.latest is None:
-        return state.is_gone and saved.ending == "removal"
-    if saved.ending == "removal":
-        return "deletionTimestamp" in located(state.latest).metadata
-    return saved.ending == "patch" and state.mark is None
 
 
 async def _from_mark(task: ObjectTask) -> None:

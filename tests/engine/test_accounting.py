@@ -479,3 +479,21 @@ async def test_a_credential_that_a_patch_removes_is_in_no_mark(lines):
         await world.hand_over()
         await asyncio.sleep(5)
     assert ends(lines) == [("done", "a")]
+
+
+@on_virtual_time
+async def test_a_last_deletion_that_landed_before_the_lease_was_regained_ends_as_done(lines):
+    text = rule(STAMP, {"delete": {}}, filter={"prefix": "a", **UNSTAMPED})
+    async with world_with(text) as world:
+        faults = {"DELETE": Unreachable("no reply", may_have_landed=True), "GET": "refused"}
+        world.server.fault = faults.get
+        await asyncio.sleep(5)
+        assert not lines
+
+        def land():
+            faults.clear()
+            world.server.change("a", {"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})
+
+        await world.regain(meanwhile=land)
+        await asyncio.sleep(120)
+        assert ends(lines) == [("done", "a")]

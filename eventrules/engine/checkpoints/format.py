@@ -59,6 +59,10 @@ class SavedWrite(Struct, frozen=True, array_like=True):
     after: str = ""  # The version that it left.
 
 
+# A last write that is in doubt, and that takes the object or its mark away if it lands.
+Ending = Literal["", "patch", "removal"]
+
+
 class SavedFiring(Struct, frozen=True, omit_defaults=True):
     """A firing that has begun and not ended."""
 
@@ -73,7 +77,7 @@ class SavedFiring(Struct, frozen=True, omit_defaults=True):
     occasion: str = ""  # The one that it began on, if it has gone on from there.
     writes: tuple[SavedWrite, ...] = ()
     started: UnixTime = 0  # Only if one of those is in doubt.
-    ending: Literal["", "patch", "removal"] = ""  # Its last step, if the object shows that landing.
+    ending: Ending = ""
     partial: bool = False  # `writes` lacks some.
     needed: bool = False  # Without this entry it is lost.
 
