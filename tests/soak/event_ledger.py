@@ -62,12 +62,13 @@ def balance_updates(lives, deliveries, gaps, reported=()):
             balance.stray.append(f"{each.pod}:{each.old_count}>{each.count}")
     losses = Counter(reported)
     for name, life in lives.items():
-        runs = 0
+        runs, was_owed = 0, False
         for step, version in enumerate(life.steps, 1):
             was_hidden = any(_hides_step(gap, life, version) for gap in gaps)
             times = covered[name, step]
-            runs += not times and (step == 1 or covered[name, step - 1] > 0)
-            was_reported = runs <= losses[name]
+            is_owed = not (times or was_hidden)
+            runs, was_owed = runs + (is_owed and not was_owed), is_owed
+            was_reported = is_owed and runs <= losses[name]
             balance.enter(f"{name}:{step}", times, was_hidden=was_hidden, was_reported=was_reported)
     return balance
 

@@ -182,11 +182,11 @@ def _left_by_crash(firing, ends, crashes):
 
 
 def _is_justified(firing, end, crashes, pauses):
+    has_crashed = any(each.overlaps(firing.made, end.time) for each in crashes)
     match end.end:
         case "dropped":
             return firing.rule.drops
         case "cancelled" if "mark alone" in end.reason:
-            has_crashed = any(each.overlaps(firing.made, end.time) for each in crashes)
             return has_crashed and "delete" in firing.rule.steps
         case "cancelled":
             return min(firing.opted_out, firing.excluded) <= end.time
@@ -195,6 +195,8 @@ def _is_justified(firing, end, crashes, pauses):
         case "lost" if end.event == "SCHEDULE":
             tick = firing.tick if end.ran and firing.tick else firing.made - 1
             return tick // TICK_SECONDS < end.time // TICK_SECONDS
+        case "lost" if "no longer has oldObject" in end.reason:
+            return has_crashed and end.event == "UPDATE"
         case "lost":
             return end.is_loss_in(pauses)
     return True

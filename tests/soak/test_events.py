@@ -69,6 +69,11 @@ def test_each_run_of_steps_that_a_pause_lost_must_be_reported(reported, paused, 
     assert (balance.paused, balance.lost) == (paused, lost)
 
 
+def test_steps_in_a_gap_use_up_no_report_of_a_pause():
+    balance = balance_updates({"a": Life(11, [12, 21, 22])}, [update(1, 2)], [GAP], ["a"])
+    assert (balance.missed, balance.paused, balance.lost) == (["a:1"], ["a:3"], [])
+
+
 def test_each_deletion_that_a_pause_lost_must_be_reported():
     lives = {name: Life(1, deleted=2) for name in ("reported", "silent")}
     balance = balance_deletions(lives, [], [], ["reported"])

@@ -95,6 +95,11 @@ def test_a_crash_explains_one_more_end_of_a_firing_that_it_met():
             firing("expire", "first"),
             firing("add", "first"),
         ),
+        (
+            end("lost", 130, reason="it no longer has oldObject", ran=1),
+            firing("update", "first"),
+            firing("update", "first", made=121),
+        ),
         (end("dropped"), firing("drop"), firing("add")),
         (end("lost", 205, ran=1), firing("update", "first"), firing("add", "first")),
         (
