@@ -34,6 +34,7 @@ PAUSED = "the rule was paused"
 REMOVED = "the rule was removed"
 REPLACED = "a newer value or tick has replaced it"
 _NO_HISTORY = "the server's history does not show the objects as they were before its own writes"
+_OPEN, _ENDED = "", "-"  # Before the digest of a saved mark.
 
 
 @dataclass(slots=True)
@@ -93,7 +94,7 @@ class Accounts:
         self._settings = services.settings
         self._open: dict[str, dict[Event, Account]] = {}  # By uid.
         self._cursors: dict[str, Cursor] = {}  # By namespace, or "" for all.
-        self._vouched: set[str] = set()  # Digests of marks that the last leader wrote.
+        self._marks: set[str] = set()  # What the last leader's `saved_marks` gave.
 
     def __contains__(self, uid: str) -> bool:
         return uid in self._open
@@ -111,24 +112,33 @@ class Accounts:
         return self._open[uid].get(event) if uid in self._open else None
 
     def inherit_marks(self, digests: Iterable[str]) -> None:
-        self._vouched = set(digests)
+        self._marks = set(digests)
 
     def keep_marks(self, texts: Iterable[str]) -> None:
         """Only these are still on objects."""
-        self._vouched &= set(map(_digest_of_mark, texts)) if self._vouched else set()
+        if self._marks:
+            self._marks &= {kind + _digest_of_mark(t) for t in texts for kind in (_OPEN, _ENDED)}
 
     def redeem(self, text: str) -> bool:
         """Whether the Lease shows that a leader wrote this mark. It counts once."""
-        is_vouched = _digest_of_mark(text) in self._vouched
-        self._vouched.discard(_digest_of_mark(text))
-        return is_vouched
+        return self._take_mark(_OPEN + _digest_of_mark(text))
 
-    def saved_marks(self) -> list[str]:
-        """Digests of the marks from which the next leader may go on to a removal."""
-        proven = (each for each in self if not each.progress.rests_on_mark)
-        marked = (each for each in proven if each.progress.marks)
-        own = (t for e in marked if e.progress.has_removal_left(e.rule) for t in e.progress.marks)
-        return [*self._vouched, *map(_digest_of_mark, own)]
+    def has_ended(self, text: str) -> bool:
+        """Whether the last leader ended this mark's firing, and had yet to remove the mark."""
+        return self._take_mark(_ENDED + _digest_of_mark(text))
+
+    def saved_marks(self, states: Iterable[ObjectState]) -> list[str]:
+        """Digests of those from which the next leader may go on to a removal, or must not go on."""
+        proven = (each for each in self if each.progress.marks and not each.progress.rests_on_mark)
+        own = (t for e in proven if e.progress.has_removal_left(e.rule) for t in e.progress.marks)
+        idle = (each for each in states if each.uid not in self and not each.has_new_mark)
+        ended = [_ENDED + _digest_of_mark(each.mark) for each in idle if each.mark]
+        return [*self._marks, *(_OPEN + _digest_of_mark(each) for each in own), *ended]
+
+    def _take_mark(self, entry: str) -> bool:
+        is_there = entry in self._marks
+        self._marks.discard(entry)
+        return is_there
 
     def follow(self, namespace: str, cursor: Cursor) -> None:
         self._cursors[namespace] = cursor

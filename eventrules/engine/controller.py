@@ -249,7 +249,8 @@ class Controller:
         """Of its firings and ticks. The journal has its checkpoint."""
         firings, omitted = save_firings(self._accounts, self._known)
         ticks = None if self._retirement else self._ticks.saved(self.matcher, self._known)
-        marks = tuple(self._accounts.saved_marks())
+        states = self._known.states() if self.matcher.mark_key else []
+        marks = tuple(self._accounts.saved_marks(states))
         return RuleProgress(
             firings=tuple(firings), omitted_firings=omitted, ticks=ticks, marks=marks
         )
@@ -280,6 +281,7 @@ class Controller:
         self.journal.set_matcher(matcher)
         if is_edited := not old.rule.acts_like(matcher.rule):
             self._limit.budget.forfeit_removals()
+            self._ticks.note_edit()
         if is_edited or old.resource != matcher.resource:
             self._plan_anew()
 
@@ -338,6 +340,8 @@ class Controller:
     def start(self) -> None:
         """After `stop`. The next list brings back its work, and a replay what it has missed."""
         self._tasks.end_grace()
+        if self._retirement:
+            self._ticks.note_edit()
         self._retirement, self._may_write = "", True
         self._known.expect_list()
         self._unlisted = {each.namespace for each in self.coverages}

@@ -132,7 +132,7 @@ async def _from_mark(task: ObjectTask) -> None:
         return
     mark, text = _mark_of(task)
     state.note_mark(text)
-    if mark is None or (mark.label and mark.label == state.last_label):
+    if mark is None or accounts.has_ended(text) or (mark.label and mark.label == state.last_label):
         return
     if (own := accounts.get(state.uid, mark.event)) and own.progress.trigger >= mark.done.count:
         return

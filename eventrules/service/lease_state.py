@@ -189,7 +189,7 @@ def _coarser(rule: SavedRule) -> SavedRule:
     """A tick that is unfinished is then owed to all objects."""
     ticks = rule.ticks
     if ticks and ticks.unfinished:
-        ticks = SavedTicks(min(ticks.owed, ticks.begun), ticks.begun)
+        ticks = SavedTicks(min(ticks.owed, ticks.begun), ticks.begun, seen=ticks.seen)
     return replace(rule, used=_merged(rule.used), ticks=ticks)
 
 

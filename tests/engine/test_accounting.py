@@ -497,3 +497,42 @@ async def test_a_last_deletion_that_landed_before_the_lease_was_regained_ends_as
         await world.regain(meanwhile=land)
         await asyncio.sleep(120)
         assert ends(lines) == [("done", "a")]
+
+
+@pytest.mark.parametrize("hands_over", [False, True])
+@pytest.mark.parametrize(("written", "lost"), [("02:59:50", [("lost", "b")]), ("03:00:15", [])])
+@on_virtual_time
+async def test_a_tick_is_lost_for_an_object_that_a_lagging_watch_shows_too_late(
+    written, lost, hands_over, lines
+):
+    async with world_with(nightly(NAME, filter={"labels": "todo"}), "") as world:
+        await sleep_until("2026-02-01T02:59:50Z")
+        world.server.watch_lag = 30
+        world.server.create("b")
+        await sleep_until(f"2026-02-01T{written}.5Z")
+        fields = [{"time": f"2026-02-01T{written}Z"}]
+        world.server.change("b", {"metadata": {"labels": {"todo": "1"}, "managedFields": fields}})
+        await sleep_until("2026-02-01T03:00:18Z")
+        for _ in range(2):
+            if hands_over:
+                await world.hand_over()
+            await asyncio.sleep(60)
+    assert ends(lines) == lost
+
+
+@on_virtual_time
+async def test_a_mark_that_outlasts_its_firing_does_not_end_it_again(lines):
+    async with world_with(rule(STAMP, CALL, filter=UNSTAMPED)) as world:
+        world.server.refused = ["HTTP"]
+        await asyncio.sleep(2)
+        world.server.refused = ["HTTP", "PATCH"]
+        world.server.change("a", {"data": {"keep": "yes"}})
+        for _ in range(2):
+            await asyncio.sleep(60)
+            await world.hand_over()
+        world.server.refused = []
+        await asyncio.sleep(60)
+    assert (ends(lines), world.server.objects["a"]["metadata"]["labels"]) == (
+        [("cancelled", "a")],
+        {},
+    )

@@ -94,6 +94,7 @@ class SavedTicks(Struct, frozen=True, array_like=True):
     unfinished: tuple[
         str, ...
     ] = ()  # The objects that are owed that one too, by a digest of the uid.
+    seen: str = ""  # The version of the cluster up to which the rule has seen its objects.
 
 
 # The time of the last of some uses of a limit, and their number.
