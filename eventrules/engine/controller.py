@@ -339,7 +339,6 @@ class Controller:
 
     def start(self) -> None:
         """After `stop`. The next list brings back its work, and a replay what it has missed."""
-        self._tasks.end_grace()
         if self._retirement:
             self._ticks.note_edit()
         self._retirement, self._may_write = "", True
@@ -384,7 +383,7 @@ class Controller:
 
     def _resume_if_caught_up(self) -> None:
         """No event from the pause may fire, even if the watch has yet to bring it."""
-        if not (self._is_resuming and (self._queue.is_stopped or self.journal.is_current)):
+        if not (self._is_resuming and self.journal.is_current):
             return
         self.is_paused = self._is_resuming = False
         unseen = self._queue.active() & self._known.uids()

@@ -94,6 +94,7 @@ class LiveRule:
         running = () if self.rule.dry_run else self.controllers.values()
         real = () if self.rule.dry_run else (*running, *self._stopped.values())
         checkpoints = filter(None, (controller.journal.checkpoint() for controller in running))
+        is_paused = self._is_paused or self._inherited.paused or any(c.is_paused for c in running)
         parts = [self._inherited, *(each.progress() for each in real)]
         now = self._services.clock.now().timestamp()
         return RuleProgress(
@@ -104,6 +105,7 @@ class LiveRule:
             ticks=merged_ticks([part.ticks for part in parts if part.ticks]),
             marks=tuple({each: None for part in parts for each in part.marks}),
             omitted_firings=sum(part.omitted_firings for part in parts),
+            paused=self.rule.watch.has_changes and is_paused,
         )
 
     def bind(self, spelling: str, resource: Resource) -> None:
@@ -230,9 +232,11 @@ class LiveRule:
             return controller
         self._budget.forfeit_removals()
         controller = self._new_controller(matcher, self._budget)
-        if self._is_paused:
-            controller.pause()
         controller.inherit(self._checkpoints.pop(controller.journal.watch, None), self._inherited)
+        if self._is_paused or (self._inherited.paused and self.rule.watch.has_changes):
+            controller.pause()
+        if not self._is_paused:
+            controller.resume()
         others = tuple(each for each in self._inherited.firings if each.resource != key)
         self._inherited = replace(self._inherited, firings=others)
         return controller

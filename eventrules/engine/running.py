@@ -41,9 +41,9 @@ class RunningTasks:
             task.interrupt(may_act=may_act)
         if self._tasks and not may_act and self._deadline is None:
             loop = asyncio.get_running_loop()
-            self._deadline = loop.call_later(REQUEST_GRACE_SECONDS, self.end_grace)
+            self._deadline = loop.call_later(REQUEST_GRACE_SECONDS, self._end_grace)
 
-    def end_grace(self) -> None:
+    def _end_grace(self) -> None:
         self._cancel(task for task in self if not task.may_act)
 
     def cancel_all(self) -> None:

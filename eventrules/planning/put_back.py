@@ -15,7 +15,7 @@ from eventrules.planning.label import without_marks, without_records
 from eventrules.planning.queries import Facts, GetObject, ListObjects, Query
 from eventrules.planning.scope import Scope
 
-_Place = tuple[str, str]  # A namespace and a name.
+_Name = tuple[str, str]  # A namespace and a name.
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,11 @@ def _answer_without(
     if not (own := [each for each in writes if query.covers(each.resource, each.ref)]):
         return answer
     found = answer if isinstance(query, ListObjects) else filter(None, [answer])
-    bodies: dict[_Place, Object | None] = dict(_by_place(query.resource, found))
+    bodies: dict[_Name, Object | None] = dict(_by_place(query.resource, found))
     selects = query.selector()
 
     @cache
-    def unselected(namespace: str) -> dict[_Place, Object]:
+    def unselected(namespace: str) -> dict[_Name, Object]:
         return _by_place(query.resource, facts.ask(ListObjects(query.resource, namespace)))
 
     for write in reversed(own):
@@ -109,5 +109,5 @@ def _answer_without(
     return kept if isinstance(query, ListObjects) else next(iter(kept), None)
 
 
-def _by_place(resource: Resource, bodies: Iterable[Object]) -> dict[_Place, Object]:
+def _by_place(resource: Resource, bodies: Iterable[Object]) -> dict[_Name, Object]:
     return {ref_to(resource, body)[2:]: body for body in bodies}

@@ -33,7 +33,13 @@ class Handover:
     def inherited(self) -> dict[str, RuleProgress]:
         return {
             name: RuleProgress(
-                rule.replay, rule.used, rule.used_by, rule.firings, rule.ticks, rule.marks
+                rule.replay,
+                rule.used,
+                rule.used_by,
+                rule.firings,
+                rule.ticks,
+                rule.marks,
+                paused=rule.paused,
             )
             for name, rule in self._rules.items()
         }
@@ -76,6 +82,7 @@ class Handover:
                 omitted_firings=handovers[rule.name].omitted_firings,
                 ticks=handovers[rule.name].ticks,
                 marks=handovers[rule.name].marks,
+                paused=handovers[rule.name].paused,
             )
         return SavedState(
             FORMAT, term, leader, __version__, rules, reload_failing=reload_failing, void=self._void

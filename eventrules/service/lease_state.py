@@ -68,6 +68,7 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     omitted_firings: Count = 0  # Those that are lost, since they found no room.
     ticks: SavedTicks | None = None
     marks: tuple[str, ...] = ()
+    paused: bool = False
 
     @property
     def at_creation(self) -> bool:

@@ -198,7 +198,9 @@ def test_explain_suggests_a_name(tmp_path):
 
 
 def test_the_help_has_examples_and_cuts_no_summary_short(tmp_path):
-    commands = "run check explain test status pause resume rbac admission schema sandbox"
+    commands = (
+        "run check explain test status pause resume history undo rbac admission schema sandbox"
+    )
     for command in ("", *commands.split()):
         assert "Example" in run_offline(tmp_path, f"{command} --help").stdout, command
     assert "..." not in run_offline(tmp_path, "--help").stdout.partition("Commands:")[2]

@@ -536,3 +536,32 @@ async def test_a_mark_that_outlasts_its_firing_does_not_end_it_again(lines):
         [("cancelled", "a")],
         {},
     )
+
+
+@on_virtual_time
+async def test_a_call_in_flight_is_not_made_again_after_a_brief_dry_run(lines):
+    async with world_with(rule(CALL, LAST)) as world:
+        world.server.delay = lambda: 1
+        while not world.calls:
+            await asyncio.sleep(0.1)
+        [real] = world.rules
+        for each in (replace(real, dry_run=True), real):
+            world.edit([each])
+            await asyncio.sleep(0.2)
+        await asyncio.sleep(60)
+    assert (len(world.calls), ends(lines)) == (1, [("done", "a")])
+
+
+@on_virtual_time
+async def test_the_events_of_a_pause_do_not_fire_if_it_ends_while_nobody_leads(lines):
+    async with world_with(rule(NAME, events="DELETE"), "ab") as world:
+        await asyncio.sleep(1)
+        world.set_paused("r")
+        await asyncio.sleep(1)
+        world.paused = frozenset()
+        await world.hand_over(meanwhile=lambda: world.server.delete("a"))
+        await world.hand_over()
+        await asyncio.sleep(1)
+        world.server.delete("b")
+        await asyncio.sleep(1)
+    assert ends(lines) == [("lost", "a"), ("done", "b")]

@@ -202,7 +202,7 @@ class _Recorder:
         for rule, trigger, outcome, target, message in activity.reports:
             if rule != self._name:
                 continue
-            if trigger == "patch" and outcome != "failed" and message.endswith(" items"):
+            if trigger == "patch" and outcome != "failed" and (message or "").endswith(" items"):
                 # The engine makes one write, in which a test sees an action for each item.
                 written = writes.popleft()[2]["data"] if outcome == "done" else {}
                 for item in data[target]["items"].split(","):

@@ -57,7 +57,7 @@ def history(
     namespaces: OnlyNamespaces = None,
     since: Since = None,
 ) -> None:
-    """Show what the rules did, from the engine's JSON log. It needs no cluster.
+    """Show what the rules did. It reads the engine's JSON log, and needs no cluster.
 
     Examples:
 
@@ -83,7 +83,7 @@ def undo(
     kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
-    """Put back what a rule's patches changed, from the engine's JSON log.
+    """Put back what a rule's patches changed. It reads the engine's JSON log.
 
     A field is restored only if it still holds what the rule wrote. Pause the rule first. The
     status is 1 if something cannot be undone.

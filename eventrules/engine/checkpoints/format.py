@@ -113,3 +113,4 @@ class RuleProgress(Struct, frozen=True):
     ticks: SavedTicks | None = None
     marks: tuple[str, ...] = ()  # Digests of the progress marks that may lead to a removal.
     omitted_firings: int = 0
+    paused: bool = False  # What its checkpoints have yet to replay came in a pause.

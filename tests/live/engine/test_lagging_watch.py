@@ -52,14 +52,16 @@ def rules(namespace):
 @asynccontextmanager
 async def running(proxy, rules, recorder, inherited=None):
     """Gives the engine once it has listed. At the exit it is cancelled, as when a Lease is lost."""
+
+    async def save():
+        """The test passes the state on."""
+
     async with (
         connect(load_credentials(proxy.kubeconfig, None)) as client,
         anyio.create_task_group() as term,
     ):
         engine, lists = (
-            Engine(
-                ApiServer(client), HttpSender(), rules, Settings(), recorder, inherited=inherited
-            ),
+            Engine(ApiServer(client), HttpSender(), rules, Settings(), recorder, inherited, save),
             recorder.lists,
         )
         term.start_soon(engine.run)
@@ -110,6 +112,7 @@ async def test_a_change_to_one_rule_loses_no_event_of_another(maps, proxy, rules
             await turns(3)
             if change == "pause":
                 engine.set_paused(frozenset(["other"]))
+                engine.set_paused(frozenset())  # It lists again.
             else:
                 engine.set_rules(rules(other="renamed"))
             await eventually(lambda: new_list.arrived)

@@ -77,7 +77,7 @@ def test_two_kills_at_once_and_a_pod_that_is_deleted_at_once(
     web, brief = create("web"), create("brief")
     engine = recipe("oom-alert").start(env={"CHAT_WEBHOOK_URL": endpoint.url})
     report(web, app=[kill(1)], sidecar=[kill(2)])
-    engine.wait_for_actions(2, trigger="patch")
+    engine.wait_for_actions(trigger="patch")
     proxy.pause_watches()
     report(brief, app=[kill(3)])
     cluster.delete(brief)

@@ -89,7 +89,7 @@ def test_each_log_line_is_one_json_object_whatever_it_quotes(engines, cluster, n
     by_message = {each["message"]: each for each in lines}
     assert {message: each["level"] for message, each in by_message.items()} == {
         **dict.fromkeys(["starting", "listening", "leading", "listed", "log done"], "info"),
-        **dict.fromkeys(["patch done", "stopping", "released the Lease"], "info"),
+        **dict.fromkeys(["patch done", "firing done", "stopping", "released the Lease"], "info"),
         **dict.fromkeys(["patch failed", "bad file"], "error"),
         "reload failed; the last good rules keep running": "error",
     }

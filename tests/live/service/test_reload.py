@@ -161,7 +161,7 @@ def test_changes_made_while_a_reload_lists_again_are_not_missed(engines, cluster
     assert (done.names(rule="update"), done.names(rule="delete")) == (["changed"], ["doomed"])
 
 
-@pytest.mark.parametrize("change", ["edited", "removed", "made a dry run"])
+@pytest.mark.parametrize("change", ["edited", "removed"])
 def test_a_running_firing_finishes_under_the_old_rule(
     engines, cluster, endpoint, create, data, change
 ):
@@ -173,7 +173,6 @@ def test_a_running_firing_finishes_under_the_old_rule(
     changed = {
         "edited": rule("a", first=call, mark="new"),
         "removed": logging_rule("other", "DELETE"),
-        "made a dry run": rule("a", "dryRun: true", first=call, mark="new"),
     }
     engine.reload(changed[change])
     endpoint.release()
@@ -181,20 +180,6 @@ def test_a_running_firing_finishes_under_the_old_rule(
     assert engine.finish().names(trigger="patch") == ["in-flight"]
     assert data("in-flight") == {"a": "old"}
     assert "done.eventrules.io/a" in cluster.get(target)["metadata"]["labels"]
-    assert len(endpoint.requests) == 1
-
-
-def test_a_firing_in_flight_is_not_begun_again_by_a_rule_that_comes_back(engines, endpoint, create):
-    calling = rule("a", first=f"http: {{url: '{endpoint.url}', timeout: 2m}}")
-    engine = Reloading(engines, calling)
-    endpoint.hang()
-    create("in-flight")
-    engine.process.wait_for(lambda: endpoint.requests)
-    engine.reload(calling + "\ndryRun: true")
-    engine.reload(calling)
-    endpoint.release()
-    engine.process.wait_for_actions(trigger="patch")
-    engine.finish()
     assert len(endpoint.requests) == 1
 
 

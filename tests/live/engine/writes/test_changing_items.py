@@ -40,7 +40,7 @@ def test_a_firing_that_has_done_nothing_tries_its_skipped_triggers_again(engines
 def test_a_firing_under_way_follows_changes_to_its_waiting_items(engines, maps, proxy):
     maps.create("a", in1="old", in2="old", in3="old", in4="old")
     change_before_patch(2, proxy, maps, in2="new", in4=None)
-    assert engines.once(rule(COPY_EACH)).status == 0
+    assert engines.once(rule(STAMP, COPY_EACH)).status == 0
     assert copies(maps) == {"in1": "old", "in2": "new", "in3": "old"}
 
 
@@ -54,5 +54,5 @@ def test_an_item_that_the_firing_itself_removed_still_reaches_later_triggers(eng
 def test_sync_acts_on_an_item_that_came_meanwhile(engines, maps, proxy):
     maps.create("a", in1="1", in2="2")
     change_before_patch(2, proxy, maps, in3="3")
-    engines.start(rule(COPY_EACH, events="SYNC"))
+    engines.start(rule(STAMP, COPY_EACH, events="SYNC"))
     wait_for(lambda: copies(maps) == {"in1": "1", "in2": "2", "in3": "3"})

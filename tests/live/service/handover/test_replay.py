@@ -132,7 +132,8 @@ def test_a_rule_that_was_not_acting_on_the_same_watch_replays_nothing(site):
     assert [name for name in after if "in-the-gap" in site.names(name)] == ["same", "edited"]
     assert site.names("was-paused") == []
     assert "in-the-pause" not in heir.names()
-    assert LOSS not in heir.stderr
+    [loss] = [line for line in heir.stderr.splitlines() if LOSS in line]
+    assert "rule=was-paused" in loss and "in-the-gap" in loss
 
 
 def test_an_engine_with_only_add_rules_makes_no_request_for_the_saved_state(site, proxy):
