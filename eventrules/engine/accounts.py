@@ -30,6 +30,7 @@ from eventrules.planning.triggers import KINDS
 DELETED = "the object was deleted"
 DRY_RUN = "the rule became a dry run"
 EDITED = "the rule was edited"
+OVER_LIMIT = "over the rule's limit"
 PAUSED = "the rule was paused"
 REMOVED = "the rule was removed"
 REPLACED = "a newer value or tick has replaced it"
@@ -131,8 +132,8 @@ class Accounts:
         """Digests of those from which the next leader may go on to a removal, or must not go on."""
         proven = (each for each in self if each.progress.marks and not each.progress.rests_on_mark)
         own = (t for e in proven if e.progress.has_removal_left(e.rule) for t in e.progress.marks)
-        idle = (each for each in states if each.uid not in self and not each.has_new_mark)
-        ended = [_ENDED + _digest_of_mark(each.mark) for each in idle if each.mark]
+        known = (each.known_mark for each in states if each.uid not in self)
+        ended = [_ENDED + _digest_of_mark(text) for text in known if text]
         return [*self._marks, *(_OPEN + _digest_of_mark(each) for each in own), *ended]
 
     def _take_mark(self, entry: str) -> bool:
@@ -205,6 +206,8 @@ class Accounts:
         del self._open[uid][account.event]
         if not self._open[uid]:
             del self._open[uid]
+        if account.progress.is_dropped:
+            end, reason = End.DROPPED, OVER_LIMIT
         self._report(account, end, reason, is_reported=is_reported)
 
     def end_if_landed(self, account: Account, state: ObjectState, ending: Ending) -> bool:
@@ -227,7 +230,10 @@ class Accounts:
         progress = account.progress
         has_run = progress.has_begun and progress.trigger >= len(account.rule.triggers)
         if has_run or (last_label and last_label == progress.label):
-            self.end(account, End.DONE)
+            # The label does not say whether the last leader ran the steps, or dropped them.
+            limit = account.rule.limit
+            is_dropped = limit is not None and limit.drops and not progress.has_begun
+            self.end(account, *((End.DROPPED, OVER_LIMIT) if is_dropped else (End.DONE, "")))
         elif account.is_partial:
             self.end(account, End.LOST, _NO_HISTORY)
         else:

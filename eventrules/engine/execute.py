@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 
-from eventrules.engine.accounts import DELETED, Account
+from eventrules.engine.accounts import DELETED, OVER_LIMIT, Account
 from eventrules.engine.errors import CONFLICTS_IN_A_ROW, Conflict, Failure, Vanished
 from eventrules.engine.firing_inputs import Confirmation, FiringInputs
 from eventrules.engine.lookups.reads import plan_with_lookups
@@ -384,10 +384,7 @@ class Execution:
         task, steps = self._task, self.firing.next_steps()
         task.limit.leave(self._state.uid)
         kind, (target, uid) = steps[0].trigger.kind, self._target
-        task.report(self._due, kind, target, Outcome.DROPPED, "over the rule's limit", uid)
+        task.report(self._due, kind, target, Outcome.DROPPED, OVER_LIMIT, uid)
         for step in steps:
             task.problems.remove(step.key)
-        if self._account:
-            task.accounts.end(self._account, End.DROPPED, "over the rule's limit")
-        self._account = None
         self.firing.drop_all()

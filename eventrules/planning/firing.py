@@ -270,7 +270,7 @@ class Firing:
 
     def drop_all(self) -> None:
         """It does nothing, and counts as done."""
-        self.record_only = True
+        self.record_only = self.progress.is_dropped = True
         self._set_steps(())
 
     def adopt(self, newer: Located) -> bool:

@@ -66,6 +66,7 @@ class Progress:
     landed: list[StepWrite] = field(default_factory=list)
     mark: str = ""  # The last that it wrote, or the one that it was taken from.
     rests_on_mark: bool = False  # Only that mark shows that the firing began.
+    is_dropped: bool = False  # By the rule's limit. Only its label is left to write.
     awaited_save: bool = False  # One of its writes did.
     occasion: str = ""  # The version that an UPDATE began on. Its stable keys depend on that.
 

@@ -565,3 +565,40 @@ async def test_the_events_of_a_pause_do_not_fire_if_it_ends_while_nobody_leads(l
         world.server.delete("b")
         await asyncio.sleep(1)
     assert ends(lines) == [("lost", "a"), ("done", "b")]
+
+
+@on_virtual_time
+async def test_a_mark_stays_ended_while_a_replay_goes_past_its_object(lines):
+    text = rule(STAMP, CALL, LAST, events="UPDATE", filter=UNSTAMPED)
+    async with world_with(text) as world:
+        await asyncio.sleep(1)
+        world.server.refused = ["HTTP"]
+        world.server.change("a", {"data": {"value": "1"}})
+        await asyncio.sleep(2)
+        world.server.refused = ["PATCH"]
+        world.server.change("a", {"data": {"keep": "yes"}})
+        await asyncio.sleep(60)
+        assert len(lines) == 1
+        world.server.list_seconds = 10
+        await world.regain(1, lambda: world.server.change("a", {"data": {"value": "2"}}))
+        await asyncio.sleep(1)
+        await world.take_over(world.engine.handover())
+        await asyncio.sleep(60)
+    assert ends(lines) == [("cancelled", "a")]
+
+
+@pytest.mark.parametrize("label_lands", [False, True])
+@on_virtual_time
+async def test_a_dropped_firing_ends_once_and_never_as_done(label_lands, lines):
+    limit = {"count": 1, "per": "1h", "overflow": "drop"}
+    async with world_with(rule(NAME, limit=limit)) as world:
+        await asyncio.sleep(1)
+        world.server.refused = ["PATCH"]
+        world.server.create("b")
+        await asyncio.sleep(5)
+        saved, world.server.refused = world.engine.handover(), []
+        await asyncio.sleep(60 if label_lands else 0)
+        await world.take_over(saved)
+        await asyncio.sleep(60)
+    # The last leader's line repeats only if it came after the last save.
+    assert ends(lines) == [("done", "a"), *[("dropped", "b")] * (2 if label_lands else 1)]

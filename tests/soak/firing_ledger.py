@@ -173,7 +173,7 @@ def _left_by_crash(firing, ends, crashes):
     """The next leader may find a firing open in the Lease that has ended. Then it ends it again."""
     if not ends:
         return []
-    met = [each for each in crashes if each.overlaps(firing.made, ends[0].time)]
+    met = [each for each in crashes if each.overlaps(firing.made, ends[-2:][0].time)]
     if not len(ends) == len({each.process for each in ends}) <= len(met) + 1:
         return []
     first, *repeats = sorted(ends, key=lambda each: each.end != "done")

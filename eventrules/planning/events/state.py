@@ -393,6 +393,14 @@ class ObjectState:
         )
 
     @property
+    def known_mark(self) -> str | None:
+        """The mark that it was last seen with, if this process knows that mark's firing."""
+        text = (
+            read_mark(self._matcher.rule.name, self.latest) if self._marks and self.latest else None
+        )
+        return text if text in self._marks else None
+
+    @property
     def has_new_mark(self) -> bool:
         """Whether it is of a firing that this process does not know."""
         return self.mark not in (None, *self._marks)
