@@ -80,10 +80,11 @@ class Account:
     def steps(self) -> dict[str, str]:
         """The triggers that have run and those that are left, as in `patch,evict*3`."""
         triggers, ran = self.rule.triggers, Counter(index for index, _ in self.progress.done)
+        first_left = 0 if self.progress.is_dropped else self.progress.trigger
         counts = ((triggers[index].kind, count) for index, count in sorted(ran.items()))
         return {
             "ran": ",".join(f"{kind}*{n}" if n > 1 else kind for kind, n in counts) or "nothing",
-            "left": ",".join(each.kind for each in triggers[self.progress.trigger :]),
+            "left": ",".join(each.kind for each in triggers[first_left:]),
         }
 
 

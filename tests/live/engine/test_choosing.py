@@ -113,9 +113,10 @@ def test_a_namespace_that_comes_to_match_fires_for_what_is_in_it(
     wait_for_line(engine, f"b {event} -")
     maps.delete("b")
     wait_for_line(engine, "b DELETE -")
+    # Before the stop, since a task that meets a stop asks the server instead of the cache.
+    assert [each for each in proxy.requests if each.path.endswith(namespace)] == []
     label(cluster, namespace, team="bi")
     assert logged(engine.stop()) == [f"a {event} -", f"b {event} -", "b DELETE -"]
-    assert [each for each in proxy.requests if each.path.endswith(namespace)] == []
 
 
 def test_a_change_in_a_namespace_that_the_watch_has_yet_to_show_is_not_lost(
