@@ -307,6 +307,8 @@ def assert_each_firing_ended(history, name, lines):
 def assert_every_match_fired(history, name, lines):
     """What matches at the end has fired, or the log says that it will not."""
     said = {line["uid"] for line in lines}
+    if history.happened["crash"]:  # It can come between a drop's label and the firing's last line.
+        said |= {r.uid for r in history.world.reports if (r.rule, r.outcome) == (name, "dropped")}
     begun = firings_of(history, name)
     if name == "delete":
         is_unseen = any(
