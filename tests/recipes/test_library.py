@@ -24,7 +24,7 @@ def test_a_recipe_is_described_and_tested(name):
     assert (RULES / f"{name}.test.yaml").exists()
     assert (ROOT / f"tests/live/recipes/test_{name.replace('-', '_')}.py").exists()
 
-    (row,) = (line for line in PAGE.splitlines() if f"(../rules/{name}.yaml)" in line)
+    (row,) = (line for line in PAGE.splitlines() if f"(../eventrules/recipes/{name}.yaml)" in line)
     for key in re.findall(r"eventrules\.io/[\w-]+", row):
         assert key in header
         assert key in rules
