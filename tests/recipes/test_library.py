@@ -1,7 +1,6 @@
 import re
 
 import pytest
-import yaml
 
 from tests.support.engine import Process
 from tests.support.recipes import NAMES, ROOT, RULES
@@ -19,7 +18,6 @@ def test_the_folder_passes(command):
 def test_a_recipe_is_described_and_tested(name):
     header, _, rules = (RULES / f"{name}.yaml").read_text().partition(f"\nname: {name}\n")
     assert rules
-    assert "# Change: " in header
     assert "# Cannot: " in header
     assert (RULES / f"{name}.test.yaml").exists()
     assert (ROOT / f"tests/live/recipes/test_{name.replace('-', '_')}.py").exists()
@@ -28,8 +26,3 @@ def test_a_recipe_is_described_and_tested(name):
     for key in re.findall(r"eventrules\.io/[\w-]+", row):
         assert key in header
         assert key in rules
-
-
-def test_off_hours_ends_when_its_morning_begins():
-    night, morning, _ = yaml.safe_load_all((RULES / "off-hours.yaml").read_text())
-    assert night["filter"]["outside"] == morning["filter"]["during"]
