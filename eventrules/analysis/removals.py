@@ -96,9 +96,11 @@ def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 
 
 def _all_watched(rule: Rule, index: int, watched: Resource) -> Fault:
-    lack = "no filter but the time" if rule.filter.hours else "no filter"
+    lack = "no filter but the time" if rule.filter.has_windows else "no filter"
     cause = f"with {lack}, this removes all {watched} in {_reach(rule.watch)}"
-    fix = "filter the objects too" if rule.filter.hours else "add a `filter` that selects some"
+    fix = (
+        "filter the objects too" if rule.filter.has_windows else "add a `filter` that selects some"
+    )
     return Fault(("triggers", index, rule.triggers[index].kind), cause, f"{fix}; {_IF_MEANT}")
 
 

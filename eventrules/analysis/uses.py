@@ -30,6 +30,8 @@ def _parts_of(rule: Rule) -> Iterator[tuple[KeyPath, Expression | Template | Non
             yield ("filter", "olderThan", "age"), age.age
         if age.since:
             yield ("filter", "olderThan", "since"), age.since
+    for windows in rule.filter.computed_windows:
+        yield ("filter", windows.key), windows.entries
     if rule.limit and rule.limit.by:
         yield ("limit", "by"), rule.limit.by
     if rule.once_per:

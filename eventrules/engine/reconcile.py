@@ -135,7 +135,10 @@ class Reconciler:
             subject = replace(subject, has_matched=True)
         scope = task.scope(subject)
         decider = Decider(state, task.matcher, due, scope, debounces=not task.services.once)
-        decision = await task.plan(decider.decide)
+        try:
+            decision = await task.plan(decider.decide)
+        finally:  # A filter that fails is also tried again when the hours next open.
+            state.set_hours(due, decider.own_hours)
         if task.is_paused and (decision.fires or decider.stays_due):
             return self._hold_or_lose(due)
         if not decision.fires:

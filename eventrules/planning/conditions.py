@@ -11,7 +11,15 @@ from eventrules.kube.objects import Located, is_namespace
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
-from eventrules.language.rules.rule import Filter, OlderThan, Rule, Schedule, Watch, is_among
+from eventrules.language.rules.rule import (
+    ComputedWindows,
+    Filter,
+    OlderThan,
+    Rule,
+    Schedule,
+    Watch,
+    is_among,
+)
 from eventrules.language.selectors import LabelSelector
 from eventrules.language.time.formats import (
     BadDuration,
@@ -24,6 +32,7 @@ from eventrules.language.time.windows import Hours
 from eventrules.language.values import truthy
 from eventrules.planning.actions import PlanError
 from eventrules.planning.admit.requirements import SYSTEM_NAMESPACE, spares_system_namespace
+from eventrules.planning.hours import hours_of_key
 from eventrules.planning.queries import NAMESPACE_SOURCE, NAMESPACES, GetObject
 from eventrules.planning.redaction import is_secret, masked
 from eventrules.planning.scope import Scope
@@ -129,16 +138,31 @@ def on_schedule(schedule: Schedule) -> Condition:
     return Condition("watch.schedule", f"{schedule.cron.text} {schedule.zone}", holds, saw)
 
 
-def on_hours(hours: Hours) -> Iterator[Condition]:
-    def saw(scope: Scope) -> dict[str, Any]:
-        return {"the time": format_timestamp(scope.now)}
-
+def on_hours(rule_filter: Filter) -> Iterator[Condition]:
+    yield from map(_on_computed_windows, rule_filter.computed_windows)
+    hours = rule_filter.hours or Hours()
     if hours.during:
         during, text = Hours(during=hours.during), "; ".join(each.text for each in hours.during)
-        yield Condition("filter.during", text, lambda scope: during.are_open(scope.now), saw)
+        yield Condition("filter.during", text, lambda scope: during.are_open(scope.now), _time)
     if hours.outside:
         outside, text = Hours(outside=hours.outside), "; ".join(each.text for each in hours.outside)
-        yield Condition("filter.outside", text, lambda scope: outside.are_open(scope.now), saw)
+        yield Condition("filter.outside", text, lambda scope: outside.are_open(scope.now), _time)
+
+
+def _on_computed_windows(computed: ComputedWindows) -> Condition:
+    def holds(scope: Scope) -> bool:
+        hours = hours_of_key(computed, scope)
+        return hours is not None and hours.are_open(scope.now)
+
+    def saw(scope: Scope) -> dict[str, Any]:
+        shown = {each.source: scope.show(each) for each in computed.entries.expressions}
+        return shown | _time(scope)
+
+    return Condition(f"filter.{computed.key}", "; ".join(computed.entries.source), holds, saw)
+
+
+def _time(scope: Scope) -> dict[str, Any]:
+    return {"the time": format_timestamp(scope.now)}
 
 
 def on_body(rule_filter: Filter, started: datetime) -> Iterator[Condition]:

@@ -15,6 +15,7 @@ from eventrules.planning import conditions
 from eventrules.planning.actions import PlanError, refusing_deep_nesting
 from eventrules.planning.admit.requirements import PATCH_FITS, requirements
 from eventrules.planning.conditions import Condition
+from eventrules.planning.hours import hours_of
 from eventrules.planning.label import (
     Labelled,
     count_of,
@@ -105,7 +106,7 @@ class Matcher:
         self._on_head = tuple(conditions.on_name_and_labels(rule, self.namespaces))
         self._on_namespace = [conditions.on_namespace_labels(selector)] if selector else []
         self._on_tick = [conditions.on_schedule(when)] if (when := rule.watch.schedule) else []
-        self._on_hours = tuple(conditions.on_hours(hours)) if (hours := rule.filter.hours) else ()
+        self._on_hours = tuple(conditions.on_hours(rule.filter))
         self._on_body = tuple(conditions.on_body(rule.filter, started))
         self._on_age = [conditions.on_age(age)] if (age := rule.filter.older_than) else []
         self._on_context = tuple(conditions.on_context_and_time(rule.filter))
@@ -235,9 +236,13 @@ class Matcher:
             if until is None:
                 return Decision(Verdict.NO_MATCH, "filter.olderThan has not begun to count")
             return Decision(Verdict.TOO_EARLY, "not old enough yet", until=until)
-        if (hours := self.rule.filter.hours) and (failed := _first_failed(self._on_hours, scope)):
-            opening = hours.next_opening(scope.now)
-            return Decision(Verdict.TOO_EARLY, _no_match(failed).reason, until=opening)
+        if self._on_hours:
+            if (hours := hours_of(self.rule.filter, scope)) is None:
+                keys = " or ".join(each.key for each in self.rule.filter.computed_windows)
+                return Decision(Verdict.NO_MATCH, f"filter.{keys} is null for this object")
+            if failed := _first_failed(self._on_hours, scope):
+                opening = hours.next_opening(scope.now)
+                return Decision(Verdict.TOO_EARLY, _no_match(failed).reason, until=opening)
         if failed := _first_failed(self._on_context, scope):
             return _no_match(failed)
         for condition, why in self._on_patch:

@@ -285,3 +285,10 @@ def test_a_guessed_resource_shares_a_watch_however_it_is_spelt():
     keep = {"apply": manifest("Widget", "example.com/v1", name="y"), "watch": True}
     rules = following("widgets.example.com", name="x"), rule(keep, within="a", events="SYNC")
     assert grants(*rules)["a widgets"] == WATCH
+
+
+def test_a_lookup_that_only_gives_the_hours_counts():
+    context = {"site": {"get": {"resource": "configmaps", "name": "site"}}}
+    checked = rule(MARK, context=context, filter={"outside": "{{ site.data.hours }}"})
+    assert grants(checked)["* configmaps:site"] == "get"
+    assert checked.decides_on_lookups

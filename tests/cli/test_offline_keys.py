@@ -9,6 +9,7 @@ import pytest
 from eventrules.planning.label import label_for_tick, label_key
 from tests.support.cluster import config_map, pod
 from tests.support.offline import run_offline
+from tests.support.plans import secret
 
 SATURDAY = "2030-01-05T12:00:00Z"
 NIGHTLY = "schedule: {cron: '0 3 * * *', timeZone: Europe/Berlin}"
@@ -140,6 +141,12 @@ def test_a_watched_lookup_reads_the_files(tmp_path):
             "2030-01-07T06:00:00Z",
         ),
         (
+            rule("", "filter: {outside: \"{{ object.spec.hours || 'Sat' }}\"},"),
+            "held back by filter.outside: 1",
+            "filter.outside does not hold until 2030-01-06T00:00:00Z",
+            "2030-01-06T00:00:00Z",
+        ),
+        (
             rule("", "filter: {olderThan: 1w500ms},"),
             "too young for olderThan: 1, the first until 2030-01-08T00:00:01Z",
             "not old enough until 2030-01-08T00:00:01Z",
@@ -223,6 +230,17 @@ def test_explain_notes_what_would_delay_a_run(tmp_path):
     assert "r on ADD fires\n" in explained
     assert "has stayed the same for 30s." in explained
     assert '1 per 10m for each object.kind, and drops the rest.\n  limit.by is "Pod".' in explained
+
+
+def test_explain_shows_an_object_s_hours_but_not_secret_data(tmp_path):
+    own, hidden = "object.metadata.annotations.hours", "base64_decode(s.data.hours)"
+    keys = (
+        f"filter: {{during: '{{{{ {own} }}}}', outside: '{{{{ {hidden} }}}}'}},"
+        " context: {s: {get: {resource: secrets, name: s}}},"
+    )
+    objects = [stored(annotations={"hours": "Fri-Sun"}), secret("s", "x", hours="Wed")]
+    shown = explain(tmp_path, rule("", keys), objects).output
+    assert [word in shown for word in ("Fri-Sun", "[redacted]", "Wed")] == [True, True, False]
 
 
 def test_a_limit_s_key_does_not_show_secret_data(tmp_path):

@@ -36,6 +36,7 @@ REFUSED = {
         DELETE, watch={"namespaceSelector": "kubernetes.io/metadata.name notin (a,b)"}
     ),
     "a window": rule_text(DELETE, filter={"during": "Sat"}),
+    "its own window": rule_text(DELETE, filter={"during": "{{ object.spec.os || 'Sat' }}"}),
     "a schedule": rule_text(DELETE, watch={"schedule": "@daily"}),
     "terminating": rule_text(DELETE, filter={"terminating": True}),
     "one of two resources": rule_text(DELETE, on=["pods", "nodes"]),

@@ -198,6 +198,79 @@ async def test_a_retry_stops_when_the_window_closes_and_goes_on_when_it_opens():
         assert world.server.objects["a"]["data"] == {"done": "yes"}
 
 
+OWN_HOURS = {"during": "{{ object.data.hours }}"}
+
+
+@pytest.mark.parametrize(("events", "days"), [("ADD", ["02"]), ("SYNC", ["02", "03"])])
+@on_virtual_time
+async def test_each_object_wakes_when_its_own_hours_open(events, days):
+    text = rule(TELL_TIME, events=events, filter=OWN_HOURS)
+    async with await world_at("2026-02-02T00:00Z", text) as world:
+        world.server.create("b", hours="07:00-08:00")
+        world.server.create("c", hours="09:00-10:00")
+        await sleep_until("2026-02-04T00:00Z")
+        assert minutes(world) == [f"02-{day}T{hour}:00" for day in days for hour in ("07", "09")]
+
+
+@pytest.mark.parametrize("events", ["ADD", "SYNC"])
+@pytest.mark.parametrize("hour", ["05", "09"])
+@on_virtual_time
+async def test_edited_hours_move_the_timer(events, hour):
+    text = rule(TELL_TIME, events=events, filter=OWN_HOURS)
+    async with await world_at("2026-02-02T00:00Z", text) as world:
+        for hours in ("07:00-08:00", f"{hour}:00-{hour}:30"):
+            world.server.change("a", {"data": {"hours": hours}})
+            await asyncio.sleep(3600)
+        await sleep_until("2026-02-03T00:00Z")
+        assert minutes(world) == [f"02-02T{hour}:00"]
+
+
+@on_virtual_time
+async def test_hours_from_a_watched_lookup_move_the_timer_while_they_are_open():
+    context = {"site": {"get": {"resource": "configmaps", "name": "site"}, "watch": True}}
+    chosen = {"prefix": "a", "during": "{{ site.data.hours }}"}
+    text = rule(TELL_TIME, events="SYNC", filter=chosen, context=context)
+    async with await world_at("2026-02-02T00:00Z", text) as world:
+        world.server.create("site", hours="07:00-12:00")
+        await sleep_until("2026-02-02T08:00Z")
+        world.server.change("site", {"data": {"hours": "05:00-12:00"}})
+        await sleep_until("2026-02-04T00:00Z")
+        assert minutes(world) == ["02-02T07:00", "02-03T05:00"]
+
+
+@on_virtual_time
+async def test_unreadable_hours_fail_one_object_until_they_are_mended():
+    text = rule(TELL_TIME, events="SYNC", filter={"outside": "{{ object.data.hours }}"})
+    async with await world_at("2026-02-02T00:00Z", text) as world:
+        world.server.create("b", hours="weekdays")
+        world.server.create("c", hours="00:00-07:00")
+        await sleep_until("2026-02-02T12:00Z")
+        world.server.change("b", {"data": {"hours": "00:00-19:00"}})
+        await sleep_until("2026-02-03T00:00Z")
+        assert minutes(world) == ["02-02T07:00", "02-02T19:00"]
+        assert ["'weekdays' is not a day" in each for each in world.failures()] == [True]
+
+
+@on_virtual_time
+async def test_a_filter_that_fails_is_tried_again_when_the_object_s_hours_next_open():
+    fails_on_monday = "time_now_utc() > '2026-02-03' || abs(object.data.hours)"
+    text = rule(TELL_TIME, filter={**OWN_HOURS, "when": fails_on_monday})
+    async with await world_at("2026-02-02T07:30Z", text) as world:
+        world.server.create("b", hours="07:00-08:00")
+        await sleep_until("2026-02-04T00:00Z")
+        assert (minutes(world), len(world.failures())) == (["02-03T07:00"], 1)
+
+
+@on_virtual_time
+async def test_a_tick_fires_if_the_object_s_hours_open_within_its_deadline():
+    text = scheduled({"cron": "0 3 * * *", "deadline": "1h"}, TELL_TIME, filter=OWN_HOURS)
+    async with await world_at("2026-02-02T00:00Z", text) as world:
+        for name, hours in {"b": "02:00-04:00", "c": "03:30-04:00", "d": "05:00-06:00"}.items():
+            world.server.create(name, hours=hours)
+        await sleep_until("2026-02-03T00:00Z")
+        assert minutes(world) == ["02-02T03:00", "02-02T03:30"]
+
+
 @on_virtual_time
 async def test_an_age_from_the_object_sets_its_timer():
     text = rule(TELL_TIME, filter={"olderThan": "{{ object.data.ttl }}"})

@@ -5,36 +5,108 @@ Each fix gives both readings, and first the one that leaves the windows as they 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import takewhile
+from typing import Any
 
+from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.literals import literals_of
+from eventrules.language.expressions.placeholders import has_placeholder
+from eventrules.language.rules.rule import ComputedWindows
 from eventrules.language.rules.schema import MAX_WINDOWS
-from eventrules.language.schema.nodes import Node
-from eventrules.language.time.window_syntax import parse_windows, zone_choice
+from eventrules.language.rules.scopes import VisibleNames
+from eventrules.language.schema.nodes import Node, is_whole
+from eventrules.language.time.window_syntax import (
+    EXAMPLE,
+    LONGEST_TEXT,
+    parse_windows,
+    zone_choice,
+)
 from eventrules.language.time.windows import DAY, Hours, Window
 from eventrules.language.time.zones import UTC_ZONE, is_utc
+from eventrules.language.values import type_name
 
+_KEYS = ("during", "outside")
 _WEEKEND = {5, 6}
 
 
-def read_hours(node: Node) -> Hours | None:
-    during, outside = _read_windows(node["during"]), _read_windows(node["outside"])
-    if (count := len(during) + len(outside)) > MAX_WINDOWS:
-        cause = f"the rule has {count:,} windows, over the limit of {MAX_WINDOWS}"
-        node["during" if during else "outside"].fail(cause, "join some, or split the rule")
+def read_hours(
+    node: Node, scope: VisibleNames, context: Mapping[str, object]
+) -> tuple[Hours | None, tuple[ComputedWindows, ...]]:
+    """Those of the keys that are written out, and the keys that have a placeholder."""
+    computed = {key for key in _KEYS if any(map(has_placeholder, node[key].texts()))}
+    during, outside = (
+        () if key in computed else node[key].parse(partial(_parse_list, key)) or () for key in _KEYS
+    )
+    try:
+        check_count(len(during) + len(outside))
+    except LanguageError as error:
+        node["during" if during else "outside"].fail(error.cause, error.fix)
+        return None, ()
+    beside = len(during) + len(outside)
+    read = (_read_computed(node[key], scope, context, beside) for key in sorted(computed))
+    return Hours(during, outside) if during or outside else None, tuple(filter(None, read))
+
+
+def windows_from(key: str, entries: Sequence[Any]) -> tuple[Window, ...]:
+    """Reads what a key's entries gave: each is a text, or a list of texts."""
+    texts: list[str] = []
+    size = 0
+    for text in _flattened(entries):
+        if not isinstance(text, str):
+            raise LanguageError(f"a window must be text, not {type_name(text)}", EXAMPLE)
+        texts.append(text)
+        if (size := size + (len(text) or 1)) > LONGEST_TEXT:
+            raise LanguageError(f"the windows have over {LONGEST_TEXT:,} characters", EXAMPLE)
+    return _parse_given(key, tuple(texts))
+
+
+def check_count(windows: int) -> None:
+    if windows > MAX_WINDOWS:
+        cause = f"the rule has {windows:,} windows, over the limit of {MAX_WINDOWS}"
+        raise LanguageError(cause, "join some, or split the rule")
+
+
+def _read_computed(
+    node: Node, scope: VisibleNames, context: Mapping[str, object], beside: int
+) -> ComputedWindows | None:
+    if not is_whole(node.value) or (template := scope.template(node)) is None:
         return None
-    return Hours(during, outside) if during or outside else None
+    key, spelled = str(node.path[-1]), list[Window]()
+    for entries in literals_of(template, context):
+        try:
+            windows = windows_from(key, entries)
+            check_count(beside + len(windows))
+        except LanguageError as error:
+            node.fail(f"filter.{key}: {error.cause}", error.fix)
+            return None
+        spelled += windows
+    return ComputedWindows(key, template, tuple(dict.fromkeys(spelled)))
 
 
-def _read_windows(node: Node) -> tuple[Window, ...]:
+def _flattened(entries: Sequence[Any]) -> Iterator[Any]:
+    for entry in entries:
+        if entry == []:
+            raise LanguageError("the list of windows is empty", EXAMPLE)
+        yield from entry if isinstance(entry, list) else [entry]
+
+
+@lru_cache(maxsize=256)  # Objects mostly share a few texts.
+def _parse_given(key: str, texts: tuple[str, ...]) -> tuple[Window, ...]:
+    windows = _parse_list(key, texts)
+    check_count(len(windows))
+    return windows
+
+
+def _parse_list(key: str, texts: Sequence[str]) -> tuple[Window, ...]:
     windows: list[Window] = []
-    for entry in node.entries():
-        for window in entry.parse(parse_windows) or ():
-            if windows and not (node.path[-1] == "outside" and _is_time_off(windows[-1], window)):
+    for index, text in enumerate(texts):
+        for window in parse_windows(text):
+            if windows and not (key == "outside" and _is_time_off(windows[-1], window)):
                 doubt = _shared_days(windows, window) or _shared_zone(windows[-1], window)
                 if doubt:
-                    entry.fail(*doubt)
-                    return ()
+                    raise LanguageError(*doubt, (index,))
             windows.append(window)
     return tuple(windows)
 

@@ -14,7 +14,7 @@ from eventrules.language.expressions.templates import Template
 from eventrules.language.problems import Position
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.time.cron import Cron, Ticks
-from eventrules.language.time.windows import Hours
+from eventrules.language.time.windows import Hours, Window
 from eventrules.language.trees import KeyPath
 
 _RESOURCE = ("watch", "resource")
@@ -112,6 +112,15 @@ class OlderThan:
 
 
 @dataclass(frozen=True, slots=True)
+class ComputedWindows:
+    """A `during` or `outside` with a placeholder, which each object fills in."""
+
+    key: str
+    entries: Template  # A list.
+    spelled: tuple[Window, ...]  # Those that stand in the rule, such as a default.
+
+
+@dataclass(frozen=True, slots=True)
 class Filter:
     prefixes: tuple[str, ...] = ()
     labels: LabelSelector | None = None
@@ -120,7 +129,22 @@ class Filter:
     older_than: OlderThan | None = None
     created_after: datetime | Literal["start"] | None = None
     terminating: bool = False
-    hours: Hours | None = None
+    hours: Hours | None = None  # Of the keys with no placeholder. No object matches beyond them.
+    computed_windows: tuple[ComputedWindows, ...] = ()
+
+    @property
+    def has_windows(self) -> bool:
+        return bool(self.hours or self.computed_windows)
+
+    @property
+    def expressions(self) -> list[Expression]:
+        found = list(self.when)
+        if age := self.older_than:
+            found += age.age.expressions if isinstance(age.age, Template) else ()
+            found += filter(None, [age.since])
+        for windows in self.computed_windows:
+            found += windows.entries.expressions
+        return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -243,10 +267,8 @@ class Rule:
     @property
     def decides_on_lookups(self) -> bool:
         """Whether a write to another object can decide if the rule fires."""
-        age = self.filter.older_than
-        ages = age.age.expressions if age and isinstance(age.age, Template) else ()
-        others = filter(None, (self.once_per, age.since if age else None))
-        deciding = (*self.filter.when, *(each.that for each in self.checks), *ages, *others)
+        others = filter(None, (self.once_per, *(each.that for each in self.checks)))
+        deciding = (*self.filter.expressions, *others)
         entries = self.entries_used_by(deciding).values()
         return bool(self.watch.namespace_selector) or any(isinstance(e, Lookup) for e in entries)
 

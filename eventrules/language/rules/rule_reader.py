@@ -1,11 +1,14 @@
 """Reads one document into a Rule."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.literals import literals_of
 from eventrules.language.expressions.placeholders import has_placeholder
+from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.context_reader import parse_fields, parse_labels, read_context
 from eventrules.language.rules.guessed_keys import NAME_PATTERN
 from eventrules.language.rules.hours_reader import read_hours
@@ -65,7 +68,7 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
         description=node["description"].get(""),
         dry_run=node["dryRun"].get(False),
         allow_namespaces=node["allowNamespaces"].texts(),
-        filter=_read_filter(node["filter"], scope),
+        filter=_read_filter(node["filter"], scope, context),
         once_per=scope.expression(node["oncePer"]),
         skip_first=node["skipFirst"].get(False),
         label=node["label"].get(True),
@@ -89,31 +92,40 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
     return rule, faults
 
 
-def _read_filter(node: Node, scope: VisibleNames) -> Filter:
+def _read_filter(node: Node, scope: VisibleNames, context: Mapping[str, object]) -> Filter:
     for prefix in node["prefix"].entries():
         if "*" in (text := prefix.get("")):
             is_trailing = re.fullmatch(r"[^*]*[^*.]\*", text)
             fix = "remove the *" if is_trailing else f"for a pattern, write {NAME_PATTERN}"
             prefix.fail("a prefix is plain text, so its * would match nothing", fix)
+    hours, computed_windows = read_hours(node, scope, context)
     return Filter(
         prefixes=node["prefix"].texts(),
         labels=node["labels"].parse(parse_labels),
         fields=node["fields"].parse(parse_fields),
         when=scope.conditions(node["when"]),
-        older_than=_read_older_than(node["olderThan"], scope),
+        older_than=_read_older_than(node["olderThan"], scope, context),
         created_after=node["createdAfter"].parse(_parse_start),
         terminating=node["terminating"].get(False),
-        hours=read_hours(node),
+        hours=hours,
+        computed_windows=computed_windows,
     )
 
 
-def _read_older_than(node: Node, scope: VisibleNames) -> OlderThan | None:
+def _read_older_than(
+    node: Node, scope: VisibleNames, context: Mapping[str, object]
+) -> OlderThan | None:
     written = node if isinstance(node.value, str) else node["age"]
     age = (
         scope.template(written)
         if has_placeholder(written.get(""))
         else written.parse(parse_duration)
     )
+    for value in literals_of(age, context) if isinstance(age, Template) else ():
+        try:
+            parse_duration(value if isinstance(value, str) else canonical_json(value).decode())
+        except LanguageError as error:
+            written.fail(f"filter.olderThan: {error.cause}", error.fix)
     since = scope.expression(node["since"])
     return None if age is None else OlderThan(age, since)
 

@@ -114,8 +114,10 @@ _WATCH = map_schema(
 ) | {**_SECTION, **guessed.WATCH}
 
 _AGE = _TEMPLATED | _duration("The age at which the rule fires; from a placeholder, null is never.")
-_WINDOW = _LITERAL | _text(
-    "Days, times and a time zone.", "Mon-Fri 07:00-19:00 Europe/Berlin", "window"
+_WINDOW = _TEMPLATED | _text(
+    "Days, times and a time zone. A placeholder may give a list; null is no match.",
+    "Mon-Fri 07:00-19:00 Europe/Berlin",
+    "window",
 )
 _SINCE = _text(
     "An expression for the timestamp to count from; null means not yet. Default: creation.",

@@ -1,7 +1,6 @@
 """Reads windows such as `Mon-Fri 07:00-19:00 Europe/Berlin`, as people type them."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta, tzinfo
 from typing import NamedTuple
@@ -10,15 +9,15 @@ from eventrules.language.errors import LanguageError
 from eventrules.language.text import any_case
 from eventrules.language.time.formats import DASHES, format_duration, with_plain_dashes
 from eventrules.language.time.windows import DAY, Window
-from eventrules.language.time.zones import UTC_ZONE, parse_zone
+from eventrules.language.time.zones import UTC_ZONE, is_zone, parse_zone
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _HOUR = timedelta(hours=1)
 _HALF_DAY = 12 * _HOUR
 # Hours that start earlier, or end earlier in the afternoon, do not look like a working day.
 _EARLIEST_START_OF_WORK, _EARLIEST_END_OF_WORK = 6 * _HOUR, 15 * _HOUR
-_LONGEST_TEXT = 4000
-_EXAMPLE = "write it like `Mon-Fri 07:00-19:00 Europe/Berlin`"
+LONGEST_TEXT = 4000
+EXAMPLE = "write it like `Mon-Fri 07:00-19:00 Europe/Berlin`"
 _NAMED_TIMES = {"noon": _HALF_DAY, "midnight": timedelta()}
 _MERIDIEM = r"([AaPp])\.?[Mm]\.?"
 _TIME = re.compile(
@@ -44,8 +43,8 @@ class _Time(NamedTuple):
 
 def parse_windows(text: str) -> tuple[Window, ...]:
     """Commas part windows, but after days alone they go on with the same window."""
-    if len(" ".join(text.split())) > _LONGEST_TEXT:
-        raise LanguageError(f"the window has over {_LONGEST_TEXT:,} characters", _EXAMPLE)
+    if len(" ".join(text.split())) > LONGEST_TEXT:
+        raise LanguageError(f"the window has over {LONGEST_TEXT:,} characters", EXAMPLE)
     windows: list[Window] = []
     for group in text.split(";"):
         first = len(windows)
@@ -55,10 +54,10 @@ def parse_windows(text: str) -> tuple[Window, ...]:
                 part = _joined(windows.pop(), part)
             if not (part.days or part.times):
                 cause = f"`{piece.strip()}` is a time zone with no days or times"
-                raise LanguageError(cause, f"remove the comma before it; {_EXAMPLE}")
+                raise LanguageError(cause, f"remove the comma before it; {EXAMPLE}")
             windows.append(part)
     if not windows:
-        raise LanguageError(f"{text[:60]!r} is not a window", _EXAMPLE)
+        raise LanguageError(f"{text[:60]!r} is not a window", EXAMPLE)
     return tuple(replace(each, text=" ".join(each.text.split())) for each in windows)
 
 
@@ -104,7 +103,7 @@ def _part(text: str) -> Window:
     times_text = words.pop(0) if words and _is_time(words[0]) else ""
     times = _times(times_text) if times_text else None
     if any(re.match(f"{_DAY_NAME}|{_ANY_TIME}", word) for word in words):
-        raise LanguageError(f"{text.strip()[:60]!r} is not a window", _EXAMPLE)
+        raise LanguageError(f"{text.strip()[:60]!r} is not a window", EXAMPLE)
     return Window(text, days, times, parse_zone(" ".join(words)) if words else None, times_text)
 
 
@@ -124,8 +123,8 @@ def _is_time(word: str) -> bool:
 
 def _is_zone(word: str) -> bool:
     """Or meant to be one, so that its error is about zones."""
-    with suppress(LanguageError):
-        return bool(parse_zone(word))
+    if is_zone(word):
+        return True
     return not re.match(_DAY_NAME, word) and bool(re.search(r"/|^[A-Z]{2,4}\b", word))
 
 
@@ -140,13 +139,13 @@ def _day(word: str) -> int:
     for number, name in enumerate(_DAYS):
         if len(stem) >= 3 and name.startswith(stem):
             return number
-    raise LanguageError(f"{word[:60]!r} is not a day from Mon to Sun", _EXAMPLE)
+    raise LanguageError(f"{word[:60]!r} is not a day from Mon to Sun", EXAMPLE)
 
 
 def _times(text: str) -> tuple[timedelta, timedelta]:
     first, dash, last = text.partition("-")
     if not dash:
-        raise LanguageError(f"the window that starts at {first[:60]!r} has no end", _EXAMPLE)
+        raise LanguageError(f"the window that starts at {first[:60]!r} has no end", EXAMPLE)
     times = _time(first), _time(last)
     start, end = (each.since_midnight for each in times)
     if start == DAY:
@@ -169,7 +168,7 @@ def _time(text: str) -> _Time:
         if found[4] and _fits_both_clocks(shown):
             shown = shown % _HALF_DAY + (_HALF_DAY if found[4] in "Pp" else timedelta())
             return _Time(shown, has_meridiem=True, has_minutes=bool(found[2]))
-    raise LanguageError(f"{text[:60]!r} is not a time from 00:00 to 24:00", _EXAMPLE)
+    raise LanguageError(f"{text[:60]!r} is not a time from 00:00 to 24:00", EXAMPLE)
 
 
 def _refuse_ambiguous(text: str, *times: _Time) -> None:

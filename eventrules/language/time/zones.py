@@ -44,7 +44,7 @@ def parse_zone(text: str) -> tzinfo:
     name = with_plain_dashes(text)
     if offset := _OFFSET.fullmatch(name):
         return _fixed_zone(offset)
-    if name.upper() not in WINTER_TIMES and name.lower() in _names():
+    if _is_place(name):
         return ZoneInfo(_names()[name.lower()])
     for abbreviations, places in _ABBREVIATIONS.items():
         if name.upper() in abbreviations.split():
@@ -59,6 +59,12 @@ def parse_zone(text: str) -> tzinfo:
     raise LanguageError(f"{text[:60]!r} is not a time zone", fix)
 
 
+def is_zone(text: str) -> bool:
+    """Whether `parse_zone` reads it. This spares the search for what else was meant."""
+    name = with_plain_dashes(text)
+    return _is_place(name) or bool(_OFFSET.fullmatch(name) and _FULL_OFFSET.fullmatch(name))
+
+
 def is_utc(zone: tzinfo | None) -> bool:
     """No zone means UTC."""
     return zone is None or zone.utcoffset(None) == timedelta()
@@ -68,6 +74,10 @@ def unreversed(name: str) -> str | None:
     """The usual spelling of a zone such as Etc/GMT+2, whose sign IANA reverses."""
     found = re.fullmatch(r"Etc/GMT([+-])([1-9][0-9]?)", name)
     return f"UTC{'-' if found[1] == '+' else '+'}{found[2]:0>2}:00" if found else None
+
+
+def _is_place(name: str) -> bool:
+    return name.upper() not in WINTER_TIMES and name.lower() in _names()
 
 
 def _fixed_zone(offset: re.Match[str]) -> tzinfo:

@@ -122,7 +122,7 @@ class _CaseReader:
         return default if default.given and not own.given else own
 
     def _now(self) -> datetime | None:
-        uses_calendar = any(rule.watch.schedule or rule.filter.hours for rule in self._rules)
+        uses_calendar = any(rule.watch.schedule or rule.filter.has_windows for rule in self._rules)
         return self._given("now").parse(parse_clock if uses_calendar else parse_timestamp)
 
     def _event(self) -> Event:

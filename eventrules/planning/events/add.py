@@ -4,7 +4,7 @@ from datetime import datetime
 
 from eventrules.kube.objects import is_older
 from eventrules.language.rules.rule import Event, Rule
-from eventrules.planning.events.memory import EventMemory, earliest, next_look
+from eventrules.planning.events.memory import EventMemory, earliest
 from eventrules.planning.events.versions import Due, Version, is_same
 from eventrules.planning.firing import Firing
 from eventrules.planning.label import interrupted, is_interrupted
@@ -73,7 +73,7 @@ class AddMemory(EventMemory):
             self._match = None
         if not (self._examined and is_older(due.version.version, self._examined.version)):
             self._examined, self.debounce = due.version, None
-            self.wake_at = earliest(until, next_look(rule, now))
+            self.wake_at = earliest(until, self._next_look(rule, now))
 
     def suspend(self, rule: Rule, progress: Progress, fingerprint: str) -> None:
         if (label := progress.label) == self.done:
@@ -96,12 +96,12 @@ class AddMemory(EventMemory):
 
     def fail(self, due: Due, rule: Rule, now: datetime) -> None:
         self.match(due)
-        self.wake_at, self.debounce = next_look(rule, now), None
+        self.wake_at, self.debounce = self._next_look(rule, now), None
 
     def end(self, version: Version, rule: Rule, now: datetime) -> None:
         self.match(Due(self.event, version))
         self.forget_writes()
-        self._examined, self.wake_at, self.debounce = version, next_look(rule, now), None
+        self._examined, self.wake_at, self.debounce = version, self._next_look(rule, now), None
 
     def overlook(self, version: Version) -> None:
         self._examined = version

@@ -1,5 +1,6 @@
 """What becomes of one due event. `run`, `explain` and `test` all decide it here."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -7,13 +8,16 @@ from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.language.rules.rule import Event
+from eventrules.language.time.windows import Hours
 from eventrules.planning.events.memory import Debounce
 from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import Due
 from eventrules.planning.firing import Firing
+from eventrules.planning.hours import hours_of
 from eventrules.planning.matcher import Decision, Matcher, Verdict
 from eventrules.planning.progress import Progress
 from eventrules.planning.put_back import lookups_without, scope_without
+from eventrules.planning.queries import Missing
 from eventrules.planning.scope import Scope
 from eventrules.planning.steps import Step, UnobservableSteps, intent_of, unobservable_steps
 
@@ -48,6 +52,14 @@ class Decider:
         """For a firing that goes on, it has the watched object with its own writes put back."""
         return self._resumed.scope if self._resumed else self._scope
 
+    @property
+    def own_hours(self) -> Hours | None:
+        """Those from placeholders, if they can be read without a further lookup."""
+        rule_filter = self._matcher.rule.filter
+        with suppress(EventrulesError, Missing, RecursionError):  # `decide` reports what counts.
+            return hours_of(rule_filter, self._scope) if rule_filter.computed_windows else None
+        return None
+
     @cached_property
     def progress(self) -> Progress:
         """Where the firing starts."""
@@ -70,7 +82,7 @@ class Decider:
         if self.stays_due:
             state.postpone(due, self._debounce if verdict is Verdict.UNSETTLED else None)
         elif verdict is Verdict.UNCHANGED:
-            state.end_recheck(self._unobservable)
+            state.end_recheck(self._unobservable, self._scope.now)
         else:
             state.dismiss(due, now, self._decision.until)
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import ClassVar, NamedTuple
 
 from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.time.windows import Hours
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.progress import Progress
 from eventrules.planning.steps import Intent
@@ -32,11 +33,12 @@ class _Suspended(NamedTuple):
 class EventMemory:
     """One rule's memory of one object for one event. An event overrides what concerns it."""
 
-    __slots__ = ("_suspended", "debounce", "wake_at")
+    __slots__ = ("_suspended", "debounce", "hours", "wake_at")
     event: ClassVar[Event]
 
     def __init__(self) -> None:
         self.wake_at: datetime | None = None  # When time alone makes the event due.
+        self.hours: Hours | None = None  # The object's own, as of the last decision.
         self.debounce: Debounce | None = None  # The wait that is under way.
         self._suspended: _Suspended | None = None
 
@@ -113,14 +115,12 @@ class EventMemory:
     def release_bodies(self, latest: Version | None, *, could_match: bool) -> None:
         """Nothing is due. Lets go of what no later event needs."""
 
-
-def next_look(rule: Rule, now: datetime) -> datetime | None:
-    """The rule's next resync, tick or opening of its hours."""
-    watch, hours = rule.watch, rule.filter.hours
-    if watch.schedule:
-        return watch.schedule.ticks(now).next
-    resync = now + timedelta(seconds=watch.resync) if watch.resync else None
-    return earliest(resync, hours.next_opening(now)) if hours else resync
+    def _next_look(self, rule: Rule, now: datetime) -> datetime | None:
+        """The next tick, or opening of the hours."""
+        if schedule := rule.watch.schedule:
+            return schedule.ticks(now).next
+        hours = self.hours or rule.filter.hours
+        return hours.next_opening(now) if hours else None
 
 
 def earliest(one: datetime | None, other: datetime | None) -> datetime | None:

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from eventrules.kube.objects import is_older
 from eventrules.language.rules.rule import Event
+from eventrules.language.time.windows import Hours
 from eventrules.planning.events.add import AddMemory
 from eventrules.planning.events.delete import DeleteMemory
 from eventrules.planning.events.memory import Debounce, EventMemory
@@ -218,16 +219,20 @@ class ObjectState:
                 return
         self.own_writes.forget_removal()
 
+    def set_hours(self, due: Due, hours: Hours | None) -> None:
+        """Those that the object gives itself. Their next opening brings it back."""
+        self.memory(due.event).hours = hours
+
     def dismiss(self, due: Due, now: datetime, until: datetime | None = None) -> None:
         """The event came to nothing. With `until`, it is too early until then."""
         self.memory(due.event).dismiss(due, self._matcher.rule, now, until)
         if due.event is not Event.ADD or self._update is None:
             self._reports = None
 
-    def end_recheck(self, unobservable: UnobservableSteps) -> None:
+    def end_recheck(self, unobservable: UnobservableSteps, now: datetime) -> None:
         """A SYNC has found that a lookup's change makes no difference."""
         if self._sync:
-            self._sync.end_recheck(unobservable)
+            self._sync.end_recheck(unobservable, self._matcher.rule, now)
 
     def postpone(self, due: Due, debounce: Debounce | None) -> None:
         """The event stays due: for a debounce, or without one because a check refuses it."""

@@ -3,11 +3,11 @@
 When only a watched lookup has changed, it is due for a recheck, which may find nothing to do.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.planning.actions import Action
-from eventrules.planning.events.memory import EventMemory, next_look
+from eventrules.planning.events.memory import EventMemory, earliest
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing
 from eventrules.planning.progress import Progress
@@ -15,7 +15,7 @@ from eventrules.planning.steps import StepKey, UnobservableSteps
 
 
 class SyncMemory(EventMemory):
-    __slots__ = ("_needs_recheck", "_synced", "_unrecorded", "unobservable")
+    __slots__ = ("_needs_recheck", "_resync_at", "_synced", "_unrecorded", "unobservable")
     event = Event.SYNC
 
     def __init__(self) -> None:
@@ -23,6 +23,7 @@ class SyncMemory(EventMemory):
         self._synced: str | None = None  # The fingerprint of the version last dealt with.
         self._unrecorded: dict[StepKey, Action] | None = None
         self._needs_recheck = False
+        self._resync_at: datetime | None = None
         # Of the last firing, while that still stands.
         self.unobservable: UnobservableSteps | None = None
 
@@ -51,8 +52,9 @@ class SyncMemory(EventMemory):
             kept = self._suspended._replace(fingerprint="")
             self._suspended = kept if self.has_own_writes else None
 
-    def end_recheck(self, unobservable: UnobservableSteps) -> None:
-        """It need not fire. The next resync stays when it was."""
+    def end_recheck(self, unobservable: UnobservableSteps, rule: Rule, now: datetime) -> None:
+        """It need not fire. The next resync stays when it was, but the hours may be others."""
+        self.wake_at = earliest(self._resync_at, self._next_look(rule, now))
         self.unobservable, self.debounce, self._needs_recheck = unobservable, None, False
 
     def finish_firing(self, firing: Firing) -> None:
@@ -71,12 +73,13 @@ class SyncMemory(EventMemory):
 
     def fail(self, due: Due, rule: Rule, now: datetime) -> None:
         super().fail(due, rule, now)
-        self._synced, self.wake_at = None, next_look(rule, now)
+        self._synced = None
+        self._set_timer(rule, now)
 
     def end(self, version: Version, rule: Rule, now: datetime) -> None:
         super().end(version, rule, now)
-        self._synced, self.wake_at = fingerprint_of(version), next_look(rule, now)
-        self._needs_recheck = False
+        self._synced, self._needs_recheck = fingerprint_of(version), False
+        self._set_timer(rule, now)
 
     def overlook(self, version: Version) -> None:
         self._synced = self._synced and fingerprint_of(version)
@@ -90,3 +93,8 @@ class SyncMemory(EventMemory):
             self._synced = self.wake_at = self._suspended = self.unobservable = None
         if not could_match:
             self._unrecorded = None
+
+    def _set_timer(self, rule: Rule, now: datetime) -> None:
+        seconds = rule.watch.resync
+        self._resync_at = now + timedelta(seconds=seconds) if seconds else None
+        self.wake_at = earliest(self._resync_at, self._next_look(rule, now))

@@ -97,10 +97,7 @@ def optional_expressions(template: Template) -> list[Expression]:
 
 def _deciding(rule: Rule, trigger: Trigger) -> list[Expression]:
     """The expressions that choose the target or decide on it."""
-    found = [*rule.filter.when, *(check.that for check in rule.checks), *trigger.when]
-    if age := rule.filter.older_than:
-        found += age.age.expressions if isinstance(age.age, Template) else ()
-        found += filter(None, [age.since])
+    found = [*rule.filter.expressions, *(check.that for check in rule.checks), *trigger.when]
     found += filter(None, (trigger.for_each, trigger.target, rule.once_per))
     return found
 

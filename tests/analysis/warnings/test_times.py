@@ -19,6 +19,8 @@ def ticking(schedule, **hours):
         (rule(filter={"during": "Mon etc/gmt-10"}), "Etc/GMT-10 is UTC+10:00"),
         (ticking(TOKYO, during="Mon-Fri"), "keep it in UTC, write `Mon-Fri UTC`; to move it"),
         (rule(filter={"during": "09:00-05:00"}), "write 9:00am-5:00am; for 8h, write 09:00-17:00"),
+        (rule(filter={"during": "{{ object.spec.os || '09:00-05:00' }}"}), "lasts 20h"),
+        (rule(filter={"during": "{{ object.spec.os }}", "outside": "Mon-Sun"}), "the whole week"),
         (rule(filter={"outside": "Mon-Fri, 8:30-04:30 UTC"}), "`8:30-04:30` lasts 20h"),
         (rule(filter={"during": "Mon-Fri Asia/Tokyo", "outside": "12-13"}), "`12-13` is in UTC"),
     ],
@@ -33,6 +35,7 @@ def test_a_time_that_means_something_else_than_it_seems_is_warned_of(checked, wo
     [
         ticking("*/15 */6 */2 */3 *"),
         ticking("0,45 * * * *"),
+        ticking("0 3 * * *", during="{{ object.spec.os || '09:00-17:00' }}"),
         ticking("@every 45m"),
         *(
             rule(filter={"during": times})
