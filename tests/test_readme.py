@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from eventrules.language.rules.loader import load_rules, parse_rules
+from eventrules.analysis import loading
+from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import config_map
 from tests.support.offline import run_offline
@@ -20,7 +21,7 @@ LIVY, NIGHTLY, APPROVED = (text for language, text in FENCED if language == "yam
 
 def test_the_rule_is_the_recipe():
     [shown] = parse_rules(LIVY, "README.md", SYNTAX)
-    assert shown.acts_like(*load_rules([ROOT / "rules/livy-tolerations.yaml"], SYNTAX))
+    assert shown.acts_like(*loading.load([ROOT / "rules/livy-tolerations.yaml"]))
 
 
 def preview(folder, rule, *objects, now="2026-07-01T01:05:00Z"):

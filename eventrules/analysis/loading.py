@@ -5,21 +5,27 @@ from pathlib import Path
 
 from eventrules.analysis import removals
 from eventrules.analysis.admission.review import admission_faults
+from eventrules.analysis.conflicts import conflicts
 from eventrules.analysis.guesses import resolve_offline
-from eventrules.language.problems import Problem
-from eventrules.language.rules.loader import load_rules, read_rules
+from eventrules.language.problems import InvalidInput, Problem
+from eventrules.language.rules.loader import read_rules
+from eventrules.language.rules.params import Params
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
 from eventrules.planning.triggers import SYNTAX
 
 
-def load(paths: Sequence[Path]) -> list[Rule]:
-    return load_rules(paths, SYNTAX, review)
+def load(paths: Sequence[Path], given: Params | None = None) -> list[Rule]:
+    rules, problems = read(paths, given)
+    if problems:
+        raise InvalidInput(problems)
+    return rules
 
 
-def read(paths: Sequence[Path]) -> tuple[list[Rule], list[Problem]]:
-    """The rules that are valid, and the problems with the rest."""
-    return read_rules(paths, SYNTAX, review)
+def read(paths: Sequence[Path], given: Params | None = None) -> tuple[list[Rule], list[Problem]]:
+    """The rules that are valid, and the problems with the rest. `given` replaces defaults."""
+    rules, problems = read_rules(paths, SYNTAX, review, given)
+    return rules, problems + conflicts(rules)
 
 
 def review(rule: Rule) -> list[Fault]:

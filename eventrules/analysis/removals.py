@@ -13,7 +13,7 @@ from eventrules.kube.objects import NAME_LABEL, Resource, has_namespace, is_name
 from eventrules.language.rules.context_reader import parse_labels
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
-from eventrules.language.trees import Fault, KeyPath
+from eventrules.language.trees import Fault, KeyPath, show_path
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.removals import (
     optional_expressions,
@@ -37,6 +37,8 @@ def errors(rule: Rule) -> list[Fault]:
     ]
     if found or not _removals(rule):
         return found
+    if widened := list(_left_out(rule)):
+        return widened
     resolved = resolve_offline([rule])
     return [fault for each in rule.per_resource() for fault in _unbounded(each, resolved)]
 
@@ -53,6 +55,18 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             cause = f"if this is left out it selects more, so the `{trigger.kind}` then fails"
             fix = "write {{ }} for {{? }}, and filter out the objects that lack the value"
             yield Fault(path, cause, fix)
+
+
+def _left_out(rule: Rule) -> Iterator[Fault]:
+    """An empty list of namespaces looks like none, and without its key it would be all."""
+    kind = _removals(rule)[0][1].kind
+    for path in rule.left_out:
+        keys = [step for step in path if isinstance(step, str)]
+        is_in_action = keys[0] == "triggers" and len(keys) > 2
+        if not is_in_action and keys[-1] not in ("excludeNamespaces", "allowNamespaces"):
+            cause = f"this empty value leaves out {show_path(path)}, so `{kind}` could remove more"
+            every = ', or "*" for all' if keys[-1] == "namespaces" else ""
+            yield Fault(path, cause, f"give it a value{every}")
 
 
 def _optional_selectors(rule: Rule, trigger: Trigger) -> Iterator[KeyPath]:

@@ -13,6 +13,7 @@ from eventrules.cli.commands.history import history, undo
 from eventrules.cli.commands.import_argo import import_app
 from eventrules.cli.commands.pause import pause, resume
 from eventrules.cli.commands.rbac import rbac
+from eventrules.cli.commands.render import render
 from eventrules.cli.commands.run import run
 from eventrules.cli.commands.sandbox import sandbox
 from eventrules.cli.commands.schema import schema
@@ -59,7 +60,7 @@ def _root(
 
 for command in (
     *(run, check, explain, test, status, pause, resume, history, undo),
-    *(rbac, admission, schema, sandbox),
+    *(render, rbac, admission, schema, sandbox),
 ):
     app.command()(command)
 app.add_typer(import_app, name="import")

@@ -1,5 +1,6 @@
 """Finds the files that the paths on a command line stand for."""
 
+import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -10,6 +11,10 @@ from eventrules.language.yaml.reader import unreadable
 
 def is_test_file(name: str) -> bool:
     return name.lower().endswith((".test.yaml", ".test.yml"))
+
+
+def is_regular_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - unlike Path.is_file, it never raises.
 
 
 def search_rule_files(paths: Sequence[Path]) -> tuple[list[Path], list[Problem]]:

@@ -1,7 +1,7 @@
 """What is wrong with a user's file, and where."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from eventrules.errors import UsageError
@@ -15,6 +15,8 @@ class Position:
     file: str
     line: int = 0  # From 1; 0 stands for the whole file.
     column: int = 0
+    # If this is a parameter's value: the place in a rule that it was filled into.
+    used_at: "Position | None" = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
@@ -32,6 +34,8 @@ class Problem:
         lines = [f"{self.position}: {self.severity}: {self.cause}"]
         if self.excerpt:
             lines.append(f"  | {self.excerpt}")
+        if self.position.used_at:
+            lines.append(f"  used at: {self.position.used_at}")
         if self.fix:
             lines.append(f"  fix: {self.fix}")
         return "\n".join(lines)

@@ -7,13 +7,14 @@ path, and anything on a network file system.
 import hashlib
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from eventrules.language.files import search_rule_files
+from eventrules.language.files import is_regular_file, search_rule_files
 from eventrules.language.problems import InvalidInput, Problem
-from eventrules.language.rules.loader import find_dry_runs
+from eventrules.language.rules.loader import Outline, read_outline
 from eventrules.language.yaml.reader import read_file, unreadable
 from eventrules.log import log
 
@@ -22,7 +23,8 @@ class RuleFile(NamedTuple):
     """What is known of a file without loading its rules."""
 
     digest: bytes  # Empty for an empty file.
-    dry_runs: frozenset[str]
+    outline: Outline
+    used_digests: tuple[bytes | None, ...]  # Of the files in `outline.used`. None: unreadable.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +37,7 @@ class Contents:
 
     @property
     def dry_runs(self) -> set[str]:
-        return {name for file in self.files.values() for name in file.dry_runs}
+        return {name for file in self.files.values() for name in file.outline.dry_runs}
 
     def empties_a_file_of(self, earlier: "Contents") -> bool:
         empty = {path for path, file in self.files.items() if not file.digest}
@@ -62,13 +64,28 @@ def read_contents(paths: Sequence[Path], earlier: Contents | None = None) -> Con
 
 def _read(path: Path, earlier: RuleFile | None) -> RuleFile:
     data = read_file(path)
-    digest = data and hashlib.sha256(data).digest()
-    if earlier and earlier.digest == digest:
+    digest = _digest(data)
+    # Read before the outline, so that an edit in between shows as a change at the next look.
+    used = {file: _used_digest(file) for file in earlier.outline.used} if earlier else {}
+    if earlier and (earlier.digest, earlier.used_digests) == (digest, tuple(used.values())):
         return earlier
     try:
-        return RuleFile(digest, find_dry_runs(data, str(path)))
+        outline = read_outline(data, str(path))
     except Exception:  # No file may end the work on the running rules. Loading it reports this.
-        return RuleFile(digest, frozenset())
+        outline = Outline(frozenset(), ())
+    digests = (used[file] if file in used else _used_digest(file) for file in outline.used)
+    return RuleFile(digest, outline, tuple(digests))
+
+
+def _used_digest(path: Path) -> bytes | None:
+    with suppress(InvalidInput):
+        if is_regular_file(path):
+            return _digest(read_file(path))
+    return None
+
+
+def _digest(data: bytes) -> bytes:
+    return data and hashlib.sha256(data).digest()
 
 
 def log_warnings(warnings: Iterable[Problem]) -> None:

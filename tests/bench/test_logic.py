@@ -8,8 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from eventrules.language.rules.loader import load_rules
-from eventrules.planning.triggers import SYNTAX
+from eventrules.analysis import loading
 from tests.bench.audit import Audit, Request, peak_in_flight
 from tests.bench.chart import svg
 from tests.bench.load import COMMON, OWN_TOLERATION, Load, rules
@@ -185,7 +184,7 @@ def test_the_peers_add_the_toleration_once():
 )
 def test_the_rules_load(tmp_path, kind, count):
     (path := tmp_path / "rules.yaml").write_text(rules(kind, Load()))
-    assert len(load_rules([path], SYNTAX)) == count
+    assert len(loading.load([path])) == count
 
 
 def test_requests_that_only_touch_do_not_overlap():

@@ -295,7 +295,7 @@ async def test_looks_that_wait_for_a_cpu_do_not_slow_the_polls_down(folder, monk
 
 async def test_a_fault_in_the_loader_counts_as_bad_rules(watch, folder, monkeypatch):
     watched = watch(folder)
-    monkeypatch.setattr(rule_files, "find_dry_runs", lambda *_: 1 / 0)
+    monkeypatch.setattr(rule_files, "read_outline", lambda *_: 1 / 0)
     monkeypatch.setattr(reload.loading, "read", lambda *_: 1 / 0)
     (folder / "a.yaml").write_text(rule("x"))
     await watched.look()

@@ -1,18 +1,17 @@
 """Rules, their permissions and their policies as values for the Helm chart."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from itertools import groupby
 
 from eventrules.analysis.admission.policies import manifests_for
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.permissions import Need
 from eventrules.analysis.places import ANY
 from eventrules.analysis.roles import policy_rules
-from eventrules.errors import UsageError
+from eventrules.cli.output.rendering import rendered
 from eventrules.kube.objects import Object
+from eventrules.language.problems import Position
 from eventrules.language.rules.rule import Rule
-from eventrules.language.source_text import SourceText
-from eventrules.language.yaml.reader import read_file
 
 
 def chart_values(
@@ -44,11 +43,13 @@ def _policy(rule: Rule, resolved: Resolved, dry_run: bool, namespaces: list[str]
 
 
 def _files(rules: Sequence[Rule]) -> dict[str, str]:
-    """Each under the name of its first rule, which is unique and fit to be a ConfigMap's key."""
-    names: dict[str, str] = {}
-    for rule in rules:
-        names.setdefault(rule.position().file, rule.name)
-    for file in names:
-        if not Path(file).is_file():
-            raise UsageError(f"--helm-values cannot read {file} twice: save the rules in a file")
-    return {name: SourceText(read_file(Path(file)), file).text for file, name in names.items()}
+    """Each under the name of its first rule, which is unique and fit to be a ConfigMap's key.
+
+    They are rendered, so that a new image, with newer recipes, changes no rule.
+    """
+    files = (list(each) for _, each in groupby(rules, key=_origin))
+    return {each[0].name: rendered(each) for each in files}
+
+
+def _origin(rule: Rule) -> Position | str:
+    return rule.use.position if rule.use else rule.position().file

@@ -206,7 +206,8 @@ class _Checker:
         if left.kind != "compare" or left.value != "eq":
             return
         texts = (left.children[1], right)
-        if all(text.kind == "literal" and text.value and _is_scalar(text) for text in texts):
+        # `|| `true`` is what a switch in a parameter leaves.
+        if all(_is_scalar(text) and text.value for text in texts) and right.value is not True:
             first, second = (self.tokens[text.token].text for text in texts)
             raise LanguageError(
                 f"a == {first} || {second} always holds", f"use contains([{first}, {second}], a)"

@@ -1,11 +1,12 @@
 """Finding the `{{ }}` placeholders in a string."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.tokens import QUOTED
+from eventrules.language.expressions.tokens import QUOTED, as_literal
 
 _OPENING = re.compile(r"\\?\{\{")
 _QUOTE_OR_BRACE = re.compile(rf"""{QUOTED}|[{{}}'"`]""", re.DOTALL)
@@ -14,7 +15,10 @@ _QUOTE_OR_BRACE = re.compile(rf"""{QUOTED}|[{{}}'"`]""", re.DOTALL)
 @dataclass(frozen=True, slots=True)
 class Placeholder:
     source: str
-    optional: bool
+    optional: bool = False
+
+    def __str__(self) -> str:
+        return "{{" + ("? " if self.optional else " ") + self.source + " }}"
 
 
 def has_placeholder(text: str) -> bool:
@@ -46,6 +50,23 @@ def split_placeholders(text: str) -> Iterator[str | Placeholder]:
         position = end + 2
     if position < len(text):
         yield text[position:]
+
+
+def join_placeholders(pieces: Sequence[str | Placeholder]) -> str:
+    """The reverse of `split_placeholders`. Several pieces give text, even if only one is filled."""
+    joined = ""
+    for is_text, group in groupby(pieces, key=lambda piece: isinstance(piece, str)):
+        run = "".join(map(str, group))
+        if is_text:
+            joined += run.replace("{{", "\\{{")
+        elif joined.endswith(("{", "\\")) and not joined.endswith("\\{{"):
+            # That character would be read as a part of the braces.
+            plain = joined[:-1].rstrip("\\")
+            joined = plain + str(Placeholder(as_literal(joined[len(plain) :]))) + run
+        else:
+            joined += run
+    is_lone = len(pieces) > 1 and is_placeholder(joined)
+    return joined + str(Placeholder("''")) if is_lone else joined
 
 
 def _closing(text: str, start: int) -> int:

@@ -46,7 +46,20 @@ RULE = _guesses(
         "match": "filter",
         "rateLimit": "limit",
     },
-    _CHOOSING | {"delay after ttl": _WAITING, "retries": "write `retry: {attempts: 3}`"},
+    _CHOOSING
+    | {
+        "delay after ttl": _WAITING,
+        "params parameters": "put `params` alone at the start of the file, and a line of --- after",
+        "retries": "write `retry: {attempts: 3}`",
+        "use recipe": "write `use: NAME` as a document of its own, with no keys of a rule",
+    },
+)
+USE = _guesses(
+    {"parameters values with": "params"},
+    {
+        "name": "a used file names its own rules; `suffix` adds to those names",
+        "dryRun namespaces": "if the used file has this parameter, give it under `params`",
+    },
 )
 WATCH = _guesses(
     {

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 from eventrules.language.expressions.expression import Expression
@@ -211,6 +212,15 @@ class Limit:
 
 
 @dataclass(frozen=True, slots=True)
+class Use:
+    """Which rule of which file a `use` brought in."""
+
+    file: Path
+    index: int
+    position: Position  # Of the `use`.
+
+
+@dataclass(frozen=True, slots=True)
 class Rule:
     """Two rules are equal when they say the same, wherever they were written."""
 
@@ -229,7 +239,11 @@ class Rule:
     retry: RetryPolicy = RetryPolicy()
     limit: Limit | None = None
     debounce: float | None = None
-    # Of the data that the rule was read from. Comments, layout and the order of keys do not count.
+    # The data that the rule was read from, with its parameters filled in.
+    source: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    left_out: tuple[KeyPath, ...] = field(default=(), compare=False)  # By an empty parameter.
+    use: Use | None = field(default=None, compare=False)
+    # Of `source`. Comments, layout and the order of keys do not count.
     digest: str = field(default="", compare=False)
     # By key path, such as ("triggers", 0, "patch"). The empty path is the rule itself.
     positions: Mapping[KeyPath, Position] = field(default_factory=dict, compare=False)

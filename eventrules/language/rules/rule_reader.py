@@ -77,6 +77,7 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
         retry=_read_retry(node["retry"]),
         limit=_read_limit(node["limit"], scope),
         debounce=read_period(node["debounce"]),
+        source=document.value,
         digest="" if faults else digest(document.value)[:12],
         positions=document.positions,
     )

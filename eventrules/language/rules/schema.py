@@ -282,6 +282,35 @@ def rule_schema(trigger: JsonSchema) -> JsonSchema:
     return rule | guessed.RULE
 
 
+PARAMS_SCHEMA = map_schema(
+    "The first document of a rule file, if it has parameters.",
+    {
+        "params": {
+            "type": "object",
+            "description": "Each parameter with its default. Null: it must be given.",
+            "examples": ["{namespace: default}"],
+        }
+    },
+    "params",
+)
+USE_SCHEMA = (
+    map_schema(
+        "Stands for the rules of a recipe, or of another file.",
+        {
+            "use": _text("A recipe's name, or a path from this file.", "off-hours"),
+            "params": {
+                "type": ["object", "null"],
+                "description": "Values in place of its defaults.",
+                "examples": ["{namespaces: [dev]}"],
+            },
+            "suffix": _text("Appended to its rules' names, after a hyphen.", "us", "dns-label"),
+        },
+        "use",
+    )
+    | guessed.USE
+)
+
+
 def full_rule_schema(triggers: Mapping[str, TriggerSyntax]) -> JsonSchema:
     return rule_schema({"anyOf": [trigger_schema(syntax) for syntax in triggers.values()]})
 

@@ -64,10 +64,11 @@ class Positions(Mapping[KeyPath, Position]):
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Document:
     value: Any  # Plain JSON data, never None.
-    positions: Positions
+    positions: Mapping[KeyPath, Position]
     source: SourceText
     sound: bool = True  # False only for a salvaged document with a problem in it.
     repeats: tuple[Repeat, ...] = ()  # Only where the last key wins.
+    other_sources: tuple[SourceText, ...] = ()  # Of values that were filled in.
 
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""
@@ -76,8 +77,11 @@ class Document:
         return self.positions[path]
 
     def problem(self, path: KeyPath, cause: str, fix: str = "") -> Problem:
-        position = self.position(*path)
-        return self.source.problem(position.line, position.column, cause, fix)
+        return self.problem_at(self.position(*path), cause, fix)
+
+    def problem_at(self, position: Position, cause: str, fix: str) -> Problem:
+        sources = {each.name: each for each in (*self.other_sources, self.source)}
+        return Problem(position, cause, fix, excerpt=sources[position.file].excerpt(position.line))
 
 
 def parse_documents(data: bytes, name: str, *, excerpts: bool = True) -> list[Document]:

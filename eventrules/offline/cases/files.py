@@ -1,11 +1,10 @@
 """Finds test files and the rules beside them, with every problem in one pass."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from eventrules.analysis import loading
-from eventrules.language.files import is_test_file, search_files
+from eventrules.language.files import is_regular_file, is_test_file, search_files
 from eventrules.language.problems import InvalidInput, Position, Problem
 from eventrules.language.yaml.reader import parse_documents, read_file
 from eventrules.offline.cases.case import Case
@@ -38,13 +37,13 @@ def load_cases(paths: Sequence[Path]) -> list[Case]:
 
 
 def _load_file(file: Path) -> list[Case]:
-    rules = loading.load([_rules_beside(file)])
+    rule_file = _rules_beside(file)
     # Any line of it may hold Secret data.
     documents = parse_documents(read_file(file), str(file), excerpts=False)
     if not documents:
         fix = "add `cases:`, a list of maps with `name`, `object` and `expect`"
         raise InvalidInput([Problem(Position(str(file)), "there are no cases here", fix)])
-    return read_cases(documents, rules)
+    return read_cases(documents, lambda given: loading.load([rule_file], given))
 
 
 def _tests_beside(path: Path) -> list[Path]:
@@ -62,4 +61,4 @@ def _rules_beside(file: Path) -> Path:
 
 
 def _existing(paths: list[Path]) -> list[Path]:
-    return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 - it never raises.
+    return list(filter(is_regular_file, paths))

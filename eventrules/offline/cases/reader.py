@@ -1,6 +1,6 @@
 """Reads a test file's documents into cases. No problem quotes a value: it may be Secret data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -12,6 +12,7 @@ from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation.fields import field_faults, misspelt_fields
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Problem
+from eventrules.language.rules.params import Param, Params, values_in
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.schema.validation import conform
@@ -26,10 +27,12 @@ from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret
 
 
-def read_cases(documents: Sequence[Document], rules: Sequence[Rule]) -> list[Case]:
+def read_cases(documents: Sequence[Document], load: Callable[[Params], list[Rule]]) -> list[Case]:
+    """`load` gives the rules for a case's parameters."""
     cases: list[Case] = []
     problems: list[Problem] = []
     names: set[str] = set()
+    rules_by_params: dict[str, list[Rule]] = {}
     for document in documents:
         tree, faults = conform(document.value, TEST_SCHEMA)
         root = Node(tree, (), faults)
@@ -40,13 +43,21 @@ def read_cases(documents: Sequence[Document], rules: Sequence[Rule]) -> list[Cas
             if node["name"].value in names:
                 node["name"].fail("another case has this name", "give each case its own")
             names.add(node["name"].value)
-            if case := _CaseReader(node, defaults, rules).read(document):
+            given = _params(document, defaults) | _params(document, node)
+            key = digest({name: each.value for name, each in given.items()})
+            if key not in rules_by_params:
+                rules_by_params[key] = load(given)
+            if case := _CaseReader(node, defaults, rules_by_params[key]).read(document):
                 cases.append(case)
         problems += [document.problem(path, printable(a), printable(b)) for path, a, b in faults]
     if problems:
         in_order = sorted(dict.fromkeys(problems), key=lambda problem: problem.position.line)
         raise InvalidInput(in_order[:MAX_PROBLEMS])
     return cases
+
+
+def _params(document: Document, case: Node) -> dict[str, Param]:
+    return values_in(document, case["params"].path, case["params"].get({}))
 
 
 class _CaseReader:

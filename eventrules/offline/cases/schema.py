@@ -70,6 +70,7 @@ _GIVEN: dict[str, JsonSchema] = {
     },
     "now": _text("The time. For a schedule, the default is moved on to its first tick.")
     | {"default": DEFAULT_NOW, "examples": [DEFAULT_NOW]},
+    "params": _object("Values for the rule file's parameters. A case's add to the default ones."),
     "rule": _text("Run only the rule of this name. Default: all in the rule file."),
 }
 _ALIASES = {"objects": "lookups", "cluster": "lookups", "time": "now", "old": "oldObject"}

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from eventrules.language.problems import InvalidInput
-from eventrules.language.rules.loader import load_rules, parse_rules, read_rules
+from eventrules.language.rules.loader import parse_rules, read_rules
 from eventrules.language.rules.rule import Event, Filter, Limit, RetryPolicy, Watch
 from eventrules.language.yaml.reader import parse_documents
 from tests.support.syntaxes import EVERY_KEY, SYNTAXES
@@ -278,9 +278,7 @@ def test_valid_rules_are_kept_beside_broken_ones(tmp_path):
     assert [rule.name for rule in rules] == ["a", "e"]
     assert len(found) == 4
     assert f"b.yaml:1: error: the name `a` is already used at {tmp_path}/a.yaml:1" in str(found[2])
-    with pytest.raises(InvalidInput) as caught:
-        load_rules([tmp_path], SYNTAXES)
-    assert list(caught.value.problems) == found[1:]
+    assert read_rules([tmp_path], SYNTAXES)[1] == found[1:]
 
 
 def test_a_flood_of_errors_is_cut_short():

@@ -22,7 +22,7 @@ def rule(keys, events="ADD", name="r", resource="pods"):
 def played(rules, keys):
     text = f"defaults: {{object: {POD}}}\ncases: [{{name: c, {keys}}}]"
     documents = parse_documents(text.encode(), "r.test.yaml")
-    (case,) = read_cases(documents, parse_rules(rules, "r.yaml", SYNTAX))
+    (case,) = read_cases(documents, lambda _: parse_rules(rules, "r.yaml", SYNTAX))
     return play(case)
 
 

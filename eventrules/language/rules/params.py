@@ -1,0 +1,87 @@
+"""A file's parameters: their defaults, and the values that a `use` or a test case gives."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from eventrules.language.expressions.folding import PARAMS
+from eventrules.language.expressions.tokens import IDENTIFIER
+from eventrules.language.problems import Position, Problem
+from eventrules.language.rules.schema import PARAMS_SCHEMA
+from eventrules.language.schema.validation import conform
+from eventrules.language.slips import meant_by
+from eventrules.language.source_text import show_key
+from eventrules.language.trees import KeyPath
+from eventrules.language.yaml.reader import Document
+
+
+@dataclass(frozen=True, slots=True)
+class Param:
+    """A value, and where it was written."""
+
+    value: Any
+    document: Document
+    path: KeyPath
+    is_default: bool = False
+
+    def position(self, *within: str | int) -> Position:
+        return self.document.position(*self.path, *within)
+
+    def problem(self, cause: str, fix: str) -> Problem:
+        return self.document.problem(self.path, cause, fix)
+
+
+Params = Mapping[str, Param]
+
+
+def values_in(document: Document, path: KeyPath, values: Mapping[str, Any]) -> dict[str, Param]:
+    return {name: Param(value, document, (*path, name)) for name, value in values.items()}
+
+
+def read_defaults(document: Document) -> tuple[Params, list[Problem]]:
+    tree, faults = conform(document.value, PARAMS_SCHEMA)
+    problems = [document.problem(*fault) for fault in faults]
+    values = values_in(document, (PARAMS,), tree[PARAMS] if isinstance(tree[PARAMS], dict) else {})
+    for name in (name for name in values if not IDENTIFIER.fullmatch(name)):
+        cause = f"an expression could not use `{show_key(name)}` as a name"
+        fix = "use letters, digits and underscores, and start with a letter"
+        problems.append(values[name].problem(cause, fix))
+    return {name: replace(each, is_default=True) for name, each in values.items()}, problems
+
+
+def with_values(defaults: Params, given: Params) -> tuple[Params, list[Problem]]:
+    """The defaults, with each given value that suits its parameter."""
+    params, problems = dict(defaults), []
+    for name, param in given.items():
+        if fault := _fault(name, param.value, defaults):
+            problems.append(param.problem(*fault))
+        elif isinstance(defaults[name].value, list) and not isinstance(param.value, list):
+            params[name] = replace(param, value=[param.value])
+        else:
+            params[name] = param
+    return params, problems
+
+
+def unknown_param(name: str, known: Collection[str]) -> tuple[str, str]:
+    """The cause and the fix."""
+    cause = f"there is no parameter `{show_key(name)}`"
+    if meant := meant_by(name, known):
+        return cause, f"did you mean `{meant}`?"
+    if not known:
+        return cause, "declare it under `params`, in a first document of the file with the rules"
+    return cause, f"the parameters are {', '.join(f'`{each}`' for each in known)}"
+
+
+def _fault(name: str, value: Any, defaults: Params) -> tuple[str, str] | None:
+    if name not in defaults:
+        return unknown_param(name, defaults)
+    default = defaults[name].value
+    if value is None:
+        otherwise = "" if default is None else ", or remove it to get the default"
+        return f"the parameter `{name}` has no value", f"give it one{otherwise}"
+    # The text "false" would count as true, and YAML reads the words `no` and `on` as booleans.
+    if isinstance(default, bool) and not isinstance(value, bool):
+        return f"the parameter `{name}` must be true or false", "write one of them, without quotes"
+    if isinstance(value, bool) and not isinstance(default, bool | None):
+        return f"the parameter `{name}` takes no boolean", "if this is text, put it in quotes"
+    return None
