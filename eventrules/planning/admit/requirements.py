@@ -93,19 +93,21 @@ def pod_specs(rule: Rule, resource: Resource) -> list[SpecPatch]:
 def _of_pod_spec(path: str, spec: Map, added: set[tuple[str, str]]) -> Iterator[str]:
     if spec.get("schedulingGates") and path != "object.spec":  # A pod only goes without the gate.
         yield f"!({path}.nodeName)"
+    removed = _of_removed_volumes(spec)
+    stays = f" && !({removed})" if removed else ""
     for field, others in _OTHER_CONTAINERS.items():
-        if mounts := _of_removed_volumes(spec):
+        if removed:
             others_only = "".join(
                 f"name != {name} && " for name, each in _named(spec, field) if _unmounts(each)
             )
-            yield f"!({path}.{field}[?{others_only}volumeMounts[?{mounts}]])"
+            yield f"!({path}.{field}[?{others_only}volumeMounts[?{removed}]])"
         for name, container in _merged(spec, field):
             is_added = (field, name) in added
             found = f"{path}.{others if is_added else field}[?name == {name}]"
             yield f"!({found})" if is_added else found
             for mounted, _ in _named(container, "volumeMounts"):
                 if ("volumes", mounted) not in added:
-                    yield f"{path}.volumes[?name == {mounted}]"
+                    yield f"{path}.volumes[?name == {mounted}{stays}]"
 
 
 def _runtime_class_clashes(spec: Map) -> Iterator[str]:
@@ -130,7 +132,7 @@ def _is_complete(patch: Map, shape: Shape) -> bool:
 
 
 def _of_removed_volumes(spec: Map) -> str:
-    """A test for the mounts that would have no volume, or an empty text."""
+    """A test for the volumes that the patch removes, and for their mounts, or an empty text."""
     entries = as_list(spec.get("volumes"))
     kept = [name for name, _ in _named(spec, "volumes")]
     if spec.get("volumes", ()) is None or "replace" in map(directive_of, entries):

@@ -14,6 +14,7 @@ LABELS = {"app": "a"}
 CONTAINER = {"name": "c", "image": "i"}
 GATE = {"schedulingGates": [{"name": "g"}]}
 UNMOUNT = {"name": "c", "volumeMounts": [{"mountPath": "/v", "$patch": "delete"}]}
+MOUNT = {"name": "c", "volumeMounts": [{"name": "v", "mountPath": "/v"}]}
 NO_VOLUME = {"volumes": [{"name": "v", "$patch": "delete"}]}
 
 
@@ -74,6 +75,8 @@ CASES = [
     (deployment(), "", {"template": {"spec": GATE}}, True),
     (deployment(nodeName="n"), "", {"template": {"spec": GATE}}, False),
     (MOUNTING, "", NO_VOLUME, False),
+    (pod({}, volumes=[{"name": "v"}]), "", {"containers": [MOUNT]}, True),
+    (pod({}, volumes=[{"name": "v"}]), "", NO_VOLUME | {"containers": [MOUNT]}, False),
     (MOUNTING, "", NO_VOLUME | {"containers": [UNMOUNT]}, True),
     (pod({"resources": {"limits": {"cpu": "1"}}}), "containers[?resources.requests.cpu]", {}, True),
     (JOB, "backoffLimit == `6` && object.spec.suspend == `false`", {}, True),
