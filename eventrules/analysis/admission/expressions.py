@@ -33,8 +33,8 @@ _NAMES = {
 }
 _FIX = (
     "use paths from `object`, literals, comparisons, !, &&, ||, contains, starts_with, ends_with,"
-    " regex_match, quantity in a comparison, and LIST[?TEST] as a test for any such entry;"
-    " or act afterwards, with ADD"
+    " regex_match, lookup of a literal key, quantity in a comparison, and LIST[?TEST] as a test"
+    " for any such entry; or act afterwards, with ADD"
 )
 
 
@@ -104,7 +104,9 @@ class _Translator:
                 return _joined(node.kind, *map(self.test, node.children))
             case "compare":
                 return self._comparison(node)
-            case "call":
+            case "call" if node.value == "if":
+                return self.test(_branch_taken(node))
+            case "call" if node.value != "lookup":
                 return self._call(node)
             case "chain" if node.children and node.children[-1].kind == "filter":
                 return self._any_entry(node)
@@ -120,7 +122,9 @@ class _Translator:
                 return self._choice(node)
             case "compare" if node.value not in ("eq", "ne"):
                 raise _refusal(f"the result of `{_SIGNS[node.value]}` as a value")
-            case "not" | "compare" | "call":
+            case "call" if node.value == "if":
+                return self.value(_branch_taken(node))
+            case "not" | "compare" | "call" if node.value != "lookup":
                 return self.test(node)
         access = self._path(node.steps)
         return Code(access.or_else(None), access.type, access=access)
@@ -134,10 +138,20 @@ class _Translator:
                 access = field_of(access, step.value)
             elif step.kind == "index" and step.value >= 0:
                 access = _as_list(access).index(step.value)
+            elif (step.kind, step.value) == ("call", "lookup") and step is steps[0]:
+                access = self._lookup(*step.children)
             elif step.kind != "current":
                 name = f"`{step.value}`" if step.kind == "name" else "a path from a computed value"
                 raise _refusal(_NAMES.get(step.kind, name))
         return access
+
+    def _lookup(self, source: SyntaxNode, key: SyntaxNode) -> Access:
+        if key.kind != "literal" or not isinstance(key.value, str):
+            raise _refusal("`lookup` with a key that is no literal text")
+        holder = self._path(source.steps)
+        if holder.type != "object":  # On text, `lookup` fails where a path gives null.
+            raise _refusal("`lookup` in anything but a built-in map, such as labels")
+        return field_of(holder, key.value)
 
     def _refuse_test_for_absence(self, steps: tuple[SyntaxNode, ...]) -> None:
         """Of a field that the server has filled in by then."""
@@ -240,6 +254,8 @@ class _Translator:
             if holder.shape.type != "map":
                 raise _refusal("`keys` of anything but a built-in map, such as labels")
             listed, entry = holder.strict, Access(_TEXT, name, is_regular=True)
+        elif len(source) == 1 and _is_list_of_texts(source[0]):
+            listed, entry = literal(source[0].value), Access(_TEXT, name, is_regular=True)
         else:
             entries = _as_list(self._path(tuple(source)))
             listed, entry = entries.entries(), entries.entry(name)
@@ -251,6 +267,19 @@ class _Translator:
         if test.can_fail:  # `exists` would overlook a failure beside an entry that fits.
             return Code(f"size({listed}.filter({name}, {test.text})) > 0", "boolean", True, False)
         return Code(f"{listed}.exists({name}, {test.text})", can_fail=of_keys)
+
+
+def _branch_taken(node: SyntaxNode) -> SyntaxNode:
+    """Of an `if` whose condition is a literal, as a parameter leaves it."""
+    condition, then, otherwise, *_ = *node.children, SyntaxNode("literal")
+    if condition.kind != "literal":
+        raise _refusal("`if` with a condition that is no literal")
+    return then if truthy(condition.value) else otherwise
+
+
+def _is_list_of_texts(node: SyntaxNode) -> bool:
+    is_list = node.kind == "literal" and isinstance(node.value, list)
+    return is_list and all(isinstance(each, str) for each in node.value)
 
 
 def _is_quantity(node: SyntaxNode) -> bool:

@@ -1,6 +1,7 @@
 """Random ADMIT rules and objects, from few enough values that they often meet."""
 
 import json
+import re
 from random import Random
 
 TEXTS = [
@@ -28,6 +29,8 @@ SECRET_KEY = {"name": "s", "key": "a"}
 CPUS = [0.1, "500m", 1, "2"]
 GPU = "example.com/gpu"
 OWNER = {"apiVersion": "apps/v1", "name": "a", "uid": "a"}
+CONSTANTS = [True, False, None, 0, "", "a", [], ["a"], {}]
+LAST_KEY = re.compile(r'(.+?)\.(\w+|"[^"]+")')
 POD_PATHS = {
     "text": [
         "metadata.name", "metadata.generateName", "metadata.namespace", "spec.nodeName",
@@ -303,12 +306,22 @@ class PodMaker(Maker):
 
     def simple_test(self, paths=POD_PATHS, start="object.", inner=None):
         def path(kind):
-            return start + self.choice(paths[kind])
+            whole = start + self.choice(paths[kind])
+            found = LAST_KEY.fullmatch(whole)
+            if not found or self.random() < 0.75:
+                return whole
+            holder, key = found[1], found[2].strip('"')
+            return f"lookup({holder}, {self.literal(key)})"
+
+        def constant():
+            return self.literal(self.choice(CONSTANTS))
 
         def text():
-            return self.choice(["{0}", "({0} || '')", "({0} || {1})", "({0} && {1})"]).format(
-                path("text"), path("text")
-            )
+            forms = ["{0}", "({0} || '')", "({0} || {1})", "({0} && {1})", "if({2}, {0}, {1})"]
+            return self.choice(forms).format(path("text"), path("text"), constant())
+
+        def texts():
+            return self.literal(self.some(WORDS))
 
         def any_entry():
             name = inner or self.choice(list(ENTRY_PATHS)[:-1])
@@ -328,6 +341,13 @@ class PodMaker(Maker):
             lambda: f"{function}({text()}, {self.literal(self.text())})",
             lambda: f'contains(`["a", 7, null]`, {text()})',
             lambda: f"regex_match({self.literal(pattern)}, {text()})",
+            # What filling in parameters can leave.
+            constant,
+            lambda: f"if({constant()}, {path(self.choice(list(paths)))})",
+            lambda: f"({constant()} || {text()}) == {self.literal(self.text())}",
+            lambda: f"contains({texts()}, {text()})",
+            lambda: f"{texts()}[?{function}($.object.metadata.namespace, @)]",
+            lambda: f"{texts()}[?@ == lookup($.object.metadata.labels, 'a')]",
         ]
         if "number" in paths:
             forms.append(lambda: f"{path('number')} {sign} `{self.choice([0, 7, 7.5])}`")
