@@ -31,20 +31,28 @@ cases:
     object: {spec: {executor: {instances: 5}}}
     expect:
       - refused: is 5, above the maximum of 4
-  - name: ignores an application that was submitted before
-    object: {status: {submissionID: earlier}}
-    expect: nothing
-  - name: ignores an application that is not suspended
-    object: {spec: {suspend: null}}
-    expect: nothing
-  - name: ignores an application that configures it
+  - name: refuses an application that configures it
     object: {spec: {dynamicAllocation: {enabled: false}}}
-    expect: nothing
-  - name: ignores an application that configures it in sparkConf
+    expect: &own
+      - refused: configures dynamic allocation itself
+  - name: refuses an application that configures it in sparkConf
     object: {spec: {sparkConf: {spark.dynamicAllocation.maxExecutors: "8"}}}
-    expect: nothing
-  - name: ignores an application that Kueue manages
+    expect: *own
+  - name: only warns about an application that was submitted before
+    object: {status: {submissionID: earlier}}
+    expect: &warned
+      - event: {type: Warning, reason: NotSized}
+  - name: only warns about an application that is not suspended
+    object: {spec: {suspend: null}}
+    expect: *warned
+  - name: only warns about an application that Kueue manages
     object: {metadata: {labels: {kueue.x-k8s.io/queue-name: batch}}}
+    expect: *warned
+  - name: ignores an application that it has sized
+    object: {spec: {suspend: false, dynamicAllocation: {enabled: true}}, status: {submissionID: first}}
+    expect: nothing
+  - name: ignores an application that has finished
+    object: {spec: {suspend: null}, status: {submissionID: first, applicationState: {state: COMPLETED}}}
     expect: nothing
   - name: ignores an application without the label
     object: {metadata: {labels: null}}

@@ -1,10 +1,12 @@
 # Gives a new SparkApplication dynamic allocation from a size profile, and starts it, in one patch.
+# An application that has a size and cannot be given it gets a Warning that says why.
 #
 # Opt in: create it with spec.suspend: true (operator 2.4 or later) and the label
 #   eventrules.io/size: small, medium or large.
 # Change: the profiles.
-# Cannot: resize an application that has been submitted, since the edit would restart it. One that
-#   it skips stays suspended. A GitOps tool that restores the spec would suspend the job again.
+# Cannot: resize an application that has been submitted, since the edit would restart it. A GitOps
+#   tool that restores the spec would suspend the job again. After a restart it warns again, if the
+#   Warning has expired.
 # Trust: the submitter picks the profile. Use a ResourceQuota to bound a tenant.
 name: dynamic-allocation
 watch:
@@ -14,8 +16,6 @@ filter:
   when:
     - object.spec.suspend
     - "!(object.status.submissionID)"
-    - "!(object.spec.dynamicAllocation)"
-    - "!(keys(object.spec.sparkConf || `{}`)[?starts_with(@, 'spark.dynamicAllocation.')])"
 context:
   profiles:
     value:
@@ -31,6 +31,12 @@ context:
       {{ object.spec.executor.instances
          || to_number(object.spec.sparkConf."spark.executor.instances") || `0` }}
 checks:
+  - that: >-
+      !(object.spec.dynamicAllocation
+        || keys(object.spec.sparkConf || `{}`)[?starts_with(@, 'spark.dynamicAllocation.')])
+    message: >-
+      this application configures dynamic allocation itself:
+      remove that, or remove the label eventrules.io/size and set suspend to false
   - that: profile
     message: "unknown size '{{ size }}': use one of {{ join(', ', keys(profiles)) }}"
   - that: instances <= profile.max
@@ -43,3 +49,26 @@ triggers:
           enabled: true
           minExecutors: "{{ profile.min }}"
           maxExecutors: "{{ profile.max }}"
+---
+# The applications that the first rule never looks at.
+name: dynamic-allocation-missing
+watch:
+  resource: sparkapplications.sparkoperator.k8s.io
+filter:
+  labels: eventrules.io/size
+  fields: status.applicationState.state!=COMPLETED,status.applicationState.state!=FAILED
+  when:
+    - "!(object.spec.dynamicAllocation)"
+    - queued || object.status.submissionID || !(object.spec.suspend)
+context:
+  queued:
+    value: "{{ pick(object.metadata.labels, 'kueue.x-k8s.io/queue-name') }}"
+label: false
+triggers:
+  - event:
+      type: Warning
+      reason: NotSized
+      message: >-
+        the label eventrules.io/size has no effect, because
+        {{ queued && 'Kueue decides when this application starts'
+           || 'it is too late: create the application with spec.suspend: true' }}

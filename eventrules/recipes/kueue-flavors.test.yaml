@@ -33,6 +33,12 @@ defaults:
     - {<<: *flavor, metadata: {name: fixed, labels: *allowed}, spec: {nodeLabels: {capacity: fixed}}}
     - {<<: *flavor, metadata: {name: racked, labels: *allowed}, spec: {topologyName: racks}}
     - {<<: *flavor, metadata: {name: private}}
+    - <<: *flavor
+      metadata: {name: tainted, labels: *allowed}
+      spec:
+        nodeTaints:
+          - {key: spot, value: "true", effect: NoSchedule}
+          - {key: slow, effect: PreferNoSchedule}
 cases:
   - name: merges the flavors, each once
     object: {metadata: {annotations: {eventrules.io/flavors: "spot, gpu,spot,"}}}
@@ -87,6 +93,67 @@ cases:
     object: {spec: {nodeSelector: {capacity: fixed}}}
     expect:
       - refused: nodeSelector on capacity
+  - name: refuses a node affinity that rules the flavors out
+    object:
+      spec:
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms: [&fixed {matchExpressions: [{key: capacity, operator: In, values: [fixed]}]}]
+    expect:
+      - refused: node affinity rules out
+  - name: one term of the affinity is enough, and other labels are left to the scheduler
+    object:
+      spec:
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms:
+                - *fixed
+                - matchExpressions:
+                    - {key: capacity, operator: NotIn, values: [fixed]}
+                    - {key: zone, operator: In, values: [a]}
+    expect: &released
+      - patch: {spec: {schedulingGates: null}}
+  - name: places a DaemonSet's pod, whose affinity names a node
+    object:
+      spec:
+        affinity:
+          nodeAffinity:
+            requiredDuringSchedulingIgnoredDuringExecution:
+              nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values: [n1]}]}]
+    expect: *released
+  - name: refuses a taint that the pod does not tolerate
+    object: {metadata: &tainted {annotations: {eventrules.io/flavors: tainted}}}
+    expect: &untolerated
+      - refused: does not tolerate the flavors' taint spot
+  - name: a toleration of another value or effect does not do
+    object:
+      metadata: *tainted
+      spec:
+        tolerations:
+          - {key: spot, value: "false"}
+          - {key: spot, operator: Exists, effect: NoExecute}
+          - {operator: Exists, effect: NoExecute}
+    expect: *untolerated
+  - name: the pod's own toleration does, and PreferNoSchedule needs none
+    object: {metadata: *tainted, spec: {tolerations: [{key: spot, value: "true", effect: NoSchedule}]}}
+    expect: *released
+  - name: a toleration of everything does
+    object: {metadata: *tainted, spec: {tolerations: [{operator: Exists}]}}
+    expect: *released
+  - name: the toleration of another flavor does, since the pod gets it
+    object: {metadata: {annotations: {eventrules.io/flavors: "tainted,spot"}}}
+    expect: *released
+  - name: the flavor's own toleration does, and NoExecute counts
+    lookups:
+      - *definition
+      - <<: *flavor
+        spec:
+          nodeTaints: [{key: own, effect: NoSchedule}, {key: drain, effect: NoExecute}]
+          tolerations: [{key: own}]
+    expect:
+      - refused: taint drain
   - name: only warns about a gated pod that Kueue manages
     object: {metadata: {labels: {kueue.x-k8s.io/managed: "true"}}}
     expect: &stuck
@@ -120,6 +187,9 @@ cases:
     expect: *late
   - name: ignores a pod that was placed
     object: {metadata: {labels: {done.eventrules.io/kueue-flavors: u289cd9fd8807}}}
+    expect: nothing
+  - name: ignores a pod that a use with a suffix placed
+    object: {metadata: {labels: {done.eventrules.io/kueue-flavors-us: "true"}}}
     expect: nothing
   - name: ignores an ungated pod that names no flavor
     object: {metadata: {annotations: {eventrules.io/flavors: " , "}}}

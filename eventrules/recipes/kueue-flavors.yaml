@@ -43,6 +43,29 @@ context:
     value: >-
       {{ object.spec.tolerations[].[key || '', operator || 'Equal', value || '', effect || '']
          || `[]` }}
+  added: # Only the missing ones, so that the pod keeps its own tolerationSeconds.
+    value: >-
+      {{ flavors[].spec.tolerations[]
+         | [?!contains($.tolerated, [key || '', operator || 'Equal', value || '', effect || ''])] }}
+  tolerations: # The pod's, once it is placed.
+    value: >-
+      {{ concat(object.spec.tolerations, added)
+         [].[key || '', operator || 'Equal', value || '', effect || ''] }}
+  untolerated: # Six tolerations would do for a taint. As in Kueue, PreferNoSchedule does not count.
+    value: >-
+      {{ flavors[].spec.nodeTaints[] | [?effect != 'PreferNoSchedule' && !intersection($.tolerations, [
+           [key, 'Equal', value || '', effect], [key, 'Exists', '', effect], ['', 'Exists', '', effect],
+           [key, 'Equal', value || '', ''], [key, 'Exists', '', ''], ['', 'Exists', '', '']
+         ])].key | sort(unique(@)) }}
+  terms:
+    value: >-
+      {{ object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+         .nodeSelectorTerms }}
+  possible: # The terms that the flavors' labels do not rule out.
+    value: >-
+      {{ terms[?label_match({matchExpressions: matchExpressions[?
+           contains(keys($.selector), key) && operator != 'Gt' && operator != 'Lt'
+         ] || `[]`}, $.selector)] }}
 checks:
   - that: names
     message: the annotation eventrules.io/flavors names no flavor
@@ -58,15 +81,15 @@ checks:
     message: the flavors disagree on the label {{ join(', ', disputed) }}
   - that: "!conflicting"
     message: the flavors conflict with the pod's nodeSelector on {{ join(', ', conflicting) }}
+  - that: "!terms || possible"
+    message: the pod's required node affinity rules out the flavors' nodes
+  - that: "!untolerated"
+    message: the pod does not tolerate the flavors' taint {{ join(', ', untolerated) }}
 triggers:
   - patch:
       spec:
         nodeSelector: "{{ selector }}"
-        # Only the missing ones, so that the pod keeps its own tolerationSeconds.
-        tolerations: >-
-          {{ flavors[].spec.tolerations[]
-             | [?!contains($.tolerated,
-                           [key || '', operator || 'Equal', value || '', effect || ''])] }}
+        tolerations: "{{ added }}"
         schedulingGates:
           - {name: eventrules.io/placement, $patch: delete}
 ---
@@ -74,13 +97,14 @@ name: kueue-flavors-missing
 watch:
   resource: pods
 filter:
-  # The patch that removes the gate also writes the first of these labels.
-  labels: "!done.eventrules.io/kueue-flavors,!kueue.x-k8s.io/managed,!kueue.x-k8s.io/podset"
+  labels: "!kueue.x-k8s.io/managed,!kueue.x-k8s.io/podset"
   fields: status.phase!=Succeeded,status.phase!=Failed
   when:
     - regex_match('[^,\s]', object.metadata.annotations."eventrules.io/flavors" || '')
     - "!(object.spec.schedulingGates[?name == 'eventrules.io/placement'])"
     - "!(object.spec.schedulingGates[?starts_with(name, 'kueue.x-k8s.io/')])"
+    # The patch that removes the gate also writes this label, with the suffix of its use.
+    - "!(keys(object.metadata.labels || `{}`)[?starts_with(@, 'done.eventrules.io/kueue-flavors')])"
 label: false # This pod did not opt in, so nothing is written to it.
 triggers:
   - event:

@@ -46,6 +46,36 @@ cases:
   - name: ignores a driver that has a node
     object: {spec: {nodeName: n1}}
     expect: nothing
-  - name: ignores executors
-    object: {metadata: {labels: {spark-role: executor}}}
+  - name: warns about a pod that the default scheduler took
+    object: {spec: {schedulerName: default-scheduler, nodeName: n1}}
+    expect:
+      - event: {type: Warning, reason: NotVolcano}
+---
+defaults:
+  object:
+    apiVersion: v1
+    kind: Pod
+    metadata:
+      name: etl-exec-1
+      creationTimestamp: "2029-12-31T23:58:00Z"
+      labels: {spark-role: executor}
+      annotations: {scheduling.k8s.io/group-name: etl-group}
+    spec: {schedulerName: volcano}
+  lookups:
+    - {apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, metadata: {name: etl-group, namespace: default}}
+cases:
+  - name: ignores an executor whose group exists
+    expect: nothing
+  - name: warns about an executor that names another group, and creates none
+    object: {metadata: {annotations: &other {scheduling.k8s.io/group-name: elt-group}}}
+    expect:
+      - event: {type: Warning, reason: NoPodGroup}
+  - name: gives someone else a minute to create it
+    object: {metadata: {annotations: *other, creationTimestamp: "2029-12-31T23:59:30Z"}}
+    expect: nothing
+  - name: ignores an executor that has a node
+    object: {metadata: {annotations: *other}, spec: {nodeName: n1}}
+    expect: nothing
+  - name: ignores an executor that names no group
+    object: {metadata: {annotations: null}}
     expect: nothing

@@ -1,12 +1,13 @@
-# Creates the Volcano PodGroup that a Spark driver waits for. The driver owns it.
+# Creates the Volcano PodGroup that a Spark driver waits for. The driver owns it. A pod gets a
+# Warning if it names a group and has the default scheduler, or is an executor whose group is missing.
 #
-# Opt in: create the driver with the annotation scheduling.k8s.io/group-name. Its schedulerName
-#   must be Volcano's, which this rule does not check. Two more annotations are optional:
+# Opt in: create the driver with the annotation scheduling.k8s.io/group-name, and Volcano's
+#   schedulerName. Two more annotations are optional:
 #   scheduling.volcano.sh/queue-name  The queue.
 #   eventrules.io/min-resources       JSON, such as {"cpu": "5", "memory": "20Gi"}.
 # Change: nothing.
 # Cannot: add the group's name to a pod, which would race with Volcano's own controller, or change
-#   a PodGroup that exists.
+#   a PodGroup that exists. After a restart it warns again, if the Warning has expired.
 # Trust: whoever can create a pod can have a PodGroup made in its namespace, in any queue.
 name: volcano-podgroup
 watch:
@@ -30,3 +31,42 @@ triggers:
         queue: '{{? object.metadata.annotations."scheduling.volcano.sh/queue-name" || `null` }}'
         minResources: >-
           {{? parse_json(object.metadata.annotations."eventrules.io/min-resources" || `null`) }}
+---
+name: volcano-podgroup-unused
+watch:
+  resource: pods
+filter:
+  labels: spark-role
+  fields: spec.schedulerName=default-scheduler,status.phase!=Succeeded,status.phase!=Failed
+  when: object.metadata.annotations."scheduling.k8s.io/group-name"
+label: false
+triggers:
+  - event:
+      type: Warning
+      reason: NotVolcano
+      message: >-
+        this pod names a PodGroup, which the default scheduler ignores:
+        create it with Volcano's schedulerName
+---
+# An executor of a job in client mode, or one that names another group than its driver.
+name: volcano-podgroup-missing
+watch:
+  resource: pods
+filter:
+  labels: spark-role=executor
+  fields: spec.schedulerName!=default-scheduler,spec.nodeName=
+  olderThan: 1m # Someone else may be about to create the group.
+  when: [named, "!group"]
+context:
+  named:
+    value: '{{ object.metadata.annotations."scheduling.k8s.io/group-name" }}'
+  group:
+    get: {resource: podgroups.scheduling.volcano.sh, name: "{{ named }}"}
+label: false
+triggers:
+  - event:
+      type: Warning
+      reason: NoPodGroup
+      message: >-
+        this executor waits for the PodGroup {{ named }}, which is created only for a driver pod
+        that names it too

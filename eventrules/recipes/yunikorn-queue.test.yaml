@@ -38,9 +38,21 @@ cases:
       metadata: {labels: {yunikorn.apache.org/queue: root.bi}}
       spec: {schedulingGates: null}
     expect: nothing
-  - name: ignores other schedulers
+  - name: refuses a gated driver of another scheduler
     object: {spec: {schedulerName: default-scheduler}}
-    expect: nothing
-  - name: ignores executors
+    expect:
+      - refused: "create this driver with schedulerName: yunikorn"
+  - name: refuses a gated executor
     object: {metadata: {labels: {spark-role: executor}}}
+    expect:
+      - refused: only a Spark driver
+  - name: refuses a gated pod that is not Spark's
+    object: {metadata: {labels: null}}
+    expect:
+      - refused: only a Spark driver
+  - name: ignores an ungated driver of another scheduler
+    object: {spec: {schedulerName: default-scheduler, schedulingGates: null}}
+    expect: nothing
+  - name: ignores an ungated executor
+    object: {metadata: {labels: {spark-role: executor}}, spec: {schedulingGates: null}}
     expect: nothing

@@ -1,5 +1,5 @@
 # Puts a Spark driver in its namespace's YuniKorn queue: one patch sets the queue and removes the
-# gate. A driver that has no gate and no queue gets a Warning.
+# gate. A driver that has no gate and no queue gets a Warning, and so does a pod that keeps the gate.
 #
 # Opt in: create the driver with schedulerName: yunikorn and the scheduling gate eventrules.io/queue.
 #   yunikorn-scheduler can set both.
@@ -12,8 +12,6 @@ name: yunikorn-queue
 watch:
   resource: pods
 filter:
-  labels: spark-role=driver
-  fields: spec.schedulerName=yunikorn
   when: object.spec.schedulingGates[?name == 'eventrules.io/queue']
 context:
   namespace:
@@ -21,6 +19,10 @@ context:
   queue:
     value: '{{ namespace.metadata.labels."eventrules.io/queue" }}'
 checks:
+  - that: object.metadata.labels."spark-role" == 'driver'
+    message: only a Spark driver gets a queue, so create this pod without the gate eventrules.io/queue
+  - that: object.spec.schedulerName == 'yunikorn'
+    message: "the gate eventrules.io/queue is for YuniKorn: create this driver with schedulerName: yunikorn"
   - that: queue
     message: the namespace {{ object.metadata.namespace }} has no label eventrules.io/queue
 triggers:

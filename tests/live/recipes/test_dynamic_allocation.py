@@ -41,12 +41,12 @@ def test_skipped_and_refused_applications_stay_as_they_are(cluster, recipe, subm
         (submit("many", executor={"instances": 5}), "is 5, above the maximum of 4"),
         (submit("many-by-conf", sparkConf={"spark.executor.instances": "9"}), "is 9, above"),
         (submit("unlabelled", None), None),
-        (submit("not-suspended", suspend=False), None),
-        (submit("configured", dynamicAllocation={"enabled": False}), None),
-        (submit("by-conf", sparkConf={"spark.dynamicAllocation.enabled": "true"}), None),
-        (submit("kueue", labels={"kueue.x-k8s.io/queue-name": "etl"}), None),
-        (set_status(cluster, submit("running", suspend=False), submitted()), None),
-        (set_status(cluster, submit("paused"), submitted("SUSPENDED")), None),
+        (submit("not-suspended", suspend=False), "too late"),
+        (submit("configured", dynamicAllocation={"enabled": False}), "itself"),
+        (submit("by-conf", sparkConf={"spark.dynamicAllocation.enabled": "true"}), "itself"),
+        (submit("kueue", labels={"kueue.x-k8s.io/queue-name": "etl"}), "Kueue decides"),
+        (set_status(cluster, submit("running", suspend=False), submitted()), "too late"),
+        (set_status(cluster, submit("paused"), submitted("SUSPENDED")), "too late"),
     ]
     recipe("dynamic-allocation").once()
     for before, cause in cases:
@@ -61,5 +61,5 @@ def test_an_application_submitted_just_before_the_patch_is_left_alone(
     raced = submit("etl")
     proxy.inject(Before(lambda: set_status(cluster, raced, submitted())), "PATCH")
     recipe("dynamic-allocation").once()
-    assert [each.status for each in proxy.writes()] == [409]
+    assert [each.status for each in proxy.writes("/sparkapplications/")] == [409]
     assert cluster.get(raced)["spec"] == raced["spec"]

@@ -34,6 +34,7 @@ def flavors(cluster):
         flavor("arm", nodeLabels={"arch": "arm"}),
         flavor("reserved", nodeLabels={"capacity": "reserved"}),
         flavor("racked", nodeLabels={"rack": "a"}, topologyName="racks"),
+        flavor("tainted", nodeTaints=[{"key": "spot", "effect": "NoSchedule"}]),
         flavor("private", allowed=False, nodeLabels={"team": "finance"}),
     ):
         cluster.create(each)
@@ -99,6 +100,7 @@ def test_refused_and_managed_pods_stay_as_they_are(cluster, recipe, submit):
         (submit("disputed-1", "spot,reserved"), "disagree on the label capacity"),
         (submit("disputed-2", "reserved,spot"), "disagree on the label capacity"),
         (submit("conflict", "gpu", nodeSelector={"arch": "x86"}), "nodeSelector on arch"),
+        (submit("taint", "tainted"), "does not tolerate the flavors' taint spot"),
         (submit("managed", "spot", {"kueue.x-k8s.io/managed": "true"}), "Kueue manages it"),
         (submit("podset", "spot", {"kueue.x-k8s.io/podset": "main"}), "Kueue manages it"),
         (submit("kueue-gate", "spot", more_gates=["kueue.x-k8s.io/admission"]), "Kueue manages it"),

@@ -101,7 +101,8 @@ def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
     killed = cluster.create(pod("killed", namespace, {"eventrules.io/oom-alert": "true"}))
     set_status(cluster, killed, KILLED)
     engine.wait_for_log("rule is waiting rule=kueue-flavors")
-    grouped = cluster.create(driver("d", namespace, None, {"scheduling.k8s.io/group-name": "etl"}))
+    group = {"scheduling.k8s.io/group-name": "etl"}
+    grouped = cluster.create(driver("d", namespace, None, group, schedulerName="volcano"))
     for stuck, cause in ((killed, "CHAT_WEBHOOK_URL"), (grouped, "PodGroup")):
         assert cause in engine.wait_for(lambda stuck=stuck: warnings(cluster, stuck))[0]
 

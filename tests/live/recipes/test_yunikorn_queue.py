@@ -17,20 +17,22 @@ def test_one_patch_sets_the_namespaces_queue_and_removes_that_gate(cluster, reci
     plain = cluster.create(yunikorn_driver("plain", home, GATE, "example.com/quota"))
     pushy = cluster.create(yunikorn_driver("pushy", home, GATE, labels={QUEUE: "root.vip"}))
     other = cluster.create(driver("other-scheduler", home, schedulingGates=gates(GATE)))
-    assert recipe("yunikorn-queue").once().status == 0
-    assert len(proxy.writes()) == 2
+    recipe("yunikorn-queue").once()
+    assert len(proxy.writes("/pods/")) == 2
     plain, pushy = cluster.get(plain), cluster.get(pushy)
     assert plain["metadata"]["labels"][QUEUE] == pushy["metadata"]["labels"][QUEUE] == "root.etl"
     assert plain["spec"]["schedulingGates"] == gates("example.com/quota")
     assert "schedulingGates" not in pushy["spec"]
     assert cluster.get(other) == other
+    (message,) = warnings(cluster, other)
+    assert "schedulerName: yunikorn" in message
 
 
 @needs_scheduling_gates
 def test_a_driver_waits_for_its_namespaces_label_and_is_then_bound(cluster, namespace, recipe):
     """No YuniKorn runs here, so the default scheduler takes its place."""
     cluster.create(node("n1"))
-    edits = {"schedulerName=yunikorn": "schedulerName=default-scheduler"}
+    edits = {"== 'yunikorn'": "== 'default-scheduler'"}
     engine = recipe("yunikorn-queue", edits).start()
     waiting = cluster.create(driver("etl-driver", namespace, schedulingGates=gates(GATE)))
     (message,) = engine.wait_for(lambda: warnings(cluster, waiting))
