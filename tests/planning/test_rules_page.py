@@ -323,7 +323,8 @@ def has_path(tree, path):
 
 
 def test_every_key_of_the_schema_is_described_and_has_an_example():
-    paths = set(key_paths(schema_for_editors(SYNTAX)))
+    rule, *_ = schema_for_editors(SYNTAX)["anyOf"]
+    paths = set(key_paths(rule))
     assert ("triggers", "http", "headers", "*", "fromEnv") in paths
     prose = re.sub("```.*?```", "", PAGE, flags=re.DOTALL)
     assert [path for path in paths if not re.search(rf"`\{{?{path[-1]}[`:]", prose)] == []

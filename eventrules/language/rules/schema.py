@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from eventrules.language.rules import guessed_keys as guessed
+from eventrules.language.rules.recipes import recipe_files
 from eventrules.language.rules.rule import Event
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.schema.dialect import JsonSchema
@@ -316,6 +317,9 @@ def full_rule_schema(triggers: Mapping[str, TriggerSyntax]) -> JsonSchema:
 
 
 def schema_for_editors(triggers: Mapping[str, TriggerSyntax]) -> dict[str, Any]:
-    """Accepts every valid rule. It cannot judge expressions, selectors or keys that conflict."""
+    """Accepts every valid document. It cannot judge expressions, selectors or conflicts."""
     head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "eventrules rule"}
-    return head | standard_schema(full_rule_schema(triggers))
+    rule = standard_schema(full_rule_schema(triggers), has_params=True)
+    use = standard_schema(USE_SCHEMA, has_params=True)
+    use["properties"]["use"]["examples"] = list(recipe_files())  # Editors suggest these.
+    return head | {"anyOf": [rule, use, standard_schema(PARAMS_SCHEMA)]}

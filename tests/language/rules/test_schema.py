@@ -7,6 +7,8 @@ from eventrules.language.problems import InvalidInput
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.rules.schema import schema_for_editors
 from eventrules.language.yaml.reader import parse_documents
+from eventrules.planning.triggers import SYNTAX
+from tests.support.recipes import NAMES, RULES
 from tests.support.syntaxes import EVERY_KEY, SYNTAXES
 
 SCHEMA = json.loads(json.dumps(schema_for_editors(SYNTAXES)))
@@ -24,9 +26,10 @@ def verdicts(text):
 
 def test_the_schema_is_well_formed_and_describes_its_keys():
     Draft7Validator.check_schema(SCHEMA)
-    keys = SCHEMA["properties"]
-    for properties in (keys, keys["watch"]["properties"], keys["filter"]["properties"]):
-        assert all(shape["description"] for shape in properties.values())
+    rule, use, params = SCHEMA["anyOf"]
+    watch, filter = (rule["properties"][key]["anyOf"][0] for key in ("watch", "filter"))
+    for each in (rule, watch, filter, use, params):
+        assert all(shape["description"] for shape in each["properties"].values())
 
 
 @pytest.mark.parametrize(
@@ -67,3 +70,93 @@ def test_schema_and_loader_both_accept(text):
 )
 def test_schema_and_loader_both_refuse(text):
     assert verdicts(text) == (False, False)
+
+
+def file_verdicts(text):
+    """With the real triggers, which the recipes need."""
+    validator = Draft7Validator(schema_for_editors(SYNTAX))
+    try:
+        loads = bool(parse_rules(text, "r.yaml", SYNTAX))
+    except InvalidInput:
+        loads = False
+    documents = parse_documents(text.encode(), "r.yaml")
+    return all(validator.is_valid(each.value) for each in documents), loads
+
+
+def with_param(value, text):
+    rule = BASE | parse_documents(text.encode(), "r.yaml")[0].value
+    return f"params: {{x: {value}}}\n---\n{json.dumps(rule)}"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("b", "name: a-{{ params.x }}"),
+        ("true", "dryRun: '{{params.x}}'"),
+        ("{resource: pods}", "watch: '{{ params.x }}'"),
+        ("[a, b]", "watch: {resource: pods, namespaces: '{{ params.x }}'}"),
+        ("a", "watch: {resource: pods, namespaces: 'team-{{ params.x }}'}"),
+        ("[a]", "watch: {resource: pods, namespaces: [b, '{{ params.x }}']}"),
+        ("pods", "watch: {resource: '{{ $.params.x }}'}"),
+        ("SYNC", "watch: {resource: pods, events: '{{ params.x }}'}"),
+        ("3", "watch: {resource: pods, schedule: '0 {{ params.x }} * * *'}"),
+        ("a", "filter: {prefix: '{{ params.x }}-'}"),
+        ("a", "filter: {labels: {'{{ params.x }}': b}}"),
+        ("during", "filter: {'{{ params.x }}': Mon-Fri}"),
+        ("3", "limit: {count: '{{ params.x }}', per: '{{ params.x }}m'}"),
+        ("true", "context: {a: '{{ if(params.x, {value: `1`}, {value: `2`}) }}'}"),
+        ("pods", "context: {a: {list: {resource: '{{ params.x }}'}}}"),
+        ("[{log: a}]", "triggers: '{{ params.x }}'"),
+        ("log", "triggers: [{'{{ params.x }}': a}]"),
+        ("{fromEnv: A}", "triggers: {http: {url: '{{ params.x }}'}}"),
+        ("Pod", "triggers: {apply: {apiVersion: v1, kind: '{{ params.x }}', metadata: {name: a}}}"),
+    ],
+)
+def test_both_accept_a_parameter_in_any_key(value, text):
+    assert file_verdicts(with_param(value, text)) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dryRun: '{{ object.params }}'",
+        "dryRun: '{{ my_params }}'",
+        "dryRun: 'is {{ params.x }}'",
+        "dryRun: params.x",
+        r"name: '\{{ params.x }}'",
+        "filter: {'{{ event }}': Mon-Fri}",
+        "{colour: '{{ params.x }}'}",
+        "limit: {count: '{{ params.x }}'}",
+    ],
+)
+def test_both_refuse_what_only_looks_like_a_parameter_or_stands_beside_one(text):
+    assert file_verdicts(with_param("1", text)) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_valid"),
+    [
+        ("use: ttl", True),
+        ("{use: ttl, params: , suffix: us}", True),
+        ("params: {x: us}\n---\n{use: ttl, suffix: '{{ params.x }}'}", True),
+        ("{use: ttl, name: a}", False),
+        ("{use: ttl, suffix: US}", False),
+        ("{use: ttl, params: [a]}", False),
+        ("use: [ttl]", False),
+        ("params: [a]\n---\nuse: ttl", False),
+        (json.dumps(BASE | {"params": {}}), False),
+        ("'{{ params.x }}'", False),
+    ],
+)
+def test_both_agree_on_use_and_params(text, is_valid):
+    assert file_verdicts(text) == (is_valid, is_valid)
+
+
+def test_use_suggests_the_recipes_and_takes_a_path():
+    assert SCHEMA["anyOf"][1]["properties"]["use"]["examples"] == NAMES
+    assert Draft7Validator(SCHEMA).is_valid({"use": "../base/alerts.yaml"})
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_both_accept_each_recipe(name):
+    assert file_verdicts((RULES / f"{name}.yaml").read_text()) == (True, True)
