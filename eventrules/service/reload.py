@@ -23,7 +23,7 @@ from eventrules.log import log
 from eventrules.service.rule_files import Contents, log_problems, log_warnings, read_contents
 from eventrules.service.threads import in_thread
 
-Use = Callable[[Sequence[Rule]], None]
+UseRules = Callable[[Sequence[Rule]], None]
 
 # A change counts once two looks in a row agree, so that a save in progress is not loaded.
 POLL_SECONDS = 1.0
@@ -65,7 +65,7 @@ class Reloader:
             log(logging.WARNING, "rules from a pipe cannot be reloaded")
         self._requested.set()
 
-    async def run(self, use: Use) -> None:
+    async def run(self, use: UseRules) -> None:
         if self._tried.has_pipe:
             return
         while True:
@@ -85,7 +85,7 @@ class Reloader:
                     self._accept(rules)
                     use(rules)
 
-    async def _next_change(self, use: Use) -> Contents:
+    async def _next_change(self, use: UseRules) -> Contents:
         last, agreeing, pause = self._tried, 0, self._poll_seconds
         while True:
             with anyio.move_on_after(pause):
@@ -102,13 +102,13 @@ class Reloader:
             least_pause = 0.0 if is_new else self._look_seconds / _POLLING_SHARE
             pause = min(max(self._poll_seconds, least_pause), self._poll_seconds * 10)
 
-    async def _keep_looking(self, use: Use) -> None:
+    async def _keep_looking(self, use: UseRules) -> None:
         """For dry runs. Hundreds of rules take long to load on a busy machine."""
         while True:
             await asyncio.sleep(self._poll_seconds)
             await self._look(use)
 
-    async def _look(self, use: Use) -> Contents:
+    async def _look(self, use: UseRules) -> Contents:
         """A dry run that it finds is turned on soon, whatever becomes of the reload."""
         loop = asyncio.get_running_loop()
         latest = loop.time() + self._poll_seconds * _DRY_RUN_POLLS
@@ -142,7 +142,7 @@ class Reloader:
         named = (rule for rule in self.rules if rule.name in names)
         return [rule for rule in named if not (rule.dry_run or rule.watch.at_creation)]
 
-    def _force_dry_runs(self, use: Use) -> None:
+    def _force_dry_runs(self, use: UseRules) -> None:
         forced = {
             rule.name: replace(rule, dry_run=True, digest="")  # No file holds this version.
             for rule in self._awaiting_dry_run()

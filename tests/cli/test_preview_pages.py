@@ -12,7 +12,12 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 @pytest.mark.parametrize(
     ("page", "statuses"),
-    [("tutorial", [2, 0, 0, 0, 1, 0]), ("previews", [0, 0, 0]), ("testing", [0, 1])],
+    [
+        ("tutorial", [2, 0, 0, 0, 1, 0]),
+        ("previews", [0, 0, 0]),
+        ("testing", [0, 1]),
+        ("parameters", [0, 2]),
+    ],
 )
 def test_the_commands_print_what_the_page_shows(tmp_path, page, statuses):
     text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
@@ -20,7 +25,9 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, statuses):
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         first, _, rest = block.partition("\n")
         if language == "yaml":
-            (tmp_path / first.removeprefix("# ")).write_text(block, encoding="utf-8")
+            file = tmp_path / first.removeprefix("# ")
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(block, encoding="utf-8")
         elif language == "console":  # The tutorial's `sh` blocks need a cluster.
             finished = run_offline(tmp_path, first.removeprefix("$ eventrules "))
             assert finished.output == rest, first

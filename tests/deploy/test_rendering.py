@@ -5,6 +5,9 @@ import pytest
 import yaml
 
 from eventrules import __version__
+from eventrules.analysis import loading
+from eventrules.language.rules.loader import parse_rules
+from eventrules.planning.triggers import SYNTAX
 from tests.support.deploy import (
     BASE,
     CHART,
@@ -57,10 +60,16 @@ def test_the_log_is_json_by_default_so_that_undo_can_read_it(render):
     assert "--log-format=json" in pod_spec(render())["containers"][0]["args"]
 
 
+def rules_in(objects):
+    files = only("ConfigMap", objects)["data"].items()
+    return {rule.name: rule for name, text in files for rule in parse_rules(text, name, SYNTAX)}
+
+
 @pytest.mark.parametrize("render", [base, livy_chart])
 def test_the_livy_recipe_comes_with_its_printed_roles(render):
     objects = render()
-    assert only("ConfigMap", objects)["data"] == {LIVY.name: LIVY.read_text()}
+    assert list(only("ConfigMap", objects)["data"]) == [LIVY.name]
+    assert rules_in(objects) == {rule.name: rule for rule in loading.load([LIVY])}
     assert rbac_of(objects) == rbac_of(objects_in(printed_rbac(LIVY, ACCOUNT, "--leader-elect")))
     assert pod_spec(objects)["containers"][0]["image"] == f"eventrules:{__version__}"
 
@@ -109,8 +118,7 @@ def test_a_registrys_port_is_no_tag():
 def test_printed_values_carry_every_recipe_and_its_roles(narrowed):
     recipes = [ROOT / "rules", *narrowed]
     objects = chart("--set=admission.apiVersion=v1", values=printed_rbac(*recipes, "--helm-values"))
-    files = [each for each in (ROOT / "rules").glob("*.yaml") if ".test" not in each.name]
-    assert set(only("ConfigMap", objects)["data"].values()) == {f.read_text() for f in files}
+    assert rules_in(objects) == {rule.name: rule for rule in loading.load([ROOT / "rules"])}
     assert rbac_of(objects) == rbac_of(
         objects_in(printed_rbac(*recipes, ACCOUNT, "--leader-elect"))
     )

@@ -80,6 +80,42 @@ async def test_files_that_are_added_edited_and_removed_are_noticed(watch, folder
     assert watched.used == ["abcd", "zbcd", "zd"]
 
 
+@pytest.fixture
+def using(tmp_path):
+    base = "params: {dryRun: false}\n---\n" + rule("a") + "dryRun: '{{ params.dryRun }}'\n"
+    (tmp_path / "base.yaml").write_text(base)
+    (tmp_path / "eu.yaml").write_text("use: base.yaml\nsuffix: eu\n")
+    return tmp_path / "eu.yaml"
+
+
+async def test_a_used_file_that_changes_goes_and_comes_is_noticed(watch, using):
+    watched, base = watch(using), using.with_name("base.yaml")
+    base.write_text(rule("b"))
+    await watched.look()
+    base.unlink()
+    await watched.look()
+    assert watched.reloader.is_failing
+    base.write_text(rule("c"))
+    await watched.look()
+    assert watched.used == ["b-eu", "c-eu"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_dry"),
+    [
+        ("eu.yaml", "use: base.yaml\nsuffix: eu\nparams: {dryRun: true, typo: 1}\n", True),
+        ("eu.yaml", "use: base.yaml\nsuffix: us\nparams: {dryRun: true, typo: 1}\n", False),
+        ("base.yaml", dry("a") + "filtre: {}\n", True),
+    ],
+)
+async def test_a_failed_reload_takes_a_dry_run_through_a_use(watch, using, name, text, is_dry):
+    watched = watch(using)
+    using.with_name(name).write_text(text)
+    await watched.look()
+    assert watched.reloader.is_failing
+    assert [each.dry_run for each in watched.reloader.rules] == [is_dry]
+
+
 async def test_a_named_file_in_a_mounted_config_map_is_followed(watch, tmp_path):
     watched = watch(project(tmp_path, {"rules.yaml": rule("a")}) / "rules.yaml")
     project(tmp_path, {"rules.yaml": rule("b")})
@@ -311,8 +347,8 @@ async def test_a_request_needs_no_poll_and_slow_loading_holds_up_nothing(folder,
         return real_read(*arguments)
 
     real_read = reload.loading.read
-    monkeypatch.setattr(reload.loading, "read", slow_read)
     reloader, used = Reloader([folder], poll_seconds=3600), []
+    monkeypatch.setattr(reload.loading, "read", slow_read)
     task = asyncio.create_task(reloader.run(used.append))
     reloader.request()
     await eventually(loading.is_set)

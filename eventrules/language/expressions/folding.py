@@ -25,7 +25,7 @@ _LEADING = ("(", "[", "{", "!")
 _TRAILING = (")", "]", "}", "[", "[]", "number", ":", "*", ".", "|")
 
 
-class _Edit(NamedTuple):
+class _TokenEdit(NamedTuple):
     first: int
     last: int
     text: str
@@ -72,27 +72,27 @@ class Folding:
             source = source[: self._tokens[first].start] + text + source[self._tokens[last].end :]
         return source
 
-    def _edits(self, node: SyntaxNode) -> Iterator[_Edit]:
+    def _edits(self, node: SyntaxNode) -> Iterator[_TokenEdit]:
         steps = node.steps
         while steps:
             edit, length = self._fold_start(steps)
             yield from [edit] if edit else self._edits_inside(steps[0])
             steps = steps[length:]
 
-    def _fold_start(self, steps: tuple[SyntaxNode, ...]) -> tuple[_Edit | None, int]:
+    def _fold_start(self, steps: tuple[SyntaxNode, ...]) -> tuple[_TokenEdit | None, int]:
         """A literal for as many of the leading steps as it can stand for, and their number."""
         if steps[0].kind not in ("entry", "reference"):
             for length in range(self._constant_steps(steps, known=False), 0, -1):
                 part = steps[0] if length == 1 else SyntaxNode("chain", children=steps[:length])
                 if _reads_params(part) and (span := self._span(part)):
-                    return _Edit(*span, as_literal(self._evaluate(part))), length
+                    return _TokenEdit(*span, as_literal(self._evaluate(part))), length
         return None, 1
 
-    def _edits_inside(self, step: SyntaxNode) -> Iterator[_Edit]:
+    def _edits_inside(self, step: SyntaxNode) -> Iterator[_TokenEdit]:
         unused = self._branch_not_taken(step) if step.kind == "call" else None
         for position, child in enumerate(step.children):
             if position == unused:  # It need not work with these values.
-                yield _Edit(*self._argument_span(step, position), as_literal(None))
+                yield _TokenEdit(*self._argument_span(step, position), as_literal(None))
             else:
                 yield from self._edits(child)
 

@@ -54,19 +54,22 @@ def split_placeholders(text: str) -> Iterator[str | Placeholder]:
 
 def join_placeholders(pieces: Sequence[str | Placeholder]) -> str:
     """The reverse of `split_placeholders`. Several pieces give text, even if only one is filled."""
-    joined = ""
+    joined = ending = ""
     for is_text, group in groupby(pieces, key=lambda piece: isinstance(piece, str)):
         run = "".join(map(str, group))
         if is_text:
-            joined += run.replace("{{", "\\{{")
-        elif joined.endswith(("{", "\\")) and not joined.endswith("\\{{"):
-            # That character would be read as a part of the braces.
-            plain = joined[:-1].rstrip("\\")
-            joined = plain + str(Placeholder(as_literal(joined[len(plain) :]))) + run
-        else:
-            joined += run
+            ending = run[len(run.rstrip("{\\")) :]
+            joined += _escaped(run.removesuffix(ending))
+        else:  # That ending would be read as a part of the braces.
+            joined += (str(Placeholder(as_literal(ending))) if ending else "") + run
+            ending = ""
+    joined += _escaped(ending)
     is_lone = len(pieces) > 1 and is_placeholder(joined)
     return joined + str(Placeholder("''")) if is_lone else joined
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{{", "\\{{")
 
 
 def _closing(text: str, start: int) -> int:
