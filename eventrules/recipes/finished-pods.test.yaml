@@ -62,3 +62,13 @@ cases:
   - name: ignores a pod without the label
     object: {metadata: {labels: null}}
     expect: nothing
+  - name: refuses another spelling of true
+    object: {metadata: {labels: {eventrules.io/cleanup: "True"}}}
+    expect:
+      - refused: set the label eventrules.io/cleanup to true
+  - name: waits for the age that it is given
+    params: {age: 61m}
+    expect: nothing
+  - name: keeps to its namespaces
+    params: {namespaces: batch}
+    expect: nothing

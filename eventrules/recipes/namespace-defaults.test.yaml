@@ -36,3 +36,21 @@ cases:
   - name: ignores a namespace without the label
     object: {metadata: {labels: null}}
     expect: nothing
+  - name: refuses another spelling of true
+    object: {metadata: {labels: {eventrules.io/defaults: enabled}}}
+    expect:
+      - refused: set the label eventrules.io/defaults to true
+  - name: takes the amounts that it is given, in place of all of its own
+    params: {quota: {pods: "5"}, requests: {cpu: 10m}, deny: Ingress}
+    expect:
+      - create: {spec: {limits: [{defaultRequest: {cpu: 10m, memory: null}}]}}
+      - create: {spec: {hard: {pods: "5", requests.cpu: null}}}
+      - create: {spec: {policyTypes: [Ingress]}}
+  - name: makes no policy if it is to deny nothing
+    params: {deny: []}
+    expect:
+      - create: {kind: LimitRange}
+      - create: {kind: ResourceQuota}
+  - name: keeps to its namespaces
+    params: {namespaces: dev-*}
+    expect: nothing

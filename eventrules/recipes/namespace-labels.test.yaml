@@ -40,3 +40,36 @@ cases:
   - name: ignores a namespace that did not opt in
     lookups: *opted-out
     expect: nothing
+  - name: copies a label with a prefix
+    params: &centre {label: example.com/centre}
+    lookups:
+      - <<: *shop
+        metadata: {name: shop, labels: {eventrules.io/label-pods: "true", example.com/centre: c1}}
+    expect:
+      - patch: &has-centre
+          metadata:
+            labels: {example.com/centre: c1, eventrules.io/inherits-example.com.centre: "true"}
+  - name: removes that too
+    params: *centre
+    object: *has-centre
+    expect:
+      - patch:
+          metadata:
+            labels: {example.com/centre: null, eventrules.io/inherits-example.com.centre: null}
+  - name: leaves what another use labelled
+    object: {metadata: {labels: {team: old, eventrules.io/inherits-team: other}}}
+    expect: nothing
+  - name: keeps to its namespaces
+    params: {namespaces: dev-*}
+    expect: nothing
+  - name: warns a namespace that opts in without the label
+    object: {<<: *shop, metadata: {name: new, labels: {eventrules.io/label-pods: "true"}}}
+    expect: &warned
+      - event: {type: Warning, reason: PodsNotLabelled}
+  - name: warns one with another spelling of true
+    object: {<<: *shop, metadata: {name: new, labels: {eventrules.io/label-pods: "yes", team: a}}}
+    expect: *warned
+  - name: does not warn one that has both
+    object: *shop
+    lookups: []
+    expect: nothing

@@ -118,3 +118,16 @@ cases:
   - name: ignores kube-system
     object: {metadata: {namespace: kube-system}}
     expect: nothing
+  - name: keeps to its namespaces
+    params: {namespaces: preview-*}
+    expect: nothing
+  - name: may exclude no namespace
+    params: {excludeNamespaces: []}
+    object: {metadata: {namespace: kube-system}}
+    expect:
+      - delete: {}
+  - name: deletes a kind that it is given
+    params: {resources: secrets}
+    object: {apiVersion: v1, kind: Secret, metadata: *week-old}
+    expect:
+      - delete: {}

@@ -8,17 +8,25 @@
 # Opt in: label the object eventrules.io/ttl, with a time such as 30m, 12h, 7d or 2w. The value
 #   forever keeps it. So does one that cannot be read, with a Warning. A label that a controller
 #   copied, as from a pod template, counts only on the Jobs of a CronJob.
-# Change: the kinds, in both rules. Namespaces, claims and Secrets are left out, as they hold data.
-# Cannot: keep a controller or a GitOps tool from making the object again. It deletes about one
-#   object a second, unless you add a limit of your own.
+# Cannot: keep a controller or a GitOps tool from making the object again.
 #   It can miss a value that is changed and changed back. To be safe, the time starts again whenever
 #   the tool that set the label writes to the object, as managedFields show. A deploy that the
 #   engine sees within 10 s keeps the time, and so does a write by a rule.
 # Trust: whoever can label an object can have it deleted, with all that it owns.
+params:
+  # Namespaces, claims and Secrets are left out, as they hold data.
+  resources: [deployments.apps, statefulsets.apps, jobs.batch, pods, services, configmaps]
+  namespaces: ["*"] # Names or patterns.
+  excludeNamespaces: [kube-system] # Names or patterns.
+  limit: {count: 1, per: 1s} # How fast it deletes.
+  dryRun: false # Only report. No time starts, so it shows only the deletions of earlier records.
+---
 name: ttl
+dryRun: "{{ params.dryRun }}"
 watch:
-  resource: [deployments.apps, statefulsets.apps, jobs.batch, pods, services, configmaps]
-  excludeNamespaces: kube-system
+  resource: "{{ params.resources }}"
+  namespaces: "{{ params.namespaces }}"
+  excludeNamespaces: "{{ params.excludeNamespaces }}"
   events: SYNC
 filter:
   labels: eventrules.io/ttl,eventrules.io/ttl!=forever
@@ -40,13 +48,16 @@ context: # As in ttl-record.
   proof:
     value: >-
       {{ [hash([object.metadata.uid, ttl]), hash(if(!byRule, writer.time))][].truncate(@, `16`) }}
+limit: "{{ params.limit }}"
 triggers:
   - delete: {}
 ---
 name: ttl-record
+dryRun: "{{ params.dryRun }}"
 watch:
-  resource: [deployments.apps, statefulsets.apps, jobs.batch, pods, services, configmaps]
-  excludeNamespaces: kube-system
+  resource: "{{ params.resources }}"
+  namespaces: "{{ params.namespaces }}"
+  excludeNamespaces: "{{ params.excludeNamespaces }}"
   events: SYNC
   resync: 10m # Notices a label that was changed and put back between two looks.
 filter:

@@ -28,7 +28,7 @@ from tests.support.waiting import wait_for
 # It keeps the pods of other tests off a node.
 RESERVED = {"key": "reserved", "effect": "NoSchedule"}
 TTL = "eventrules.io/ttl"
-NO_DEFAULT_LIMIT = {"triggers:": "limit: {count: 100, per: 1s}\ntriggers:"}
+QUICK = {"count: 1,": "count: 100,"}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -81,6 +81,22 @@ def test_off_hours_removes_the_pods_and_brings_them_back(cluster, namespace, rec
     assert apps == ["db", "web", "web"]
 
 
+def test_off_hours_keeps_its_count_through_a_rollback_of_the_hours(cluster, namespace, recipe):
+    web = cluster.create(deployment("web", namespace, {"eventrules.io/off-hours": "true"}))
+    wait_for(lambda: rollouts(cluster, web) == 0)
+    later = f"{datetime.now(UTC) + timedelta(days=2):%a}"
+    metadata = {"annotations": {"eventrules.io/working-hours": later}}
+    cluster.patch(web, {"metadata": metadata, "spec": {"template": {"metadata": metadata}}})
+    wait_for(lambda: rollouts(cluster, web) == 1)
+    rule = recipe("off-hours", {"Mon-Fri 07:00-19:00 Europe/Berlin": "Mon-Sun"})
+    rule.once()
+    assert cluster.get(web)["spec"]["replicas"] == 0
+
+    roll_back(cluster, web)
+    rule.once()
+    assert cluster.get(web)["spec"]["replicas"] == 1
+
+
 def test_configmap_restart_makes_one_rollout_for_one_change(cluster, namespace, recipe):
     opt_in = {"eventrules.io/restart": "true"}
     settings = cluster.create(config_map("settings", namespace, {"mode": "a"}, opt_in))
@@ -125,7 +141,7 @@ def test_ttl_takes_the_pods_of_a_workload_with_it(cluster, namespace, recipe):
     for each in owners:
         cluster.create(each)
     pods(cluster, namespace, 2)
-    recipe("ttl", NO_DEFAULT_LIMIT).start()
+    recipe("ttl", QUICK).start()
     for each in owners:
         set_labels(cluster, each, {TTL: "0s"})
     assert pods(cluster, namespace, 0) == []
@@ -139,7 +155,7 @@ def test_ttl_keeps_a_deployment_that_is_rolled_back_past_forever(cluster, namesp
     web["spec"]["template"]["metadata"]["labels"] |= expired
     cluster.create(web)
     [first] = pods(cluster, namespace, 1)
-    rule = recipe("ttl", NO_DEFAULT_LIMIT)
+    rule = recipe("ttl", QUICK)
     release(cluster, web, {"metadata": {"labels": {TTL: "forever"}, "annotations": {TTL: None}}})
 
     roll_back(cluster, web)
@@ -176,7 +192,7 @@ def test_ttl_deletes_the_job_of_a_cron_job_and_no_other_copy_of_the_label(
     pods(cluster, namespace, 1)
     cluster.kubectl("create", "job", "nightly", "--from=cronjob/a", "-n", namespace)
 
-    rule = recipe("ttl", NO_DEFAULT_LIMIT)
+    rule = recipe("ttl", QUICK)
     assert {*rule.once().names(), *rule.once().names()} == {"nightly"}
     assert cluster.list("batch/v1", "Job", namespace) == []
 
