@@ -1,7 +1,10 @@
 import json
+from base64 import b64encode
+
+import pytest
 
 from tests.support.cluster import config_map
-from tests.support.recipes import FIRST_RULES, deployment, set_labels, workload
+from tests.support.recipes import FIRST_RULES, deployment, secret, set_labels, warnings, workload
 
 OPT_IN = {"eventrules.io/restart": "true"}
 KINDS = ("Deployment", "StatefulSet", "DaemonSet")
@@ -15,6 +18,18 @@ USES = {
     "init": {"initContainers": [{"name": "a", "image": "a", "envFrom": [{"configMapRef": REF}]}]},
 }
 RELEASE = ("first", "second", "third")
+SECRETS = {"secrets: false": "secrets: true"}
+
+
+def entries(**texts):
+    return {key: b64encode(text.encode()).decode() for key, text in texts.items()}
+
+
+@pytest.fixture
+def key(cluster):
+    return cluster.create(
+        secret("restart-key", cluster.new_namespace("eventrules"), entries(key="k" * 32))
+    )
 
 
 def mounting(*names):
@@ -47,20 +62,21 @@ def test_only_labelled_users_restart_and_only_for_new_data(cluster, namespace, r
     for name, spec in USES.items():
         cluster.create(deployment(name, namespace, OPT_IN, **spec))
     cluster.create(deployment("unlabelled", namespace, **MOUNT))
-    cluster.create(deployment("no-user", namespace, OPT_IN))
+    idle = cluster.create(deployment("no-user", namespace, OPT_IN))
     cluster.create(deployment("elsewhere", cluster.new_namespace(), OPT_IN, **MOUNT))
     rule = recipe("configmap-restart", debounce("50ms"))
 
     engine = rule.start()
-    engine.wait_for_actions(len(USES))
+    engine.wait_for_actions(len(USES), trigger="patch")
+    assert "uses no ConfigMap" in engine.wait_for(lambda: warnings(cluster, idle))[0]
     assert rollouts(proxy) == []
     cluster.patch(settings, {"data": {"mode": "b"}})
-    engine.wait_for_actions(2 * len(USES))
+    engine.wait_for_actions(2 * len(USES), trigger="patch")
     assert rollouts(proxy) == sorted(USES)
     engine.kill()
 
     set_labels(cluster, settings, {"team": "etl"})
-    assert rule.once().actions() == []
+    assert rule.once().actions(trigger="patch") == []
     cluster.patch(settings, {"data": {"mode": "a"}})
     rule.once()
     assert rollouts(proxy) == sorted([*USES, *USES])
@@ -152,3 +168,70 @@ def test_in_place_of_the_first_release_it_repeats_no_rollout(cluster, namespace,
     cluster.patch(settings, {"data": {"mode": "c"}})
     rule.once()
     assert rollouts(proxy) == ["web", "web"]
+
+
+def test_an_optional_config_map_that_goes_or_comes_makes_one_rollout(
+    cluster, namespace, recipe, proxy
+):
+    settings = config_map("settings", namespace, {"mode": "a"}, OPT_IN)
+    cluster.create(settings)
+    volumes = [{"name": "settings", "configMap": {**REF, "optional": True}}]
+    web = cluster.create(deployment("web", namespace, OPT_IN, volumes=volumes))
+    rule = recipe("configmap-restart", debounce("50ms"))
+    engine = rule.start()
+    engine.wait_for_actions()
+    cluster.delete(settings)
+    engine.wait_for(lambda: recorded(cluster, web) == {"settings": "absent"})
+    cluster.create(settings)
+    engine.wait_for_actions(2, rule="configmap-restart")
+    engine.stop()
+    assert rule.once().actions() == []
+    assert rollouts(proxy) == ["web", "web"]
+
+
+def test_only_new_data_in_a_secret_restarts_also_after_downtime(
+    cluster, namespace, recipe, proxy, key
+):
+    cluster.create(config_map("settings", namespace, {"mode": "a"}, OPT_IN))
+    db = cluster.create(secret("db", namespace, entries(password="hunter2"), labels=OPT_IN))
+    volumes = [*MOUNT["volumes"], {"name": "db", "secret": {"secretName": "db"}}]
+    web = cluster.create(deployment("web", namespace, OPT_IN, volumes=volumes))
+    recipe("configmap-restart").once()
+    assert [each.path for each in proxy.requests if "/secrets" in each.path] == []
+
+    rule = recipe("configmap-restart", SECRETS | debounce("50ms"))
+    engine = rule.start()
+    engine.wait_for(lambda: len(recorded(cluster, web)) == 2)
+    assert rollouts(proxy) == []
+    cluster.patch(db, {"data": entries(password="letmein")})
+    engine.wait_for_actions(rule="configmap-restart")
+    engine.stop()
+    assert restarted_for(cluster, web) == ("secret/db",)
+    (hashed,) = (value for name, value in recorded(cluster, web).items() if name != "settings")
+    for hidden in ("letmein", entries(a="letmein")["a"], hashed):
+        assert hidden not in engine.stdout + engine.stderr
+
+    cluster.patch(db, {"metadata": {"labels": {"team": "etl"}, "annotations": {"note": "a"}}})
+    assert rule.once().actions() == []
+    cluster.patch(db, {"data": entries(password="hunter2")})
+    rule.once()
+    assert rollouts(proxy) == ["web", "web"]
+
+
+def test_a_secrets_hash_cannot_be_made_without_the_key_or_for_another_workload(
+    cluster, namespace, recipe, proxy, key
+):
+    """Only the key's value changes, so nothing that can be read elsewhere decides the hash."""
+
+    def hashes():
+        rule.once()
+        return {value for each in users for value in recorded(cluster, each).values()}
+
+    cluster.create(secret("db", namespace, entries(password="hunter2"), labels=OPT_IN))
+    volumes = [{"name": "db", "secret": {"secretName": "db"}}]
+    users = [cluster.create(deployment(name, namespace, OPT_IN, volumes=volumes)) for name in "ab"]
+    rule = recipe("configmap-restart", SECRETS)
+    before = hashes()
+    cluster.patch(key, {"data": entries(key="n" * 32)})
+    assert len(before | hashes()) == 4
+    assert rollouts(proxy) == []
