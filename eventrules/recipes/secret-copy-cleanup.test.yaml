@@ -62,3 +62,12 @@ cases:
   - name: deletes nothing once shared-secrets is being deleted
     lookups: [*ci, {<<: *origin, metadata: {<<: *removes, deletionTimestamp: "2030-01-01T00:00:00Z"}}]
     expect: nothing
+  - name: deletes a copy that names this source
+    object: {metadata: {annotations: {eventrules.io/copied-from: shared-secrets}}}
+    expect: *deleted
+  - name: keeps a copy from another source
+    object: {metadata: {annotations: {eventrules.io/copied-from: vault}}}
+    expect: nothing
+  - name: keeps a copy that a controller has taken over
+    object: {metadata: {ownerReferences: [{kind: ExternalSecret, name: api, controller: true}]}}
+    expect: nothing

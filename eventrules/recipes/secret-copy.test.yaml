@@ -17,7 +17,10 @@ cases:
   - name: copies to a namespace that is named and accepts
     expect:
       - create:
-          metadata: {name: api, namespace: ci, annotations: null}
+          metadata:
+            name: api
+            namespace: ci
+            annotations: {eventrules.io/copy-to: null, eventrules.io/copied-from: shared-secrets}
           data: {token: bmV3}
   - name: a star names every namespace that accepts
     object: {metadata: {name: tenant}}
@@ -78,3 +81,65 @@ cases:
     object: *copy
     lookups: [*source, {<<: *ci, metadata: {name: ci}}]
     expect: nothing
+  - name: only warns about a copy that a controller has taken over
+    object:
+      <<: *copy
+      metadata:
+        name: api
+        namespace: ci
+        labels: {eventrules.io/copy: "true"}
+        ownerReferences: [{kind: ExternalSecret, name: api, controller: true}]
+    lookups: *both
+    expect:
+      - {event: {message: the copy in ci now belongs to ExternalSecret api}, target: *on-source}
+  - name: notes that a copy has a new source
+    object:
+      <<: *source
+      metadata:
+        name: api
+        namespace: ci
+        labels: {eventrules.io/copy: "true"}
+        annotations: {eventrules.io/copied-from: vault}
+    lookups: *both
+    expect:
+      - jsonPatch: {metadata: {annotations: {eventrules.io/copied-from: shared-secrets}}}
+  - name: does not warn about a source whose namespaces all accept
+    object: *source
+    lookups: [*ci, {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: "true"}}}]
+    expect: nothing
+  - name: warns about a namespace that does not accept
+    object: *source
+    lookups: [*ci, {<<: *ci, metadata: {name: staging}}]
+    expect:
+      - event: &unwilling
+          type: Warning
+          message: the namespace staging lacks the label eventrules.io/accept-secrets=true
+  - name: warns about another spelling of true, also for a star
+    object: {<<: *source, metadata: {<<: *shared, annotations: {eventrules.io/copy-to: "*"}}}
+    lookups:
+      - *ci
+      - {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: "True"}}}
+      - {<<: *ci, metadata: {name: refusing, labels: {eventrules.io/accept-secrets: "false"}}}
+      - {<<: *ci, metadata: {name: unlabelled}}
+    expect:
+      - event: *unwilling
+  - name: warns about each entry that is no namespace
+    object: {<<: *source, metadata: {<<: *shared, annotations: {eventrules.io/copy-to: "team-*, ci qa, ci,"}}}
+    lookups: [*ci]
+    expect:
+      - event:
+          type: Warning
+          message: >-
+            there is no namespace "team-*": eventrules.io/copy-to takes whole names with commas
+            between them, or * for all
+      - event: {type: Warning, reason: NotCopied}
+  - name: warns about the source's own namespace
+    object: {<<: *source, metadata: {<<: *shared, annotations: {eventrules.io/copy-to: shared-secrets}}}
+    lookups: [{<<: *ci, metadata: {name: shared-secrets, labels: {eventrules.io/accept-secrets: "true"}}}]
+    expect:
+      - event: {message: the namespace shared-secrets holds the source}
+  - name: warns about a label in place of the annotation
+    object: {<<: *source, metadata: {name: api, namespace: shared-secrets, labels: {eventrules.io/copy-to: ci}}}
+    lookups: [*ci]
+    expect:
+      - event: {message: "eventrules.io/copy-to must be an annotation, not a label"}

@@ -14,6 +14,7 @@ COPY_TO = "eventrules.io/copy-to"
 ACCEPTS = {"eventrules.io/accept-secrets": "true"}
 REMOVES = {"eventrules.io/remove-copies": "true"}
 DATA = {"token": "AA=="}
+NO_DEFAULT_LIMIT = {"triggers:": "limit: {count: 100, per: 1s}\ntriggers:"}
 
 
 @pytest.fixture
@@ -26,9 +27,7 @@ def source(cluster):
 
 @pytest.fixture
 def cleanup(recipe):
-    """With a limit, so that the default one does not set the pace."""
-    quick = "debounce: 50ms\nlimit: {count: 100, per: 1s}"
-    return recipe("secret-copy-cleanup", {"debounce: 1m": quick})
+    return recipe("secret-copy-cleanup", {"debounce: 1m": "debounce: 50ms", **NO_DEFAULT_LIMIT})
 
 
 def secrets(cluster):
@@ -71,10 +70,10 @@ def test_a_source_that_is_back_keeps_its_copies_though_the_watch_lags(
 ):
     other = cluster.create(secret("other", SOURCE, DATA, {COPY_TO: "a"}))
     recipe("secret-copy").once()
-    slow = "debounce: 3s\nlimit: {count: 100, per: 1s}"
+    slow = {"debounce: 1m": "debounce: 3s", **NO_DEFAULT_LIMIT}
     for each in (source, other):
         cluster.delete(each)
-    engine = recipe("secret-copy-cleanup", {"debounce: 1m": slow}).start(watches=2)
+    engine = recipe("secret-copy-cleanup", slow).start(watches=2)
     proxy.pause_watches()
     cluster.create(secret("api", SOURCE, DATA, {COPY_TO: "*"}))
     engine.wait_for_actions()
