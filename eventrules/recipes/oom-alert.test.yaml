@@ -42,3 +42,13 @@ cases:
   - name: ignores a pod without the label
     object: {metadata: {labels: null}}
     expect: nothing
+  - name: takes another spelling of true
+    object: {metadata: {labels: {eventrules.io/oom-alert: "True"}}}
+    expect: *posted
+  - name: names the cluster, for another chat
+    params: {cluster: prod, url: {fromEnv: DISCORD}, textKey: content}
+    expect:
+      - http:
+          url: {fromEnv: DISCORD}
+          body: {content: "[prod] Out of memory: container app of pod default/web", text: null}
+      - patch: {}

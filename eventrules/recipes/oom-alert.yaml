@@ -2,19 +2,31 @@
 # annotation oom.eventrules.io/<container> records the last kill that was posted.
 #
 # Opt in: label the pod eventrules.io/oom-alert=true.
-# Change: set CHAT_WEBHOOK_URL in the engine's environment. Change the body if your chat does not
-#   take {"text": ...}.
+# Needs: CHAT_WEBHOOK_URL in the engine's environment, unless you give another `url`.
 # Cannot: post more than each container's latest kill after downtime, or any for a pod that is gone
 #   by then. It cannot tell an old kill from a new one in a pod that it sees for the first time.
 #   A post that is not recorded, after a crash or a refused patch, can be repeated, with the same
 #   Idempotency-Key.
 # Trust: whoever can label a pod can have its name posted, and can use up the limit.
+params:
+  optIn: "true" # The value of the label eventrules.io/oom-alert.
+  namespaces: [] # Names or patterns. Empty: all.
+  cluster: "" # A name to put before each message, as in [prod].
+  url: {fromEnv: CHAT_WEBHOOK_URL} # The chat's webhook.
+  textKey: text # The key of the message in the JSON body. Discord wants content.
+  limit: {count: 30, per: 1m} # Further posts wait.
+  dryRun: false # Only report.
+---
 name: oom-alert
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
   events: [SYNC]
 filter:
-  labels: eventrules.io/oom-alert=true
+  labels: >- # Other spellings of true count too, so that no alert is lost to one.
+    eventrules.io/oom-alert in
+    ({{ if(params.optIn == 'true', 'true,True,TRUE,yes,on,enabled,1', params.optIn) }})
   terminating: true
   when: unposted
 context:
@@ -32,14 +44,15 @@ context:
 triggers:
   - forEach: unposted
     http:
-      url: {fromEnv: CHAT_WEBHOOK_URL}
+      url: "{{ params.url }}"
       body:
-        text: >-
-          Out of memory: container {{ item.container }}
+        "{{ params.textKey }}": >-
+          {{ params.cluster && concat('[', params.cluster, '] ') }}Out of memory:
+          container {{ item.container }}
           of pod {{ chat_text(object.metadata.concat(namespace, '/', name)) }}
   - forEach: unposted
     patch:
       metadata:
         annotations:
           "oom.eventrules.io/{{ item.container }}": "{{ item.id }}"
-limit: {count: 30, per: 1m}
+limit: "{{ params.limit }}"

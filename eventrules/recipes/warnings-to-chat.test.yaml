@@ -57,3 +57,31 @@ cases:
   - name: ignores a namespace without the label
     lookups: [{<<: *shop, metadata: {name: shop}}]
     expect: nothing
+  - name: names the CronJob of a pod that is gone
+    object: {involvedObject: {name: web-31557600-x2k9p}}
+    expect: *posted
+  - name: keeps the date in a Job's name
+    object: {involvedObject: {kind: Job, name: load-20300101}}
+    expect:
+      - http: {body: {text: "shop/load-20300101: BackOff: restarting"}}
+  - name: keeps the name of any other kind
+    object: {involvedObject: {kind: PersistentVolumeClaim, name: web-5d8f7c9b64}}
+    expect:
+      - http: {body: {text: "shop/web-5d8f7c9b64: BackOff: restarting"}}
+  - name: keeps the name of a pod without a controller
+    lookups: [*shop, {apiVersion: v1, kind: Pod, metadata: {name: web-5d8f7c9b64-x2k9p}}]
+    expect:
+      - http: {body: {text: "shop/web-5d8f7c9b64-x2k9p: BackOff: restarting"}}
+  - name: posts a warning about nothing in particular
+    object: {involvedObject: null}
+    expect:
+      - http: {body: {text: "shop/: BackOff: restarting"}}
+  - name: takes another spelling of true
+    lookups: [{<<: *shop, metadata: {name: shop, labels: {eventrules.io/warnings-to-chat: "yes"}}}]
+    expect: *posted
+  - name: names the cluster, for another chat
+    params: {cluster: prod, url: {fromEnv: DISCORD}, textKey: content}
+    expect:
+      - http:
+          url: {fromEnv: DISCORD}
+          body: {content: "[prod] shop/web: BackOff: restarting", text: null}

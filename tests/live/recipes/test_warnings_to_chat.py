@@ -68,6 +68,18 @@ def test_each_workload_gets_one_message(cluster, namespace, recipe, proxy, endpo
     assert proxy.writes() == []
 
 
+def test_another_kind_reason_or_name_is_not_dropped(cluster, recipe, endpoint, warn):
+    shop = cluster.new_namespace("shop", OPT_IN)
+    create_pod(cluster, shop, "web-5d8f7c9b64-aaaaa", "ReplicaSet", "web-5d8f7c9b64")
+    warn(shop, "HorizontalPodAutoscaler", "web")
+    for reason in ("BackOff", "Unhealthy"):
+        warn(shop, "Pod", "web-5d8f7c9b64-aaaaa", reason=reason)
+    for name in ("load-20300101", "load-20300102"):
+        warn(shop, "Job", name)
+    recipe("warnings-to-chat").once(env={"CHAT_WEBHOOK_URL": endpoint.url})
+    assert len(endpoint.requests) == 5
+
+
 def test_a_warning_that_recurs_is_posted_again_after_the_wait(cluster, recipe, endpoint, warn):
     shop = cluster.new_namespace("shop", OPT_IN)
     rule = recipe("warnings-to-chat", {"per: 10m": "per: 1ms"})
