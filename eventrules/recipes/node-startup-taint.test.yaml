@@ -27,9 +27,19 @@ cases:
   - name: waits until the pod is ready
     object: {status: {conditions: [{type: Ready, status: "False"}]}}
     expect: nothing
-  - name: ignores another DaemonSet
+  - name: refuses another DaemonSet
     object: {metadata: {ownerReferences: [{kind: DaemonSet, name: logs}]}}
-    expect: nothing
+    expect:
+      - refused: only the pods of the DaemonSet node-agent
+  - name: refuses another spelling of true
+    object: {metadata: {labels: {eventrules.io/untaint: "yes"}}}
+    expect:
+      - refused: set the label eventrules.io/untaint to true
+  - name: serves the DaemonSet and the taint that it is given
+    params: {namespace: gpu, daemonSet: drivers, taint: gpu}
+    object: {metadata: {namespace: gpu, ownerReferences: [{kind: DaemonSet, name: drivers}]}}
+    expect:
+      - {target: n1, patch: {spec: {taints: [{key: eventrules.io/starting}]}}}
   - name: ignores a look-alike in another namespace
     object: {metadata: {namespace: tenant}}
     expect: nothing

@@ -23,3 +23,23 @@ cases:
   - name: ignores a pod without the label
     object: {metadata: {labels: null}}
     expect: nothing
+  - name: refuses another spelling of true
+    object: {metadata: {labels: {eventrules.io/copy-zone: "yes"}}}
+    expect:
+      - refused: set the label eventrules.io/copy-zone to true
+  - name: copies the labels that it is given
+    params: {labels: [region, rack]}
+    lookups: [{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {region: west, rack: r1, os: linux}}}]
+    expect:
+      - patch: {metadata: {labels: {region: west, rack: r1, os: null}}}
+  - name: corrects the zone of a pod without a controller
+    object: {metadata: {labels: &other {topology.kubernetes.io/zone: west-b}}}
+    expect: &copied
+      - patch: {metadata: {labels: {topology.kubernetes.io/zone: west-a}}}
+  - name: copies the zone to a controller's pod
+    object: {metadata: {ownerReferences: &owners [{kind: ReplicaSet, name: broker, controller: true}]}}
+    expect: *copied
+  - name: does not change a label that a controller may select by
+    object: {metadata: {labels: *other, ownerReferences: *owners}}
+    expect:
+      - refused: its controller would make another pod
