@@ -25,4 +25,4 @@ def test_a_recipe_is_described_and_tested(name):
     (row,) = (line for line in PAGE.splitlines() if f"(../eventrules/recipes/{name}.yaml)" in line)
     for key in re.findall(r"eventrules\.io/[\w-]+", row):
         assert key in header
-        assert key in rules
+        assert key in re.sub("#.*", "", header + rules)  # It may be the default of a parameter.
