@@ -78,10 +78,13 @@ def check_entry_count(count: int) -> None:
         raise UnusableValue(f"the result would have more than {MAX_ENTRIES:,} entries")
 
 
-def check_size(value: Any) -> tuple[int, int]:
-    """Its entries and characters, unless it is too large to write. Shared parts count each time."""
+def check_size(value: Any, depth: int = 0) -> tuple[int, int]:
+    """Its entries and characters, unless it is too large to write, `depth` levels down.
+
+    Shared parts count each time.
+    """
     level, entries, characters = [value], 0, 0
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(depth, MAX_DEPTH + 1):
         below: list[Any] = []
         for entry in level:
             if isinstance(entry, str):

@@ -126,7 +126,7 @@ class _Filler:
             if param:
                 position = replace(param.position(), used_at=position)
             value = text.value() if text.is_value and not is_key else text.text()
-            self.size += sum(check_size(value))
+            self.size += sum(check_size(value, depth=len(path)))
         except LanguageError as error:
             self._fail(position, error.cause, error.fix)
             return _Part(written, position)

@@ -166,3 +166,10 @@ def test_values_cannot_make_a_file_much_larger():
     uses = "".join(f"\n    k{number}: '{{{{ params.a }}}}'" for number in range(5000))
     text = f"params: {{a: {'a' * 500_000}}}\n{RULE}triggers:\n  patch:{uses}"
     assert "limit of 1 MiB" in problem(text).cause
+
+
+def test_a_value_cannot_nest_a_rule_deeper_than_a_file_may_be():
+    deep = "{a: " * 60 + "%s" + "}" * 60
+    body = deep % "'{{ params.a }}'"
+    text = f"params: {{a: {deep % 1}}}\n{RULE}triggers: {{patch: {body}}}"
+    assert "nested more than 100 deep" in problem(text).cause
