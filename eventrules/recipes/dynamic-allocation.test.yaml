@@ -23,6 +23,14 @@ cases:
     object: {metadata: {labels: {eventrules.io/size: large}}, spec: {executor: null}}
     expect:
       - patch: {spec: {dynamicAllocation: {minExecutors: 5, maxExecutors: 100}}}
+  - name: takes other profiles
+    params: {profiles: {small: {min: 0, max: 8}}}
+    expect:
+      - patch: {spec: {dynamicAllocation: {minExecutors: 0, maxExecutors: 8}}}
+  - name: refuses a profile that lacks its maximum
+    params: {profiles: {small: {min: 1, most: 8}}}
+    expect:
+      - refused: the profile small needs a min, and a max
   - name: refuses an unknown size
     object: {metadata: {labels: {eventrules.io/size: huge}}}
     expect:

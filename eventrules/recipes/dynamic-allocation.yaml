@@ -2,15 +2,25 @@
 # An application that has a size and cannot be given it gets a Warning that says why.
 #
 # Opt in: create it with spec.suspend: true (operator 2.4 or later) and the label
-#   eventrules.io/size: small, medium or large.
-# Change: the profiles.
+#   eventrules.io/size, with the name of a profile.
 # Cannot: resize an application that has been submitted, since the edit would restart it. A GitOps
 #   tool that restores the spec would suspend the job again. After a restart it warns again, if the
 #   Warning has expired.
 # Trust: the submitter picks the profile. Use a ResourceQuota to bound a tenant.
+params:
+  # The least and the most executors, for each value of the label eventrules.io/size.
+  profiles:
+    small: {min: 1, max: 4}
+    medium: {min: 2, max: 20}
+    large: {min: 5, max: 100}
+  namespaces: [] # Names or patterns. Empty: all.
+  dryRun: false # Only report.
+---
 name: dynamic-allocation
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: sparkapplications.sparkoperator.k8s.io
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: eventrules.io/size,!kueue.x-k8s.io/queue-name
   when:
@@ -18,10 +28,7 @@ filter:
     - "!(object.status.submissionID)"
 context:
   profiles:
-    value:
-      small: {min: 1, max: 4}
-      medium: {min: 2, max: 20}
-      large: {min: 5, max: 100}
+    value: "{{ params.profiles }}"
   size:
     value: '{{ object.metadata.labels."eventrules.io/size" }}'
   profile:
@@ -39,6 +46,8 @@ checks:
       remove that, or remove the label eventrules.io/size and set suspend to false
   - that: profile
     message: "unknown size '{{ size }}': use one of {{ join(', ', keys(profiles)) }}"
+  - that: profile.min <= profile.max
+    message: the profile {{ size }} needs a min, and a max that is no smaller
   - that: instances <= profile.max
     message: executor.instances is {{ instances }}, above the maximum of {{ profile.max }} for {{ size }}
 triggers:
@@ -52,8 +61,10 @@ triggers:
 ---
 # The applications that the first rule never looks at.
 name: dynamic-allocation-missing
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: sparkapplications.sparkoperator.k8s.io
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: eventrules.io/size
   fields: status.applicationState.state!=COMPLETED,status.applicationState.state!=FAILED

@@ -6,14 +6,20 @@
 #   pending  Deletes executors that wait for a node. Spark does not count these as failures.
 #   all      Also evicts the others. That loses work, and can count towards
 #            spark.executor.maxNumFailures.
-# Change: the limit, which all applications share.
 # Cannot: change a pod's class. The operator's webhook gives it to the replacements, and without
 #   operator 2.5 and its PartialRestart gate the edit itself restarts the application. Taking the
 #   class away removes nothing. After a crash it starts again, on the executors that are left.
 # Trust: whoever can edit an application can have its executors removed.
+params:
+  namespaces: ["*"] # Names or patterns.
+  limit: {count: 1, per: 3s} # How fast executors are removed. All applications share it.
+  dryRun: false # Only report.
+---
 name: executor-priority
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: sparkapplications.sparkoperator.k8s.io
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: eventrules.io/recycle-executors
   when:
@@ -55,4 +61,4 @@ triggers:
     when: mode == 'all' && item.spec.nodeName
     target: item
     evict: {}
-limit: {count: 1, per: 3s}
+limit: "{{ params.limit }}"

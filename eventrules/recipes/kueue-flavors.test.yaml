@@ -81,6 +81,10 @@ cases:
     object: {metadata: {annotations: {eventrules.io/flavors: "private,spot,absent"}}}
     expect:
       - refused: ResourceFlavor absent, private is missing
+  - name: a flavor counts only with the use's own value
+    params: {optIn: us}
+    expect:
+      - refused: lacks the label eventrules.io/placement=us
   - name: refuses a topology
     object: {metadata: {annotations: {eventrules.io/flavors: racked}}}
     expect:

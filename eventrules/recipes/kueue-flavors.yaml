@@ -5,13 +5,20 @@
 #
 # Opt in: create the pod with the scheduling gate eventrules.io/placement, and name its flavors,
 #   with commas, in the annotation eventrules.io/flavors. placement-gate can add the gate.
-# Change: nothing. Label each flavor that pods may name with eventrules.io/placement=allowed.
+# Needs: the label eventrules.io/placement=allowed on each flavor that pods may name.
 # Cannot: reserve quota, place by topology, or place a pod that Kueue manages or that was created
 #   without the gate. After a restart it warns again about such a pod, if the Warning has expired.
-# Trust: a pod in any namespace may name any allowed flavor.
+# Trust: a pod in any of the namespaces may name any allowed flavor.
+params:
+  optIn: allowed # The value of the label eventrules.io/placement on the flavors that pods may name.
+  namespaces: [] # Names or patterns. Empty: all.
+  dryRun: false # Only report.
+---
 name: kueue-flavors
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   # Changing the tolerations of a pod that Kueue manages would invalidate its Workload.
   labels: "!kueue.x-k8s.io/managed,!kueue.x-k8s.io/podset"
@@ -23,7 +30,9 @@ context:
     value: >-
       {{ split(object.metadata.annotations."eventrules.io/flavors" || '', ',')[].trim(@) | [?@] }}
   allowed:
-    list: {resource: resourceflavors.kueue.x-k8s.io, labels: eventrules.io/placement=allowed}
+    list:
+      resource: resourceflavors.kueue.x-k8s.io
+      labels: {eventrules.io/placement: "{{ params.optIn }}"}
     watch: true
   flavors: # Each once, sorted by name, however the pod lists them.
     value: "{{ allowed[?contains($.names, metadata.name)] }}"
@@ -72,7 +81,7 @@ checks:
   - that: "!missing"
     message: >-
       ResourceFlavor {{ join(', ', missing) }} is missing,
-      or lacks the label eventrules.io/placement=allowed
+      or lacks the label eventrules.io/placement={{ params.optIn }}
   - that: "!(flavors[?spec.topologyName])"
     message: >-
       ResourceFlavor {{ join(', ', flavors[?spec.topologyName].metadata.name) }}
@@ -94,8 +103,10 @@ triggers:
           - {name: eventrules.io/placement, $patch: delete}
 ---
 name: kueue-flavors-missing
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: "!kueue.x-k8s.io/managed,!kueue.x-k8s.io/podset"
   fields: status.phase!=Succeeded,status.phase!=Failed
@@ -117,8 +128,10 @@ triggers:
 ---
 # The gated pods that the first rule never looks at. It waits while Kueue's CRD is missing.
 name: kueue-flavors-stuck
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   when:
     - object.spec.schedulingGates[?name == 'eventrules.io/placement']

@@ -1,21 +1,30 @@
 # Lets Livy's Spark pods onto a tainted node pool. Spark 2.4 can aim pods at a pool but cannot give
 # them a toleration, so they stay Pending. This adds it, and keeps the pod's other tolerations.
 #
-# Change: the namespace, the prefix and the toleration.
 # Cannot: choose the pool. Set spark.kubernetes.node.selector.* for that.
+params:
+  namespaces: [livy] # Names or patterns. Empty: all.
+  # How a pod's name, or Livy's label spark-app-tag, starts. Add livy-batch- for batches. Empty: any.
+  prefix: [livy-session-]
+  labels: "" # A selector that pods must match too. With no prefix, spark-role gives all Spark pods.
+  # What the pods get.
+  tolerations: [{key: livy-only, operator: Equal, value: "true", effect: NoSchedule}]
+  dryRun: false # Only report.
+---
 name: livy-tolerations
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
-  namespaces: [livy]
-  events: [ADD]
+  namespaces: "{{ params.namespaces }}"
 filter:
-  prefix: livy-session-
-  # The prefix misses named sessions, batches, and the executors of a job that sets its appName.
-  # To match every Spark pod, use `labels: spark-role` in its place. To match all of Livy's:
-  # labels: spark-app-tag
-  when: "!(object.spec.nodeName)"
+  labels: "{{ params.labels || `[]` }}"
+  when:
+    - "!(object.spec.nodeName)"
+    # A job that sets its appName names its executors after that, and only their tag is Livy's.
+    - >-
+      (params.prefix || [''])[?starts_with($.object.metadata.name, @)
+      || starts_with($.object.metadata.labels."spark-app-tag" || '', @)]
 triggers:
   - patch:
       spec:
-        tolerations:
-          - {key: livy-only, operator: Equal, value: "true", effect: NoSchedule}
+        tolerations: "{{ params.tolerations }}"

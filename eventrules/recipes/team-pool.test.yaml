@@ -31,3 +31,28 @@ cases:
   - name: ignores another team's namespace
     lookups: [{apiVersion: v1, kind: Namespace, metadata: {name: bi, labels: {eventrules.io/team: web}}}]
     expect: nothing
+  - name: the pool and the class are named after the team
+    params: {team: web}
+    lookups: [{apiVersion: v1, kind: Namespace, metadata: {name: bi, labels: {eventrules.io/team: web}}}]
+    expect:
+      - patch: {spec: {nodeSelector: {pool: web}, tolerations: [{}, {}, {key: pool, value: web}]}}
+      - patch: {spec: {priorityClassName: web}}
+  - name: takes another pool, label, taint and class
+    params: {pool: big, label: example.com/pool, taint: {key: dedicated}, class: batch}
+    expect:
+      - patch:
+          spec:
+            nodeSelector: {example.com/pool: big, pool: null}
+            tolerations: [{}, {}, {key: dedicated, value: big, effect: NoSchedule}]
+      - patch: {spec: {priorityClassName: batch}}
+  - name: a pod keeps its own pool under another label
+    params: {label: example.com/pool}
+    object: {spec: {nodeSelector: {example.com/pool: gpu}}}
+    expect: [*class]
+  - name: replaces the cluster's default class
+    params: {globalDefault: usual}
+    object: {spec: {priorityClassName: usual}}
+    expect: [*pool, *class]
+  - name: gives no class if asked
+    params: {giveClass: false}
+    expect: [*pool]

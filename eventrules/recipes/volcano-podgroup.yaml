@@ -5,13 +5,18 @@
 #   schedulerName. Two more annotations are optional:
 #   scheduling.volcano.sh/queue-name  The queue.
 #   eventrules.io/min-resources       JSON, such as {"cpu": "5", "memory": "20Gi"}.
-# Change: nothing.
 # Cannot: add the group's name to a pod, which would race with Volcano's own controller, or change
 #   a PodGroup that exists. After a restart it warns again, if the Warning has expired.
 # Trust: whoever can create a pod can have a PodGroup made in its namespace, in any queue.
+params:
+  namespaces: [] # Names or patterns. Empty: all.
+  dryRun: false # Only report.
+---
 name: volcano-podgroup
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
   events: [SYNC]
   resync: 30s # An earlier driver's group of the same name may still be on its way out.
 filter:
@@ -33,8 +38,10 @@ triggers:
           {{? parse_json(object.metadata.annotations."eventrules.io/min-resources" || `null`) }}
 ---
 name: volcano-podgroup-unused
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: spark-role
   fields: spec.schedulerName=default-scheduler,status.phase!=Succeeded,status.phase!=Failed
@@ -50,8 +57,10 @@ triggers:
 ---
 # An executor of a job in client mode, or one that names another group than its driver.
 name: volcano-podgroup-missing
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: spark-role=executor
   fields: spec.schedulerName!=default-scheduler,spec.nodeName=

@@ -3,14 +3,20 @@
 #
 # Opt in: create the driver with schedulerName: yunikorn and the scheduling gate eventrules.io/queue.
 #   yunikorn-scheduler can set both.
-# Change: nothing. Name the queue in each namespace's label eventrules.io/queue.
+# Needs: the queue's name in each namespace's label eventrules.io/queue.
 # Cannot: move a driver that YuniKorn has seen. Gates need YuniKorn 1.7. After a restart it warns
 #   again about a driver with no queue, if the Warning has expired.
 # Trust: whoever can label a namespace picks its queue, and a driver without the gate picks its
 #   own. Only YuniKorn's ACLs keep a tenant out of a queue.
+params:
+  namespaces: [] # Names or patterns. Empty: all.
+  dryRun: false # Only report.
+---
 name: yunikorn-queue
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   when: object.spec.schedulingGates[?name == 'eventrules.io/queue']
 context:
@@ -35,8 +41,10 @@ triggers:
           - {name: eventrules.io/queue, $patch: delete}
 ---
 name: yunikorn-queue-missing
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
 filter:
   labels: spark-role=driver,!yunikorn.apache.org/queue,!queue
   fields: spec.schedulerName=yunikorn,status.phase!=Succeeded,status.phase!=Failed

@@ -40,3 +40,6 @@ cases:
   - name: a queue alone does not opt a namespace in
     lookups: [{<<: *namespace, metadata: {name: etl, labels: {eventrules.io/queue: root.etl}}}]
     expect: nothing
+  - name: ignores a namespace with another use's value
+    params: {optIn: trial}
+    expect: nothing

@@ -5,12 +5,22 @@
 #
 # Opt in: label the namespace eventrules.io/scheduler=yunikorn. Drivers get the gate only if it
 #   also names a queue, in its label eventrules.io/queue.
-# Change: nothing. If yunikorn-queue runs with -n, give `eventrules admission` the same -n.
 # Cannot: tell whether YuniKorn runs, or a pod that asks for default-scheduler from one that names
-#   none. In client mode there is no driver pod, so nothing sets the queue.
+#   none, or warn about a label with another value. In client mode there is no driver pod, so
+#   nothing sets the queue.
 # Trust: whoever can label a namespace picks the scheduler of its Spark pods.
+params:
+  optIn: yunikorn # The value of the label eventrules.io/scheduler.
+  namespaces: [] # Names or patterns. Empty: all. Only those in which yunikorn-queue runs.
+  dryRun: false # Only report.
+---
 name: yunikorn-scheduler
-watch: {resource: pods, events: ADMIT, namespaceSelector: eventrules.io/scheduler=yunikorn}
+dryRun: "{{ params.dryRun }}"
+watch:
+  resource: pods
+  namespaces: "{{ params.namespaces }}"
+  events: ADMIT
+  namespaceSelector: {eventrules.io/scheduler: "{{ params.optIn }}"}
 filter:
   labels: spark-role in (driver,executor)
   fields: spec.schedulerName=default-scheduler
@@ -18,10 +28,12 @@ triggers:
   - patch: {spec: {schedulerName: yunikorn}}
 ---
 name: yunikorn-scheduler-gate
+dryRun: "{{ params.dryRun }}"
 watch:
   resource: pods
+  namespaces: "{{ params.namespaces }}"
   events: ADMIT
-  namespaceSelector: eventrules.io/scheduler=yunikorn,eventrules.io/queue,eventrules.io/queue!=
+  namespaceSelector: eventrules.io/scheduler={{ params.optIn }},eventrules.io/queue,eventrules.io/queue!=
 filter:
   labels: spark-role=driver,!yunikorn.apache.org/queue,!queue
   when:

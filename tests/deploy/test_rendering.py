@@ -19,6 +19,7 @@ from tests.support.deploy import (
     printed_rbac,
     tool,
 )
+from tests.support.offline import run_offline
 from tests.support.reviews import rule_text
 
 ACCOUNT = "--service-account=eventrules:eventrules"
@@ -68,8 +69,8 @@ def rules_in(objects):
 @pytest.mark.parametrize("render", [base, livy_chart])
 def test_the_livy_recipe_comes_with_its_printed_roles(render):
     objects = render()
-    assert list(only("ConfigMap", objects)["data"]) == [LIVY.name]
-    assert rules_in(objects) == {rule.name: rule for rule in loading.load([LIVY])}
+    plain = run_offline(LIVY.parent, f"render {LIVY.name}").stdout
+    assert only("ConfigMap", objects)["data"] == {LIVY.name: plain}
     assert rbac_of(objects) == rbac_of(objects_in(printed_rbac(LIVY, ACCOUNT, "--leader-elect")))
     assert pod_spec(objects)["containers"][0]["image"] == f"eventrules:{__version__}"
 

@@ -8,7 +8,7 @@ import yaml
 from tests.spark.errors import CheckError
 from tests.support.engine import COMMAND
 
-ONCE_TIMEOUT, STOP_TIMEOUT = 120, 30
+STOP_TIMEOUT = 30
 
 
 class Engine:
@@ -21,26 +21,16 @@ class Engine:
         self._folder.chmod(0o755)
         self._command = [word.replace("{folder}", str(self._folder)) for word in command]
 
-    def start(self, name, rules, *options):
+    def start(self, name, rules):
         path, user = self._write(f"{name}.yaml", rules), self._cluster.user([])
         self._grant(user, path)
         kubeconfig = self._write("kubeconfig", user.kubeconfig.read_text())
-        print("$ eventrules run", path.name, "--kubeconfig", kubeconfig.name, *options)
-        command = [*self._command, "run", path, "--kubeconfig", kubeconfig, *options]
+        print("$ eventrules run", path.name, "--kubeconfig", kubeconfig.name)
+        command = [*self._command, "run", path, "--kubeconfig", kubeconfig]
         try:
             self._process = self._processes.start(command)
         except OSError as error:
             raise CheckError(f"cannot run {command[0]}: {error.strerror}") from error
-
-    def run_once(self, name, rules):
-        self.start(name, rules, "--once")
-        try:
-            status = self._process.wait(ONCE_TIMEOUT)
-        except subprocess.TimeoutExpired:
-            raise CheckError(f"the engine has not exited after {ONCE_TIMEOUT} s") from None
-        if status:
-            raise CheckError(f"the engine exited with {status}")
-        self._process = None
 
     def check(self):
         if self._process and self._process.poll() is not None:

@@ -1,4 +1,4 @@
-"""Takes the commands, pod templates and manifests from docs/spark.md."""
+"""Takes the commands, pod templates, manifests and uses of recipes from docs/spark.md."""
 
 import re
 import shlex
@@ -41,12 +41,14 @@ class Command:
 class Page:
     def __init__(self, text):
         self.text = text
-        self.commands, self.manifests = [], []
+        self.commands, self.manifests, self.uses = [], [], []
         self.templates = {}  # By file name, which is in a comment on the first line.
         section = ""
         for heading, language, block in _HEADING_OR_BLOCK.findall(text):
             section = heading or section
-            if language == "yaml" and block.startswith("#"):
+            if language == "yaml" and block.startswith("use:"):
+                self.uses.append(block)
+            elif language == "yaml" and block.startswith("#"):
                 self.templates[block.split()[1]] = block
             elif language == "yaml":
                 self.manifests.append(yaml.safe_load(block))

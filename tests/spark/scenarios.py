@@ -1,25 +1,22 @@
 """What the page says of each `spark-submit` command, as checks on a real run of it."""
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tests.spark.errors import CheckError, expect
 from tests.spark.page import Command
 from tests.spark.releases import CURRENT, OLD, Release
-from tests.spark.testbed import recipe_text
 from tests.support.cluster import node
 from tests.support.recipes import gates, install_kueue, install_volcano
 
 LIVY_NODE, SPOT_NODE, PLAIN_NODE = "livy-pool-1", "spot-1", "plain-1"
-LIVY_RECIPE = "livy-tolerations"
 
 
 def livy_pool(testbed, command):
     """A job on a tainted pool hangs until the engine starts"""
     job = _hung_on_livy_pool(testbed, command)
-    testbed.start_recipe(LIVY_RECIPE)
+    testbed.start_recipe("livy-tolerations")
     job.finish()
     expect(
         "the set of nodes used",
@@ -29,21 +26,10 @@ def livy_pool(testbed, command):
 
 
 def livy_pool_with_app_name(testbed, command):
-    """The prefix misses the executors of a job that sets its appName, and a label does not"""
-    job = _hung_on_livy_pool(testbed, replace(command, arguments=("nightly etl",)))
-    rules = recipe_text(LIVY_RECIPE)
-    testbed.engine.run_once(LIVY_RECIPE, rules)
-    executor = job.wait_until_hung("executor", "Unschedulable")
-    testbed.engine.run_once(LIVY_RECIPE, rules)
-    tolerated = [each["key"] for each in testbed.cluster.get(executor)["spec"]["tolerations"]]
-    expect("whether the executor tolerates the pool", "livy-only" in tolerated, False)
-
-    advice = re.search(r"`prefix` line with\s+`(.+?)`", testbed.page.text)
-    if not advice:
-        raise CheckError("the page no longer says what to replace the `prefix` line with")
-    print(f"The rule now has `{advice[1]}` in place of its prefix.")
-    testbed.engine.start(LIVY_RECIPE, rules.replace("prefix: livy-session-", advice[1]))
-    job.finish()
+    """The executors of a job that sets its appName match by the tag that Livy gives them"""
+    tag = "spark.kubernetes.executor.label.spark-app-tag=livy-session-1-q2hc8kzu"
+    options = (*command.options, "--conf", tag)
+    livy_pool(testbed, replace(command, options=options, arguments=("nightly etl",)))
 
 
 def placement_by_template(testbed, command):

@@ -23,15 +23,11 @@ class Testbed:
         return Job(self.cluster, self._processes, self._spark, command, self.engine.check)
 
     def start_recipe(self, name):
-        self.engine.start(name, recipe_text(name))
+        self.engine.start(name, (RULES / f"{name}.yaml").read_text("utf-8"))
 
     def install_policies(self, name):
         print(f"$ eventrules admission {name}.yaml --api-version v1beta1")
         Policies(self.cluster).install(printed_policies(RULES / f"{name}.yaml"))
-
-
-def recipe_text(name):
-    return (RULES / f"{name}.yaml").read_text("utf-8")
 
 
 @contextmanager

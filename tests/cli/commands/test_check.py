@@ -61,9 +61,9 @@ def test_a_warning_quotes_no_secret_and_no_control_character(tmp_path):
 def test_the_schemas_accept_the_recipes_and_their_tests():
     for options, path in ([[], LIVY], [["--tests"], LIVY.with_suffix(".test.yaml")]):
         validator = jsonschema.Draft7Validator(json.loads(eventrules("schema", *options).stdout))
-        document = next(yaml.safe_load_all(path.read_text()))
-        validator.validate(document)
-        assert not validator.is_valid({**document, "stray": 1})
+        for document in yaml.safe_load_all(path.read_text()):
+            validator.validate(document)
+            assert not validator.is_valid({**document, "stray": 1})
 
 
 CHOOSING_AND_TIMING = """\

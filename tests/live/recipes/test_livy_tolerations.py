@@ -5,21 +5,21 @@ from tests.support.recipes import bound_node
 
 TAINT = {"key": "livy-only", "value": "true", "effect": "NoSchedule"}
 OWN = {"key": "own", "operator": "Exists"}
-BY_LABEL = {"  prefix: livy-session-\n": "", "# labels: spark-app-tag": "labels: spark-app-tag"}
+SESSION = ["livy-session-1-driver", "nightly-etl-exec-1"]
 
 
 @pytest.mark.parametrize(
     ("edits", "names"),
-    [(None, ["livy-session-1-driver"]), (BY_LABEL, ["livy-session-1-driver", "report-driver"])],
-    ids=["prefix", "label"],
+    [(None, SESSION), ({"[livy-session-]": "[livy-session-, livy-batch-]"}, [*SESSION, "report"])],
+    ids=["sessions", "batches"],
 )
 def test_waiting_pods_reach_the_pool(cluster, namespace, recipe, edits, names):
     cluster.new_namespace("livy")
     cluster.create(node("pool", taints=[TAINT]))
-    tag = {"spark-app-tag": "a"}
+    tag, batch = {"spark-app-tag": "livy-session-1-a"}, {"spark-app-tag": "livy-batch-1-a"}
     pods = {
-        name: cluster.create(pod(name, "livy", tag, tolerations=[OWN]))
-        for name in ("livy-session-1-driver", "report-driver")
+        name: cluster.create(pod(name, "livy", labels, tolerations=[OWN]))
+        for name, labels in zip([*SESSION, "report"], [None, tag, batch], strict=True)
     }
     cluster.create(pod("livy-0", "livy"))
     cluster.create(pod("livy-session-2-driver", namespace, tag))

@@ -1,11 +1,19 @@
 import pytest
 
+from tests.support.admission import printed_policies
 from tests.support.cluster import node, pod, priority_class
 from tests.support.recipes import bound_node
 from tests.support.versions import needs_admission_policies
 from tests.support.waiting import wait_for
 
 pytestmark = needs_admission_policies
+TEAMS = """\
+use: team-pool
+---
+use: team-pool
+suffix: web
+params: {team: web, label: example.com/pool, class: serving}
+"""
 
 
 @pytest.fixture
@@ -55,6 +63,22 @@ def test_a_pod_keeps_its_own_choices(cluster, namespace, home, admit):
     ):
         spec = cluster.create(each)["spec"]
         assert (spec.get("nodeSelector"), spec["priority"]) == (selector, priority), each
+
+
+def test_each_team_gets_its_own_pool_and_class(cluster, home, policies, tmp_path):
+    web = cluster.new_namespace(labels={"eventrules.io/team": "web"})
+    for name in ("analytics", "serving"):
+        cluster.create(priority_class(name, 500))
+    (tmp_path / "teams.yaml").write_text(TEAMS)
+    policies.install(printed_policies(tmp_path / "teams.yaml"))
+    wait_for_class(cluster, home, "analytics")
+    wait_for_class(cluster, web, "serving")
+    for each, selector in (
+        (pod("a", home), {"pool": "analytics"}),
+        (pod("b", web), {"example.com/pool": "web"}),
+        (pod("c", web, nodeSelector={"example.com/pool": "gpu"}), {"example.com/pool": "gpu"}),
+    ):
+        assert cluster.create(each)["spec"]["nodeSelector"] == selector
 
 
 def test_a_global_default_class_counts_as_the_pods_own(cluster, namespace, home, admit):
