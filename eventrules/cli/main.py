@@ -13,6 +13,7 @@ from eventrules.cli.commands.history import history, undo
 from eventrules.cli.commands.import_argo import import_app
 from eventrules.cli.commands.pause import pause, resume
 from eventrules.cli.commands.rbac import rbac
+from eventrules.cli.commands.recipes import recipes
 from eventrules.cli.commands.render import render
 from eventrules.cli.commands.run import run
 from eventrules.cli.commands.sandbox import sandbox
@@ -52,6 +53,7 @@ def _root(
     Examples:
 
     \b
+      eventrules recipes
       eventrules check rules/
       eventrules run rules/ --from pods.yaml
       eventrules run rules/ --dry-run --once
@@ -60,7 +62,7 @@ def _root(
 
 for command in (
     *(run, check, explain, test, status, pause, resume, history, undo),
-    *(render, rbac, admission, schema, sandbox),
+    *(recipes, render, rbac, admission, schema, sandbox),
 ):
     app.command()(command)
 app.add_typer(import_app, name="import")

@@ -11,8 +11,10 @@ import venv
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.cluster import node, pod
+from tests.support.recipes import NAMES
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -57,13 +59,22 @@ def installed_command(request, tmp_path, real_environment):
     return prefix / "bin/eventrules"
 
 
-def test_an_installed_copy_does_the_livy_job(installed_command, cluster, tmp_path):
-    rules = shutil.copy(ROOT / "rules/livy-tolerations.yaml", tmp_path)
+def test_an_installed_copy_does_the_livy_job_with_its_own_recipe(
+    installed_command, cluster, tmp_path
+):
+    def eventrules(*arguments):
+        return run(installed_command, *arguments, cwd=tmp_path, env={})
+
+    assert [line.split()[0] for line in eventrules("recipes").splitlines()] == NAMES
+    use = eventrules("recipes", "livy-tolerations")
+    (tmp_path / "livy.yaml").write_text(use.replace("livy-session-", "etl-"))
+    rendered = yaml.safe_load_all(eventrules("render", "livy.yaml"))
+    assert "etl-" in str(next(rendered)["filter"])
     cluster.create(node("pool", taints=[TAINT]))
-    driver = cluster.create(pod("livy-session-1-driver", cluster.new_namespace("livy")))
+    driver = cluster.create(pod("etl-1-driver", cluster.new_namespace("livy")))
 
     options = ["--once", "-o", "json", "--kubeconfig", cluster.kubeconfig]
-    output = run(installed_command, "run", rules, *options, cwd=tmp_path)
+    output = eventrules("run", "livy.yaml", *options)
 
     assert [json.loads(line)["outcome"] for line in output.splitlines()] == ["done"]
     assert wait_for(lambda: cluster.get(driver)["spec"].get("nodeName")) == "pool"
