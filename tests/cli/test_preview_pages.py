@@ -13,7 +13,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 @pytest.mark.parametrize(
     ("page", "statuses"),
     [
-        ("tutorial", [2, 0, 0, 0, 1, 0]),
+        ("tutorial", [0, 0, 2, 0, 0]),
         ("previews", [0, 0, 0]),
         ("testing", [0, 1]),
         ("parameters", [0, 2]),
@@ -28,7 +28,7 @@ def test_the_commands_print_what_the_page_shows(tmp_path, page, statuses):
             file = tmp_path / first.removeprefix("# ")
             file.parent.mkdir(exist_ok=True)
             file.write_text(block, encoding="utf-8")
-        elif language == "console":  # The tutorial's `sh` blocks need a cluster.
+        elif language == "console":  # A live test runs the tutorial's `sh` blocks.
             finished = run_offline(tmp_path, first.removeprefix("$ eventrules "))
             assert finished.output == rest, first
             seen.append(finished.status)

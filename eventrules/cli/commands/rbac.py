@@ -59,7 +59,7 @@ def rbac(
     \b
       eventrules rbac rules/ --service-account ops:eventrules | kubectl apply -f -
       eventrules rbac rules/ --service-account ops:eventrules --leader-elect --cluster
-      eventrules rbac rules/ --helm-values > values.yaml
+      eventrules rbac rules/ --helm-values > rule-values.yaml
     """
     from eventrules.analysis import loading
     from eventrules.analysis.permissions import lease_needs, permissions_for

@@ -75,7 +75,7 @@ def run(
     \b
       eventrules run rules/ --dry-run --once
       eventrules run rules/ --from pods.yaml
-      eventrules run rules/livy-tolerations.yaml --context staging
+      eventrules run staging.yaml --context staging
       eventrules run /etc/eventrules --leader-elect --listen :8080 --log-format json
     """
     from eventrules.analysis import loading

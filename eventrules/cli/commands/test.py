@@ -34,7 +34,7 @@ def test(
 
     \b
       eventrules test rules/
-      eventrules test rules/livy-tolerations.yaml --junit results.xml
+      eventrules test staging.yaml --junit results.xml
     """
     from eventrules.offline.cases.files import load_cases
     from eventrules.offline.cases.playback import play

@@ -23,10 +23,12 @@ def roles(done):
     return [each for each in yaml.safe_load_all(done.stdout) if "rules" in each]
 
 
-def test_the_manual_shows_the_livy_role():
+def test_the_manual_shows_the_livy_role(tmp_path):
     page = (ROOT / "docs/security.md").read_text()
+    describe, file = re.search(r"^eventrules (recipes .*) > (.*)", page, re.M).groups()
+    (tmp_path / file).write_text(Process(*describe.split()).wait().stdout)
     call = re.search(r"^eventrules rbac (.*)", page, re.M)[1]
-    role, binding = yaml.safe_load_all(Process("rbac", *call.split(), cwd=ROOT).wait().stdout)
+    role, binding = yaml.safe_load_all(Process("rbac", *call.split(), cwd=tmp_path).wait().stdout)
     said = re.search(r"they grant (.*?) on\spods, and (.*?) on Events, in `(\w+)`", page, re.S)
     assert {each["resources"][0]: each["verbs"] for each in role["rules"]} == {
         "pods": re.findall(r"`(\w+)`", said[1]),

@@ -1,11 +1,7 @@
-import re
-import shlex
-
 from tests.support.admission import Policies, printed_policies
 from tests.support.cluster import config_map, node, pod
-from tests.support.engine import Process
+from tests.support.pages import DOCS, Shell, blocks
 from tests.support.recipes import (
-    ROOT,
     RULES,
     application,
     container_status,
@@ -74,22 +70,13 @@ def test_no_policy_changes_a_pod_that_did_not_opt_in(cluster):
         assert cluster.create(driver("after", home))["spec"] == before["spec"]
 
 
-def test_the_commands_on_the_page_work(cluster, namespace):
+def test_the_commands_on_the_page_work(cluster, namespace, tmp_path):
     cluster.create(node("n1", {"topology.kubernetes.io/zone": "a"}))
     cluster.create(pod("web", namespace, {"eventrules.io/copy-zone": "true"}, nodeName="n1"))
-    lines = re.findall(r"^eventrules (.*)", (ROOT / "docs/recipes.md").read_text(), re.MULTILINE)
-    shown = {
-        "test": "0 failed",
-        "run": "topology.kubernetes.io/zone: a",
-        "rbac": "name: eventrules",
-    }
-    for (command, *arguments), expected in zip(
-        map(shlex.split, lines), shown.values(), strict=True
-    ):
-        access = ["--kubeconfig", cluster.kubeconfig] if command == "run" else []
-        process = Process(command, *arguments, *access, cwd=ROOT).wait()
-        assert process.status == 0, process.stderr
-        assert expected in process.stdout
+    [script] = blocks("sh", (DOCS / "recipes.md").read_text())
+    output = Shell(cluster, tmp_path).run(script)
+    for expected in ("livy-tolerations", "topology.kubernetes.io/zone: a", "name: eventrules"):
+        assert expected in output
 
 
 def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
