@@ -16,7 +16,7 @@ OTHERS = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 OTHERS += sorted([*ROOT.glob("eventrules/**/README.md"), *ROOT.glob("tests/**/README.md")])
 FENCED = re.findall(r"```(\w+)\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)
 BLOCKS = dict(FENCED)
-LIVY, NIGHTLY, APPROVED = (text for language, text in FENCED if language == "yaml")
+LIVY, USE, NIGHTLY, APPROVED = (text for language, text in FENCED if language == "yaml")
 
 
 def test_the_rule_is_the_recipe():
@@ -48,6 +48,21 @@ def test_the_job_starts_once_it_is_approved(tmp_path):
     approval = config_map("approval", "shop", {"approved": "true"})
     assert "suspend: false" in preview(tmp_path, APPROVED, job, approval)
     assert "suspend: false" not in preview(tmp_path, APPROVED, job)
+
+
+def test_the_used_recipe_keeps_chicagos_hours(tmp_path):
+    web = workload("apps/v1", "Deployment", {"eventrules.io/off-hours": "true"}, replicas=2)
+    assert "replicas: 0" in preview(tmp_path, USE, web, now="2026-07-01T12:59:00Z")
+    assert "0 actions planned" in preview(tmp_path, USE, web, now="2026-07-01T22:59:00Z")
+
+
+def test_the_first_screen_has_the_rule_and_commands_that_work():
+    screen = "\n".join(PAGES[0].read_text("utf-8").splitlines()[:40])
+    assert LIVY in screen
+    assert BLOCKS["sh"] in screen
+    commands = re.findall(r"(?m)^eventrules (.*?) +#", BLOCKS["sh"])
+    for command, shown in zip(commands, ["1 action planned", " 0 failed", "ttl"], strict=True):
+        assert shown in run_offline(ROOT, command).output
 
 
 def test_the_preview_is_real():

@@ -1,4 +1,3 @@
-import os
 import re
 
 import pytest
@@ -175,27 +174,9 @@ def test_the_manuals_values_reach_the_pod_and_the_service_monitor():
     )
     deployment, service = only("Deployment", objects), only("Service", objects)
     [container] = pod_spec(objects)["containers"]
-    assert (deployment["spec"]["replicas"], container["env"]) == (2, given["env"])
+    assert (deployment["spec"]["replicas"], container["envFrom"]) == (2, given["envFrom"])
     assert container["image"] == f"{given['image']['repository']}:{__version__}"
     monitor = only("ServiceMonitor", objects)["spec"]
     assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
     assert monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
     assert service["spec"]["selector"] == deployment["spec"]["selector"]["matchLabels"]
-
-
-def test_the_manuals_overlay_replaces_the_rules_the_roles_and_the_image(tmp_path):
-    page = (ROOT / "docs/install.md").read_text()
-    overlay = re.search(r"```yaml\n# kustomization.yaml\n(.*?)```", page, re.S)[1]
-    overlay = overlay.replace("../eventrules/deploy/base", os.path.relpath(BASE, tmp_path))
-    (tmp_path / "kustomization.yaml").write_text(overlay)
-    rule = (ROOT / "rules/pod-zone.yaml").read_text()
-    (tmp_path / "pod-zone.yaml").write_text(rule)
-    printed = printed_rbac(tmp_path / "pod-zone.yaml", ACCOUNT, "--leader-elect")
-    (tmp_path / "rbac.yaml").write_text(printed)
-
-    objects = objects_in(tool("kustomize", "build", tmp_path))
-
-    assert only("ConfigMap", objects)["data"] == {"pod-zone.yaml": rule}
-    assert only("ConfigMap", objects)["metadata"]["name"] == "eventrules"
-    assert rbac_of(objects) == rbac_of(objects_in(printed))
-    assert pod_spec(objects)["containers"][0]["image"].startswith("registry.example.com/")

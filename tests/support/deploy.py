@@ -1,8 +1,10 @@
 """Helm and kustomize, and a stand-in for the kubelet's part in starting a Deployment's pod."""
 
+import base64
 import os
 import socket
 import subprocess
+import tempfile
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -28,9 +30,13 @@ def install_tools(name, specs):
         return install(name, specs)
 
 
+def tools_folder():
+    return install_tools("deploy-tools", _TOOLS)
+
+
 def tool(name, *arguments, stdin="", status=0):
     """Its output, or with a `status` other than 0, its complaint."""
-    command = [install_tools("deploy-tools", _TOOLS) / name, *arguments]
+    command = [tools_folder() / name, *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stderr if status else done.stdout
@@ -79,16 +85,16 @@ def running_pod(cluster, deployment, folder):
     api = f"/api/v1/namespaces/{namespace}"
     sources = {each["name"]: each["configMap"]["name"] for each in spec["volumes"]}
     moved = {}
-    for mount in container["volumeMounts"]:
-        files = cluster.expect("GET", f"{api}/configmaps/{sources[mount['name']]}")["data"]
-        place = folder / mount["name"]
-        _mount(place, files)
-        moved[mount["mountPath"]] = str(place)
-        moved |= {f"{mount['mountPath']}/{name}": str(place / name) for name in files}
+    for each in container["volumeMounts"]:
+        files = cluster.expect("GET", f"{api}/configmaps/{sources[each['name']]}")["data"]
+        place = folder / each["name"]
+        mount(place, files)
+        moved[each["mountPath"]] = str(place)
+        moved |= {f"{each['mountPath']}/{name}": str(place / name) for name in files}
     account = f"{api}/serviceaccounts/{spec['serviceAccountName']}"
     token = cluster.expect("POST", f"{account}/token", {"spec": {}})["status"]["token"]
     authority = cluster.control_plane.ca_file.read_text()
-    _mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
+    mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
     reservation, address = reserve_address()
     listen = f"--listen=:{port['containerPort']}"
     [rules] = (each["mountPath"] for each in container["volumeMounts"] if each["name"] == "rules")
@@ -101,6 +107,9 @@ def running_pod(cluster, deployment, folder):
         "KUBERNETES_SERVICE_PORT": str(server.port),
         "KUBECONFIG": "",
     }
+    for source in container.get("envFrom", []):
+        secret = cluster.expect("GET", f"{api}/secrets/{source['secretRef']['name']}")
+        environment |= {k: base64.b64decode(v).decode() for k, v in secret["data"].items()}
     for variable in container.get("env", []):
         environment[variable["name"]] = moved.get(variable["value"], variable["value"])
 
@@ -120,9 +129,14 @@ def running_pod(cluster, deployment, folder):
         reservation.close()
 
 
-def _mount(folder, files):
-    (folder / "..first").mkdir(parents=True)
-    (folder / "..data").symlink_to("..first")
+def mount(folder, files):
+    """Lays the files out as the kubelet does, and like it, replaces earlier ones all at once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    version = Path(tempfile.mkdtemp(prefix="..", dir=folder))
     for name, text in files.items():
-        (folder / "..first" / name).write_text(text)
-        (folder / name).symlink_to(f"..data/{name}")
+        (version / name).write_text(text)
+    (folder / "..next").symlink_to(version.name)
+    (folder / "..next").replace(folder / "..data")
+    for name in files:
+        if not (folder / name).is_symlink():
+            (folder / name).symlink_to(f"..data/{name}")

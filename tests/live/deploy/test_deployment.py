@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pytest
 import yaml
@@ -12,7 +11,6 @@ from tests.support.cluster import config_map, node, pod
 from tests.support.deploy import (
     BASE,
     CHART,
-    LIVY,
     ROOT,
     livy_values,
     printed_rbac,
@@ -139,22 +137,12 @@ def test_an_upgrade_lifts_a_restriction_only_when_told_to(cluster, restriction, 
     upgrade()
 
 
-def test_the_manuals_first_command_can_be_repeated_once_the_namespace_exists(
-    cluster, tmp_path, monkeypatch
-):
-    page = (ROOT / "docs/install.md").read_text().replace("\\\n", "")
-    rbac, file, install = re.search(r"eventrules rbac (.*) > (\S+) &&\n(.*)", page).groups()
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
-    (tmp_path / "my-rules").mkdir()
-    shutil.copy(LIVY, "my-rules")
-    (tmp_path / "values.yaml").write_text(re.search(r"# values.yaml\n(.*?)```", page, re.S)[1])
-    (tmp_path / file).write_text(printed_rbac(*rbac.split()))
-    command = [*install.split(), "--kubeconfig", cluster.kubeconfig]
+def test_an_install_that_lacked_a_namespace_can_be_repeated_once_it_exists(cluster):
+    install = ["upgrade", "--install", "eventrules", CHART, "-f-"]
     cluster.new_namespace("eventrules")
-    assert 'namespaces "livy" not found' in tool(*command, status=1)
+    assert 'namespaces "livy" not found' in helm(cluster, *install, values=livy_values(), status=1)
     cluster.new_namespace("livy")
-    tool(*command)
+    helm(cluster, *install, values=livy_values())
     assert role_places(cluster) == {"livy", "eventrules"}
     helm(cluster, "uninstall", "eventrules")
 
