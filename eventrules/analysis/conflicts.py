@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import combinations, product
 from typing import Any
 
+from eventrules.analysis.guesses import resolve_offline
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Filter, Rule, Trigger, Use, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.language.text import printable
+from eventrules.language.time.windows import Hours
 from eventrules.language.trees import FieldPath, path_text
+from eventrules.planning.queries import FindResource
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach
 
 _ENTRY_KEYS = ("name", "key", "type", "mountPath")  # Entries that differ in one are not the same.
+_START = datetime(2030, 1, 7, tzinfo=UTC)  # Of any week.
 _FIX = "keep them apart, with a parameter for their opt-in value or their namespaces"
 
 
@@ -25,8 +30,8 @@ def conflicts(rules: Sequence[Rule]) -> list[Problem]:
             versions[rule.use.file, rule.use.index].append((rule.use, rule))
     found = {}
     for (first, a), (second, b) in (p for each in versions.values() for p in combinations(each, 2)):
-        is_open = second.position not in found and _may_select_the_same(a, b)
-        if is_open and (shared := next(_shared_writes(a, b), None)):
+        shared = second.position not in found and next(_shared_writes(a, b), None)
+        if shared and _may_select_the_same(a, b):
             cause = (
                 f"this use would fight with the one at {first.position}:"
                 f" `{a.name}` and `{b.name}` select the same objects, and both {shared}"
@@ -36,23 +41,48 @@ def conflicts(rules: Sequence[Rule]) -> list[Problem]:
 
 
 def _may_select_the_same(a: Rule, b: Rule) -> bool:
-    return _watches_overlap(a.watch, b.watch) and _filters_overlap(a.filter, b.filter)
-
-
-def _watches_overlap(a: Watch, b: Watch) -> bool:
-    pairs = product(a.namespaces or "*", b.namespaces or "*")
-    shared = filter(None, (_common_namespace(*pair) for pair in pairs))
     return (
-        not set(a.resources).isdisjoint(b.resources)
-        and _labels_overlap(a.namespace_selector, b.namespace_selector)
-        and any(a.chooses(name) and b.chooses(name) for name in shared)
+        a.watch.schedule == b.watch.schedule
+        and _filters_overlap(a.filter, b.filter)
+        and _namespaces_overlap(a.watch, b.watch)
+        and _hours_overlap(a.filter.hours or Hours(), b.filter.hours or Hours())
+        and not _plurals(a).isdisjoint(_plurals(b))
+    )
+
+
+def _plurals(rule: Rule) -> set[str]:
+    """One resource has many spellings."""
+    known = resolve_offline([rule]).resources
+    found = ((name, known.get(FindResource(name))) for name in rule.watch.resources)
+    return {resource.plural if resource else name.lower() for name, resource in found}
+
+
+def _hours_overlap(a: Hours, b: Hours) -> bool:
+    """If they do, one of them opens while the other is open, or neither ever closes."""
+    moments = [_START]
+    for hours in (a, b):
+        moment = hours.next_opening(_START)
+        while moment and moment < _START + timedelta(weeks=1):
+            moments.append(moment)
+            moment = hours.next_opening(moment)
+    return any(a.are_open(moment) and b.are_open(moment) for moment in moments)
+
+
+def _namespaces_overlap(a: Watch, b: Watch) -> bool:
+    patterns = [[name for name in each.namespaces or "*" if "*" in name] for each in (a, b)]
+    candidates = [
+        *set(a.namespaces).intersection(b.namespaces),
+        *(b.namespaces if patterns[0] else ()),
+        *(a.namespaces if patterns[1] else ()),
+        *(_common_namespace(*pair) for pair in product(*patterns)),
+    ]
+    return _labels_overlap(a.namespace_selector, b.namespace_selector) and any(
+        a.chooses(name) and b.chooses(name) for name in candidates
     )
 
 
 def _common_namespace(a: str, b: str) -> str:
     """A name that fits both patterns, if any does. A * in it stands for text that neither names."""
-    if "*" not in a or "*" not in b:
-        return b if "*" in a else a
     parts = a.split("*"), b.split("*")
     start, end = (max((each[at] for each in parts), key=len) for at in (0, -1))
     return "*".join((start, *parts[0][1:-1], *parts[1][1:-1], end))
@@ -93,7 +123,7 @@ def _fields_overlap(a: FieldSelector | None, b: FieldSelector | None) -> bool:
 def _shared_writes(a: Rule, b: Rule) -> Iterator[str]:
     for one, other in product(a.triggers, b.triggers):
         kind = KINDS[one.kind]
-        if one.kind != other.kind or one.target_source != other.target_source:
+        if one.kind != other.kind or _choice(a, one) != _choice(b, other):
             continue
         if kind.removes:
             yield f"{one.kind} them"
@@ -101,7 +131,14 @@ def _shared_writes(a: Rule, b: Rule) -> Iterator[str]:
             yield f"{one.kind} the same {one.body.source['kind']}"
         elif kind.reach is Reach.TARGET:
             others = set(_fields_written(other))
-            yield from (f"write {path_text(f)}" for f in _fields_written(one) if f in others)
+            shared = (path for path in _fields_written(one) if path in others)
+            yield from (f"write {path_text(path)}" if path else "patch them" for path in shared)
+
+
+def _choice(rule: Rule, trigger: Trigger) -> object:
+    """What chooses the objects that a trigger acts on, beyond the rule's filter."""
+    origins = () if trigger.targets_watched else filter(None, (trigger.target, trigger.for_each))
+    return trigger.when, trigger.target_source, rule.entries_used_by(origins)
 
 
 def _identity(trigger: Trigger) -> object:

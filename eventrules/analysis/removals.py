@@ -22,6 +22,14 @@ from eventrules.planning.triggers.removals import (
 )
 
 _IF_MEANT = 'if you mean all of them, say so with when: "`true`"'
+_SELECT_NOTHING = (
+    "allowNamespaces",
+    "description",
+    "excludeNamespaces",
+    "limit",
+    "resync",
+    "retry",
+)
 _NAME_FIELDS = ("metadata.name", "metadata.namespace")
 
 
@@ -63,7 +71,7 @@ def _left_out(rule: Rule) -> Iterator[Fault]:
     for path in rule.left_out:
         keys = [step for step in path if isinstance(step, str)]
         is_in_action = keys[0] == "triggers" and len(keys) > 2
-        if not is_in_action and keys[-1] not in ("excludeNamespaces", "allowNamespaces"):
+        if not is_in_action and keys[-1] not in _SELECT_NOTHING:
             cause = f"this empty value leaves out {show_path(path)}, so `{kind}` could remove more"
             every = ', or "*" for all' if keys[-1] == "namespaces" else ""
             yield Fault(path, cause, f"give it a value{every}")

@@ -9,7 +9,7 @@ from eventrules.language.problems import InvalidInput, Position, Problem
 
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")  # As the YAML parser counts lines.
 _SENSITIVE = re.compile(
-    r"\b(data|stringdata|http|url|headers?|env)\b|://"
+    r"\b(data|stringdata|http|url|headers?|env)\b|://|\bparams\W?:"
     r"|secret|token|passw|authoriz|bearer|credential|(api|private|client|access).?key",
     re.IGNORECASE,
 )

@@ -7,7 +7,7 @@ params:
   age: 1h # How long a finished pod is kept.
   optIn: "true" # The value of the label eventrules.io/cleanup.
   namespaces: ["*"] # Names or patterns.
-  limit: {count: 1, per: 1s} # How fast it deletes.
+  limit: {} # Such as {count: 10, per: 1m}. Empty: about one deletion a second.
   dryRun: false # Only report.
 ---
 name: finished-pods
@@ -34,6 +34,6 @@ filter:
 checks:
   - that: object.metadata.labels."eventrules.io/cleanup" == params.optIn
     message: to opt in, set the label eventrules.io/cleanup to {{ params.optIn }}
-limit: "{{ params.limit }}"
+limit: "{{ params.limit || `[]` }}"
 triggers:
   - delete: {}

@@ -18,7 +18,7 @@ params:
   resources: [deployments.apps, statefulsets.apps, jobs.batch, pods, services, configmaps]
   namespaces: ["*"] # Names or patterns.
   excludeNamespaces: [kube-system] # Names or patterns.
-  limit: {count: 1, per: 1s} # How fast it deletes.
+  limit: {} # Such as {count: 10, per: 1m}. Empty: about one deletion a second.
   dryRun: false # Only report. No time starts, so it shows only the deletions of earlier records.
 ---
 name: ttl
@@ -48,7 +48,7 @@ context: # As in ttl-record.
   proof:
     value: >-
       {{ [hash([object.metadata.uid, ttl]), hash(if(!byRule, writer.time))][].truncate(@, `16`) }}
-limit: "{{ params.limit }}"
+limit: "{{ params.limit || `[]` }}"
 triggers:
   - delete: {}
 ---

@@ -105,6 +105,7 @@ def test_render_prints_nothing_too_large_to_load(tmp_path):
         (use("{team: a, sise: 2}"), "did you mean `size`?"),
         (use("{team: a, size: }"), "u.yaml:2: error: the parameter `size` has no value"),
         (use("{team: a, dryRun: 'false'}"), "u.yaml:2: error: the parameter `dryRun` must be true"),
+        ("use: off-hours\nparams: {optIn: 1.10}", "takes text, not a number"),
         (use("{team: a, namespaces: no}"), "put it in quotes"),
         (use("\n  size: 2\n  team: a b"), "u.yaml:4: error: 'team=a b' is not a label selector"),
         (use("\n  team: a\n  namespaces:\n  - a\n  - B"), "u.yaml:6: error: `watch.namespaces[1]`"),
@@ -146,6 +147,7 @@ def removal(keys):
         ("triggers: {when: X, evict: {}}", 2),
         ("context: {l: {list: {resource: pods, labels: a, fields: X}}}", 2),
         ("watch: {resource: pods, excludeNamespaces: X}", 0),
+        ("limit: X", 0),
         ("triggers: [{patch: {spec: {tolerations: X}}}, {delete: {}}]", 0),
     ],
 )
@@ -155,6 +157,21 @@ def test_an_empty_list_never_widens_a_removal(tmp_path, keys, status):
     assert ("u.yaml:2: error: this empty value leaves out" in done.output) == bool(status)
 
 
+@pytest.mark.parametrize(
+    ("when", "value", "said"),
+    [
+        ("object.metadata.namespace != params.x", "[prod, staging]", "cannot be a list or a map"),
+        ("params.x == '' || object.metadata.name == params.x", "''", "removes all pods"),
+    ],
+)
+def test_a_value_cannot_make_a_removal_take_everything(tmp_path, when, value, said):
+    base = removal(json.dumps({"filter": {"when": when}})).replace("[a]", "a", 1)
+    assert run(tmp_path, "check eu", use("{x: b}"), base).status == 0
+    done = run(tmp_path, "check eu", use(f"{{x: {value}}}"), base)
+    assert done.status == 2
+    assert said in done.output
+
+
 def either(keys):
     rule = {"name": "a", "watch": {"resource": "pods"}, "triggers": {"patch": {"spec": {"a": 1}}}}
     rule |= yaml.safe_load(keys.replace("X", '"{{ params.x }}"'))
@@ -162,6 +179,10 @@ def either(keys):
 
 
 NAMESPACES = "watch: {resource: pods, namespaces: X}"
+LISTED = (
+    "{context: {l: {list: {resource: pods, labels: X}}},"
+    " triggers: {forEach: l, target: item, delete: {}}}"
+)
 MANIFEST = "triggers: {apply: {apiVersion: v1, kind: ConfigMap, metadata: X}}"
 
 
@@ -169,6 +190,13 @@ MANIFEST = "triggers: {apply: {apiVersion: v1, kind: ConfigMap, metadata: X}}"
     ("keys", "first", "second", "fights"),
     [
         ("filter: {outside: X}", "Sat", "Sun", True),
+        ("filter: {during: X}", "Mon-Fri", "Sat-Sun", False),
+        ("filter: {during: X}", "Fri 22:00-02:00", "Sat-Sun", True),
+        ("watch: {resource: pods, schedule: X}", "0 7 * * *", "0 19 * * *", False),
+        ("watch: {resource: X}", "deploy", "deployments.apps", True),
+        ("triggers: {when: object.a == params.x, patch: {a: b}}", "a", "b", False),
+        (LISTED, "app=a", "app=b", False),
+        (LISTED, "app=a", "app=a", True),
         ("filter: {labels: X}", "a=b", "a=c", False),
         ("filter: {labels: X}", "a=b", "c=d", True),
         ("filter: {labels: X}", "a in (b,c)", "a!=b", True),

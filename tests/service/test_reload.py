@@ -105,6 +105,8 @@ async def test_a_used_file_that_changes_goes_and_comes_is_noticed(watch, using):
     [
         ("eu.yaml", "use: base.yaml\nsuffix: eu\nparams: {dryRun: true, typo: 1}\n", True),
         ("eu.yaml", "use: base.yaml\nsuffix: us\nparams: {dryRun: true, typo: 1}\n", False),
+        ("eu.yaml", "use: base.yaml\nsuffix: eu\ndryRun: true\n", True),
+        ("eu.yaml", "params:\n---\nuse: base.yaml\nsuffix: eu\nparams: {dryRun: true}\n", True),
         ("base.yaml", dry("a") + "filtre: {}\n", True),
     ],
 )

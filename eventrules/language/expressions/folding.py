@@ -3,23 +3,25 @@
 Each largest constant part becomes one literal, and the rest keeps its author's spelling.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import product
 from typing import Any, NamedTuple
 
-from eventrules.language.errors import LanguageError
+from eventrules.language.errors import EvaluationError, LanguageError
 from eventrules.language.expressions.expression import Expression, parse_expression
 from eventrules.language.expressions.functions import FUNCTIONS
 from eventrules.language.expressions.mistakes import check_mistakes
 from eventrules.language.expressions.tokens import Tokens, as_literal
 from eventrules.language.expressions.tree import ACCESSORS, SyntaxNode, parse
+from eventrules.language.trees import FieldPath, path_text
 from eventrules.language.values import truthy
 
 PARAMS = "params"
 
+_CHOICES = ("if", "not_null")  # As with || and &&, their operands may be anything.
 # Tokens of which the tree has no record, and that can stand at the two ends of a node.
 _LEADING = ("(", "[", "{", "!")
 _TRAILING = (")", "]", "}", "[", "[]", "number", ":", "*", ".", "|")
@@ -32,39 +34,52 @@ class _TokenEdit(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class _Constants:
-    params: Mapping[str, Any]
+class ParamValues:
+    """What a constant is evaluated in."""
+
+    values: Mapping[str, Any]
+    scalars: Collection[str] = ()  # The names whose default is no list or map.
     now = datetime.min  # No constant reads the clock.
 
     def get(self, name: str, /) -> Any:
-        return self.params
+        return self.values
 
 
 class Folding:
     """One expression and the parameters' values. A mistake in it raises LanguageError.
 
-    `value` and `text` raise EvaluationError if the values do not suit the expression.
+    The rest raises EvaluationError if the values do not suit the expression.
     """
 
-    def __init__(self, source: str, params: Mapping[str, Any]) -> None:
-        self._tokens, tree = parse_expression(source, [PARAMS])
-        # Whether its other names are in scope is for the reader of the finished rule to say.
-        names = {node.value for node in tree.walk() if node.kind == "name"}
-        check_mistakes(tree, self._tokens, {PARAMS, *names})
+    def __init__(self, source: str, names: Collection[str], params: ParamValues) -> None:
+        self._tokens, tree = parse_expression(source, names)
+        check_mistakes(tree, self._tokens, names)
         self._whole = Expression(source, tree)
-        self._constants = _Constants(params)
+        self._params = params
 
     @property
     def params_read(self) -> list[str]:
         paths = self._whole.keys_read(PARAMS)
-        return [name for path in paths for name in path[:1] or self._constants.params]
+        return [name for path in paths for name in path[:1] or self._params.values]
 
     @property
     def reads_only_params(self) -> bool:
         return self._whole.names == {PARAMS} and not self._whole.uses_clock
 
+    @property
+    def always_holds(self) -> bool:
+        return self._is_constant(self._whole.tree, known=False) and truthy(self.value())
+
+    @property
+    def ends_in_text(self) -> bool:
+        """Whether its last operand is a parameter that holds text."""
+        node = self._whole.tree
+        while node.kind in ("and", "or"):
+            node = node.children[1]
+        return bool(_param_path(node)) and isinstance(self._evaluate(node), str)
+
     def value(self) -> Any:
-        return self._whole.evaluate(self._constants)
+        return self._whole.evaluate(self._params)
 
     def text(self) -> str:
         source = self._tokens.source
@@ -93,8 +108,26 @@ class Folding:
         for position, child in enumerate(step.children):
             if position == unused:  # It need not work with these values.
                 yield _TokenEdit(*self._argument_span(step, position), as_literal(None))
-            else:
-                yield from self._edits(child)
+                continue
+            if step.kind == "compare" or (step.kind == "call" and step.value not in _CHOICES):
+                self._check_operand(child, is_searched=(step.value, position) == ("contains", 0))
+            yield from self._edits(child)
+
+    def _check_operand(self, node: SyntaxNode, *, is_searched: bool) -> None:
+        """Refuses a value that would quietly match other objects than were meant."""
+        if not (path := _param_path(node)):
+            return
+        value, name = self._evaluate(node), path_text((PARAMS, *path))
+        if value is None:
+            raise EvaluationError(f"{name} is missing from this value")
+        if isinstance(value, dict) and "fromEnv" in value:
+            raise EvaluationError(f"{name} is used in an expression, where `fromEnv` cannot work")
+        if isinstance(value, dict | list) and len(path) == 1 and path[0] in self._params.scalars:
+            raise EvaluationError(f"{name} is used as one value, and cannot be a list or a map")
+        if is_searched and isinstance(value, str):
+            raise EvaluationError(
+                f"{name} must be a list, or `contains` would match any part of it"
+            )
 
     def _constant_steps(self, steps: tuple[SyntaxNode, ...], *, known: bool) -> int:
         """How many of the leading steps are constant. `known`: so is the value that they get."""
@@ -130,7 +163,7 @@ class Folding:
         return 1 if holds == (step.kind == "or") else None
 
     def _evaluate(self, node: SyntaxNode) -> Any:
-        return Expression(self._whole.source, node).evaluate(self._constants)
+        return Expression(self._whole.source, node).evaluate(self._params)
 
     def _span(self, node: SyntaxNode) -> tuple[int, int] | None:
         """Its first and last token. None if a literal cannot stand there, as after a dot."""
@@ -163,6 +196,13 @@ class Folding:
 
 def _reads_params(node: SyntaxNode) -> bool:
     return any(each.kind == "name" and each.value == PARAMS for each in node.walk())
+
+
+def _param_path(node: SyntaxNode) -> FieldPath:
+    """The keys of `params.a.b`. Empty for any other kind of expression."""
+    first, *rest = node.steps or (node,)
+    is_path = (first.kind, first.value) == ("name", PARAMS) and all(s.kind == "field" for s in rest)
+    return tuple(step.value for step in rest) if is_path else ()
 
 
 def _parses_as(text: str, node: SyntaxNode) -> bool:

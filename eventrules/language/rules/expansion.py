@@ -30,6 +30,7 @@ class PlainDocument(NamedTuple):
     document: Document  # Perhaps no rule at all.
     left_out: tuple[KeyPath, ...] = ()
     use: Use | None = None
+    has_params: bool = False  # Whether its file declares any.
     is_filled: bool = True  # False if a problem has left parameters or values out of it.
 
 
@@ -48,6 +49,10 @@ class Expansion:
                 self.documents.append(plain)
             elif plain.is_filled and plain.document.sound:
                 self.documents += self._use(plain.document)
+            elif plain.document.sound:  # Its problems would only follow from the earlier one.
+                earlier = len(self.problems)
+                self.documents += (e._replace(is_filled=False) for e in self._use(plain.document))
+                del self.problems[earlier:]
             if self._size > MAX_FILE_BYTES:
                 cause = "its parameters and uses add more than the limit of 1 MiB to this file"
                 self.problems.append(Problem(Position(name), cause, "split it into smaller files"))
@@ -74,7 +79,7 @@ class Expansion:
         params, unfit = with_values(defaults, given)
         problems += [*unfit, *_missing(defaults, given, use)]
         self.problems += problems
-        has_params = not problems and (head is None or head.sound)
+        has_values = not problems and (head is None or head.sound)
         for document in documents[1:] if head else documents:
             if head and isinstance(document.value, dict) and self._size <= MAX_FILE_BYTES:
                 filled = fill(document, params)
@@ -82,8 +87,9 @@ class Expansion:
                 filled = Filled(document, (), [], 0)
             self._size += filled.size
             faults = [*filled.problems, *(_hidden_params(document) if head else ())]
-            self.problems += faults if has_params else []
-            yield PlainDocument(filled.document, filled.left_out, None, has_params and not faults)
+            self.problems += faults if has_values else []
+            is_filled = has_values and not faults
+            yield PlainDocument(filled.document, filled.left_out, None, bool(head), is_filled)
 
     def _use(self, use: Document) -> Iterator[PlainDocument]:
         tree, faults = conform(use.value, USE_SCHEMA)
@@ -96,7 +102,7 @@ class Expansion:
         given = values_in(use, (PARAMS,), node[PARAMS].get({}) or {})
         for index, plain in enumerate(self._filled(documents, given, use)):
             yield plain._replace(
-                document=_renamed(plain.document, use),
+                document=_as_used(plain.document, use),
                 use=Use(file.resolve(), index, use.position("use")),
                 is_filled=plain.is_filled and not faults,
             )
@@ -161,7 +167,7 @@ def _hidden_params(document: Document) -> Iterator[Problem]:
             yield document.problem(("context", PARAMS), cause, "choose another name")
 
 
-def _renamed(document: Document, use: Document) -> Document:
+def _as_used(document: Document, use: Document) -> Document:
     """With the suffix. A fault in the name is the use's, since the used file may be a recipe."""
     value, key = document.value, "suffix" if "suffix" in use.value else "use"
     if not isinstance(value, dict) or not isinstance(value.get("name"), str):
@@ -169,9 +175,10 @@ def _renamed(document: Document, use: Document) -> Document:
     name = f"{value['name']}-{use.value['suffix']}" if key == "suffix" else value["name"]
     position = replace(use.position(key), used_at=document.position("name"))
     shared: Any = document.positions  # A ChainMap writes only to its first map.
+    # It is an error there, but whoever writes it wants the rules stopped.
+    dry_run = {"dryRun": True} if use.value.get("dryRun") is True else {}
     return replace(
         document,
-        value=value | {"name": name},
+        value=value | {"name": name} | dry_run,
         positions=ChainMap({("name",): position}, shared),
-        other_sources=(*document.other_sources, use.source, *use.other_sources),
     )

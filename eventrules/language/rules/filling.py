@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from eventrules.language.errors import EvaluationError, LanguageError
+from eventrules.language.expressions.folding import PARAMS, ParamValues
 from eventrules.language.expressions.placeholders import join_placeholders
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.problems import Position, Problem
-from eventrules.language.rules.param_text import ParamText, TextKind, mentions_params
+from eventrules.language.rules.param_text import ParamText, TextKind, may_read_params
 from eventrules.language.rules.params import Param, Params, unknown_param
+from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, TICK
 from eventrules.language.source_text import show_key
 from eventrules.language.text import printable
 from eventrules.language.trees import FieldPath, KeyPath
@@ -18,7 +20,6 @@ from eventrules.language.yaml.reader import MAX_FILE_BYTES, Document
 # Paths have no indexes here, since one value can stand for a list of one.
 _CONDITIONS = (("filter", "when"), ("triggers", "when"))
 _EXPRESSIONS = (
-    *_CONDITIONS,
     ("checks", "that"),
     ("filter", "olderThan", "since"),
     ("limit", "by"),
@@ -50,9 +51,6 @@ class _Part(NamedTuple):
 
 def fill(document: Document, params: Params) -> Filled:
     """The document is a rule or a `use`."""
-    origins = (each.document for each in params.values())
-    sources = (source for each in origins for source in (each.source, *each.other_sources))
-    document = replace(document, other_sources=tuple(dict.fromkeys(sources)))
     filler = _Filler(document, params)
     root = filler.map(document.value, ())
     positions = dict(filler.left_out)
@@ -67,7 +65,11 @@ class _Filler:
         self.size = 0
         self._document = document
         self._params = params
-        self._values = {name: each.value for name, each in params.items()}
+        scalars = {name for name, each in params.items() if each.has_scalar_default}
+        self._values = ParamValues({name: each.value for name, each in params.items()}, scalars)
+        context = document.value.get("context")
+        # The reader of the filled rule finds a name that is used outside its scope.
+        self._names = {PARAMS, *BUILT_IN_NAMES, *(context if isinstance(context, dict) else ())}
 
     def map(self, entries: dict[str, Any], path: KeyPath) -> _Part:
         parts: dict[str, _Part] = {}
@@ -77,7 +79,7 @@ class _Filler:
             key = self._string(written, here, is_key=True)
             if key is None or (part := self._part(entry, here)) is None:
                 continue
-            if part.value == [] and entry != [] and not _keeps_empty_lists(_keys(here)):
+            if part.value == [] and entry != [] and not _is_named_value(_keys(here)):
                 self.left_out[here] = part.position
             elif key.value in parts:
                 self._fail(key.position, f"the key `{show_key(key.value)}` comes out twice")
@@ -100,31 +102,34 @@ class _Filler:
             return self._string(value, path, is_key=False)
         return _Part(value, self._document.position(*path))
 
-    def _list(self, entries: list[Any], path: KeyPath) -> _Part:
-        has_directive = any(isinstance(each, dict) and "$patch" in each for each in entries)
-        splices = has_directive or not _is_data(_keys(path))
+    def _list(self, entries: list[Any], path: KeyPath) -> _Part | None:
+        splices = not _is_named_value(_keys(path))
         parts: list[_Part] = []
-        written = emptied_at = self._document.position(*path)
+        emptied_at = None
         for index, entry in enumerate(entries):
             if (part := self._part(entry, (*path, index))) is None:
-                emptied_at = self.left_out.pop((*path, index))
+                emptied_at = self.left_out.pop((*path, index), emptied_at)
             elif splices and isinstance(entry, str) and isinstance(part.value, list):
                 parts += part.value
                 emptied_at = part.position
             else:
                 parts.append(part)
-        return _Part(parts, written if parts else emptied_at)
+        if parts or not entries:
+            return _Part(parts, self._document.position(*path))
+        return _Part([], emptied_at) if emptied_at else None
 
     def _string(self, written: str, path: KeyPath, *, is_key: bool) -> _Part | None:
         position = self._document.position(*path)
-        if not mentions_params(written) or self.size > MAX_FILE_BYTES:
-            return _Part(written, position)
         keys = _keys(path[:-1] if is_key else path)
+        if not may_read_params(written, _kind_at(keys)) or self.size > MAX_FILE_BYTES:
+            return _Part(written, position)
+        names = self._names | {name for name in (ITEM, TICK) if name in written}
         try:
-            text = ParamText(written, _kind_at(keys), self._values)
-            param = self._likeliest_cause(text)
-            if param:
+            text = ParamText(written, _kind_at(keys), names, self._values)
+            if param := self._likeliest_cause(text):
                 position = replace(param.position(), used_at=position)
+            if text.always_holds:  # It must not count as what narrows a removal.
+                return None
             value = text.value() if text.is_value and not is_key else text.text()
             self.size += sum(check_size(value, depth=len(path)))
         except LanguageError as error:
@@ -159,8 +164,7 @@ def _literal(value: Any, keys: FieldPath, param: Param | None, position: Positio
     def spell(value: Any, keys: FieldPath, within: KeyPath) -> _Part:
         place = replace(param.position(*within), used_at=position.used_at) if param else position
         kind = _kind_at(keys)
-        is_conditions = isinstance(value, list) and keys in _CONDITIONS
-        if kind is TextKind.EXPRESSION and not is_conditions:
+        if kind.is_expression and not (kind is TextKind.CONDITION and isinstance(value, list)):
             return _Part(value if isinstance(value, str) else as_literal(value), place)
         if isinstance(value, list):
             return _Part([spell(e, keys, (*within, n)) for n, e in enumerate(value)], place)
@@ -191,19 +195,15 @@ def _keys(path: KeyPath) -> FieldPath:
 
 
 def _kind_at(keys: FieldPath) -> TextKind:
+    if keys in _CONDITIONS:
+        return TextKind.CONDITION
     if keys in _EXPRESSIONS:
         return TextKind.EXPRESSION
     is_template = keys[:1] in _TEMPLATES or keys[:2] in _TEMPLATES
     return TextKind.TEMPLATE if is_template else TextKind.PLAIN
 
 
-def _is_data(keys: FieldPath) -> bool:
-    """Whether the rule format leaves the shape of this value to the author."""
-    is_in_action = len(keys) > 1 and keys[0] == "triggers" and keys not in _EXPRESSIONS
-    return is_in_action or _keeps_empty_lists(keys)
-
-
-def _keeps_empty_lists(keys: FieldPath) -> bool:
-    """Where a key only names a value, and has no meaning without one."""
-    is_named_value = keys[0] == "context" and keys[2:3] == ("value",)
-    return is_named_value or keys[0] == "params" or keys[:3] == ("triggers", "jsonPatch", "value")
+def _is_named_value(keys: FieldPath) -> bool:
+    """Where a key only names a value, so that lists stay as they are, even empty ones."""
+    is_in_context = keys[0] == "context" and keys[2:3] == ("value",)
+    return is_in_context or keys[0] == PARAMS or keys[:3] == ("triggers", "jsonPatch", "value")

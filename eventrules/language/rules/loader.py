@@ -145,7 +145,7 @@ class _Loader:
         if self._review and document.sound and not faults:
             faults += self._review(rule)
         problems = [document.problem(path, printable(a), printable(b)) for path, a, b in faults]
-        if problems and PARAMS not in rule.context:
+        if problems and not plain.has_params and PARAMS not in rule.context:
             problems = _with_params_explained(problems, document)
         if (earlier := self._names.get(rule.name)) and plain.use:
             cause = f"the rules of this `use` have names that are already used at {earlier}"

@@ -1,13 +1,13 @@
 """One string of a rule, with the values of its parameters put in."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.folding import PARAMS, Folding
+from eventrules.language.expressions.folding import PARAMS, Folding, ParamValues
 from eventrules.language.expressions.placeholders import (
     Placeholder,
     is_placeholder,
@@ -16,33 +16,49 @@ from eventrules.language.expressions.placeholders import (
 )
 from eventrules.language.values import scalar_text
 
-mentions_params = re.compile(rf"\b{PARAMS}\b").search
+_MENTION = re.compile(rf"(?:(?<![\w.])|[$@]\.){PARAMS}\b")
 _PLACEHOLDER = re.compile(rf"\{{\{{[?\s]*{PARAMS}\b")
 
 
 class TextKind(Enum):
     """How the reader of a rule takes the text at some key."""
 
+    CONDITION = auto()
     EXPRESSION = auto()
     TEMPLATE = auto()
     PLAIN = auto()
+
+    @property
+    def is_expression(self) -> bool:
+        return self in (TextKind.CONDITION, TextKind.EXPRESSION)
+
+
+def may_read_params(text: str, kind: TextKind) -> bool:
+    return bool(_MENTION.search(text if kind.is_expression else text.partition("{{")[2]))
 
 
 class ParamText:
     """A mistake in the text raises LanguageError. Later, an unfit value raises EvaluationError."""
 
-    def __init__(self, text: str, kind: TextKind, params: Mapping[str, Any]) -> None:
+    def __init__(
+        self, text: str, kind: TextKind, names: Collection[str], params: ParamValues
+    ) -> None:
         self._kind = kind
-        self._is_bare = kind is TextKind.EXPRESSION and not is_placeholder(text)
+        self._is_bare = kind.is_expression and not is_placeholder(text)
         if self._is_bare and _PLACEHOLDER.search(text):
             cause = "this is an expression already, so it takes no {{ }}"
             raise LanguageError(cause, "write params.NAME, with no braces or quotes around it")
         self._pieces = [Placeholder(text)] if self._is_bare else list(split_placeholders(text))
         self._foldings = {
-            piece: Folding(piece.source, params)
+            piece: Folding(piece.source, names, params)
             for piece in self._pieces
-            if isinstance(piece, Placeholder) and mentions_params(piece.source)
+            if isinstance(piece, Placeholder) and _MENTION.search(piece.source)
         }
+        is_condition = self._is_bare and kind is TextKind.CONDITION
+        if is_condition and any(each.ends_in_text for each in self._foldings.values()):
+            cause = "a parameter's text is not read as a condition here: any text but '' holds"
+            fix = """compare it with '', or make "{{ params.NAME }}" a condition of its own"""
+            raise LanguageError(cause, fix)
 
     @property
     def params_read(self) -> list[str]:
@@ -56,6 +72,15 @@ class ParamText:
     def is_value(self) -> bool:
         """Whether it is one placeholder alone that reads only parameters, which keeps its type."""
         return len(self._pieces) == 1 and self._is_filled(self._pieces[0]) and not self._is_bare
+
+    @property
+    def always_holds(self) -> bool:
+        """Whether it is a condition that the values have made true for every object."""
+        if self._kind is not TextKind.CONDITION:
+            return False
+        if self.is_value:
+            return self.value() is True
+        return self._is_bare and all(each.always_holds for each in self._foldings.values())
 
     def value(self) -> Any:
         """None if `{{? }}` leaves it out."""
@@ -75,8 +100,7 @@ class ParamText:
             elif (value := self._value_of(piece)) is None:
                 return None
             elif isinstance(value, dict | list):
-                cause = f"{piece} gives a list or a map where text is needed; use to_json or join"
-                raise EvaluationError(cause)
+                raise EvaluationError(f"{piece} is part of a text, so it cannot be a list or a map")
             else:
                 filled.append(scalar_text(value))
         is_template = self._kind is TextKind.TEMPLATE

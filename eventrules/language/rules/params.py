@@ -23,6 +23,7 @@ class Param:
     document: Document
     path: KeyPath
     is_default: bool = False
+    has_scalar_default: bool = False
 
     def position(self, *within: str | int) -> Position:
         return self.document.position(*self.path, *within)
@@ -55,10 +56,12 @@ def with_values(defaults: Params, given: Params) -> tuple[Params, list[Problem]]
     for name, param in given.items():
         if fault := _fault(name, param.value, defaults):
             problems.append(param.problem(*fault))
-        elif isinstance(defaults[name].value, list) and not isinstance(param.value, list):
+        elif isinstance(default := defaults[name].value, list) and not isinstance(
+            param.value, list
+        ):
             params[name] = replace(param, value=[param.value])
         else:
-            params[name] = param
+            params[name] = replace(param, has_scalar_default=isinstance(default, str | int | float))
     return params, problems
 
 
@@ -68,7 +71,7 @@ def unknown_param(name: str, known: Collection[str]) -> tuple[str, str]:
     if meant := meant_by(name, known):
         return cause, f"did you mean `{meant}`?"
     if not known:
-        return cause, "declare it under `params`, in a first document of the file with the rules"
+        return cause, "the rule file declares none: begin it with a document of `params`"
     return cause, f"the parameters are {', '.join(f'`{each}`' for each in known)}"
 
 
@@ -84,4 +87,6 @@ def _fault(name: str, value: Any, defaults: Params) -> tuple[str, str] | None:
         return f"the parameter `{name}` must be true or false", "write one of them, without quotes"
     if isinstance(value, bool) and not isinstance(default, bool | None):
         return f"the parameter `{name}` takes no boolean", "if this is text, put it in quotes"
+    if isinstance(default, str) and isinstance(value, int | float):  # 1.10 would become 1.1.
+        return f"the parameter `{name}` takes text, not a number", "put it in quotes"
     return None

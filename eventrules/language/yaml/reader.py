@@ -68,7 +68,6 @@ class Document:
     source: SourceText
     sound: bool = True  # False only for a salvaged document with a problem in it.
     repeats: tuple[Repeat, ...] = ()  # Only where the last key wins.
-    other_sources: tuple[SourceText, ...] = ()  # Of values that were filled in.
 
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""
@@ -80,8 +79,9 @@ class Document:
         return self.problem_at(self.position(*path), cause, fix)
 
     def problem_at(self, position: Position, cause: str, fix: str) -> Problem:
-        sources = {each.name: each for each in (*self.other_sources, self.source)}
-        return Problem(position, cause, fix, excerpt=sources[position.file].excerpt(position.line))
+        is_here = position.file == self.source.name  # A value may be filled in from another file.
+        excerpt = self.source.excerpt(position.line) if is_here else ""
+        return Problem(position, cause, fix, excerpt=excerpt)
 
 
 def parse_documents(data: bytes, name: str, *, excerpts: bool = True) -> list[Document]:

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.folding import Folding
+from eventrules.language.expressions.folding import Folding, ParamValues
 from eventrules.language.expressions.placeholders import Placeholder, join_placeholders
 from tests.support.expressions import evaluate, render
 
@@ -20,6 +20,10 @@ PARAMS = {
     "map": {"a": {"n": "b"}},
 }
 OBJECT = {"n": "a", "rows": [{"n": "a"}, {"n": "c", "m": [3]}], "params": {"team": "z"}}
+
+
+def folding(source):
+    return Folding(source, ["object", "params"], ParamValues(PARAMS))
 
 
 @pytest.mark.parametrize(
@@ -49,15 +53,15 @@ OBJECT = {"n": "a", "rows": [{"n": "a"}, {"n": "c", "m": [3]}], "params": {"team
     ],
 )
 def test_each_largest_constant_part_becomes_a_literal(source, folded):
-    assert Folding(source, PARAMS).text() == folded
+    assert folding(source).text() == folded
 
 
 def test_it_says_which_parameters_it_reads():
-    assert Folding("[params.team, object.rows[?$.params.map.a]]", PARAMS).params_read == [
+    assert folding("[params.team, object.rows[?$.params.map.a]]").params_read == [
         "team",
         "map",
     ]
-    assert Folding("keys(params)", PARAMS).params_read == list(PARAMS)
+    assert folding("keys(params)").params_read == list(PARAMS)
 
 
 ROOTS = [*(f"$.params.{name}" for name in PARAMS), "$.params", "$.object", "$.object.rows", "'a'"]
@@ -82,7 +86,9 @@ def test_a_folded_expression_gives_what_the_original_does(source):
     except (LanguageError, EvaluationError):
         assume(False)
     try:
-        found = evaluate(Folding(source, PARAMS).text(), object=OBJECT)
+        found = evaluate(folding(source).text(), object=OBJECT)
+    except EvaluationError as error:
+        assert "is missing from this value" in str(error)
     except LanguageError as error:
         # A value that is filled in meets the checks of any literal.
         assert re.search("which is never|always holds|compares a boolean", error.cause)

@@ -62,7 +62,9 @@ def test_a_placeholder_acts_as_its_value_written_there(template, value):
     [
         ("filter: {labels: 'app={{ params.app }},!b'}", "filter: {labels: 'app=web,!b'}"),
         ("filter: {when: object.a == params.app}", "filter: {when: object.a == 'web'}"),
-        ("filter: {when: '{{ params.size > `1` }}'}", "filter: {when: '`true`'}"),
+        ("filter: {when: '{{ params.size > `2` }}'}", "filter: {when: '`false`'}"),
+        ("filter: {when: ['{{ params.size > `1` }}', params.list]}", "{}"),
+        ("description: 'Like {{ .Values.params }}'", "description: 'Like {{ .Values.params }}'"),
         ("oncePer: '[object.a, params.size]'", "oncePer: '[object.a, `2`]'"),
         ("watch: {resource: pods, namespaces: '{{ params.empty }}'}", "{}"),
         ("watch: {resource: pods, namespaces: ['{{ params.empty }}']}", "{}"),
@@ -80,7 +82,8 @@ def test_a_placeholder_acts_as_its_value_written_there(template, value):
             "triggers: {patch: {a: [{$patch: replace}, '{{ [params.map] }}']}}",
             "triggers: {patch: {a: [{$patch: replace}, {k: v}]}}",
         ),
-        ("triggers: {patch: {a: ['{{ params.list }}']}}", "triggers: {patch: {a: [[b, c]]}}"),
+        ("triggers: {patch: {a: ['{{ params.list }}']}}", "triggers: {patch: {a: [b, c]}}"),
+        ("context: {a: {value: ['{{ params.list }}']}}", "context: {a: {value: [[b, c]]}}"),
         (
             "triggers: {patch: {a: ['{{? params.map.other }}'], b: '{{ params.empty }}', c: []}}",
             "triggers: {patch: {c: []}}",
@@ -134,14 +137,18 @@ LOG = "triggers: {log: hi}\n"
         (RULE + LOG + "---\nparams: {a: 1}\n", 6, "must be the first"),
         (RULE + LOG + "params: {a: 1}\n", 5, "at the start of the file"),
         ("params: {a: 1}\n", 0, "there are no rules here"),
-        (RULE + LOG + "debounce: '{{ params.wait }}'", 5, "declare it under `params`"),
+        (RULE + LOG + "debounce: '{{ params.wait }}'", 5, "declares none"),
         ("params: {wait: 1s}\n" + RULE + LOG + "debounce: '{{ params.wiat }}'", 6, "mean `wait`"),
         ("params: {wait: soon}\n" + RULE + LOG + "debounce: '{{ params.wait }}'", 1, "at: r:6"),
         ("params: {a: 1}\n" + RULE + LOG + "context: {params: {value: 1}}", 6, "would hide"),
         ("params: {a: 1}\n" + RULE + LOG + "oncePer: objet.a == params.a", 6, "unknown name objet"),
         ("params: {a: 1}\n" + RULE + LOG + "oncePer: object[?b == params.a]", 6, "$.params"),
         ("params: {a: 1}\n" + RULE + LOG + "oncePer: object == '{{ params.a }}'", 6, "no braces"),
-        ("params: {a: [b]}\n" + RULE + "triggers: {log: 'a {{ params.a }}'}", 1, "text is needed"),
+        ("params: {a: b}\n" + RULE + LOG + "filter: {when: object && params.a}", 6, "any text"),
+        ("params: {a: {b: c}}\n" + RULE + LOG + "oncePer: object == params.a.c", 6, "missing"),
+        ("params: {a: {fromEnv: A}}\n" + RULE + LOG + "oncePer: object != params.a", 6, "fromEnv"),
+        ("params: {a: b}\n" + RULE + LOG + "oncePer: contains(params.a, event)", 6, "be a list"),
+        ("params: {a: [b]}\n" + RULE + "triggers: {log: 'a {{ params.a }}'}", 1, "part of a text"),
         (
             "params: {a: {}}\n" + RULE + "triggers: {patch: {b: '{{ params.a.b }}'}}",
             1,
@@ -160,6 +167,18 @@ def test_a_mistake_is_reported_at_its_line(text, line, said):
     found = problem(text)
     assert found.position.line == line
     assert said in str(found)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "triggers: {http: {url: '{{ params.a }}'}}",
+        LOG + "debounce: '{{ params.b }}'",
+        LOG + "oncePer: object.a == params.a && object.b == word",
+    ],
+)
+def test_an_error_shows_no_value_that_may_be_a_credential(rest):
+    assert "hunter2" not in str(problem("params: {a: hooks/hunter2, b: soon}\n" + RULE + rest))
 
 
 def test_values_cannot_make_a_file_much_larger():
