@@ -1,6 +1,6 @@
 # Restarts a Deployment, StatefulSet or DaemonSet when its ConfigMaps change, or if asked its Secrets.
 # Only their data counts, also if it changed while the engine was down. Changes less than 10 s apart
-# make one rollout. None starts while something that the pods need is deleted and not yet made
+# make one rollout. None starts while a followed one that the pods need is deleted and not yet made
 # again. An optional one that is deleted or created counts as a change.
 #
 # The workload's annotation eventrules.io/config-hashes records the data. The first data is only
@@ -9,13 +9,13 @@
 # it brings back, and the data is recorded afresh.
 #
 # Opt in: label the workload, and each ConfigMap or Secret, eventrules.io/restart=true. A workload
-#   with nothing to follow gets a Warning. So does one that an operator owns, which is left alone.
+#   that never had one gets a Warning. So does one that an operator owns, which is left alone.
 # Needs: for `secrets`, a random key of 32 characters or more, which keeps anyone from guessing a
 #   weak password from its hash. A new key restarts nothing.
 #     kubectl create secret generic restart-key -n eventrules --from-literal key=$(openssl rand -hex 32)
 # Cannot: see a change that comes with the label or with a new key, or while kubectl replace strips
 #   the record. It cannot tell that pods have the new data already: a release that also changes the
-#   pod template rolls out twice.
+#   pod template rolls out twice, and a label that comes back brings the rollout that was missed.
 # Trust: whoever can edit the ConfigMap or Secret can restart the labelled workloads that use it,
 #   all of which are in its namespace. With `secrets`, the engine reads all Secrets there. Whoever
 #   reads a workload sees when its Secrets changed, and with the key could test guesses of the data.
@@ -155,6 +155,7 @@ watch:
   resource: [deployments.apps, statefulsets.apps, daemonsets.apps]
   namespaces: "{{ params.namespaces }}"
   events: [SYNC]
+  resync: 10m # As above.
 filter:
   labels: eventrules.io/restart={{ params.optIn }}
   when: ["!owner", hashes != recorded]

@@ -49,3 +49,6 @@ cases:
     params: {tolerations: {key: spark, operator: Exists}}
     expect:
       - patch: {spec: {tolerations: [{key: own}, {key: spark, operator: Exists}]}}
+  - name: marks no pod as done if there is nothing to add
+    params: {tolerations: []}
+    expect: nothing

@@ -19,6 +19,7 @@ watch:
 filter:
   labels: "{{ params.labels || `[]` }}"
   when:
+    - params.tolerations # With none, a pod must not count as done.
     - "!(object.spec.nodeName)"
     # A job that sets its appName names its executors after that, and only their tag is Livy's.
     - >-

@@ -50,7 +50,7 @@ triggers:
       metadata: {name: default-quota}
       spec:
         hard: "{{ params.quota }}"
-  - when: params.deny && !policy
+  - when: ["!policy", params.deny]
     create:
       apiVersion: networking.k8s.io/v1
       kind: NetworkPolicy

@@ -56,9 +56,9 @@ cases:
       - patch:
           metadata:
             labels: {example.com/centre: null, eventrules.io/inherits-example.com.centre: null}
-  - name: leaves what another use labelled
+  - name: takes over what another use labelled before the namespace opted in to this one
     object: {metadata: {labels: {team: old, eventrules.io/inherits-team: other}}}
-    expect: nothing
+    expect: [patch: {metadata: {labels: {eventrules.io/inherits-team: "true"}}}]
   - name: keeps to its namespaces
     params: {namespaces: dev-*}
     expect: nothing

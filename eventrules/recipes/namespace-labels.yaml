@@ -20,12 +20,14 @@ watch:
   events: SYNC
 filter:
   when:
-    - >-
-      lookup(object.metadata.labels, params.label) == `null`
-      || lookup(object.metadata.labels,
-                concat('eventrules.io/inherits-', replace_all(params.label, '/', '.'))) == params.optIn
-    - lookup(object.metadata.labels, params.label) != lookup(home.metadata.labels, params.label)
+    - own == `null` || mark != `null`
+    - own != lookup(home.metadata.labels, params.label) || mark != params.optIn
 context:
+  own: {value: "{{ lookup(object.metadata.labels, params.label) }}"}
+  mark: # It is another use's if the namespace has opted in to this one since.
+    value: >-
+      {{ lookup(object.metadata.labels,
+                concat('eventrules.io/inherits-', replace_all(params.label, '/', '.'))) }}
   home: {get: {resource: namespaces, name: "{{ object.metadata.namespace }}"}, watch: true}
 triggers:
   - patch:

@@ -39,6 +39,10 @@ cases:
     params: {optIn: us}
     object: *unsigned
     expect: nothing
+  - name: wakes what has opted in since another use put it to sleep
+    object: {metadata: {labels: {eventrules.io/saved-replicas: "3", eventrules.io/saved-by: gone}}, spec: {replicas: 0}}
+    now: *morning
+    expect: *wakes
   - name: leaves up what KEDA or a person scaled up at night, and says so
     object: {<<: *asleep, spec: {replicas: 1}}
     expect:

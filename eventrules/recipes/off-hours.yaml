@@ -8,7 +8,8 @@
 #   stays as it is, with a Warning. kubectl rollout undo brings back the annotation's old value.
 # Cannot: keep down what KEDA, a release or a GitOps tool scales up again: leave replicas out of the
 #   manifests. It refuses a workload that an operator owns, and a StatefulSet that deletes its
-#   volumes when it is scaled down. Before you remove a use or a namespace, let its workloads wake.
+#   volumes when it is scaled down. A use that is removed, rolled back, paused or a dry run wakes
+#   nothing. Its workloads wake with any other use whose opt-in value you give them.
 # Trust: whoever can label or annotate a workload can stop it, or raise its replicas.
 params:
   hours: Mon-Fri 07:00-19:00 Europe/Berlin # When the workloads run: a window, or a list of them.
@@ -47,12 +48,12 @@ triggers:
           eventrules.io/saved-by: "{{ params.optIn }}"
       spec: {replicas: 0}
 ---
+# Whichever use saved the count: that one may be gone, and the workload has opted in to this one.
 name: off-hours-morning
 dryRun: "{{ params.dryRun }}"
 watch: {resource: "{{ params.resources }}", namespaces: "{{ params.namespaces }}", events: SYNC}
 filter:
   labels: eventrules.io/off-hours={{ params.optIn }},eventrules.io/saved-replicas
-  when: not_null(object.metadata.labels."eventrules.io/saved-by", 'true') == params.optIn
   during: '{{ object.metadata.annotations."eventrules.io/working-hours" || params.hours }}'
 triggers:
   - patch:

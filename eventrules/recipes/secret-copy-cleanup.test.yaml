@@ -71,3 +71,7 @@ cases:
   - name: keeps a copy that a controller has taken over
     object: {metadata: {ownerReferences: [{kind: ExternalSecret, name: api, controller: true}]}}
     expect: nothing
+  - name: a use for another source keeps a copy that does not name its source
+    params: {source: vault}
+    lookups: [{<<: *origin, metadata: {<<: *removes, name: vault}}, *ci]
+    expect: nothing

@@ -4,7 +4,7 @@
 # The label eventrules.io/copy is not proof enough, since a Secret that someone clones from a copy
 # has it too. The API server's managedFields must also say that eventrules wrote that label. A copy
 # whose annotation eventrules.io/copied-from names another source stays, as does one that a
-# controller owns.
+# controller owns. One without that annotation counts as from shared-secrets.
 #
 # Opt in: label the namespace shared-secrets eventrules.io/remove-copies=true. To keep one copy,
 #   remove its label eventrules.io/copy.
@@ -32,7 +32,7 @@ filter:
     - >-
       object.metadata.managedFields[?manager == 'eventrules']
       .fieldsV1."f:metadata"."f:labels"."f:eventrules.io/copy"
-    - (object.metadata.annotations."eventrules.io/copied-from" || params.source) == params.source
+    - (object.metadata.annotations."eventrules.io/copied-from" || 'shared-secrets') == params.source
     - "!(object.metadata.ownerReferences[?controller])"
     - origin.metadata.labels."eventrules.io/remove-copies" == 'true'
     - "!(origin.metadata.deletionTimestamp)"

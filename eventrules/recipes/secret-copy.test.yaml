@@ -102,7 +102,12 @@ cases:
         annotations: {eventrules.io/copied-from: vault}
     lookups: *both
     expect:
-      - jsonPatch: {metadata: {annotations: {eventrules.io/copied-from: shared-secrets}}}
+      - unchanged: jsonPatch
+      - patch: {metadata: {annotations: {eventrules.io/copied-from: shared-secrets}}}
+  - name: does not warn about a namespace that another use serves
+    object: *source
+    lookups: [*ci, {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: gold}}}]
+    expect: nothing
   - name: does not warn about a source whose namespaces all accept
     object: *source
     lookups: [*ci, {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: "true"}}}]

@@ -8,7 +8,8 @@
 #   Secret gets a Warning for each entry that is no namespace, or one that does not accept.
 # Cannot: take a copy back (secret-copy-cleanup does), or change its type. When the Secret or either
 #   opt-in goes, the copy stays as it was. So does one that is immutable, of another kubernetes.io/
-#   type than the source, or owned by a controller, with a Warning on the source.
+#   type than the source, owned by a controller, or made under another `optIn`, with a Warning on
+#   the source. A namespace outside `namespaces` gets no copy, and no Warning, as another use may serve it.
 # Trust: whoever can write Secrets in shared-secrets chooses who gets them. A name in the list goes
 #   to whoever creates that namespace, and * to whoever can label one. The engine needs to read and
 #   write Secrets in every namespace.
@@ -61,7 +62,9 @@ triggers:
     event:
       type: Warning
       reason: NotCopied
-      message: the namespace {{ object.metadata.name }} has a Secret of this name that is no copy
+      message: >-
+        the namespace {{ object.metadata.name }} has a Secret of this name that is no copy, or one made
+        under another opt-in value: delete it to get a copy
 ---
 name: secret-copy-update
 dryRun: "{{ params.dryRun }}"
@@ -83,7 +86,8 @@ context:
     get: {resource: secrets, namespace: "{{ params.source }}", name: "{{ object.metadata.name }}"}
     watch: true
   copiedFrom: {value: '{{ object.metadata.annotations."eventrules.io/copied-from" }}'}
-  hasMoved: {value: "{{ copiedFrom && copiedFrom != params.source }}"}
+  # A copy with no such annotation is from before there was a parameter for the source.
+  hasMoved: {value: "{{ (copiedFrom || 'shared-secrets') != params.source }}"}
   owner: {value: "{{ object.metadata.ownerReferences[?controller] | [0] }}"}
   frozen: # The server would refuse the new data.
     value: >-
@@ -109,9 +113,8 @@ triggers:
   - when: "!owner && !frozen"
     jsonPatch: # Unlike a merge, this also drops the keys that the source has lost.
       - {op: add, path: /data, value: "{{ source.data || `{}` }}"}
-      - op: add
-        path: /metadata/annotations/eventrules.io~1copied-from
-        value: "{{? if(hasMoved, params.source) }}"
+  - when: "!owner && !frozen && hasMoved"
+    patch: {metadata: {annotations: {eventrules.io/copied-from: "{{ params.source }}"}}}
 ---
 name: secret-copy-warning
 dryRun: "{{ params.dryRun }}"
@@ -160,7 +163,11 @@ triggers:
         there is no namespace "{{ item }}": eventrules.io/copy-to takes whole names with commas
         between them, or * for all
   - forEach: unserved
-    when: contains(namespaces[].metadata.name, item)
+    when: # Any other value may be another use's.
+      - contains(namespaces[].metadata.name, item)
+      - >-
+        item == params.source || (params.optIn == 'true' && contains(misspelt, item))
+        || !(namespaces[?metadata.name == $.item].metadata.labels."eventrules.io/accept-secrets")
     event:
       type: Warning
       reason: NotCopied

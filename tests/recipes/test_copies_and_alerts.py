@@ -128,7 +128,8 @@ def test_each_secret_copy_serves_its_own_namespaces(tmp_path):
 
 def test_each_secret_copy_cleanup_deletes_only_its_own(tmp_path):
     def copy(name, value):
-        body = secret(name, "x", {}, labels={"eventrules.io/copy": value})
+        source = {"eventrules.io/copied-from": "vault"} if value == "b" else None
+        body = secret(name, "x", {}, source, {"eventrules.io/copy": value})
         written = {"f:metadata": {"f:labels": {"f:eventrules.io/copy": {}}}}
         body["metadata"]["managedFields"] = [{"manager": "eventrules", "fieldsV1": written}]
         return body

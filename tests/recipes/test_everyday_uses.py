@@ -56,7 +56,7 @@ def test_two_uses_that_keep_apart_load(tmp_path, recipe, first, second):
 
 
 @pytest.mark.parametrize("hours", [OPEN, CLOSED])
-def test_each_off_hours_wakes_only_what_it_put_to_sleep(tmp_path, hours):
+def test_each_off_hours_wakes_only_what_it_put_to_sleep_or_now_serves(tmp_path, hours):
     def asleep(name, opt_in, saved_by):
         labels = {"off-hours": opt_in, "saved-by": saved_by, "saved-replicas": "3"}
         body = deployment(name, "x", {f"eventrules.io/{k}": v for k, v in labels.items() if v})
@@ -75,10 +75,11 @@ def test_each_off_hours_wakes_only_what_it_put_to_sleep(tmp_path, hours):
         asleep("moved-back", "true", "b"),
         asleep("opted-out", None, "b"),
     )
-    assert found.pop("second", None) == (["off-hours-morning-b"] if hours == OPEN else None)
+    morning = ["off-hours-morning-b"] if hours == OPEN else []
+    assert found.pop("second", []) == morning
     assert found == {
-        "moved": ["off-hours-opt-out"],
-        "released-and-moved": ["off-hours-opt-out"],
+        "moved": ["off-hours-opt-out", *morning],
+        "released-and-moved": ["off-hours-opt-out", *morning],
         "moved-back": ["off-hours-opt-out-b"],
         "opted-out": ["off-hours-opt-out-b"],
     }
@@ -114,4 +115,7 @@ def test_each_namespace_labels_removes_only_its_own(tmp_path):
     rules = uses("namespace-labels", {}, {"optIn": "b"})
     home = namespace("x", {"eventrules.io/label-pods": "b", "team": "new"})
     found = acting(tmp_path, rules, home, marked("moved", "true"), marked("own", "b"))
-    assert found == {"moved": ["namespace-labels-removal"], "own": ["namespace-labels-b"]}
+    assert found == {
+        "moved": ["namespace-labels-removal", "namespace-labels-b"],
+        "own": ["namespace-labels-b"],
+    }

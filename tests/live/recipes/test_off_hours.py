@@ -118,12 +118,10 @@ def test_a_sleeping_workload_moves_between_two_uses(cluster, engines, create):
     engine.wait_for(lambda: state() == (0, "3", "us"))
     set_labels(cluster, web, dict.fromkeys(OPT_IN, "day"))
     engine.wait_for(lambda: state() == (3, None, None))
-    assert sorted(each["rule"] for each in engine.stop().actions("done")) == [
-        "off-hours-opt-out-true",
-        "off-hours-opt-out-us",
-        "off-hours-true",
-        "off-hours-us",
-    ]
+    done = [each["rule"] for each in engine.stop().actions("done")]
+    moved = ["off-hours-true", "off-hours-opt-out-true", "off-hours-us"]
+    wakers = ("off-hours-opt-out-us", "off-hours-morning-day")  # Whichever is first.
+    assert sorted(done) in [sorted([*moved, waker]) for waker in wakers]
 
 
 def test_a_count_that_changes_just_before_the_patch_is_the_one_saved(
