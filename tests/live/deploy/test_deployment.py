@@ -147,6 +147,23 @@ def test_an_install_that_lacked_a_namespace_can_be_repeated_once_it_exists(clust
     helm(cluster, "uninstall", "eventrules")
 
 
+def test_an_upgrade_that_lacks_a_namespace_changes_no_rule(cluster, tmp_path):
+    cluster.new_namespace("livy")
+    with_helm(cluster)
+    before = cluster.list("v1", "ConfigMap", "eventrules")
+    (tmp_path / "r.yaml").write_text("use: livy-tolerations\nparams: {namespaces: [livy, etl]}")
+    upgrade = ["upgrade", "eventrules", CHART, "-f-"]
+    values = printed_rbac(tmp_path / "r.yaml", "--helm-values")
+
+    assert "namespace etl, which does not exist" in helm(cluster, *upgrade, values=values, status=1)
+
+    assert cluster.list("v1", "ConfigMap", "eventrules") == before
+    cluster.new_namespace("etl")
+    helm(cluster, *upgrade, values=values)
+    assert role_places(cluster) == {"livy", "etl", "eventrules"}
+    helm(cluster, "uninstall", "eventrules")
+
+
 def test_the_manuals_values_make_http_trust_a_private_ca(cluster, namespace, tmp_path, monkeypatch):
     page = (ROOT / "docs/install.md").read_text()
     command = re.search(r"^kubectl (create configmap .*)", page, re.M)[1]
