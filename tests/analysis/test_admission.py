@@ -128,7 +128,8 @@ def test_a_mistake_is_one_error_with_its_line_cause_and_fix(tmp_path, lines, cau
     ["admission r.yaml", "rbac r.yaml --helm-values", "run r.yaml --from r.yaml", "test r.yaml"],
 )
 def test_every_command_refuses_such_a_rule(tmp_path, command):
-    files = {"r.yaml": rule_with(spec("quantumFoam: a")), "r.test.yaml": "cases: []"}
+    cases = "cases: [{name: a, expect: nothing}]"
+    files = {"r.yaml": rule_with(spec("quantumFoam: a")), "r.test.yaml": cases}
     done = run_offline(tmp_path, command, files)
     assert (done.status, "has no field quantumFoam" in done.output) == (2, True)
 

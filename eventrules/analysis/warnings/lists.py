@@ -49,7 +49,8 @@ def _replaced_by_placeholder(rule: Rule, trigger: Trigger, resource: Resource) -
     target = trigger.target_source
     for path, shape, _ in _fields(trigger.body.source, shape_of(resource), ()):
         name, expression = str(path[-1]), _lone_expression(trigger.body.part(*path), rule)
-        if expression is None or _is_merged(name, shape):
+        may_be_list = shape.type in ("list", "any", "unknown")  # Unlike a label named env.
+        if expression is None or not may_be_list or _is_merged(name, shape):
             continue
         is_own = any(_after_list(n, target, name) is not None for n in expression.tree.walk())
         may_drop = not is_own or _cuts(expression, target, name)

@@ -12,7 +12,7 @@ from eventrules.language.files import is_regular_file
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Position, Problem
 from eventrules.language.rules.filling import Filled, fill
 from eventrules.language.rules.params import Params, read_defaults, values_in, with_values
-from eventrules.language.rules.recipes import find_recipe
+from eventrules.language.rules.recipes import find_recipe, recipe_files
 from eventrules.language.rules.rule import Use
 from eventrules.language.rules.schema import USE_SCHEMA
 from eventrules.language.schema.nodes import Node
@@ -108,16 +108,17 @@ class Expansion:
             )
 
     def _find(self, name: str, position: Position) -> Path:
-        if "/" not in name and not name.lower().endswith((".yaml", ".yml")):
-            file = find_recipe(name)
-        else:
-            file = self._file.parent / name
+        is_path = "/" in name or name.lower().endswith((".yaml", ".yml"))
+        beside = self._file.parent / f"{name}.yaml"
+        if not is_path and name not in recipe_files() and is_regular_file(beside):
+            raise LanguageError(f"there is no recipe `{name}`", f"for the file, write {name}.yaml")
+        file = self._file.parent / name if is_path else find_recipe(name)
         self.used.setdefault(file, position)
         if not is_regular_file(file):
-            cause = f"there is no file {file}"
-            raise LanguageError(
-                cause, "give a path from the folder of this file, or a recipe's name"
-            )
+            fix = "give a path from the folder of this file, or a recipe's name"
+            if file.stem in recipe_files():
+                fix = f"for the recipe, write `use: {file.stem}`"
+            raise LanguageError(f"there is no file {file}", fix)
         if is_regular_file(self._file) and file.samefile(self._file):
             raise LanguageError("this file uses itself", "name a recipe, or another file")
         return file

@@ -58,7 +58,9 @@ USE = _guesses(
     {"parameters values with": "params"},
     {
         "name": "a used file names its own rules; `suffix` adds to those names",
-        "dryRun namespaces": "if the used file has this parameter, give it under `params`",
+        "cluster dryRun hours limit namespaces optIn prefix": (
+            "if the used file has this parameter, give it under `params`"
+        ),
     },
 )
 WATCH = _guesses(

@@ -149,7 +149,10 @@ class _Loader:
             problems = _with_params_explained(problems, document)
         if (earlier := self._names.get(rule.name)) and plain.use:
             cause = f"the rules of this `use` have names that are already used at {earlier}"
-            problems.append(document.problem(("name",), cause, "give it a `suffix` of its own"))
+            fix = (
+                "give it a `suffix` of its own; if it is for another cluster, load that file alone"
+            )
+            problems.append(document.problem(("name",), cause, fix))
         elif earlier:
             cause = f"the name `{rule.name}` is already used at {earlier}"
             problems.append(document.problem(("name",), cause, "give each rule its own name"))
@@ -168,9 +171,10 @@ def _with_params_explained(problems: list[Problem], document: Document) -> list[
 
 def _tidied(problems: list[Problem], name: str) -> list[Problem]:
     """In the file's order, each once, and no more than anyone would read."""
-    problems = sorted(
-        dict.fromkeys(problems), key=lambda problem: (problem.position.file, problem.position.line)
-    )
+    once: dict[object, Problem] = {}
+    for each in problems:  # A bad value is one mistake, wherever it is used.
+        once.setdefault(each.position if each.position.used_at else each, each)
+    problems = sorted(once.values(), key=lambda each: (each.position.file, each.position.line))
     if len(problems) <= MAX_PROBLEMS:
         return problems
     more = Problem(Position(name), "too many errors to show them all", "fix those above first")

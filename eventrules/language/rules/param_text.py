@@ -113,5 +113,5 @@ class ParamText:
     def _value_of(self, placeholder: Placeholder) -> Any:
         value = self._foldings[placeholder].value()
         if value is None and not placeholder.optional:
-            raise EvaluationError(f"{placeholder} gives null")
+            raise EvaluationError(f"{placeholder} gives null: this value lacks what it reads")
         return value

@@ -14,6 +14,8 @@ from eventrules.language.source_text import show_key
 from eventrules.language.trees import KeyPath
 from eventrules.language.yaml.reader import Document
 
+_COMMA = "inside { }, a comma ends a value: put the value in quotes, or a list in [ ]"
+
 
 @dataclass(frozen=True, slots=True)
 class Param:
@@ -77,7 +79,9 @@ def unknown_param(name: str, known: Collection[str]) -> tuple[str, str]:
 
 def _fault(name: str, value: Any, defaults: Params) -> tuple[str, str] | None:
     if name not in defaults:
-        return unknown_param(name, defaults)
+        cause, fix = unknown_param(name, defaults)
+        is_rest_of_value = value is None and not meant_by(name, defaults)
+        return cause, _COMMA if is_rest_of_value else fix
     default = defaults[name].value
     if value is None:
         otherwise = "" if default is None else ", or remove it to get the default"
@@ -88,5 +92,5 @@ def _fault(name: str, value: Any, defaults: Params) -> tuple[str, str] | None:
     if isinstance(value, bool) and not isinstance(default, bool | None):
         return f"the parameter `{name}` takes no boolean", "if this is text, put it in quotes"
     if isinstance(default, str) and isinstance(value, int | float):  # 1.10 would become 1.1.
-        return f"the parameter `{name}` takes text, not a number", "put it in quotes"
+        return f"the parameter `{name}` takes text, not a number", "put it in quotes, with any unit"
     return None

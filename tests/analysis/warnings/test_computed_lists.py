@@ -36,6 +36,8 @@ def test_a_list_that_may_drop_maps_is_warned_of(tmp_path, resource, patch):
         ("roles", {"rules": []}),
         ("roles", {"rules": "{{ reverse(object.rules) }}"}),
         ("serviceaccounts", {"imagePullSecrets": [{"name": "regcred"}]}),
+        ("things.example.com", {"metadata": {"labels": {"env": OTHER}}}),
+        ("configmaps", {"data": {"env": OTHER}}),
         ("services", {"spec": {"externalIPs": OTHER, "ports": OTHER}}),
     ],
 )
