@@ -104,10 +104,10 @@ cases:
     expect:
       - unchanged: jsonPatch
       - patch: {metadata: {annotations: {eventrules.io/copied-from: shared-secrets}}}
-  - name: does not warn about a namespace that another use serves
+  - name: warns about a named namespace whose opt-in value is misspelt
     object: *source
-    lookups: [*ci, {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: gold}}}]
-    expect: nothing
+    lookups: [*ci, {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: ture}}}]
+    expect: [event: {type: Warning, reason: NotCopied}]
   - name: does not warn about a source whose namespaces all accept
     object: *source
     lookups: [*ci, {<<: *ci, metadata: {name: staging, labels: {eventrules.io/accept-secrets: "true"}}}]

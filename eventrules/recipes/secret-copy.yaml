@@ -5,7 +5,8 @@
 #
 # Opt in: on both sides. Annotate the Secret eventrules.io/copy-to, with namespaces separated by
 #   commas, or * for all. Label each receiving namespace eventrules.io/accept-secrets=true. The
-#   Secret gets a Warning for each entry that is no namespace, or one that does not accept.
+#   Secret gets a Warning for each entry that is no namespace, or one that lacks that label. So
+#   give each use a `source` of its own.
 # Cannot: take a copy back (secret-copy-cleanup does), or change its type. When the Secret or either
 #   opt-in goes, the copy stays as it was. So does one that is immutable, of another kubernetes.io/
 #   type than the source, owned by a controller, or made under another `optIn`, with a Warning on
@@ -163,11 +164,7 @@ triggers:
         there is no namespace "{{ item }}": eventrules.io/copy-to takes whole names with commas
         between them, or * for all
   - forEach: unserved
-    when: # Any other value may be another use's.
-      - contains(namespaces[].metadata.name, item)
-      - >-
-        item == params.source || (params.optIn == 'true' && contains(misspelt, item))
-        || !(namespaces[?metadata.name == $.item].metadata.labels."eventrules.io/accept-secrets")
+    when: contains(namespaces[].metadata.name, item)
     event:
       type: Warning
       reason: NotCopied
