@@ -7,6 +7,7 @@ from itertools import combinations, product
 from typing import Any
 
 from eventrules.analysis.guesses import resolve_offline
+from eventrules.language.expressions.expression import Expression
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Filter, Rule, Trigger, Use, Watch
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
@@ -89,14 +90,19 @@ def _common_namespace(a: str, b: str) -> str:
 
 
 def _filters_overlap(a: Filter, b: Filter) -> bool:
-    """Conditions that differ are taken to tell the objects apart, since nothing can check that."""
     prefixes = product(a.prefixes or [""], b.prefixes or [""])
     return (
         _labels_overlap(a.labels, b.labels)
         and _fields_overlap(a.fields, b.fields)
         and any(one.startswith(other) or other.startswith(one) for one, other in prefixes)
-        and a.when == b.when
+        and _conditions_overlap(a.when, b.when)
     )
+
+
+def _conditions_overlap(a: Sequence[Expression], b: Sequence[Expression]) -> bool:
+    """If each has a condition of its own, those are taken to tell the objects apart."""
+    is_turned_off = any(not each.names and not each.uses_clock for each in set(a) ^ set(b))
+    return not is_turned_off and (set(a) <= set(b) or set(b) <= set(a))
 
 
 def _labels_overlap(*selectors: LabelSelector | None) -> bool:

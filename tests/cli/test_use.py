@@ -212,6 +212,8 @@ MANIFEST = "triggers: {apply: {apiVersion: v1, kind: ConfigMap, metadata: X}}"
         ("filter: {prefix: X}", "web", "web-1", True),
         ("filter: {prefix: X}", "web", "api", False),
         ("filter: {when: object.a == params.x}", "a", "b", False),
+        ("filter: {when: '!(params.x) || object.a == params.x'}", "", "b", True),
+        ("filter: {when: params.x}", True, False, False),
         ("watch: {resource: X}", "pods", "services", False),
         ("watch: {resource: pods, namespaceSelector: X}", "a=b", "a=c", False),
         (NAMESPACES, ["a", "b"], ["b", "c"], True),

@@ -21,7 +21,7 @@ from eventrules.language.text import printable
 from eventrules.language.trees import KeyPath
 from eventrules.language.yaml.reader import MAX_FILE_BYTES, Document, read_file
 
-_OTHER_KEYS = {"use", "name", "watch", "triggers", "kind"}  # Than a document of parameters has.
+_OTHER_KEYS = {"use", "name", "watch", "triggers", "kind"}  # Of rules, uses and manifests.
 
 Parser = Callable[[bytes, str], tuple[list[Document], list[Problem]]]
 
