@@ -28,7 +28,7 @@ from tests.support.waiting import wait_for
 # It keeps the pods of other tests off a node.
 RESERVED = {"key": "reserved", "effect": "NoSchedule"}
 TTL = "eventrules.io/ttl"
-QUICK = {"count: 1,": "count: 100,"}
+QUICK = {"limit: {}": "limit: {count: 100, per: 1s}"}
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -11,7 +11,7 @@ from tests.support.waiting import wait_for
 TTL = "eventrules.io/ttl"
 SINCE = "eventrules.io/ttl-since"
 # So that the default limit, of one deletion a second, does not set the pace.
-QUICK = {"count: 1,": "count: 100,"}
+QUICK = {"limit: {}": "limit: {count: 100, per: 1s}"}
 
 
 def each_kind(namespace):
