@@ -5,6 +5,7 @@ from typing import Any
 
 from eventrules.argo.expressions import jmes
 from eventrules.argo.expressions.jmes import Value
+from eventrules.language.expressions.placeholders import escaped
 from eventrules.language.rules import variables
 
 
@@ -48,7 +49,7 @@ class Text:
                 continue
             # A brace or backslash would run into the next placeholder.
             plain = part.rstrip("{\\") if index + 1 < len(self.parts) else part
-            spelled += _escaped(plain)
+            spelled += escaped(plain)
             if plain != part:
                 spelled += _placeholder(Value.of(part[len(plain) :]))
         return spelled
@@ -66,16 +67,12 @@ def spell(tree: Any) -> Any:
         return _placeholder(tree)
     if isinstance(tree, Text):
         return str(tree)
-    return _escaped(tree) if isinstance(tree, str) else tree
+    return escaped(tree) if isinstance(tree, str) else tree
 
 
 def _key(key: str) -> str:
-    return variables.as_field(key) if variables.looks_like_key(key) else _escaped(key)
+    return variables.as_field(key) if variables.looks_like_key(key) else escaped(key)
 
 
 def _placeholder(value: Value) -> str:
     return f"{{{{ {value.code} }}}}"
-
-
-def _escaped(text: str) -> str:
-    return text.replace("{{", "\\{{")

@@ -82,13 +82,6 @@ class Expression:
 
 def compile_expression(source: str, names: Collection[str]) -> Expression:
     """Check and compile an expression that may use these names, or raise LanguageError."""
-    tokens, tree = parse_expression(source, names)
-    check_mistakes(tree, tokens, names)
-    return Expression(source, tree)
-
-
-def parse_expression(source: str, names: Collection[str]) -> tuple[Tokens, SyntaxNode]:
-    """Checks only its syntax and size. The names serve for hints."""
     if not source.strip():
         raise LanguageError("the expression is empty", "write one, like object.metadata.name")
     split_it = "move parts of it into context values"
@@ -105,7 +98,8 @@ def parse_expression(source: str, names: Collection[str]) -> tuple[Tokens, Synta
         too_deep = True
     if too_deep:
         raise LanguageError(f"the expression is nested more than {MAX_NESTING} deep", split_it)
-    return tokens, tree
+    check_mistakes(tree, tokens, names)
+    return Expression(source, tree)
 
 
 def _nesting(node: SyntaxNode) -> int:

@@ -11,9 +11,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from eventrules.language.errors import EvaluationError, LanguageError
-from eventrules.language.expressions.expression import Expression, parse_expression
+from eventrules.language.expressions.expression import Expression, compile_expression
 from eventrules.language.expressions.functions import FUNCTIONS
-from eventrules.language.expressions.mistakes import check_mistakes
 from eventrules.language.expressions.tokens import Tokens, as_literal
 from eventrules.language.expressions.tree import ACCESSORS, SyntaxNode, parse
 from eventrules.language.trees import FieldPath, path_text
@@ -52,9 +51,8 @@ class Folding:
     """
 
     def __init__(self, source: str, names: Collection[str], params: ParamValues) -> None:
-        self._tokens, tree = parse_expression(source, names)
-        check_mistakes(tree, self._tokens, names)
-        self._whole = Expression(source, tree)
+        self._whole = compile_expression(source, names)
+        self._tokens = Tokens(source.strip())  # As the tree numbers them.
         self._params = params
 
     @property

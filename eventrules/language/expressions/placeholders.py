@@ -59,16 +59,17 @@ def join_placeholders(pieces: Sequence[str | Placeholder]) -> str:
         run = "".join(map(str, group))
         if is_text:
             ending = run[len(run.rstrip("{\\")) :]
-            joined += _escaped(run.removesuffix(ending))
+            joined += escaped(run.removesuffix(ending))
         else:  # That ending would be read as a part of the braces.
             joined += (str(Placeholder(as_literal(ending))) if ending else "") + run
             ending = ""
-    joined += _escaped(ending)
+    joined += escaped(ending)
     is_lone = len(pieces) > 1 and is_placeholder(joined)
     return joined + str(Placeholder("''")) if is_lone else joined
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
+    """The template that gives this text."""
     return text.replace("{{", "\\{{")
 
 

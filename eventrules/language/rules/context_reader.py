@@ -11,6 +11,7 @@ from eventrules.language.expressions.placeholders import (
     split_placeholders,
 )
 from eventrules.language.expressions.templates import Template
+from eventrules.language.expressions.tokens import IDENTIFIER
 from eventrules.language.rules.rule import Lookup
 from eventrules.language.rules.scopes import ITEM, VisibleNames
 from eventrules.language.schema.nodes import Node
@@ -61,7 +62,12 @@ def _not_blank(selector: str) -> str:
 def _check_name(name: str, entry: Node, reserved: tuple[str, ...]) -> None:
     if name in reserved:
         entry.fail(f"the context name `{name}` would hide a built-in one", "choose another name")
-    elif not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    else:
+        check_identifier(name, entry)
+
+
+def check_identifier(name: str, entry: Node) -> None:
+    if not IDENTIFIER.fullmatch(name):
         fix = "use letters, digits and underscores, and start with a letter"
         entry.fail(f"an expression could not use `{show_key(name)}` as a name", fix)
 

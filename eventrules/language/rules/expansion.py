@@ -17,7 +17,6 @@ from eventrules.language.rules.rule import Use
 from eventrules.language.rules.schema import USE_SCHEMA
 from eventrules.language.schema.nodes import Node
 from eventrules.language.schema.validation import conform
-from eventrules.language.text import printable
 from eventrules.language.trees import KeyPath
 from eventrules.language.yaml.reader import MAX_FILE_BYTES, Document, read_file
 
@@ -95,7 +94,7 @@ class Expansion:
         tree, faults = conform(use.value, USE_SCHEMA)
         node = Node(tree, (), faults)
         file = node["use"].parse(lambda name: self._find(name, use.position("use")))
-        self.problems += [use.problem(path, printable(a), printable(b)) for path, a, b in faults]
+        self.problems += use.problems(faults)
         if file is None or (node["suffix"].given and not node["suffix"].usable):
             return
         documents = self._read_used(file, use)
@@ -110,7 +109,7 @@ class Expansion:
     def _find(self, name: str, position: Position) -> Path:
         is_path = "/" in name or name.lower().endswith((".yaml", ".yml"))
         beside = self._file.parent / f"{name}.yaml"
-        if not is_path and name not in recipe_files() and is_regular_file(beside):
+        if not is_path and is_regular_file(beside) and name not in recipe_files():
             raise LanguageError(f"there is no recipe `{name}`", f"for the file, write {name}.yaml")
         file = self._file.parent / name if is_path else find_recipe(name)
         self.used.setdefault(file, position)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from eventrules.language.errors import EvaluationError, LanguageError
 from eventrules.language.expressions.folding import PARAMS, ParamValues
-from eventrules.language.expressions.placeholders import join_placeholders
+from eventrules.language.expressions.placeholders import escaped
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.problems import Position, Problem
 from eventrules.language.rules.param_text import ParamText, TextKind, may_read_params
@@ -170,14 +170,14 @@ def _literal(value: Any, keys: FieldPath, param: Param | None, position: Positio
             return _Part([spell(e, keys, (*within, n)) for n, e in enumerate(value)], place)
         if isinstance(value, dict):
             parts = {key: spell(e, (*keys, key), (*within, key)) for key, e in value.items()}
-            return _Part({_escaped(key, kind): part for key, part in parts.items()}, place)
-        return _Part(_escaped(value, kind) if isinstance(value, str) else value, place)
+            return _Part({_spelt(key, kind): part for key, part in parts.items()}, place)
+        return _Part(_spelt(value, kind) if isinstance(value, str) else value, place)
 
     return spell(value, keys, ())
 
 
-def _escaped(text: str, kind: TextKind) -> str:
-    return join_placeholders([text]) if kind is TextKind.TEMPLATE else text
+def _spelt(text: str, kind: TextKind) -> str:
+    return escaped(text) if kind is TextKind.TEMPLATE else text
 
 
 def _unwrap(part: _Part, path: KeyPath, positions: dict[KeyPath, Position]) -> Any:

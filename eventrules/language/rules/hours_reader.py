@@ -11,9 +11,10 @@ from itertools import takewhile
 from typing import Any
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.literals import literals_of
 from eventrules.language.expressions.placeholders import has_placeholder
-from eventrules.language.rules.rule import ComputedWindows
+from eventrules.language.expressions.templates import Template
+from eventrules.language.rules.literals import literals_of
+from eventrules.language.rules.rule import ComputedWindows, Lookup
 from eventrules.language.rules.schema import MAX_WINDOWS
 from eventrules.language.rules.scopes import VisibleNames
 from eventrules.language.schema.nodes import Node, is_whole
@@ -32,7 +33,7 @@ _WEEKEND = {5, 6}
 
 
 def read_hours(
-    node: Node, scope: VisibleNames, context: Mapping[str, object]
+    node: Node, scope: VisibleNames, context: Mapping[str, Lookup | Template]
 ) -> tuple[Hours | None, tuple[ComputedWindows, ...]]:
     """Those of the keys that are written out, and the keys that have a placeholder."""
     computed = {key for key in _KEYS if any(map(has_placeholder, node[key].texts()))}
@@ -69,7 +70,7 @@ def check_count(windows: int) -> None:
 
 
 def _read_computed(
-    node: Node, scope: VisibleNames, context: Mapping[str, object], beside: int
+    node: Node, scope: VisibleNames, context: Mapping[str, Lookup | Template], beside: int
 ) -> ComputedWindows | None:
     if not is_whole(node.value) or (template := scope.template(node)) is None:
         return None

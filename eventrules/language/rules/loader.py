@@ -17,7 +17,6 @@ from eventrules.language.rules.rule import Rule
 from eventrules.language.rules.rule_reader import read_rule
 from eventrules.language.rules.trigger_reader import TriggerReader
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
-from eventrules.language.text import printable
 from eventrules.language.trees import Fault
 from eventrules.language.yaml.reader import Document, limited_source, read_file, salvage_documents
 
@@ -144,7 +143,7 @@ class _Loader:
         rule = replace(rule, left_out=plain.left_out, use=plain.use)
         if self._review and document.sound and not faults:
             faults += self._review(rule)
-        problems = [document.problem(path, printable(a), printable(b)) for path, a, b in faults]
+        problems = document.problems(faults)
         if problems and not plain.has_params and PARAMS not in rule.context:
             problems = _with_params_explained(problems, document)
         if (earlier := self._names.get(rule.name)) and plain.use:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from eventrules.language.expressions.folding import PARAMS
-from eventrules.language.expressions.tokens import IDENTIFIER
 from eventrules.language.problems import Position, Problem
+from eventrules.language.rules.context_reader import check_identifier
 from eventrules.language.rules.schema import PARAMS_SCHEMA
+from eventrules.language.schema.nodes import Node
 from eventrules.language.schema.validation import conform
 from eventrules.language.slips import meant_by
 from eventrules.language.source_text import show_key
@@ -43,13 +44,12 @@ def values_in(document: Document, path: KeyPath, values: Mapping[str, Any]) -> d
 
 def read_defaults(document: Document) -> tuple[Params, list[Problem]]:
     tree, faults = conform(document.value, PARAMS_SCHEMA)
-    problems = [document.problem(*fault) for fault in faults]
-    values = values_in(document, (PARAMS,), tree[PARAMS] if isinstance(tree[PARAMS], dict) else {})
-    for name in (name for name in values if not IDENTIFIER.fullmatch(name)):
-        cause = f"an expression could not use `{show_key(name)}` as a name"
-        fix = "use letters, digits and underscores, and start with a letter"
-        problems.append(values[name].problem(cause, fix))
-    return {name: replace(each, is_default=True) for name, each in values.items()}, problems
+    node = Node(tree, (), faults)[PARAMS]
+    values = values_in(document, node.path, node.get({}))
+    for name in values:
+        check_identifier(name, node[name])
+    defaults = {name: replace(each, is_default=True) for name, each in values.items()}
+    return defaults, document.problems(faults)
 
 
 def with_values(defaults: Params, given: Params) -> tuple[Params, list[Problem]]:

@@ -268,15 +268,7 @@ class Rule:
     def entries_used_by(
         self, expressions: Iterable[Expression], *, through_lookups: bool = True
     ) -> dict[str, Lookup | Template]:
-        """The context entries that they read, directly or by way of others. The last goes first."""
-        names = {name for each in expressions for name in each.names}
-        used = {}
-        for name, entry in reversed(list(self.context.items())):  # Each uses only those above it.
-            if name in names:
-                used[name] = entry
-                if through_lookups or isinstance(entry, Template):
-                    names.update(*(each.names for each in entry.expressions))
-        return used
+        return entries_used(self.context, expressions, through_lookups=through_lookups)
 
     @property
     def decides_on_lookups(self) -> bool:
@@ -291,6 +283,23 @@ class Rule:
         while path and path not in self.positions:
             path = path[:-1]
         return self.positions.get(path, Position(self.name))
+
+
+def entries_used(
+    context: Mapping[str, Lookup | Template],
+    expressions: Iterable[Expression],
+    *,
+    through_lookups: bool,
+) -> dict[str, Lookup | Template]:
+    """The context entries that they read, directly or by way of others. The last goes first."""
+    names = {name for each in expressions for name in each.names}
+    used = {}
+    for name, entry in reversed(list(context.items())):  # Each uses only those above it.
+        if name in names:
+            used[name] = entry
+            if through_lookups or isinstance(entry, Template):
+                names.update(*(each.names for each in entry.expressions))
+    return used
 
 
 @lru_cache(maxsize=4096)  # Each event asks.

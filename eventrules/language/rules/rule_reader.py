@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, Literal
 
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.literals import literals_of
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.context_reader import parse_fields, parse_labels, read_context
 from eventrules.language.rules.guessed_keys import NAME_PATTERN
 from eventrules.language.rules.hours_reader import read_hours
+from eventrules.language.rules.literals import literals_of
 from eventrules.language.rules.rule import (
     Check,
     Filter,
@@ -93,7 +93,9 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
     return rule, faults
 
 
-def _read_filter(node: Node, scope: VisibleNames, context: Mapping[str, object]) -> Filter:
+def _read_filter(
+    node: Node, scope: VisibleNames, context: Mapping[str, Lookup | Template]
+) -> Filter:
     for prefix in node["prefix"].entries():
         if "*" in (text := prefix.get("")):
             is_trailing = re.fullmatch(r"[^*]*[^*.]\*", text)
@@ -114,7 +116,7 @@ def _read_filter(node: Node, scope: VisibleNames, context: Mapping[str, object])
 
 
 def _read_older_than(
-    node: Node, scope: VisibleNames, context: Mapping[str, object]
+    node: Node, scope: VisibleNames, context: Mapping[str, Lookup | Template]
 ) -> OlderThan | None:
     written = node if isinstance(node.value, str) else node["age"]
     age = (

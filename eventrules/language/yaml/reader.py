@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import yaml
 
 from eventrules.language.problems import InvalidInput, Position, Problem
 from eventrules.language.source_text import SourceText
-from eventrules.language.trees import KeyPath
+from eventrules.language.text import printable
+from eventrules.language.trees import Fault, KeyPath
 from eventrules.language.yaml import hints
 from eventrules.language.yaml.builder import TOO_DEEP, Builder, Location, Repeat
 
@@ -77,6 +78,9 @@ class Document:
 
     def problem(self, path: KeyPath, cause: str, fix: str = "") -> Problem:
         return self.problem_at(self.position(*path), cause, fix)
+
+    def problems(self, faults: Iterable[Fault]) -> list[Problem]:
+        return [self.problem(path, printable(cause), printable(fix)) for path, cause, fix in faults]
 
     def problem_at(self, position: Position, cause: str, fix: str) -> Problem:
         is_here = position.file == self.source.name  # A value may be filled in from another file.

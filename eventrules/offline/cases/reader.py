@@ -16,7 +16,7 @@ from eventrules.language.rules.params import Param, Params, values_in
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.schema.validation import conform
-from eventrules.language.text import digest, printable
+from eventrules.language.text import digest
 from eventrules.language.time.formats import parse_clock, parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
@@ -49,7 +49,7 @@ def read_cases(documents: Sequence[Document], load: Callable[[Params], list[Rule
                 rules_by_params[key] = load(given)
             if case := _CaseReader(node, defaults, rules_by_params[key]).read(document):
                 cases.append(case)
-        problems += [document.problem(path, printable(a), printable(b)) for path, a, b in faults]
+        problems += document.problems(faults)
     if problems:
         in_order = sorted(dict.fromkeys(problems), key=lambda problem: problem.position.line)
         raise InvalidInput(in_order[:MAX_PROBLEMS])

@@ -18,6 +18,10 @@ dry run, or for fewer namespaces, must never reach a pod with the old arguments.
 {{- .Values.serviceAccount.name | default (include "eventrules.name" .) -}}
 {{- end -}}
 
+{{- define "eventrules.role" -}}
+{{- printf "eventrules:%s:%s" .Release.Namespace (include "eventrules.account" .) -}}
+{{- end -}}
+
 {{- define "eventrules.selector" -}}
 app.kubernetes.io/name: eventrules
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

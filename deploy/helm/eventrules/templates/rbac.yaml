@@ -18,7 +18,7 @@
 {{- end }}
 
 {{- $account := include "eventrules.account" . }}
-{{- $name := printf "eventrules:%s:%s" .Release.Namespace $account }}
+{{- $name := include "eventrules.role" . }}
 {{- range $namespace, $rules := $byNamespace }}
 {{- if $rules }}
 {{- $kind := ternary "ClusterRole" "Role" (empty $namespace) }}

@@ -19,7 +19,7 @@ no default, and an upgrade must keep it or lift it by name. `helm template` find
     {{- fail (printf "the release is narrowed to some namespaces, %s. To keep that, give `namespaces` again. To let the rules act wherever they watch, add --set-json 'namespaces=[]'" $resets) }}
   {{- end }}
   {{- /* Helm would write the new rules, and only then fail at the Role. */}}
-  {{- $role := printf "eventrules:%s:%s" .Release.Namespace (include "eventrules.account" .) }}
+  {{- $role := include "eventrules.role" . }}
   {{- range ternary .Values.rbac.roles list .Values.rbac.create }}
     {{- if and .namespace (not (lookup "rbac.authorization.k8s.io/v1" "Role" .namespace $role)) (not (lookup "v1" "Namespace" "" .namespace)) }}
       {{- fail (printf "the rules need a Role in the namespace %s, which does not exist: create it first" .namespace) }}

@@ -9,24 +9,22 @@ from eventrules.language.errors import EvaluationError
 from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.expressions.templates import Template
 from eventrules.language.expressions.tree import SyntaxNode
+from eventrules.language.rules.rule import Lookup, entries_used
 from eventrules.language.values import truthy
 
 # Context values can double each other's. What is not looked at still fails on an object.
 _MOST_VALUES = 100
 
 
-def literals_of(template: Template, context: Mapping[str, object]) -> list[Any]:
+def literals_of(template: Template, context: Mapping[str, Lookup | Template]) -> list[Any]:
     """What it can give whatever the object holds, also by way of context values. Never null.
 
     Of a list with entries that are not literal, it gives each run of those that are.
     """
-    used = set[str]().union(*(each.names for each in template.expressions))
-    for name, entry in reversed(list(context.items())):  # Each uses only those above it.
-        if name in used and isinstance(entry, Template):
-            used.update(*(each.names for each in entry.expressions))
+    used = entries_used(context, template.expressions, through_lookups=False)
     named: dict[str, list[Any]] = {}
-    for name, entry in context.items():
-        if name in used and isinstance(entry, Template):
+    for name, entry in reversed(used.items()):
+        if isinstance(entry, Template):
             named[name] = _of_template(entry, named)
     return _of_template(template, named)
 
