@@ -38,6 +38,7 @@ class FiringInputs:
         self.version: Version = due.version
         self._is_behind = False  # Finished steps have missed a change, which must count as one.
         self._has_stale_subject = False
+        self._has_taken_lookup_news = False
 
     def scope(self) -> Scope:
         self._scope = self._scope or self._task.scope(self._firing.subject, self._firing.started)
@@ -59,6 +60,12 @@ class FiringInputs:
             await fetch(missing)
             await self._reread_if_unselected()
 
+        if self._state.has_lookup_news and not self._has_taken_lookup_news:
+            # The newer version may be another rule's answer to that news. Only once, or a busy
+            # object would change again during each lookup.
+            self._has_taken_lookup_news = True
+            self.distrust()
+            self._task.read_afresh()
         await self._reread_if_unselected()
         return await plan_with_lookups(self._evaluate, fetch_and_check)
 

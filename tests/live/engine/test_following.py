@@ -215,3 +215,26 @@ def test_a_resync_that_deletes_sends_its_message_once(engines, cluster, maps, na
     cluster.create(secret("old", namespace))
     engine.wait_for_actions(trigger="delete")
     assert logged(engine) == ["old"]
+
+
+def test_a_rule_that_takes_up_anothers_write_also_takes_up_the_lookup_that_caused_it(
+    engines, maps, proxy
+):
+    maps.create("a")
+    maps.create("source", value="old")
+    found = watched(resource="configmaps", name="source")
+    held = {"held": {"get": {"resource": "secrets", "name": "s"}}}
+    quick = {"patch": {"data": {"quick": "{{ found.data.value }}"}}}
+    slow = {"patch": {"data": {"slow": "{{ found.data.value }}{{ held.type || '' }}"}}}
+    proxy.inject(hold := Hold(), path="/secrets")
+    engine = engines.start(
+        rule(quick, name="quick", context=found, **ON_A)
+        + rule(slow, name="slow", context=found | held, **ON_A)
+    )
+    engine.wait_for(lambda: hold.arrived and engine.actions(rule="quick"))
+    maps.set("source", value="new")
+    engine.wait_for_actions(2, rule="quick")
+    hold.release()
+    engine.wait_for_actions(rule="slow")
+    sent = [each.json["data"] for each in proxy.writes("/configmaps/a")]
+    assert [data["slow"] for data in sent if "slow" in data] == ["new"]
