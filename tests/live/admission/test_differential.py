@@ -27,6 +27,7 @@ from tests.live.admission.generated import (
 from tests.support.admission import Policies
 from tests.support.cluster import priority_class
 from tests.support.versions import needs_admission_policies
+from tests.support.waiting import wait_for
 
 pytestmark = needs_admission_policies
 
@@ -56,7 +57,15 @@ def facts(cluster):
 
 def created(cluster, body, manager="nobody"):
     path = cluster.collection_path(body["apiVersion"], body["kind"], body["metadata"]["namespace"])
-    return cluster.request("POST", path, body, query={"dryRun": "All", "fieldManager": manager})
+
+    def reply():
+        """With a policy in force, the server answers 503 until it has read a new CRD's schema."""
+        answer = cluster.request(
+            "POST", path, body, query={"dryRun": "All", "fieldManager": manager}
+        )
+        return answer[0] != 503 and answer
+
+    return wait_for(reply)
 
 
 def comparable(reply):
