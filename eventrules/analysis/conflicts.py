@@ -43,7 +43,7 @@ def conflicts(rules: Sequence[Rule]) -> list[Problem]:
 
 def _may_select_the_same(a: Rule, b: Rule) -> bool:
     return (
-        a.watch.schedule == b.watch.schedule
+        (a.watch.schedule, a.watch.source) == (b.watch.schedule, b.watch.source)
         and _filters_overlap(a.filter, b.filter)
         and _namespaces_overlap(a.watch, b.watch)
         and _hours_overlap(a.filter.hours or Hours(), b.filter.hours or Hours())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eventrules.analysis import removals
+from eventrules.analysis import deliveries, removals
 from eventrules.analysis.admission.review import admission_faults
 from eventrules.analysis.conflicts import conflicts
 from eventrules.analysis.guesses import resolve_offline
@@ -25,10 +25,10 @@ def load(paths: Sequence[Path], given: Params | None = None) -> list[Rule]:
 def read(paths: Sequence[Path], given: Params | None = None) -> tuple[list[Rule], list[Problem]]:
     """The rules that are valid, and the problems with the rest. `given` replaces defaults."""
     rules, problems = read_rules(paths, SYNTAX, review, given)
-    return rules, problems + conflicts(rules)
+    return rules, [*problems, *conflicts(rules), *deliveries.path_conflicts(rules)]
 
 
 def review(rule: Rule) -> list[Fault]:
     if rule.watch.at_creation:
         return admission_faults(rule, resolve_offline([rule]))
-    return removals.errors(rule)
+    return deliveries.errors(rule) or removals.errors(rule)

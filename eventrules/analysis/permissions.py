@@ -24,6 +24,7 @@ from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.selectors import FieldSelector
 from eventrules.language.trees import KeyPath
+from eventrules.planning.deliveries import DELIVERIES
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage, FindResource
 from eventrules.planning.triggers import KINDS
@@ -108,6 +109,14 @@ def lease_needs(namespace: str, name: str) -> list[Need]:
     return [lease, lease._replace(verb="update"), lease._replace(verb="create", name=ANY)]
 
 
+def inbox_needs(rules: Iterable[Rule], namespace: str) -> list[Need]:
+    """In the Lease's namespace, if a rule acts on deliveries."""
+    if not any(rule.watch.is_delivered and not rule.dry_run for rule in rules):
+        return []
+    inbox = _Objects(DELIVERIES, frozenset({namespace}))
+    return [*inbox.needs("create", "delete", "get", "list", "patch", "watch"), *inbox.events()]
+
+
 def least(needs: Iterable[Need]) -> list[Need]:
     """Without those that a wider one covers."""
     wanted = set(needs)
@@ -168,7 +177,8 @@ class _RuleNeeds:
         names = frozenset({_only_name(self._rule.filter.fields)})
         if is_namespace(matcher.resource) and names == ALL:
             names = self._namespaces
-        self._watched = _Objects(matcher.resource, self._namespaces, names)
+        places = frozenset[str]() if self._rule.watch.is_delivered else self._namespaces
+        self._watched = _Objects(matcher.resource, places, names)  # `inbox_needs` has deliveries.
         self._lookups = used_lookups(self._rule)
 
     def add_reads(self, selected_name: str) -> None:

@@ -14,7 +14,8 @@ ALL = frozenset({ANY})
 
 
 def watched_namespaces(matcher: Matcher) -> frozenset[str]:
-    return matcher.namespaces or ALL
+    """With no object, a list that names no namespace is of all, as it is for a node."""
+    return ALL if matcher.rule.watch.is_delivered else matcher.namespaces or ALL
 
 
 def lookup_places(matcher: Matcher, lookup: Lookup) -> frozenset[str]:
@@ -51,4 +52,5 @@ def _allowed_places(matcher: Matcher) -> frozenset[str]:
     allowed = matcher.rule.allow_namespaces
     if "*" in allowed or not matcher.resource.namespaced:
         return ALL
-    return watched_namespaces(matcher).union(allowed)
+    own = () if matcher.rule.watch.is_delivered else watched_namespaces(matcher)
+    return frozenset((*own, *allowed))

@@ -23,13 +23,15 @@ from eventrules.engine.observer import Observer, Observers
 from eventrules.engine.settings import Clock, Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.errors import UsageError
-from eventrules.language.rules.rule import Rule
+from eventrules.language.rules.rule import Rule, Schedule
 from eventrules.language.selectors import is_dns_label
 from eventrules.log import log
 from eventrules.offline.timers import Waiting, closed_until
+from eventrules.planning.deliveries import NO_INBOX, InboxName, tick_delivery
 from eventrules.planning.matcher import Decision, Matcher
 from eventrules.planning.scope import Scope
 from eventrules.service.address import Address
+from eventrules.service.deliveries.preview import show_delivery
 from eventrules.service.election import Election
 from eventrules.service.reload import Reloader
 from eventrules.service.service import Service
@@ -59,16 +61,23 @@ class LiveRun:
         self._settings = settings
         self._printer = printer
 
-    def until_stopped(self, reloader: Reloader, lease: str | None, address: Address | None) -> None:
+    def until_stopped(
+        self,
+        reloader: Reloader,
+        lease: str | None,
+        probes: Address | None,
+        webhooks: Address | None,
+    ) -> None:
         async def work(client: Client) -> None:
             election = self._election(client, lease) if lease else None
-            service = Service(client, reloader, self._settings, self._printer, election)
-            listener = _listener(address, service)
+            inbox = InboxName(self._credentials.namespace, lease) if lease and election else None
+            settings = replace(self._settings, inbox=inbox, serves_webhooks=webhooks is not None)
+            service = Service(client, reloader, settings, self._printer, election)
             with (
                 anyio.CancelScope() as scope,
                 on_signals(service.stop, scope.cancel, reloader.request),
             ):
-                async with listener:
+                async with _listener(probes, service), _webhook_listener(webhooks, service):
                     await service.run()
 
         self._run(reloader.rules, work)
@@ -81,7 +90,8 @@ class LiveRun:
 
         async def work(client: Client) -> bool:
             api, observer = ApiServer(client), Observers([self._printer, waits])
-            engine = Engine(api, HttpSender(), rules, self._settings, observer)
+            on_objects = [rule for rule in rules if not rule.watch.is_delivered]
+            engine = Engine(api, HttpSender(), on_objects, self._settings, observer)
             previewing = anyio.CancelScope(deadline=anyio.current_time() + timeout)
 
             def stop() -> None:
@@ -97,6 +107,8 @@ class LiveRun:
                     previewing,
                     closing(AdmissionPreview(api, self._settings, self._printer)) as preview,
                 ):
+                    for rule in rules:
+                        await self._pass_over_deliveries(rule, api)
                     return all([await preview.show(rule) for rule in shown]) and complete
                 log(logging.ERROR, "gave up before the end of the ADMIT rules' preview")
             return False
@@ -118,6 +130,18 @@ class LiveRun:
         if complete or self._printer.has_reports:
             self._printer.print_summary()
         return complete and not self._printer.has_failures
+
+    async def _pass_over_deliveries(self, rule: Rule, api: ApiServer) -> None:
+        """`--once` has no port and no inbox. It can only show a tick."""
+        settings, source = self._settings, rule.watch.source
+        if isinstance(source, Schedule) and settings.only_reports(rule):
+            if tick := source.open_tick(settings.clock.now()):
+                delivery = tick_delivery(NO_INBOX, rule, tick, is_wanted=True)
+                await show_delivery(rule, delivery, api, settings, self._printer)
+        elif source:
+            needs = "--webhooks" if rule.watch.webhook else "--leader-elect"
+            detail = f"it has no object, so it needs a run that keeps going, with {needs}"
+            log(logging.WARNING, "rule was passed over", rule=rule.name, detail=detail)
 
     def _election(self, client: Client, lease: str) -> Election | None:
         if self._settings.dry_run:
@@ -158,6 +182,16 @@ def _listener(address: Address | None, service: Service) -> AbstractAsyncContext
     from eventrules.service.http import serve
 
     return serve(address, service)
+
+
+def _webhook_listener(
+    address: Address | None, service: Service
+) -> AbstractAsyncContextManager[None]:
+    if address is None:
+        return nullcontext()
+    from eventrules.service.webhooks.server import serve_webhooks
+
+    return serve_webhooks(address, service.deliveries)
 
 
 def _log_server_warning(text: str, sender: Hashable) -> None:

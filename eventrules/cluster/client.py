@@ -85,7 +85,7 @@ class Client:
         """
         accept = METADATA_ONLY if metadata_only else accept
         headers = [("Accept", accept), *self.credentials.impersonation]
-        if sender and method != "GET":
+        if sender and isinstance(sender, str) and method != "GET":
             headers.append(("User-Agent", f"{USER_AGENT} rule/{sender}"))
         data = b""
         if body is not None:

@@ -107,7 +107,7 @@ class Controller:
             state.keep_match()
             self._ticks.could_match(state, self.matcher)
         has_changed = state.may_have_changed and (is_admitted or bool(state.missed_versions))
-        is_busy = self._is_busy(state.uid) or state.uid in self._accounts or state.mark is not None
+        is_busy = self._is_busy(state.uid) or state.uid in self._accounts or state.has_chore
         if could_match or has_changed or is_busy or (is_admitted and self._holds_fields(snapshot)):
             snapshot.retain()
             self._enqueue(state, Lane.FRESH if update.fresh else Lane.BACKLOG)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.accounts import DELETED, EDITED, PAUSED, Account
-from eventrules.engine.errors import Failure
+from eventrules.engine.errors import Failure, Vanished
 from eventrules.engine.execute import Execution
 from eventrules.engine.limits.loop_guard import SECONDS_PER_FIRING
 from eventrules.engine.observer import End
@@ -25,11 +25,11 @@ from eventrules.language.text import digest
 from eventrules.language.time.formats import format_timestamp
 from eventrules.log import log
 from eventrules.offline.preview import DryRun
-from eventrules.planning.actions import FILTER, LABEL, Report
+from eventrules.planning.actions import FILTER, LABEL, ApiWrite, Report
 from eventrules.planning.events.decider import Decider
-from eventrules.planning.events.versions import Due
-from eventrules.planning.firing import Firing
-from eventrules.planning.label import tick_of
+from eventrules.planning.events.versions import Due, identified
+from eventrules.planning.firing import Firing, record_action
+from eventrules.planning.label import label_for, record_of, tick_of
 from eventrules.planning.matcher import Decision, Verdict
 from eventrules.planning.scope import Scope, limit_share
 
@@ -99,8 +99,8 @@ class Reconciler:
             return Done()
         for account in task.accounts.of(state.uid):
             self._cancel(account, DELETED if state.is_gone else "it no longer matches")
-        if self._owes_mark_removal:
-            return await self._try(self._chore(), self._remove_mark, LABEL) or Done()
+        if self._owes_chore:
+            return await self._try(self._chore(), self._do_chore, LABEL) or Done()
         return Done()
 
     async def _try(
@@ -178,10 +178,11 @@ class Reconciler:
         if task.services.once:
             return Failed()
         self._filter_failures = task.new_backoff()
+        cannot_change = due.event is Event.DELETE or task.rule.watch.is_delivered
         return Retry(
             Sleep(until=lambda: state.is_outdated(due) or state.has_lookup_news),
             backoff=self._refusals,
-            retry_until=-math.inf if due.event is Event.DELETE else math.inf,
+            retry_until=-math.inf if cannot_change else math.inf,
         )
 
     def _hold_or_lose(self, due: Due) -> Result | None:
@@ -214,20 +215,20 @@ class Reconciler:
         self._task.problems.remove(FILTER)
 
     @property
-    def _owes_mark_removal(self) -> bool:
-        return self._state.mark is not None and not self._task.writes_nothing
+    def _owes_chore(self) -> bool:
+        return self._state.has_chore and not self._task.writes_nothing
 
-    async def _remove_mark(self) -> Later | None:
+    async def _do_chore(self) -> Later | None:
         if not self._task.may_act:
             return Later()
-        await remove_mark(self._task)
+        await (_label_delivery if self._state.is_unlabelled_delivery else remove_mark)(self._task)
         self._task.problems.remove(LABEL)
         return None
 
     @property
     def _has_work(self) -> bool:
         task, state = self._task, self._state
-        has_leftovers = state.uid in task.accounts or self._owes_mark_removal
+        has_leftovers = state.uid in task.accounts or self._owes_chore
         return state.is_due(task.clock.now()) or (has_leftovers and not state.awaits_list)
 
     # What follows from its result.
@@ -263,7 +264,9 @@ class Reconciler:
         await self._suspend()
         reason = result.loss if isinstance(result, Retry) else ""
         # Without an account, a check has refused it or the filter has failed. Both were reported.
-        if self._has_event and (reason or task.accounts.get(self._state.uid, self._due.event)):
+        # But a delivery's sender was told that it would be handled.
+        is_owed = reason or (isinstance(result, Failed) and task.rule.watch.is_delivered)
+        if self._has_event and (is_owed or task.accounts.get(self._state.uid, self._due.event)):
             task.lose(self._due, reason or "it failed, and another try would fail too")
         for account in task.accounts.of(self._state.uid):
             if account.inherited:  # Its takeover has failed.
@@ -308,6 +311,22 @@ async def _count_missed_tick(task: ObjectTask, now: datetime) -> None:
         fires = isinstance(error, Failure)  # A lookup has failed, so there is no telling.
     if fires:
         task.lose(due, f"the tick of {format_timestamp(tick)} was missed")
+
+
+async def _label_delivery(task: ObjectTask) -> None:
+    """No firing has run to its end, but the inbox must see that the rule has finished with it."""
+    state = task.state
+    assert state.latest
+    delivery = identified(state.latest)
+    record = record_of(task.matcher.label_key, label_for(state.uid), delivery)
+    write = record_action(delivery, record).effect
+    assert isinstance(write, ApiWrite)
+    try:
+        state.refresh(await task.services.patch(write, task.rule.name))
+    except Vanished:
+        state.refresh(None)
+    if state.is_unlabelled_delivery:
+        raise Failure("the server does not let the delivery be labelled", transient=True)
 
 
 async def _loop_delay(task: ObjectTask, watched: Located) -> float:

@@ -112,7 +112,8 @@ class LiveRule:
         settings, name = self._services.settings, self.rule.name
         rule = self.rule.per_resource()[self.rule.watch.resources.index(spelling)]
         try:
-            matcher = Matcher(rule, resource, settings.started, settings.namespaces)
+            inbox = settings.inbox_of(rule)
+            matcher = Matcher(rule, resource, settings.started, settings.namespaces, inbox)
         except EventrulesError as error:
             self._stop_controllers([str(resource)])
             self.wait(spelling, error)
@@ -409,5 +410,5 @@ def _note_narrowing(matcher: Matcher, *, is_narrowed: bool) -> None:
     name = matcher.rule.name
     if matcher.has_no_namespace:
         log(logging.INFO, "rule is idle: -n leaves none of its namespaces", rule=name)
-    elif is_narrowed and matcher.namespaces is None:
+    elif is_narrowed and matcher.namespaces is None and matcher.coverages:
         log(logging.INFO, "-n does not narrow this watch: it has no namespaces", rule=name)

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
+from eventrules.errors import UsageError
 from eventrules.language.rules.rule import Rule
+from eventrules.planning.deliveries import InboxName
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,8 @@ class Settings:
     dry_run: bool = False
     namespaces: tuple[str, ...] = ()  # Narrows each rule's own. Empty: no narrowing.
     concurrency: int = 32  # API requests in flight.
+    inbox: InboxName | None = None  # There is none without a Lease.
+    serves_webhooks: bool = False
     # Deleted objects that may wait for one rule's watched lookups, or over all rules for a retry.
     # Each holds about 50 kB, and nothing else bounds their number.
     max_waiting_deletions: int = 5000
@@ -38,3 +42,13 @@ class Settings:
 
     def only_reports(self, rule: Rule) -> bool:
         return self.dry_run or rule.dry_run
+
+    def inbox_of(self, rule: Rule) -> InboxName | None:
+        """Where its deliveries are. Raises UsageError if it needs them and can get none."""
+        if rule.watch.webhook and not self.serves_webhooks:
+            raise UsageError("no port takes its requests: run with --webhooks HOST:PORT")
+        if not rule.watch.is_delivered or self.only_reports(rule):
+            return None
+        if self.inbox is None:
+            raise UsageError("only a leader stores its ticks: run with --leader-elect")
+        return self.inbox

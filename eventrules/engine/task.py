@@ -193,8 +193,13 @@ class ObjectTask:
         return Backoff(self.rule.retry, self.clock, self.sleep)
 
     def retries_forever(self, due: Due) -> bool:
-        """ADD, SYNC and SCHEDULE are never given up, as long as the object is there."""
-        return not (due.event.is_change or self.services.once or self.state.is_gone)
+        """ADD, SYNC and SCHEDULE are never given up, as long as the object is there.
+
+        A delivery is, as a change is. Its label is not.
+        """
+        is_delivery = self.rule.watch.is_delivered and due.event.is_recorded
+        has_limit = due.event.is_change or (is_delivery and not self.state.owes_label)
+        return not (has_limit or self.services.once or self.state.is_gone)
 
     def retry_after(self, due: Due, failures: dict[Hashable, Failure], backoff: Backoff) -> Retry:
         """For transient failures. A change may mend an ADD or a SYNC, so it ends their sleep."""
@@ -220,7 +225,7 @@ class ObjectTask:
         )
 
     def _retry_until(self) -> tuple[float, str]:
-        """With the reason for the loss. For a change, or for an object that is gone."""
+        """With the reason for the loss. For a change, a delivery, or an object that is gone."""
         seconds, retrying = self.rule.retry.change_seconds, self.services.retrying_deletions
         if not seconds or self.services.once:
             return -math.inf, f"it failed {counted(self.rule.retry.attempts, 'time')}"

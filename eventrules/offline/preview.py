@@ -106,7 +106,8 @@ class DryRun:
         if step := firing.next_step():
             shown.reports += self._take(step)
             return True
-        if not firing.failed and (label := firing.planned_label()):
+        is_shown = not (firing.failed or firing.rule.watch.is_delivered)  # On the user's object.
+        if is_shown and (label := firing.planned_label()):
             shown.reports.append(_report(firing, LABEL, label))
         return False
 

@@ -62,7 +62,11 @@ class Firing:
         occasion = progress.label and occasion_of(progress.label)
         if event is Event.UPDATE:
             occasion = progress.occasion = progress.occasion or watched.version
-        self._identity = [self.rule.name, watched.uid, event.value, occasion]
+        # A request that is sent again has the same name, even once its first delivery has gone.
+        about = (
+            (watched.ref.name, None) if self.rule.watch.is_delivered else (watched.uid, occasion)
+        )
+        self._identity = [self.rule.name, about[0], event.value, about[1]]
         self._written: dict[str, Located] = {}
         self.rebase(self.subject, watched)
         # By uid, the kind of trigger that did it, if that is known.

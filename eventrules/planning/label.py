@@ -30,7 +30,7 @@ _TICK = re.compile(r"-t([0-9]{1,12})\Z")
 _COUNTED = re.compile(r"([^-]+-[^-]+)-([0-9]{1,18})")
 _NO_VALUE = "none"  # In place of the hash of a `oncePer` value, and equal to none.
 # A tick further ahead came from a clock that was wrong, and must not silence the rule until then.
-_MOST_CLOCK_SKEW = timedelta(hours=1)
+MOST_CLOCK_SKEW = timedelta(hours=1)
 _BOOKKEEPING = ("resourceVersion", "managedFields")
 
 # The `labels` and `annotations` that store a label or a mark. None removes the key.
@@ -77,7 +77,7 @@ def tick_of(label: str | None) -> datetime | None:
 def covers_tick(label: str, tick: datetime, now: datetime) -> bool:
     """Whether it records this tick, or a later one that a leader with a faster clock fired."""
     recorded = tick_of(label)
-    return recorded is not None and tick <= recorded <= now + _MOST_CLOCK_SKEW
+    return recorded is not None and tick <= recorded <= now + MOST_CLOCK_SKEW
 
 
 def is_label_of(uid: str, label: object) -> bool:

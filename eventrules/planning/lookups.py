@@ -52,25 +52,30 @@ def checked_name(name: Any) -> str:
     return name
 
 
+def own_namespace(rule: Rule, watched: Located) -> str:
+    """Empty if there is none. A delivery's is the engine's own, which no rule gets by default."""
+    return "" if rule.watch.is_delivered else watched.effective_namespace
+
+
 def checked_namespace(namespace: Any, rule: Rule, watched: Located, *, literal: bool) -> str:
     if not isinstance(namespace, str) or not is_dns_label(namespace):
         raise PlanError("the namespace is empty, or is not one that can exist")
-    if literal or not watched.resource.namespaced or namespace == watched.effective_namespace:
+    if literal or not watched.resource.namespaced or namespace == own_namespace(rule, watched):
         return namespace
     if "*" not in rule.allow_namespaces and namespace not in rule.allow_namespaces:
-        raise PlanError(
-            "a template gave a namespace that is neither the object's own nor in allowNamespaces"
-        )
+        neither = "not" if rule.watch.is_delivered else "neither the object's own nor"
+        raise PlanError(f"a template gave a namespace that is {neither} in allowNamespaces")
     return namespace
 
 
 def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: _Evaluate) -> str:
     if lookup.namespace is None:
-        return watched.effective_namespace
+        return own_namespace(rule, watched)
     if lookup.namespace.source == "*":
         return ""
     namespace = lookup.namespace.render(evaluate)
-    if namespace is None:
+    # A request that names no namespace must not reach them all.
+    if namespace is None and not rule.watch.is_delivered:
         return watched.effective_namespace
     return checked_namespace(namespace, rule, watched, literal=lookup.namespace.is_literal)
 

@@ -1,6 +1,7 @@
 """Decides whether a rule fires for an object."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
@@ -15,6 +16,7 @@ from eventrules.planning import conditions
 from eventrules.planning.actions import PlanError, refusing_deep_nesting
 from eventrules.planning.admit.requirements import PATCH_FITS, requirements
 from eventrules.planning.conditions import Condition
+from eventrules.planning.deliveries import InboxName
 from eventrules.planning.hours import hours_of
 from eventrules.planning.label import (
     Labelled,
@@ -32,7 +34,7 @@ from eventrules.planning.label import (
 )
 from eventrules.planning.marks import marking_triggers, may_change_labels
 from eventrules.planning.ownership import own_patches
-from eventrules.planning.queries import Coverage, Facts
+from eventrules.planning.queries import Coverage, Facts, Missing
 from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.log import as_text
@@ -64,7 +66,10 @@ class Decision:
 
 
 class Matcher:
-    """A rule, bound to its resource and narrowed to `only_namespaces` if there are any."""
+    """A rule, bound to its resource and narrowed to `only_namespaces` if there are any.
+
+    A rule with no object watches its deliveries in `inbox`, and nothing without one.
+    """
 
     def __init__(
         self,
@@ -72,10 +77,15 @@ class Matcher:
         resource: Resource,
         started: datetime,
         only_namespaces: Collection[str] = (),
+        inbox: InboxName | None = None,
     ) -> None:
         self.rule = rule
         self.resource = resource
         self.label_key = label_key(rule.name)
+        self._inbox = inbox = inbox if rule.watch.is_delivered else None
+        if rule.watch.is_delivered:
+            only_namespaces = [inbox.namespace] if inbox else ()
+        self._labels = inbox.selector_for(rule) if inbox else rule.filter.labels
         self.namespaces = namespaces_to_watch(rule.watch, resource, only_namespaces)  # None: all.
         self.has_no_namespace = self.namespaces == frozenset()  # So it watches nothing.
         self.sends_out = any(KINDS[trigger.kind].outbound for trigger in rule.triggers)
@@ -95,7 +105,8 @@ class Matcher:
             or any(isinstance(each, Lookup) and each.watch for each in rule.context.values())
             or any(trigger.options.get("watch") for trigger in rule.triggers)
         )
-        self.looks_into_body = any(
+        # Each delivery needs a task, if only to be labelled as finished.
+        self.looks_into_body = not rule.watch.is_delivered and any(
             (rule.filter.fields, rule.filter.when, rule.filter.created_after)
         )
         self.keys_read = frozenset(conditions.keys_read_on_body(rule.filter))  # By `admits_body`.
@@ -127,6 +138,8 @@ class Matcher:
     @property
     def coverages(self) -> list[Coverage]:
         """What it needs watched, by namespace."""
+        if self.rule.watch.is_delivered:
+            return [self._inbox.coverage(self.resource)] if self._inbox else []
         if self.namespaces is None or (self.namespaces and not self.resource.namespaced):
             places = [""]
         else:
@@ -154,7 +167,7 @@ class Matcher:
         return not self.rule.filter.prefixes or name.startswith(self.rule.filter.prefixes)
 
     def admits_labels(self, labels: Mapping[str, str]) -> bool:
-        return self.rule.filter.labels is None or self.rule.filter.labels.matches(labels)
+        return self._labels is None or self._labels.matches(labels)
 
     def admits_body(self, watched: Located) -> bool:
         """False if this version cannot match as it is, whatever the time or the context."""
@@ -174,6 +187,15 @@ class Matcher:
             return _first_failed([*self._on_head, *on_own_labels, *on_body], scope) is None
         except (EventrulesError, RecursionError):
             return True
+
+    def may_want(self, delivery: Located, now: datetime) -> bool:
+        """False if one of the filter's conditions that need no lookup does not hold."""
+        scope = Scope(self.rule, Subject(self._level_event, delivery), Facts(), now)
+        for condition in (*self._on_body, *self._on_context):
+            with suppress(EventrulesError, Missing, RecursionError):  # `decide` meets it again.
+                if not condition.holds(scope):
+                    return False
+        return True
 
     def recorded(self, holder: Labelled) -> str | None:
         """The object's own idempotency label."""

@@ -14,11 +14,12 @@ from eventrules.kube.objects import Located, Object, Ref, looks_like_object, uid
 from eventrules.language.errors import EvaluationError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.rules.rule import Event, Lookup, Rule
-from eventrules.language.rules.scopes import TICK
+from eventrules.language.rules.scopes import REQUEST, TICK
 from eventrules.language.text import digest
 from eventrules.language.time.formats import format_timestamp
 from eventrules.language.values import MAX_ENTRIES, UnusableValue, check_size
 from eventrules.planning.actions import PlanError
+from eventrules.planning.deliveries import request_of, time_of
 from eventrules.planning.lookups import narrowed, query_for
 from eventrules.planning.queries import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret, redact
@@ -165,13 +166,20 @@ class Scope:
         return self._queries[name]
 
     def _work_out(self, name: str) -> Any:
-        entry = self.rule.context[name]
+        if (entry := self.rule.context.get(name)) is None:
+            return self._delivered(name)
         try:
             if isinstance(entry, Lookup):
                 return self._look_up(name, entry)
             return entry.render(self.evaluate, nullable=True)
         except (EvaluationError, PlanError) as error:
             raise PlanError(f"context.{name}: {error}") from None
+
+    def _delivered(self, name: str) -> Any:
+        delivery = self.subject.watched
+        if name == REQUEST:
+            return request_of(delivery.object)
+        return format_timestamp(time_of(delivery.labels))
 
     def _look_up(self, name: str, lookup: Lookup) -> Any:
         resource = self.facts.ask(FindResource(lookup.resource))

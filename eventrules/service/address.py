@@ -21,11 +21,11 @@ class Address(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
-def parse_address(text: str) -> Address:
+def parse_address(text: str, option: str = "--listen") -> Address:
     match = _ADDRESS.fullmatch(text)
     if not match or int(match["port"]) > 65535:
         raise UsageError(
-            f"--listen {text!r} is not HOST:PORT with a port up to 65535; "
+            f"{option} {text!r} is not HOST:PORT with a port up to 65535; "
             "write 127.0.0.1:8080 or [::1]:8080, or :8080 for every interface"
         )
     return Address(match["six"] or match["host"] or "", int(match["port"]))

@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 import anyio
 from aiohttp import web
@@ -16,9 +16,10 @@ from eventrules.service.address import Address
 from eventrules.service.metrics import CONTENT_TYPE, Metrics
 from eventrules.service.service import Service
 
+_LISTENING = {"--listen": "listening", "--webhooks": "taking requests"}
 
-@asynccontextmanager
-async def serve(address: Address, service: Service) -> AsyncIterator[None]:
+
+def serve(address: Address, service: Service) -> AbstractAsyncContextManager[None]:
     metrics = Metrics(service)
 
     async def scrape(_: web.Request) -> web.Response:
@@ -28,15 +29,22 @@ async def serve(address: Address, service: Service) -> AsyncIterator[None]:
     app.router.add_get("/healthz", _probe(service.why_unhealthy))
     app.router.add_get("/readyz", _probe(service.why_not_ready))
     app.router.add_get("/metrics", scrape)
+    return listening(app, address, "--listen", 0.5)
+
+
+@asynccontextmanager
+async def listening(
+    app: web.Application, address: Address, option: str, drain_seconds: float
+) -> AsyncIterator[None]:
     # A client that speaks no HTTP gets its 400, and is no error of ours.
     quiet = logging.Logger("eventrules.listener", logging.CRITICAL)
-    runner = web.AppRunner(app, access_log=None, logger=quiet, shutdown_timeout=0.5)
+    runner = web.AppRunner(app, access_log=None, logger=quiet, shutdown_timeout=drain_seconds)
     await runner.setup()
     try:
-        await _listen(runner, address)
+        await _listen(runner, address, option)
         yield
     finally:
-        with anyio.move_on_after(2, shield=True):
+        with anyio.move_on_after(drain_seconds + 1.5, shield=True):
             await runner.cleanup()
 
 
@@ -48,7 +56,7 @@ def _probe(objection: Callable[[], str]) -> Handler:
     return answer
 
 
-async def _listen(runner: web.AppRunner, address: Address) -> None:
+async def _listen(runner: web.AppRunner, address: Address, option: str) -> None:
     try:
         await web.TCPSite(runner, address.host or None, address.port).start()
     except OSError as error:
@@ -56,7 +64,7 @@ async def _listen(runner: web.AppRunner, address: Address) -> None:
             cause = "the host name is unknown"
         else:
             cause = os.strerror(error.errno).lower() if error.errno else "it cannot be bound"
-        message = f"cannot listen on {address}: {cause}; give --listen another address"
+        message = f"cannot listen on {address}: {cause}; give {option} another address"
         raise EventrulesError(message) from None
     for host, port, *_ in runner.addresses:
-        log(logging.INFO, "listening", address=Address(host, port))
+        log(logging.INFO, _LISTENING[option], address=Address(host, port))

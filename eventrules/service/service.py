@@ -14,6 +14,8 @@ from eventrules.engine.observer import Observer, Observers, RuleStatus, State
 from eventrules.engine.settings import Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.rule import Rule
+from eventrules.service.deliveries.deliveries import Deliveries
+from eventrules.service.deliveries.inbox import DEFAULT_BOUNDS, InboxBounds
 from eventrules.service.election import Election
 from eventrules.service.handover import Handover, warn_of_no_lease
 from eventrules.service.lease_state import SavedState, VoidState
@@ -31,6 +33,7 @@ class Service:
         settings: Settings,
         observer: Observer,
         election: Election | None = None,
+        bounds: InboxBounds = DEFAULT_BOUNDS,
     ) -> None:
         self.reloader = reloader
         self.election = election
@@ -39,6 +42,8 @@ class Service:
         self.is_leading = False
         self.tallies = Tallies()
         self._observer = Observers([self.tallies, observer])
+        self.deliveries = Deliveries(ApiServer(client), settings, self._observer, bounds)
+        self.deliveries.set_rules(reloader.rules)
         self._handover = Handover(None, self.tallies)
         self._engine: Engine | None = None
         self._has_run = False  # This engine.
@@ -49,6 +54,7 @@ class Service:
         self.tallies.set_rules(self.reloader.rules)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.reloader.run, self._use)
+            tasks.start_soon(self.deliveries.watch)
             await (self.election.run(self._act, self) if self.election else self._act())
             tasks.cancel_scope.cancel()
 
@@ -91,6 +97,7 @@ class Service:
 
     def set_paused(self, paused: frozenset[str]) -> None:
         self._current_engine().set_paused(paused)
+        self.deliveries.paused = paused
 
     def save(self, leader: str, term: int) -> SavedState:
         engine, is_failing = self._current_engine(), self.reloader.is_failing
@@ -124,11 +131,15 @@ class Service:
             warn_of_no_lease(engine, self._settings)
         self.is_leading = self._has_run = True
         try:
-            await engine.run()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self.deliveries.lead)
+                await engine.run()
+                tasks.cancel_scope.cancel()
         finally:
             self.is_leading = False
 
     def _use(self, rules: Sequence[Rule]) -> None:
         self.tallies.set_rules(rules)
+        self.deliveries.set_rules(rules)
         if self._engine:
             self._engine.set_rules(rules)

@@ -3,6 +3,7 @@ import pytest
 from eventrules.sandbox import ControlPlane
 from tests.support.admission import Policies
 from tests.support.cluster import Cluster
+from tests.support.deliveries import Replicas
 from tests.support.engine import Engines
 from tests.support.engine_rules import Maps
 from tests.support.proxy import Proxy
@@ -50,6 +51,13 @@ def policies(cluster):
 @pytest.fixture
 def maps(cluster, namespace):
     return Maps(cluster, namespace)
+
+
+@pytest.fixture
+def replicas(cluster, engines, proxy):
+    """For rules with no object. The server must refuse none of their requests."""
+    yield Replicas(cluster, engines, proxy)
+    assert [(each.method, each.path) for each in proxy.requests if each.status == 403] == []
 
 
 @pytest.fixture

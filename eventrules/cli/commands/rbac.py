@@ -62,7 +62,7 @@ def rbac(
       eventrules rbac rules/ --helm-values > rule-values.yaml
     """
     from eventrules.analysis import loading
-    from eventrules.analysis.permissions import lease_needs, permissions_for
+    from eventrules.analysis.permissions import inbox_needs, lease_needs, permissions_for
     from eventrules.analysis.roles import roles_and_bindings
     from eventrules.language.yaml.writer import dump_yaml
     from eventrules.planning.matcher import namespaces_to_watch
@@ -88,7 +88,8 @@ def rbac(
         if rule.watch.at_creation
         for name in rule.watch.resources
     )
-    if not needs and all(each == frozenset() for each in admitted):
+    is_delivered = any(rule.watch.is_delivered for rule in rules)
+    if not (needs or is_delivered) and all(each == frozenset() for each in admitted):
         culprit = "-n" if namespaces else "watch.excludeNamespaces"
         raise UsageError(f"{culprit} leaves the rules none of their namespaces")
     for note in permissions.gaps:
@@ -98,8 +99,9 @@ def rbac(
 
         print(dump_yaml(chart_values(rules, resolved, needs, dry_run, namespaces or [])), end="")
         return
-    if not needs:
+    if not (needs or is_delivered):
         print(_ONLY_ADMIT, file=sys.stderr)
-    if lease and not dry_run:  # A dry run takes none.
-        needs += lease_needs(account.namespace, lease)
+    if (lease or is_delivered) and not dry_run:  # A dry run takes no Lease, and has no inbox.
+        needs += lease_needs(account.namespace, lease or DEFAULT_LEASE)
+        needs += inbox_needs(rules, account.namespace)
     print("---\n".join(map(dump_yaml, roles_and_bindings(needs, account))), end="")

@@ -58,6 +58,10 @@ def run(
         str | None,
         typer.Option(metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics there."),
     ] = None,
+    webhooks: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Take the requests of webhook rules there."),
+    ] = None,
     log_format: Annotated[
         Literal["text", "json"], typer.Option(help="The format of log lines, on standard error.")
     ] = "text",
@@ -100,8 +104,14 @@ def run(
                 "--leader-elect and --listen are for a run that keeps going: "
                 "leave them out with --once and --from"
             )
+        if webhooks is not None and (ends or not (leader_elect or dry_run)):
+            raise UsageError(
+                "--webhooks is for a run that keeps going, and stores requests beside its Lease: "
+                "use it with --leader-elect or --dry-run, and without --once and --from"
+            )
         lease = chosen_lease(leader_elect, lease)
         address = None if listen is None else parse_address(listen)
+        port = None if webhooks is None else parse_address(webhooks, "--webhooks")
         if saved:
             from eventrules.cli.run_saved import run_saved
 
@@ -124,7 +134,7 @@ def run(
         settings = set_to(now, settings) if now else settings
         live = LiveRun(load_credentials(kubeconfig, context), settings, printer)
         if not once:
-            live.until_stopped(reloader, lease, address)
+            live.until_stopped(reloader, lease, address, port)
         elif not live.once(reloader.rules, timeout or DEFAULT_TIMEOUT):
             raise typer.Exit(1)
 

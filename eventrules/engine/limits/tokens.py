@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 
 from eventrules.engine.checkpoints.format import Bucket
@@ -30,16 +31,16 @@ class TokenBucket:
     def wait(self, tokens: int = 1) -> float:
         return max(0.0, (tokens - self._level(self._clock())) / self._rate)
 
-    def take(self) -> Refund:
+    def take(self, tokens: int = 1) -> Refund:
         now = self._clock()
-        self._tokens, self._counted_at = self._level(now) - 1, now
-        return self._refund
+        self._tokens, self._counted_at = self._level(now) - tokens, now
+        return partial(self._refund, tokens)
 
     def _level(self, now: float) -> float:
         return min(self._size, self._tokens + (now - self._counted_at) * self._rate)
 
-    def _refund(self) -> None:
-        self._tokens = min(self._size, self._tokens + 1)
+    def _refund(self, tokens: int) -> None:
+        self._tokens = min(self._size, self._tokens + tokens)
 
 
 class SlidingWindow:

@@ -13,14 +13,14 @@ from eventrules.language.expressions.placeholders import (
 from eventrules.language.expressions.templates import Template
 from eventrules.language.expressions.tokens import IDENTIFIER
 from eventrules.language.rules.rule import Lookup
-from eventrules.language.rules.scopes import ITEM, VisibleNames
+from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, VisibleNames
 from eventrules.language.schema.nodes import Node
 from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.source_text import show_key
 
 MAX_CONTEXT_ENTRIES = 500  # Each has a scope of its own, so their cost grows with the square.
 
-_RESERVED = (ITEM, "true", "false", "null")
+_RESERVED = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
 
 
 def read_context(

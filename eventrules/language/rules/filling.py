@@ -10,7 +10,7 @@ from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.problems import Position, Problem
 from eventrules.language.rules.param_text import ParamText, TextKind, may_read_params
 from eventrules.language.rules.params import Param, Params, unknown_param
-from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, TICK
+from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, REQUEST, TICK
 from eventrules.language.source_text import show_key
 from eventrules.language.text import printable
 from eventrules.language.trees import FieldPath, KeyPath
@@ -123,7 +123,7 @@ class _Filler:
         keys = _keys(path[:-1] if is_key else path)
         if not may_read_params(written, _kind_at(keys)) or self.size > MAX_FILE_BYTES:
             return _Part(written, position)
-        names = self._names | {name for name in (ITEM, TICK) if name in written}
+        names = self._names | {name for name in (ITEM, REQUEST, TICK) if name in written}
         try:
             text = ParamText(written, _kind_at(keys), names, self._values)
             if param := self._likeliest_cause(text):

@@ -85,6 +85,25 @@ WATCH = _guesses(
 SCHEDULE = _guesses(
     {"schedule expression": "cron", "tz zone": "timeZone", "startingDeadlineSeconds": "deadline"}
 )
+WEBHOOK = _guesses(
+    {"endpoint url": "path", "authSecret authentication secret": "auth"},
+    {
+        "method": "remove it; a webhook takes only POST",
+        "port": "all webhooks share the port of `run --webhooks`",
+    },
+)
+AUTH = _guesses(
+    {"bearer": "token", "standardWebhooks svix": "standard"},
+    {
+        "basic": "have the sender use a bearer token, and write `token`",
+        "fromEnv": "put it under `token`, `github` or `standard`",
+        "gitlab": "write `{token: {fromEnv: NAME}, header: X-Gitlab-Token}`",
+        "hmac signature": "write `github` or `standard`, whichever way the sender signs",
+    },
+)
+NO_AUTH = _guesses(
+    advice={"token github standard": "name its secret, as in `{token: {fromEnv: WEBHOOK_SECRET}}`"}
+)
 EVENT = _guesses(
     {
         "CREATE CREATED ADDED": "ADD",
@@ -92,7 +111,10 @@ EVENT = _guesses(
         "RESYNC": "SYNC",
         "ADMISSION MUTATE": "ADMIT",
     },
-    {"SCHEDULE CRON": 'in place of `events`, write `schedule: "0 3 * * *"`'},
+    {
+        "SCHEDULE CRON": 'in place of `events`, write `schedule: "0 3 * * *"`',
+        "REQUEST WEBHOOK": "in place of `resource` and `events`, write `webhook`",
+    },
 )
 FILTER = _guesses(
     _SELECTORS | {"age minAge": "olderThan", "if condition where": "when", "namePrefix": "prefix"},

@@ -19,6 +19,7 @@ from eventrules.language.time.windows import Hours, Window
 from eventrules.language.trees import KeyPath
 
 _RESOURCE = ("watch", "resource")
+DELIVERY_RESOURCE = "controllerrevisions.apps"  # What a rule with no object watches.
 
 
 class Event(StrEnum):
@@ -28,6 +29,7 @@ class Event(StrEnum):
     SYNC = "SYNC"
     SCHEDULE = "SCHEDULE"
     ADMIT = "ADMIT"
+    REQUEST = "REQUEST"
 
     @property
     def is_change(self) -> bool:
@@ -37,7 +39,7 @@ class Event(StrEnum):
     @property
     def is_recorded(self) -> bool:
         """In the idempotency label."""
-        return self is Event.ADD or self is Event.SCHEDULE
+        return self is Event.ADD or self is Event.SCHEDULE or self is Event.REQUEST
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,26 @@ class Schedule:
         return tick if now - tick <= timedelta(seconds=self.deadline) else None
 
 
+class AuthKind(StrEnum):
+    NONE = "none"
+    TOKEN = "token"
+    GITHUB = "github"
+    STANDARD = "standard"
+
+
+@dataclass(frozen=True, slots=True)
+class Auth:
+    kind: AuthKind
+    variable: str = ""  # In the engine's environment. It holds the secret.
+    header: str = ""  # Of a token, in lower case. Empty: a bearer token.
+
+
+@dataclass(frozen=True, slots=True)
+class Webhook:
+    path: str
+    auth: Auth
+
+
 @dataclass(frozen=True, slots=True)
 class Watch:
     resources: tuple[str, ...]
@@ -63,7 +85,17 @@ class Watch:
     resync: float | None = None
     exclude_namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
-    schedule: Schedule | None = None
+    schedule: Schedule | None = None  # For each of its objects.
+    source: Webhook | Schedule | None = None  # Of its deliveries, if it has no object.
+
+    @property
+    def is_delivered(self) -> bool:
+        """Whether it has no object, and its events come to the engine as deliveries."""
+        return self.source is not None
+
+    @property
+    def webhook(self) -> Webhook | None:
+        return self.source if isinstance(self.source, Webhook) else None
 
     @property
     def resource(self) -> str:

@@ -23,7 +23,7 @@ from eventrules.language.rules.rule import (
     Watch,
 )
 from eventrules.language.rules.schema import rule_schema
-from eventrules.language.rules.scopes import BUILT_IN_NAMES, TICK, VisibleNames
+from eventrules.language.rules.scopes import BUILT_IN_NAMES, REQUEST, TICK, VisibleNames
 from eventrules.language.rules.trigger_reader import TriggerReader
 from eventrules.language.rules.watch_reader import check_events, read_period, read_watch
 from eventrules.language.schema.hints import Level
@@ -57,8 +57,7 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
     root = Level(reader.rule_schema, document.value)
     value, faults = conform(document.value, _OUTLINE, root=root)
     node = Node(value, (), faults)
-    built_in = (*BUILT_IN_NAMES, TICK) if node["watch"]["schedule"].given else BUILT_IN_NAMES
-    context, scope = read_context(node["context"], built_in)
+    context, scope = read_context(node["context"], _built_in_names(node["watch"]))
     triggers = [reader.read(entry, scope, root) for entry in node["triggers"].entries()]
     checks = [_read_check(entry, scope) for entry in node["checks"].entries() if entry.usable]
     rule = Rule(
@@ -86,11 +85,16 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
         _check_admit(node, rule.watch)
         return rule, faults
     check_events(node, rule.watch)
-    if rule.skip_first and not node["oncePer"].given:
+    if rule.skip_first and not (node["oncePer"].given or rule.watch.is_delivered):
         node["skipFirst"].fail(
             "`skipFirst` needs `oncePer`", "add `oncePer`, or remove `skipFirst`"
         )
     return rule, faults
+
+
+def _built_in_names(watch: Node) -> tuple[str, ...]:
+    own = [name for key, name in (("webhook", REQUEST), ("schedule", TICK)) if watch[key].given]
+    return (*(("event",) if own and not watch["resource"].given else BUILT_IN_NAMES), *own)
 
 
 def _read_filter(

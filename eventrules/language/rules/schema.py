@@ -82,8 +82,38 @@ _SCHEDULE = map_schema(
     "cron",
 )
 
+
+def _secret(description: str) -> JsonSchema:
+    variable = _text("An environment variable of the engine.", "WEBHOOK_SECRET") | _LITERAL
+    examples = {"examples": ["{fromEnv: WEBHOOK_SECRET}"]}
+    return map_schema(description, {"fromEnv": variable}, "fromEnv") | examples
+
+
+_CREDENTIAL = map_schema(
+    "Exactly one of token, github and standard.",
+    {
+        "token": _secret("A bearer token, or the value of `header`."),
+        "header": _text("The header that holds the token as it is.", "X-Gitlab-Token") | _LITERAL,
+        "github": _secret("The secret of GitHub's X-Hub-Signature-256."),
+        "standard": _secret("The whsec_ secret of a Standard Webhooks signature."),
+    },
+) | {"oneOf": [{"required": [key]} for key in ("token", "github", "standard")], **guessed.AUTH}
+_WEBHOOK = map_schema(
+    "In place of a resource: fire REQUEST for each POST to a path.",
+    {
+        "path": _text("The path, on the port of `run --webhooks`.", "/push") | _LITERAL,
+        "auth": {
+            "description": "The credential that a request needs, the same for all rules on a path.",
+            "anyOf": [_CREDENTIAL, {"type": "string", "enum": ["none"], **guessed.NO_AUTH}],
+            "examples": ["{token: {fromEnv: WEBHOOK_SECRET}}"],
+        },
+    },
+    "path",
+    "auth",
+) | {"examples": ["{path: /push, auth: {token: {fromEnv: WEBHOOK_SECRET}}}"], **guessed.WEBHOOK}
+
 _WATCH = map_schema(
-    "Which objects to watch, and for which events.",
+    "Which objects to watch, and for which events. Or a webhook, or a schedule alone.",
     {
         "resource": _list(
             "The rule applies to each.", _RESOURCE, minimum=1, maximum=_MAX_RESOURCES
@@ -99,7 +129,9 @@ _WATCH = map_schema(
             "Any of ADD (the default), UPDATE and DELETE; or SYNC or ADMIT alone.",
             {
                 "type": "string",
-                "enum": [event.value for event in Event if event is not Event.SCHEDULE],
+                "enum": [
+                    each.value for each in Event if each not in (Event.SCHEDULE, Event.REQUEST)
+                ],
                 "x-any-case": True,
             }
             | guessed.EVENT,
@@ -107,12 +139,16 @@ _WATCH = map_schema(
         ),
         "resync": _duration("For SYNC: also look again this often."),
         "schedule": {
-            "description": "In place of events: fire SCHEDULE for each object at these times.",
+            "description": "Fire SCHEDULE at these times, for each object or else once.",
             "anyOf": [_CRON, _SCHEDULE | guessed.SCHEDULE],
         },
+        "webhook": _WEBHOOK,
     },
-    "resource",
-) | {**_SECTION, **guessed.WATCH}
+) | {
+    "allOf": [{"anyOf": [{"required": [key]} for key in ("resource", "schedule", "webhook")]}],
+    **_SECTION,
+    **guessed.WATCH,
+}
 
 _AGE = _TEMPLATED | _duration("The age at which the rule fires; from a placeholder, null is never.")
 _WINDOW = _TEMPLATED | _text(

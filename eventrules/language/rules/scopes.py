@@ -15,8 +15,13 @@ from eventrules.language.schema.validation import INVALID
 BUILT_IN_NAMES = ("object", "oldObject", "event")
 ITEM = "item"
 TICK = "tick"  # Built in only in a rule with a schedule.
+REQUEST = "request"  # Built in only in a rule with a webhook.
 
+_NO_OBJECT = "add `watch.resource`, or `get` an object in `context` and use that entry's name"
 _ELSEWHERE = {
+    "object": ("a rule with no `resource` has no `object`", _NO_OBJECT),
+    "oldObject": ("a rule with no `resource` has no `oldObject`", _NO_OBJECT),
+    REQUEST: ("`request` has a value only in a rule with a webhook", "use `object`"),
     ITEM: (
         "`item` has a value only in the action, `when` and `target` of a trigger with `forEach`",
         "add `forEach` beside the action, or use `object`",

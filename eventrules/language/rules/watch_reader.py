@@ -1,7 +1,8 @@
 """Reads a rule's `watch`, and checks the keys that go only with some events."""
 
 from eventrules.language.rules.context_reader import parse_labels
-from eventrules.language.rules.rule import Event, Schedule, Watch
+from eventrules.language.rules.rule import DELIVERY_RESOURCE, Event, Schedule, Watch, Webhook
+from eventrules.language.rules.webhook_reader import check_objectless, read_webhook
 from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.time.cron import parse_cron
 from eventrules.language.time.formats import parse_duration
@@ -12,6 +13,12 @@ _DEFAULT_DEADLINE = 600.0
 
 
 def read_watch(node: Node) -> Watch:
+    if node["webhook"].given:
+        return _delivered(Event.REQUEST, read_webhook(node["webhook"]))
+    if node["schedule"].given and not node["resource"].given:
+        return _delivered(Event.SCHEDULE, _read_schedule(node["schedule"]))
+    if not node["resource"].given:
+        node.fail("watch lacks the required key `resource`", "add it, such as `resource: pods`")
     events = [Event.SCHEDULE] if node["schedule"].given else node["events"].texts() or ["ADD"]
     return Watch(
         resources=node["resource"].texts(),
@@ -33,8 +40,20 @@ def read_period(node: Node) -> float | None:
 
 def check_events(rule: Node, watch: Watch) -> None:
     listed, events = rule["watch"]["events"], watch.events
-    if listed.given and not is_whole(listed.value):
-        return
+    is_known = not listed.given or is_whole(listed.value)
+    for trigger in rule["triggers"].entries():
+        is_followed = trigger["apply"].given and trigger["watch"].value is True
+        if is_followed and Event.SYNC not in events and is_known:
+            fix = "set `events: SYNC`, or remove `watch`"
+            trigger["watch"].fail("`watch` beside `apply` works only with SYNC", fix)
+    if watch.is_delivered:
+        check_objectless(rule, watch)
+    elif is_known:
+        _check_keys(rule, watch)
+
+
+def _check_keys(rule: Node, watch: Watch) -> None:
+    listed, events = rule["watch"]["events"], watch.events
     if Event.SCHEDULE in events:
         _check_schedule(rule)
     elif rule["oncePer"].usable and Event.ADD not in events:
@@ -52,11 +71,10 @@ def check_events(rule: Node, watch: Watch) -> None:
             rule["filter"][key].fail(f"`{key}` works only with ADD, SYNC and a schedule", fix)
     if rule["debounce"].usable and events <= {Event.DELETE, Event.SCHEDULE}:
         rule["debounce"].fail("`debounce` works only with ADD, UPDATE and SYNC", "remove it")
-    for trigger in rule["triggers"].entries():
-        is_followed = trigger["apply"].given and trigger["watch"].value is True
-        if is_followed and Event.SYNC not in events:
-            fix = "set `events: SYNC`, or remove `watch`"
-            trigger["watch"].fail("`watch` beside `apply` works only with SYNC", fix)
+
+
+def _delivered(event: Event, source: Webhook | Schedule | None) -> Watch:
+    return Watch((DELIVERY_RESOURCE,), events=frozenset({event}), source=source)
 
 
 def _read_schedule(node: Node) -> Schedule | None:

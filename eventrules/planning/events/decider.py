@@ -122,7 +122,8 @@ class Decider:
         if decision.verdict is Verdict.ALREADY_DONE and state.owes_label:
             return replace(decision, verdict=Verdict.RECORD)
         # An ADD may be due on an older version, for its `http` and `log`. That is not worth a word.
-        is_past = state.is_outdated(due) and (due.event.is_recorded or not state.is_present)
+        is_add = due.event.is_recorded and not self._matcher.rule.watch.is_delivered
+        is_past = state.is_outdated(due) and (is_add or not state.is_present)
         if decision.verdict is Verdict.REFUSED and is_past:
             return Decision(Verdict.NO_MATCH, decision.reason)
         return decision

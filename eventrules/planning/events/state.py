@@ -8,6 +8,7 @@ from eventrules.language.rules.rule import Event
 from eventrules.language.time.windows import Hours
 from eventrules.planning.events.add import AddMemory
 from eventrules.planning.events.delete import DeleteMemory
+from eventrules.planning.events.delivery import DeliveryMemory, RequestMemory, TickMemory
 from eventrules.planning.events.memory import Debounce, EventMemory
 from eventrules.planning.events.own_writes import OwnWrites
 from eventrules.planning.events.schedule import ScheduleMemory
@@ -22,6 +23,7 @@ from eventrules.planning.steps import Step, UnobservableSteps
 
 _MAX_REPORTS = 100
 _MOST_MARKS = 10  # A write in doubt may land after those that were planned later.
+_LIKE_ADD = {Event.ADD: AddMemory, Event.REQUEST: RequestMemory, Event.SCHEDULE: TickMemory}
 
 
 class Presence(Enum):
@@ -70,7 +72,7 @@ class ObjectState:
         self.lookup_changes = 0  # How often a watched lookup has changed.
         self._lookup_changes_seen = 0  # By the last attempt.
         self._watched = ""  # The last version that a list or a watch gave.
-        self._add: AddMemory | None = None  # Below, ADD also stands for SCHEDULE.
+        self._add: AddMemory | None = None  # Below, ADD also stands for SCHEDULE and REQUEST.
         self._sync: SyncMemory | None = None
         self._update: UpdateMemory | None = None
         self._delete: DeleteMemory | None = None
@@ -199,7 +201,7 @@ class ObjectState:
             self.own_writes.forget_removal()
         if is_subscribed and latest and self._add:
             self._add.overlook(latest)  # Its deletion is no reason to look at it again.
-        if self.wake_at is None and not is_subscribed and self.mark is None:
+        if self.wake_at is None and not is_subscribed and not self.has_chore:
             self.latest = None
 
     # An attempt.
@@ -398,6 +400,17 @@ class ObjectState:
         )
 
     @property
+    def is_unlabelled_delivery(self) -> bool:
+        """Whether it is a delivery that the rule has finished with, and that does not say so."""
+        add = self._add
+        return isinstance(add, DeliveryMemory) and add.is_unlabelled and self.is_present
+
+    @property
+    def has_chore(self) -> bool:
+        """Whether it needs a write that is no event's."""
+        return self.mark is not None or self.is_unlabelled_delivery
+
+    @property
     def known_mark(self) -> str | None:
         """The mark that it was last seen with, if this process knows that mark's firing."""
         text = (
@@ -487,8 +500,8 @@ class ObjectState:
         if schedule := matcher.rule.watch.schedule:
             self._add = self._add if isinstance(self._add, ScheduleMemory) else ScheduleMemory()
             self._add.set_schedule(schedule)
-        elif Event.ADD in events and not (self._add and self._add.event is Event.ADD):
-            self._add = AddMemory()
+        elif kind := next((_LIKE_ADD[each] for each in events if each in _LIKE_ADD), None):
+            self._add = self._add if type(self._add) is kind else kind()
         self._sync = (self._sync or SyncMemory()) if Event.SYNC in events else None
         self._update = (self._update or UpdateMemory()) if Event.UPDATE in events else None
         self._delete = (self._delete or DeleteMemory()) if Event.DELETE in events else None

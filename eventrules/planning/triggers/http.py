@@ -12,6 +12,7 @@ from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.rules.variables import FromEnv
+from eventrules.language.rules.webhook_reader import HEADER_NAME
 from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.text import digest
 from eventrules.language.time.formats import parse_duration
@@ -24,7 +25,6 @@ from eventrules.planning.triggers.log import as_text
 _ORIGIN = re.compile(
     r"(https?://)(?:[^/?#@]*@)?((?:\[[\w:.%]+\]|[^/?#@\s{}:]+)(?::\d+)?)(?=[/?#]|$)", re.IGNORECASE
 )
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _URL_SYNTAX = "%/:?#[]@!$&'()*+,;="
 _JSON = "application/json"
 _TIMEOUT = "10s"
@@ -136,7 +136,7 @@ def _check(trigger: Trigger) -> Iterable[Fault]:
         )
         return
     for name, value in headers.items():
-        if not _HEADER_NAME.fullmatch(name):
+        if not HEADER_NAME.fullmatch(name):
             yield Fault(
                 ("headers", name), "this is no header name", "use letters, digits and dashes"
             )

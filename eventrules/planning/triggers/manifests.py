@@ -8,7 +8,7 @@ from eventrules.language.rules.rule import Trigger
 from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.trees import Fault
 from eventrules.planning.actions import PlanError
-from eventrules.planning.lookups import checked_name, checked_namespace
+from eventrules.planning.lookups import checked_name, checked_namespace, own_namespace
 from eventrules.planning.queries import FindKind, GetObject
 from eventrules.planning.redaction import is_secret
 from eventrules.planning.triggers.interface import Call
@@ -86,9 +86,9 @@ def existing(call: Call, manifest: Located) -> Object | None:
 
 def _namespace(call: Call, resource: Resource, metadata: Object) -> str:
     if "namespace" not in metadata:
-        if not call.watched.effective_namespace:
+        if not (own := own_namespace(call.scope.rule, call.watched)):
             raise PlanError(f"{resource} need a namespace, and the watched object is in none")
-        return call.watched.effective_namespace
+        return own
     written = call.trigger.body.part("metadata", "namespace")
     literal = written is not None and written.is_literal
     return checked_namespace(metadata["namespace"], call.scope.rule, call.watched, literal=literal)

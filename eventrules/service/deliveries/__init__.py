@@ -1,0 +1,1 @@
+"""Stores requests and ticks in the API server, where the engine finds them as objects."""

@@ -1,0 +1,66 @@
+"""Turns the ticks of schedules with no object into deliveries.
+
+A rule's latest stored tick says how far its schedule has got. So a tick that cannot fire is stored
+too, for no rule, and its loss is reported once.
+"""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+
+from eventrules.engine.observer import Observer, report_loss
+from eventrules.engine.settings import Settings
+from eventrules.kube.objects import Located
+from eventrules.language.rules.rule import Rule, Schedule
+from eventrules.language.time.formats import format_timestamp
+from eventrules.planning.deliveries import NO_INBOX, cron_digest, tick_delivery
+from eventrules.planning.label import MOST_CLOCK_SKEW
+from eventrules.service.deliveries.inbox import Inbox, InboxEntry, NotStored
+
+_MOST_COUNTED = 1000  # Of missed ticks.
+
+ShowDelivery = Callable[[Rule, Located], Awaitable[None]]
+
+
+class Ticker:
+    """Only the leader calls it."""
+
+    def __init__(self, settings: Settings, observer: Observer, show: ShowDelivery) -> None:
+        self._clock = settings.clock
+        self._observer = observer
+        self._show = show
+        self._shown: dict[str, datetime] = {}  # By dry run, its last tick. That was not missed.
+
+    async def show(self, rule: Rule, schedule: Schedule) -> None:
+        now = self._clock.now()
+        tick, shown = schedule.ticks(now).latest, self._shown.get(rule.name)
+        self._shown[rule.name] = tick
+        if tick != shown and schedule.open_tick(now):
+            await self._show(rule, tick_delivery(NO_INBOX, rule, tick, is_wanted=True))
+
+    async def store(
+        self, rule: Rule, schedule: Schedule, inbox: Inbox, last: InboxEntry | None, is_paused: bool
+    ) -> None:
+        """`last`: the rule's latest tick in the inbox."""
+        now = self._clock.now()
+        tick, is_open = schedule.ticks(now).latest, schedule.open_tick(now) is not None
+        if (last and tick <= last.time <= now + MOST_CLOCK_SKEW) or (is_paused and is_open):
+            return
+        with suppress(NotStored):  # It was logged, and is tried again.
+            is_new = await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
+            if is_new and last and last.cron == cron_digest(schedule):
+                since = max(last.time, self._shown.get(rule.name, last.time))
+                ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
+                self._report(rule, [each for each in ticks if each != tick or not is_open])
+
+    def _report(self, rule: Rule, missed: list[datetime]) -> None:
+        if missed:
+            first = format_timestamp(missed[0])
+            ticks = f"the ticks from {first} were" if missed[1:] else f"the tick of {first} was"
+            report_loss(self._observer, rule.name, len(missed), f"{ticks} missed")
+
+
+def _ticks_between(schedule: Schedule, after: datetime, last: datetime) -> Iterator[datetime]:
+    while (after := schedule.ticks(after).next) <= last:
+        yield after
