@@ -7,6 +7,7 @@ from eventrules.kube.json import as_map
 from eventrules.kube.objects import Object, is_pod
 from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.kube.validation.writes import value_faults, write_faults
+from eventrules.language.rules.rule import Event
 from eventrules.language.trees import Fault
 from eventrules.planning.actions import (
     APPLY_PATCH,
@@ -61,6 +62,10 @@ def preview(matcher: Matcher, scope: Scope) -> Preview:
 
 def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) -> Preview:
     """Leaves the state as the engine would, if every write succeeded. Raises `Missing`."""
+    if due.event is Event.REQUEST and (
+        unwanted := matcher.decide_early(scope.subject.watched, scope.now)
+    ):
+        return Preview(unwanted)
     decider = Decider(state, matcher, due, scope, debounces=False)
     name = scope.rule.name
     try:

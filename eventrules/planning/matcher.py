@@ -188,14 +188,14 @@ class Matcher:
         except (EventrulesError, RecursionError):
             return True
 
-    def may_want(self, delivery: Located, now: datetime) -> bool:
-        """False if one of the filter's conditions that need no lookup does not hold."""
+    def decide_early(self, delivery: Located, now: datetime) -> Decision | None:
+        """NO_MATCH if a condition that needs no lookup does not hold. The request is not stored."""
         scope = Scope(self.rule, Subject(self._level_event, delivery), Facts(), now)
         for condition in (*self._on_body, *self._on_context):
             with suppress(EventrulesError, Missing, RecursionError):  # `decide` meets it again.
                 if not condition.holds(scope):
-                    return False
-        return True
+                    return _no_match(condition)
+        return None
 
     def recorded(self, holder: Labelled) -> str | None:
         """The object's own idempotency label."""

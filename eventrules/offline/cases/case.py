@@ -19,11 +19,15 @@ TRIED_EVENTS = {
     Event.DELETE: (Event.DELETE,),
     Event.SCHEDULE: (Event.SCHEDULE,),
     Event.ADMIT: (Event.ADMIT,),
+    Event.REQUEST: (Event.REQUEST,),
 }
 
 
 class RuleUnderTest(NamedTuple):
+    """A rule that a case tries, and on what."""
+
     matcher: Matcher
+    watched: Located | None  # The object or a delivery. None: no tick is due, so there is neither.
     now: datetime  # Where the case gives none, each schedule has its own.
 
 
@@ -31,9 +35,8 @@ class RuleUnderTest(NamedTuple):
 class Case:
     name: str
     position: Position
-    rules_under_test: list[RuleUnderTest]  # Of the rules that watch the object's resource.
+    rules_under_test: list[RuleUnderTest]  # Those that watch the object, request or tick.
     event: Event
-    watched: Located
     old_object: Object | None
     cluster: SavedObjects
     objects: list[Object]  # The cluster is made from these, and from all the rules of the file.

@@ -9,6 +9,7 @@ from eventrules.language.yaml.writer import dump_yaml
 from eventrules.offline.cases.actual import ActualAction
 from eventrules.offline.cases.schema import NOTHING, OUTCOMES
 from eventrules.planning.redaction import REDACTED
+from eventrules.planning.triggers.manifests import is_generated_from
 
 REDACTED_EXPECTED = "[redacted, expected value]"
 _MESSAGES = ("refused", "failed")
@@ -67,7 +68,22 @@ def _real(entry: ActionFields, action: ActualAction) -> ActionFields:
     key = action.key
     if key in _MESSAGES and key in entry and entry[key] in action.real[key]:
         return action.real | {key: entry[key]}
-    return action.real
+    return _with_stem(entry, action.real)
+
+
+def _shown(entry: ActionFields, action: ActualAction) -> ActionFields:
+    return _real(entry, action) if action.key in _MESSAGES else _with_stem(entry, action.shown)
+
+
+def _with_stem(entry: ActionFields, got: ActionFields) -> ActionFields:
+    """A case cannot know a generated name. It may expect the `generateName` that gave it."""
+    key = _key(entry)
+    metadata = _part(got.get(key), "metadata")
+    stem, name = _part(_part(entry[key], "metadata"), "generateName"), _part(metadata, "name")
+    is_named = key in ("create", "apply") and isinstance(stem, str) and isinstance(name, str)
+    if not is_named or not is_generated_from(stem, name):
+        return got
+    return got | {key: got[key] | {"metadata": {"generateName": stem} | metadata}}
 
 
 def _holds(entry: ActionFields, action: ActualAction) -> bool:
@@ -96,8 +112,7 @@ def _summary(action: ActualAction) -> ActionFields:
 
 
 def _counterpart(entry: ActionFields, action: ActualAction) -> ActionFields:
-    real = _real(entry, action)
-    shown = real if action.key in _MESSAGES else action.shown
+    real, shown = _real(entry, action), _shown(entry, action)
     got: ActionFields = _picked(entry, real, shown)
     if "target" not in entry and not action.usual_target:
         got["target"] = shown["target"]
@@ -128,8 +143,7 @@ def _masked(
     entry: ActionFields, action: ActualAction | None, involves_secrets: bool
 ) -> ActionFields:
     """What a case expects can give Secret data away as surely as what happened."""
-    real = _real(entry, action) if action else {}
-    shown = real if not action or action.key in _MESSAGES else action.shown
+    real, shown = (_real(entry, action), _shown(entry, action)) if action else ({}, {})
     key = _key(entry)
     value, real_value, shown_value = entry[key], real.get(key), shown.get(key)
     if involves_secrets and key != "unchanged":

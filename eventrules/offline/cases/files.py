@@ -41,7 +41,7 @@ def _load_file(file: Path) -> list[Case]:
     # Any line of it may hold Secret data.
     documents = parse_documents(read_file(file), str(file), excerpts=False)
     if not documents:
-        fix = "add `cases:`, a list of maps with `name`, `object` and `expect`"
+        fix = "add `cases:`, a list of maps with `name`, `object` or `request`, and `expect`"
         raise InvalidInput([Problem(Position(str(file)), "there are no cases here", fix)])
     return read_cases(documents, lambda given: loading.load([rule_file], given))
 

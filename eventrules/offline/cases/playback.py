@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.text import printable
 from eventrules.language.time.formats import format_timestamp
 from eventrules.offline.cases.actual import ActualAction, actual_actions
 from eventrules.offline.cases.case import TRIED_EVENTS, Case
 from eventrules.offline.cases.comparison import differences
+from eventrules.offline.deliveries import no_tick_reason
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview
 from eventrules.offline.saved import SavedObjects
@@ -27,25 +29,28 @@ class CaseResult:
 def play(case: Case) -> CaseResult:
     actual: list[ActualAction] = []
     silences: list[str] = []
-    for matcher, now in case.rules_under_test:
-        history = _lead_up_to(case, matcher, now)
+    for matcher, watched, now in case.rules_under_test:
+        rule = matcher.rule
+        if watched is None:
+            silences.append(f"{rule.name}: {no_tick_reason(rule, now)}")
+            continue
+        history = _lead_up_to(case, matcher, watched, now)
         previews = list(_play_events(case, history))
-        done = [each for one in previews for each in actual_actions(one, case.watched.ref)]
+        done = [each for one in previews for each in actual_actions(one, watched.ref)]
         actual += done
         if not done:
-            reason = _why_not(case, matcher.rule, history, previews)
-            silences.append(printable(f"{matcher.rule.name}: {reason}"))
+            silences.append(printable(f"{rule.name}: {_why_not(case, rule, history, previews)}"))
     diff = differences(case.expected, actual, involves_secrets=case.involves_secrets)
     return CaseResult(case, diff, silences)
 
 
-def _lead_up_to(case: Case, matcher: Matcher, now: datetime) -> History:
-    history = History(matcher, case.watched, now)
+def _lead_up_to(case: Case, matcher: Matcher, watched: Located, now: datetime) -> History:
+    history = History(matcher, watched, now)
     # A SYNC rule is tried whatever came before, as at a resync.
     if case.old_object is not None and Event.SYNC not in matcher.rule.watch.events:
         history.change_to(case.old_object)
         history.play(Event.ADD, case.cluster.facts)
-    history.change_to(case.watched.object)
+    history.change_to(watched.object)
     if case.event is Event.DELETE:
         history.delete()
     return history

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
@@ -13,7 +14,7 @@ from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation.fields import field_faults, misspelt_fields
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Problem
 from eventrules.language.rules.params import Param, Params, values_in
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.rule import Event, Rule, Schedule
 from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.schema.validation import conform
 from eventrules.language.text import digest
@@ -21,10 +22,34 @@ from eventrules.language.time.formats import parse_clock, parse_timestamp
 from eventrules.language.yaml.manifests import object_faults
 from eventrules.language.yaml.reader import Document
 from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
+from eventrules.offline.cases.request import read_request
 from eventrules.offline.cases.schema import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SCHEMA
+from eventrules.offline.deliveries import previewed_request, previewed_tick, webhooks_of
 from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects, lacks_namespace
+from eventrules.planning.deliveries import DELIVERIES, BadBody
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret
+
+
+class _Input(StrEnum):
+    """What a case puts to its rules. The first two are keys of a case."""
+
+    OBJECT = "object"
+    REQUEST = "request"
+    TICK = "tick"
+
+    @classmethod
+    def of(cls, rule: Rule) -> "_Input":
+        if rule.watch.webhook:
+            return cls.REQUEST
+        return cls.TICK if rule.watch.is_delivered else cls.OBJECT
+
+
+_WATCHES = {
+    _Input.OBJECT: "watches objects",
+    _Input.REQUEST: "is a webhook",
+    _Input.TICK: "is a schedule with no object",
+}
 
 
 def read_cases(documents: Sequence[Document], load: Callable[[Params], list[Rule]]) -> list[Case]:
@@ -68,34 +93,34 @@ class _CaseReader:
 
     def read(self, document: Document) -> Case | None:
         known_faults = len(self._case.faults)
-        expected, now, event = self._expected(), self._now(), self._event()
-        body = self._object()
-        old = self._old_object(body) if body else None
+        expected, now, rules = self._expected(), self._now(), self._named(self._given("rule"))
         others = [self._checked(node, node.value) for node in self._given("lookups").entries()]
-        rules = self._named(self._given("rule"))
-        if len(self._case.faults) > known_faults or body is None:
+        given = self._input(rules) if rules else None
+        event = self._event(given)
+        body = self._object() if given is _Input.OBJECT else None
+        old = self._old_object(body) if body else None
+        if len(self._case.faults) > known_faults:
             return None
-        objects = [*filter(None, others), body]
-        cluster = SavedObjects(objects, self._rules, _namespace_of(body))
-        watched = cluster.place(body)
-        if event is Event.DELETE:
-            cluster.remove(watched)
-        rules_under_test = self._rules_under_test(rules, cluster, watched, now)
-        matchers = [each.matcher for each in rules_under_test]
-        tried = [m for m in matchers if not m.rule.watch.events.isdisjoint(TRIED_EVENTS[event])]
-        # In either case `nothing` would hold, whatever the rules' selectors and filters say.
-        if any(lacks_namespace(each, watched, cluster.facts) for each in tried):
-            cause = "the object's Namespace is missing, so watch.namespaceSelector matches nothing"
-            self._case.fail(cause, "add the Namespace, with its labels, to `lookups`")
-        if matchers and not tried and not expected and not self._given("event").given:
-            self._refuse_untried(matchers, event)
+        objects = list(filter(None, [*others, body]))
+        namespace = _namespace_of(body) if body else DEFAULT_NAMESPACE
+        cluster = SavedObjects(objects, self._rules, namespace)
+        watched = cluster.place(body) if body else None
+        rules = [rule for rule in rules if _Input.of(rule) is given]
+        if watched:
+            if event is Event.DELETE:
+                cluster.remove(watched)
+            rules_under_test = self._on_object(rules, cluster, watched, now)
+            self._refuse_vacuous(rules_under_test, event, cluster, watched)
+        elif given is _Input.REQUEST:
+            rules_under_test = self._on_request(rules, now or parse_timestamp(DEFAULT_NOW))
+        else:
+            rules_under_test = [_on_tick(rule, now or _default_now(rule)) for rule in rules]
         self._check_spelling(rules, cluster, watched)
         return Case(
             name=self._case["name"].value,
             position=document.position(*self._case.path),
             rules_under_test=rules_under_test,
             event=event,
-            watched=watched,
             old_object=cluster.place(old).object if old else None,
             cluster=cluster,
             objects=objects,
@@ -106,6 +131,46 @@ class _CaseReader:
             or any(map(_expects_secret, expected)),
         )
 
+    def _input(self, rules: Sequence[Rule]) -> _Input | None:
+        """The case's own counts. A default counts only if one of the rules can take it."""
+        event = self._given("event").get("")
+        takers = [rule for rule in rules if event in rule.watch.events] or rules
+        taken = [each for each in _Input if each in map(_Input.of, takers)]
+        keys = [_Input.OBJECT, _Input.REQUEST]
+        given = [each for each in keys if self._case[each].given] or [
+            each for each in keys if self._defaults[each].given and each in taken
+        ]
+        if given[1:]:
+            fix = "give the case only one of them itself, or name its `rule`"
+            self._case.fail("the case has both `object` and `request`", fix)
+        elif given and given[0] not in map(_Input.of, rules):
+            first = next(rule for rule in takers if _Input.of(rule) is taken[0])
+            cause = f"`{given[0]}` does not fit {first.name}, which {_WATCHES[taken[0]]}"
+            fix = "remove it" if taken[0] is _Input.TICK else f"give `{taken[0]}` in its place"
+            self._case[given[0]].fail(cause, f"{fix}; `lookups` holds the cluster's objects")
+        elif given:
+            return given[0]
+        elif _Input.TICK in taken and (event == Event.SCHEDULE or not taken[1:]):
+            return _Input.TICK
+        else:
+            lacked = " or ".join(f"`{each}`" for each in keys if each in taken)
+            tick = "; for a tick, add `event: SCHEDULE`" if _Input.TICK in taken else ""
+            self._case.fail(f"the case has no {lacked}", f"add one here, or under `defaults`{tick}")
+        return None
+
+    def _refuse_vacuous(
+        self, under_test: list[RuleUnderTest], event: Event, cluster: SavedObjects, watched: Located
+    ) -> None:
+        """In either case `nothing` would hold, whatever the rules' selectors and filters say."""
+        matchers = [each.matcher for each in under_test]
+        tried = [m for m in matchers if not m.rule.watch.events.isdisjoint(TRIED_EVENTS[event])]
+        if any(lacks_namespace(each, watched, cluster.facts) for each in tried):
+            cause = "the object's Namespace is missing, so watch.namespaceSelector matches nothing"
+            self._case.fail(cause, "add the Namespace, with its labels, to `lookups`")
+        expects = self._case["expect"].value != NOTHING
+        if matchers and not tried and not expects and not self._given("event").given:
+            self._refuse_untried(matchers, event)
+
     def _refuse_untried(self, matchers: list[Matcher], event: Event) -> None:
         events = {each for matcher in matchers for each in matcher.rule.watch.events}
         watched = ", ".join(sorted(events))
@@ -114,17 +179,18 @@ class _CaseReader:
         self._case.fail(cause, f"add {add}; or `event: {event}`, if that is what you test")
 
     def _check_spelling(
-        self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located
+        self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located | None
     ) -> None:
+        own = [watched.resource] if watched else []
         for node in (self._case["object"], self._defaults["object"], self._given("oldObject")):
-            if node.given and node["kind"].get(watched.ref.kind) == watched.ref.kind:
-                _refuse_misspelt(node, [watched.resource])
+            if watched and node["kind"].get(watched.ref.kind) == watched.ref.kind:
+                _refuse_misspelt(node, own)
         for node in self._given("lookups").entries():
             _refuse_misspelt(node, [cluster.place(node.value).resource])
         named = [resource for rule in rules for resource in _resources_of(rule, cluster)]
         for entry in self._case["expect"].entries():
             for key in ("patch", "jsonPatch"):
-                _refuse_misspelt(entry[key], named if entry["target"].given else [watched.resource])
+                _refuse_misspelt(entry[key], named if entry["target"].given else own)
             for key in ("create", "apply"):
                 _refuse_misspelt(entry[key], named)
 
@@ -133,26 +199,35 @@ class _CaseReader:
         return default if default.given and not own.given else own
 
     def _now(self) -> datetime | None:
-        uses_calendar = any(rule.watch.schedule or rule.filter.has_windows for rule in self._rules)
+        uses_calendar = any(_schedule_of(rule) or rule.filter.has_windows for rule in self._rules)
         return self._given("now").parse(parse_clock if uses_calendar else parse_timestamp)
 
-    def _event(self) -> Event:
+    def _event(self, given: _Input | None) -> Event:
+        if given is _Input.OBJECT:
+            event = self._object_event()
+        else:
+            event = Event.REQUEST if given is _Input.REQUEST else Event.SCHEDULE
+            if given and self._case["event"].get(event) != event:
+                self._case["event"].fail(f"the event of a {given} is {event}", "remove `event`")
+        if given and event is not Event.UPDATE and self._case["oldObject"].given:
+            fix = "remove it, or use `event: UPDATE`" if given is _Input.OBJECT else "remove it"
+            self._case["oldObject"].fail(f"`oldObject` has no meaning for {event}", fix)
+        return event
+
+    def _object_event(self) -> Event:
         has_old = self._given("oldObject").given
-        usual = "ADMIT" if all(rule.watch.at_creation for rule in self._rules) else "ADD"
+        on_objects = [rule for rule in self._rules if not rule.watch.is_delivered]
+        usual = "ADMIT" if all(rule.watch.at_creation for rule in on_objects) else "ADD"
         event = Event(self._given("event").get("UPDATE" if has_old else usual))
         if event is Event.UPDATE and not has_old:
             self._case.fail("an UPDATE needs an `oldObject`", "add it, with what differed before")
-        elif event is not Event.UPDATE and self._case["oldObject"].given:
-            cause = f"`oldObject` has no meaning for {event}"
-            self._case["oldObject"].fail(cause, "remove it, or use `event: UPDATE`")
+        elif event is Event.REQUEST:
+            self._given("event").fail("an object has no REQUEST", "give `request` in its place")
         return event
 
     def _object(self) -> Object | None:
         node = self._given("object")
         base: Object = self._defaults["object"].get({})
-        if not node.given:
-            self._case.fail("the case has no `object`", "add one here, or under `defaults`")
-            return None
         own: Object = node.get({})
         same_kind = own.get("kind") in (None, base.get("kind")) or "kind" not in base
         return self._checked(node, _overlaid(base if same_kind else {}, own))
@@ -196,7 +271,7 @@ class _CaseReader:
                 entry[outcomes[1]].fail(cause, "start each with a dash of its own")
         return [entry.value for entry in entries]
 
-    def _rules_under_test(
+    def _on_object(
         self, rules: Sequence[Rule], cluster: SavedObjects, watched: Located, given: datetime | None
     ) -> list[RuleUnderTest]:
         rules_under_test = []
@@ -206,7 +281,7 @@ class _CaseReader:
                 if own := cluster.catalog.watching(rule, watched.resource):
                     # What a rule with `label: false` would remember, a case keeps in the label.
                     matcher = Matcher(replace(own, label=True), watched.resource, now)
-                    rules_under_test.append(RuleUnderTest(matcher, now))
+                    rules_under_test.append(RuleUnderTest(matcher, watched, now))
             except EventrulesError as error:
                 problem = Problem(rule.position("watch"), str(error))
                 raise InvalidInput([problem]) from None
@@ -217,13 +292,41 @@ class _CaseReader:
             self._given("object")["kind"].fail(cause, fix)
         return rules_under_test
 
+    def _on_request(self, rules: Sequence[Rule], now: datetime) -> list[RuleUnderTest]:
+        own, default = self._case["request"], self._defaults["request"]
+        node, webhooks = self._given("request"), webhooks_of(rules)
+        path = own["path"] if own["path"].given or not default["path"].given else default["path"]
+        fix = f"set request.path to one of {', '.join(webhooks)}"
+        if not path.given and len(webhooks) > 1:
+            node.fail("the rules have several paths, and a request goes to one", fix)
+            return []
+        if (webhook := webhooks.get(path.get(min(webhooks)))) is None:
+            path.fail("none of the case's rules has this path", fix)
+            return []
+        try:
+            delivery = previewed_request(read_request(own, default), webhook, self._rules, now)
+        except BadBody as error:
+            node["body"].fail(f"a run would refuse this request: {error}", "correct it")
+            return []
+        on_path = [rule for rule in rules if rule.watch.webhook == webhook]
+        return [RuleUnderTest(Matcher(rule, DELIVERIES, now), delivery, now) for rule in on_path]
+
+
+def _on_tick(rule: Rule, now: datetime) -> RuleUnderTest:
+    return RuleUnderTest(Matcher(rule, DELIVERIES, now), previewed_tick(rule, now), now)
+
+
+def _schedule_of(rule: Rule) -> Schedule | None:
+    source = rule.watch.source
+    return source if isinstance(source, Schedule) else rule.watch.schedule
+
 
 def _default_now(rule: Rule) -> datetime:
     """For a schedule, its first tick from then on. At most other times it would do nothing."""
     now = parse_timestamp(DEFAULT_NOW)
-    if rule.watch.schedule is None:
+    if (schedule := _schedule_of(rule)) is None:
         return now
-    ticks = rule.watch.schedule.ticks(now)
+    ticks = schedule.ticks(now)
     return now if ticks.latest == now else ticks.next
 
 

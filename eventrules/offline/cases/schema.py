@@ -18,7 +18,7 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "minLength": 1, "description": description}
 
 
-def _object(description: str) -> JsonSchema:
+def _object(description: str) -> dict[str, Any]:
     return {"type": "object", "description": description}
 
 
@@ -53,15 +53,29 @@ _TARGET = {
 _EXPECTATION = map_schema(
     "One thing that happens.", {**OUTCOMES, "target": _TARGET, "rule": _text("The rule's name.")}
 )
+_FIELD = {
+    "anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}, {"type": "null"}]
+}
+_REQUEST = map_schema(
+    "For a webhook, in place of an object. A case's is laid over the default one.",
+    {
+        "body": {"description": "Data is sent as JSON, or as a form. Text is sent as it is."},
+        "headers": _object("In any letter case. It needs no credential.")
+        | {"additionalProperties": _FIELD},
+        "query": _object("The keys of the query string.") | {"additionalProperties": _FIELD},
+        "path": _text("Default: the one that the rules have."),
+    },
+) | {"x-aliases": {"payload": "body", "json": "body", "header": "headers", "url": "path"}}
 _GIVEN: dict[str, JsonSchema] = {
     "object": _object("The watched object. A case's is laid over the default one."),
     "oldObject": _object("How the object differed when the rules last handled it."),
+    "request": _REQUEST,
     "event": {
         "type": "string",
         "enum": [event.value for event in Event],
         "x-any-case": True,
         "description": "What happens to the object. Default: UPDATE with an oldObject, ADMIT if"
-        " every rule has that, and otherwise ADD.",
+        " every rule has that, and otherwise ADD. With no object, REQUEST or SCHEDULE.",
     },
     "lookups": {
         "type": "array",
@@ -73,7 +87,14 @@ _GIVEN: dict[str, JsonSchema] = {
     "params": _object("Values for the rule file's parameters. A case's add to the default ones."),
     "rule": _text("Run only the rule of this name. Default: all in the rule file."),
 }
-_ALIASES = {"objects": "lookups", "cluster": "lookups", "time": "now", "old": "oldObject"}
+_ALIASES = {
+    "objects": "lookups",
+    "cluster": "lookups",
+    "time": "now",
+    "old": "oldObject",
+    "payload": "request",
+    "webhook": "request",
+}
 _EXPECT = {
     "description": "All that happens, in order; or `nothing`.",
     "examples": [NOTHING],

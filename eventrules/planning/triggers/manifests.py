@@ -68,6 +68,10 @@ def render_manifest(call: Call) -> Located:
     return Located(resource, manifest)
 
 
+def is_generated_from(stem: str, name: str) -> bool:
+    return name[:-_SUFFIX_LENGTH] == stem[: _MAX_GENERATED_NAME - _SUFFIX_LENGTH]
+
+
 def may_get_made(trigger: Trigger, resource: Resource) -> bool:
     """Whether the engine's Role has `get` on the object. No rule is worth reading every Secret."""
     name = trigger.body.part("metadata", "name")

@@ -8,19 +8,16 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from eventrules.analysis.deliveries import keys_named
+from eventrules.analysis.requests import RequestReader, SentRequest
 from eventrules.kube.objects import Located
-from eventrules.language.rules.rule import AuthKind, Rule, Webhook
+from eventrules.language.rules.rule import Rule, Webhook
 from eventrules.log import log
 from eventrules.planning.deliveries import (
     DELIVERIES,
     MAX_BODY_BYTES,
     NO_INBOX,
     BadBody,
-    BodyType,
     RequestHead,
-    fields_of,
-    parse_body,
     request_delivery,
 )
 from eventrules.planning.matcher import Matcher
@@ -41,11 +38,9 @@ class _Path:
     """The rules on one path, and what they need of a request."""
 
     def __init__(self, webhook: Webhook, matchers: Sequence[Matcher]) -> None:
-        self.webhook = webhook
         self.matchers = matchers
         self.verifier = Verifier(webhook.auth)
-        self.headers = {name for each in matchers for name in keys_named(each.rule, "headers")}
-        self.query = {key for each in matchers for key in keys_named(each.rule, "query")}
+        self.reader = RequestReader(webhook, [each.rule for each in matchers])
 
 
 class Receiver:
@@ -84,7 +79,7 @@ class Receiver:
             return request_delivery(place, head, body, request_id, names, now)
 
         unstored = delivery([])
-        wanting = [each.rule for each in path.matchers if each.may_want(unstored, now)]
+        wanting = [each.rule for each in path.matchers if not each.decide_early(unstored, now)]
         answer = HTTPStatus.OK, "a dry run has shown it" if wanting else "no rule wants it"
         if acting := [rule for rule in wanting if not self._settings.only_reports(rule)]:
             assert inbox
@@ -138,22 +133,8 @@ async def _read_body(request: web.BaseRequest) -> bytes:
 
 
 def _parts_to_keep(request: web.BaseRequest, body: bytes, path: _Path) -> tuple[RequestHead, bytes]:
-    body_type = BodyType.of(request.content_type)
+    sent = SentRequest(list(request.headers.items()), list(request.query.items()), body)
     try:
-        if request.headers.get("Content-Encoding", "identity").lower() != "identity":
-            raise BadBody("the body is compressed; send it as it is")
-        value = parse_body(body, body_type)
-        is_github_form = body_type is BodyType.FORM and path.webhook.auth.kind is AuthKind.GITHUB
-        if is_github_form and value and isinstance(payload := value.get("payload"), str):
-            body, body_type = payload.encode(), BodyType.JSON
-            parse_body(body, body_type)
+        return path.reader.read(sent)
     except BadBody as error:
         raise _Refused(HTTPStatus.BAD_REQUEST, str(error)) from None
-    sent = request.headers
-    headers = {name: _text(", ".join(sent.getall(name))) for name in path.headers if name in sent}
-    query = fields_of([(key, _text(v)) for key, v in request.query.items() if key in path.query])
-    return RequestHead(path.webhook.path, body_type, headers, query), body
-
-
-def _text(value: str) -> str:
-    return value.encode(errors="surrogateescape").decode(errors="replace")
