@@ -70,7 +70,7 @@ def _reads(rule: Rule) -> Iterator[tuple[KeyPath, FieldPath]]:
 
 def _why_unreadable(keys: FieldPath, webhook: Webhook) -> tuple[str, str] | None:
     match keys:
-        case ("body", *_) | ("query", _, *_):
+        case ("body", *_) | ("time",) | ("query", _, *_):
             return None
         case ("headers", name, *_) if name.lower() in (*_CREDENTIAL_HEADERS, webhook.auth.header):
             return f"the header {name} holds a credential, which no rule gets", "leave it to `auth`"
@@ -81,7 +81,7 @@ def _why_unreadable(keys: FieldPath, webhook: Webhook) -> tuple[str, str] | None
         case () | ("headers",) | ("query",):
             cause = "only the headers and query keys that a rule names are stored"
             return cause, 'read request.body, request.headers."x-name" or request.query.name'
-    return f"a request has no `{keys[0]}`", "it has `body`, `headers` and `query`"
+    return f"a request has no `{keys[0]}`", "it has `body`, `headers`, `query` and `time`"
 
 
 def _missing_targets(rule: Rule) -> Iterator[Fault]:

@@ -115,7 +115,9 @@ def _placed(rule: Rule) -> Iterable[Reference]:
     if rule.watch.namespace_key:
         yield from map(FindResource, rule.watch.resources)
     lookups = used_lookups(rule).values()
-    yield from (FindResource(each.resource) for each in lookups if each.namespace)
+    yield from (
+        FindResource(each.resource) for each in lookups if each.namespace or each.namespaces
+    )
     for trigger in rule.triggers:
         is_manifest = KINDS[trigger.kind].reach is Reach.MANIFEST
         if is_manifest and trigger.body.part("metadata", "namespace"):

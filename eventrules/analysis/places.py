@@ -7,6 +7,7 @@ from eventrules.language.expressions.placeholders import has_placeholder, is_pla
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Trigger
 from eventrules.language.selectors import is_dns_label
+from eventrules.planning.lookups import chosen_namespaces, namespaces_to_list
 from eventrules.planning.matcher import Matcher
 
 ANY = ""  # As a namespace or a name.
@@ -19,6 +20,8 @@ def watched_namespaces(matcher: Matcher) -> frozenset[str]:
 
 
 def lookup_places(matcher: Matcher, lookup: Lookup) -> frozenset[str]:
+    if (chosen := chosen_namespaces(lookup, matcher.rule, matcher.only_namespaces)) is not None:
+        return frozenset(namespaces_to_list(chosen))
     everywhere = lookup.namespace is not None and lookup.namespace.source == "*"
     return ALL if everywhere else _places(matcher, lookup.namespace)
 

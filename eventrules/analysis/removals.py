@@ -102,6 +102,7 @@ def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
                 continue
             resource, place = resources[name], lookup.namespace
             is_everywhere = place.source == "*" if place else not has_namespace(watched)
+            is_everywhere |= bool(lookup.namespaces)  # Only one namespace counts as a selector.
             # Whether it is the watched objects, one by one, that say where it looks.
             is_per_object = not (is_narrowed or trigger.when or (place and place.is_literal))
             if lookup.name:

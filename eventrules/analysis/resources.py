@@ -76,6 +76,8 @@ def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         lacks_namespace = place.source == "*" if place else _has_no_namespace(watched)
         if lookup.name is not None and resource.namespaced and lacks_namespace:
             yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
+        if lookup.namespaces and not resource.namespaced:
+            yield Fault((*path, "namespaces"), f"{resource} are in no namespace", "remove it")
         if path[-1] not in resource.verbs:
             yield Fault(path, f"the server offers no `{path[-1]}` of {resource}", "use another")
         elif lookup.watch and "watch" not in resource.verbs:

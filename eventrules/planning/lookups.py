@@ -1,6 +1,6 @@
 """Turns a rule's lookup into a query, and refuses names and selectors that would reach too far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from eventrules.kube.objects import Located, Ref, Resource, is_path_segment
@@ -8,7 +8,7 @@ from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.expressions.templates import Template
-from eventrules.language.rules.rule import Lookup, Rule
+from eventrules.language.rules.rule import Lookup, Rule, is_among
 from eventrules.language.selectors import (
     FieldSelector,
     LabelSelector,
@@ -34,6 +34,21 @@ def query_for(
     if resource.namespaced and not namespace:
         raise PlanError(f"to get one of the {resource}, give its namespace")
     return GetObject(resource, namespace, checked_name(lookup.name.render(evaluate)))
+
+
+def chosen_namespaces(lookup: Lookup, rule: Rule, only: Collection[str]) -> tuple[str, ...] | None:
+    """The names and patterns that a list covers. None: its query's namespace says it all.
+
+    A rule with no object finds its objects in lists, so those are what -n narrows.
+    """
+    if not (only and rule.watch.is_delivered) or lookup.name or lookup.namespace:
+        return lookup.namespaces or None
+    return tuple(name for name in only if is_among(name, lookup.namespaces or ("*",)))
+
+
+def namespaces_to_list(chosen: Collection[str]) -> list[str]:
+    """A pattern takes one list of all namespaces, whose name is empty."""
+    return [""] if any("*" in each for each in chosen) else sorted(set(chosen))
 
 
 def narrowed(query: GetObject | ListObjects, ref: Ref) -> GetObject | ListObjects:
@@ -70,7 +85,7 @@ def checked_namespace(namespace: Any, rule: Rule, watched: Located, *, literal: 
 
 def _namespace(lookup: Lookup, rule: Rule, watched: Located, evaluate: _Evaluate) -> str:
     if lookup.namespace is None:
-        return own_namespace(rule, watched)
+        return "" if lookup.namespaces else own_namespace(rule, watched)
     if lookup.namespace.source == "*":
         return ""
     namespace = lookup.namespace.render(evaluate)

@@ -82,6 +82,7 @@ class Matcher:
         self.rule = rule
         self.resource = resource
         self.label_key = label_key(rule.name)
+        self.only_namespaces = only_namespaces
         self._inbox = inbox = inbox if rule.watch.is_delivered else None
         if rule.watch.is_delivered:
             only_namespaces = [inbox.namespace] if inbox else ()

@@ -13,14 +13,14 @@ from eventrules.kube.creation import as_created
 from eventrules.kube.objects import Located, Object, Ref, looks_like_object, uid_of
 from eventrules.language.errors import EvaluationError
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import Event, Lookup, Rule
+from eventrules.language.rules.rule import Event, Lookup, Rule, is_among
 from eventrules.language.rules.scopes import REQUEST, TICK
 from eventrules.language.text import digest
 from eventrules.language.time.formats import format_timestamp
 from eventrules.language.values import MAX_ENTRIES, UnusableValue, check_size
 from eventrules.planning.actions import PlanError
 from eventrules.planning.deliveries import request_of, time_of
-from eventrules.planning.lookups import narrowed, query_for
+from eventrules.planning.lookups import chosen_namespaces, namespaces_to_list, narrowed, query_for
 from eventrules.planning.queries import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret, redact
 
@@ -141,7 +141,7 @@ class Scope:
         """`items`, for a filter of the list `name`. Unless that is at hand, reads only `ref`."""
         if name in self._values:
             return self.items(for_each)
-        scope = Scope(self.rule, self.subject, self.facts, self.now)
+        scope = Scope(self.rule, self.subject, self.facts, self.now, self.only_namespaces)
         scope._only = {name: ref}
         return scope.items(for_each)
 
@@ -177,21 +177,29 @@ class Scope:
 
     def _delivered(self, name: str) -> Any:
         delivery = self.subject.watched
-        if name == REQUEST:
-            return request_of(delivery.object)
-        return format_timestamp(time_of(delivery.labels))
+        time = format_timestamp(time_of(delivery.labels))
+        return request_of(delivery.object) | {"time": time} if name == REQUEST else time
 
     def _look_up(self, name: str, lookup: Lookup) -> Any:
         resource = self.facts.ask(FindResource(lookup.resource))
         query = query_for(lookup, resource, self.rule, self.subject.watched, self.evaluate)
         only, asked = self._only.get(name), replace(query, source=name) if lookup.watch else query
+        chosen = chosen_namespaces(lookup, self.rule, self.only_namespaces)
         try:
-            answer = self.facts.ask(narrowed(asked, only) if only else asked)
+            if only or chosen is None or not resource.namespaced:
+                answer = self.facts.ask(narrowed(asked, only) if only else asked)
+            else:
+                answer = self._list_in(chosen, asked)
         except Missing as missing:
             missing.sensitive = self.holds_secrets
             raise
         self._queries[name] = query
         return answer
+
+    def _list_in(self, chosen: tuple[str, ...], query: GetObject | ListObjects) -> list[Object]:
+        lists = (self.facts.ask(replace(query, namespace=at)) for at in namespaces_to_list(chosen))
+        bodies = (body for each in lists for body in each)
+        return [body for body in bodies if is_among(body["metadata"]["namespace"], chosen)]
 
     def _list_items(self, for_each: Expression) -> dict[str, Item]:
         values = self.evaluate(for_each)

@@ -15,10 +15,13 @@ from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 
 
 def writable_namespaces(rule: Rule, only: Collection[str]) -> frozenset[str] | None:
-    """Where a write can go whose namespace the rule does not spell out. None: anywhere."""
-    if not only or "*" in rule.allow_namespaces:
+    """Where a write can go whose namespace the rule does not spell out. None: anywhere.
+
+    A rule with no object needs "*" to write in any namespace of -n, so there it does not lift -n.
+    """
+    if not only or ("*" in rule.allow_namespaces and not rule.watch.is_delivered):
         return None
-    return frozenset((*only, *rule.allow_namespaces))
+    return frozenset((*only, *rule.allow_namespaces)) - {"*"}
 
 
 def confine_write(kind: TriggerKind, call: Call, target: Ref) -> None:

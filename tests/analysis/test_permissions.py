@@ -3,6 +3,9 @@ import pytest
 from eventrules.analysis.guesses import resolve_offline
 from eventrules.analysis.origins import target_origins
 from eventrules.analysis.permissions import least, permissions_for
+from eventrules.language.rules.loader import parse_rules
+from eventrules.planning.triggers import SYNTAX
+from tests.support.deliveries import webhook_rule
 from tests.support.reviews import LOG, MARK, manifest, rule
 
 RBAC = "rbac.authorization.k8s.io"
@@ -292,3 +295,26 @@ def test_a_lookup_that_only_gives_the_hours_counts():
     checked = rule(MARK, context=context, filter={"outside": "{{ site.data.hours }}"})
     assert grants(checked)["* configmaps:site"] == "get"
     assert checked.decides_on_lookups
+
+
+@pytest.mark.parametrize("watch", [False, True])
+@pytest.mark.parametrize(
+    ("namespaces", "granted"), [(["b", "c"], ["b", "c"]), (["b", "c*"], ["*"])]
+)
+def test_a_list_of_named_namespaces_needs_roles_only_there(namespaces, granted, watch):
+    context = {
+        "maps": {"list": {"resource": "configmaps", "namespaces": namespaces}, "watch": watch}
+    }
+    marking = rule(MARK | {"forEach": "maps", "target": "item"}, within="a", context=context)
+    assert places("configmaps", marking) == granted
+
+
+@pytest.mark.parametrize(("keys", "granted"), [({}, "ab"), ({"namespaces": ["b*", "c"]}, "b")])
+def test_n_narrows_the_lists_and_the_writes_of_a_rule_with_no_object(keys, granted):
+    copy = manifest("Secret", name="s", namespace="{{ item.metadata.namespace }}")
+    context = {"maps": {"list": {"resource": "configmaps", **keys}}}
+    text = webhook_rule({"forEach": "maps", "apply": copy}, context=context, allowNamespaces="*")
+    found = grants(*parse_rules(text, "r.yaml", SYNTAX), only_namespaces=["a", "b"])
+    assert found == {f"{each} configmaps": "list" for each in granted} | {
+        f"{each} secrets:s": "create patch" for each in "ab"
+    }

@@ -72,3 +72,27 @@ def test_text_fills_its_place_in_a_selector(key, selector, text, sent):
 )
 def test_a_selector_whose_syntax_depends_on_a_placeholder_does_not_load(key, selector, said):
     assert said in load_error(listing(key, selector))
+
+
+def listed_in(namespaces):
+    rule = rule_of(f"""
+    context: {{found: {{list: {{resource: pods, namespaces: {namespaces}}}}}}}
+    triggers: {{log: hello}}
+    """)
+    others = [pod("p", name) for name in ("team-b", "ops", "team-a")]
+    found = scope_of(rule, web("x"), *others).get("found")
+    return [each["metadata"]["namespace"] for each in found]
+
+
+def test_a_list_covers_its_namespaces_in_order():
+    assert listed_in("[team-b, ops, team-b, empty]") == ["ops", "team-b"]
+    assert listed_in("[team-*, shop]") == ["shop", "team-a", "team-b"]
+    assert listed_in("ops") == ["ops"]
+
+
+def test_a_list_takes_its_namespaces_from_one_key_and_no_placeholder():
+    assert "both `namespace` and `namespaces`" in load_error(
+        listing("namespace: a, namespaces", "b")
+    )
+    for written in ('"{{ TEXT }}"', '[a, "{{ TEXT }}"]'):
+        assert "cannot come from a template" in load_error(listing("namespaces", written))

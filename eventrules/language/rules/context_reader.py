@@ -89,6 +89,8 @@ def _read_lookup(node: Node, scope: VisibleNames, *, watch: bool) -> Lookup:
     node["name"].parse(_check_literal_name)
     node["labels"].parse(_check_literal_labels)
     node["fields"].parse(_check_literal_fields)
+    if node["namespace"].usable and node["namespaces"].usable:
+        node["namespaces"].fail("a list has both `namespace` and `namespaces`", "keep one")
     return Lookup(
         resource=node["resource"].get(""),
         name=scope.template(node["name"]),
@@ -96,6 +98,7 @@ def _read_lookup(node: Node, scope: VisibleNames, *, watch: bool) -> Lookup:
         labels=scope.template(node["labels"]),
         fields=scope.template(node["fields"]),
         watch=watch,
+        namespaces=node["namespaces"].texts(),
     )
 
 

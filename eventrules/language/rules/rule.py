@@ -190,6 +190,7 @@ class Lookup:
     labels: Template | None = None  # A selector string or a map.
     fields: Template | None = None
     watch: bool = False
+    namespaces: tuple[str, ...] = ()  # Of a list, in place of `namespace`: names and patterns.
 
     @property
     def expressions(self) -> list[Expression]:

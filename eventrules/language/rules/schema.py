@@ -209,6 +209,13 @@ _LIST = map_schema(
         "namespace": _text(
             'Default: the watched object\'s; "*" lists all.', "default", "namespace-or-all"
         ),
+        "namespaces": _list(
+            "In place of `namespace`, several.",
+            _NAMESPACE | _LITERAL,
+            minimum=1,
+            maximum=_MAX_NAMESPACES,
+        )
+        | _LITERAL,
         "labels": _LABELS,
         "fields": _FIELDS,
     },
