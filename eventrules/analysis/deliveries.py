@@ -33,7 +33,7 @@ _NEEDS_ALLOWING = (
     'list the namespaces that it may name, or "*" for any',
 )
 
-_Place = tuple[KeyPath, Reference, object]  # With its `namespace`, as written.
+_Placed = tuple[KeyPath, Reference, object]  # With its `namespace`, as written.
 
 
 def keys_named(rule: Rule, part: str) -> frozenset[str]:
@@ -95,12 +95,12 @@ def _missing_targets(rule: Rule) -> Iterator[Fault]:
 def _missing_namespaces(rule: Rule) -> Iterator[Fault]:
     """Where the scope of a resource is only a guess, planning finds the same faults."""
     known = resolve_offline([rule]).resources
-    places: list[_Place] = [
+    places: list[_Placed] = [
         (lookup_path(name, lookup), FindResource(lookup.resource), place and place.source)
         for name, lookup in used_lookups(rule).items()
         if (place := lookup.namespace) or lookup.name
     ]
-    manifests: list[_Place] = [
+    manifests: list[_Placed] = [
         (
             ("triggers", index, each.kind, "metadata"),
             manifest_kind(each),

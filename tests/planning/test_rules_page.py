@@ -4,7 +4,6 @@ import json
 import re
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 
 import pytest
 import yaml
@@ -16,10 +15,11 @@ from eventrules.planning.actions import FromEnv
 from eventrules.planning.matcher import Verdict
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import config_map, node, pod
+from tests.support.pages import DOCS, blocks
 from tests.support.plans import effects, plan_rule
 
-PAGE = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
-BLOCKS = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+PAGE = (DOCS / "rules.md").read_text(encoding="utf-8")
+BLOCKS = blocks("yaml", PAGE)
 RULES = {rule.name: rule for rule in parse_rules("---\n".join(BLOCKS), "rules.md", SYNTAX)}
 EXAMPLES = {}
 
@@ -326,7 +326,8 @@ def test_every_key_of_the_schema_is_described_and_has_an_example():
     rule, *_ = schema_for_editors(SYNTAX)["anyOf"]
     paths = set(key_paths(rule))
     assert ("triggers", "http", "headers", "*", "fromEnv") in paths
-    prose = re.sub("```.*?```", "", PAGE, flags=re.DOTALL)
+    pages = PAGE + (DOCS / "webhooks.md").read_text(encoding="utf-8")
+    prose = re.sub("```.*?```", "", pages, flags=re.DOTALL)
     assert [path for path in paths if not re.search(rf"`\{{?{path[-1]}[`:]", prose)] == []
-    examples = [yaml.safe_load(block) for block in BLOCKS]
+    examples = [each for block in blocks("yaml", pages) for each in yaml.safe_load_all(block)]
     assert [path for path in paths if not has_path(examples, path)] == []

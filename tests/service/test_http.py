@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import aiohttp
 
+from eventrules.engine.settings import Settings
 from eventrules.service.address import Address
 from eventrules.service.http import serve
 from eventrules.service.service import Service
@@ -10,7 +11,7 @@ from eventrules.service.service import Service
 
 async def test_healthz_fails_while_work_outlives_its_term():
     election = SimpleNamespace(is_stuck=False)
-    service = Service(None, None, None, None, election)
+    service = Service(None, SimpleNamespace(rules=[]), Settings(), None, election)
     with socket.socket() as reservation:
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reservation.bind(("127.0.0.1", 0))

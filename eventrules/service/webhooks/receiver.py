@@ -28,7 +28,7 @@ from eventrules.service.webhooks.auth import Verifier
 _BODY_SECONDS = 10.0
 
 
-class _Refused(Exception):
+class _Refusal(Exception):
     def __init__(self, status: HTTPStatus, reason: str, headers: dict[str, str] | None = None):
         super().__init__(reason)
         self.status, self.headers = status, headers
@@ -55,7 +55,7 @@ class Receiver:
         try:
             status, text = await self._take(request)
             response = web.Response(status=status, text=f"{text}\n")
-        except _Refused as refusal:
+        except _Refusal as refusal:
             status, text = refusal.status, str(refusal)
             response = web.Response(status=status, text=f"{text}\n", headers=refusal.headers)
         self._deliveries.answers[status] += 1
@@ -66,9 +66,9 @@ class Receiver:
     async def _take(self, request: web.BaseRequest) -> tuple[HTTPStatus, str]:
         self._follow_rules()
         if (path := self._paths.get(request.path)) is None:
-            raise _Refused(HTTPStatus.NOT_FOUND, "no rule has this path")
+            raise _Refusal(HTTPStatus.NOT_FOUND, "no rule has this path")
         if request.method != "POST":
-            raise _Refused(HTTPStatus.METHOD_NOT_ALLOWED, "send a POST", {"Allow": "POST"})
+            raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "send a POST", {"Allow": "POST"})
         body, now = await self._verified_body(request, path.verifier), self._settings.clock.now()
         request_id = path.verifier.id_of(request.headers, body)
         head, body = _parts_to_keep(request, body, path)
@@ -87,7 +87,7 @@ class Receiver:
                 is_new = await inbox.store(delivery(acting))
             except NotStored as error:
                 wait = {"Retry-After": str(error.retry_after)}
-                raise _Refused(HTTPStatus.SERVICE_UNAVAILABLE, str(error), wait) from None
+                raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, str(error), wait) from None
             answer = (
                 HTTPStatus.ACCEPTED,
                 f"{'' if is_new else 'already '}stored as {unstored.ref.name}",
@@ -102,7 +102,7 @@ class Receiver:
             body = await _read_body(request)
             if verifier.accepts_body(request.headers, body):
                 return body
-        raise _Refused(HTTPStatus.UNAUTHORIZED, "the credential is missing, wrong or too old")
+        raise _Refusal(HTTPStatus.UNAUTHORIZED, "the credential is missing, wrong or too old")
 
     def _follow_rules(self) -> None:
         if (rules := self._deliveries.rules) is self._rules:
@@ -119,7 +119,7 @@ class Receiver:
 
 
 async def _read_body(request: web.BaseRequest) -> bytes:
-    too_large = _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "the body is over 1 MiB")
+    too_large = _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "the body is over 1 MiB")
     if (request.content_length or 0) > MAX_BODY_BYTES:
         raise too_large
     try:
@@ -128,7 +128,7 @@ async def _read_body(request: web.BaseRequest) -> bytes:
     except asyncio.IncompleteReadError as whole:
         return whole.partial
     except TimeoutError:
-        raise _Refused(HTTPStatus.REQUEST_TIMEOUT, "the body did not come in time") from None
+        raise _Refusal(HTTPStatus.REQUEST_TIMEOUT, "the body did not come in time") from None
     raise too_large
 
 
@@ -137,4 +137,4 @@ def _parts_to_keep(request: web.BaseRequest, body: bytes, path: _Path) -> tuple[
     try:
         return path.reader.read(sent)
     except BadBody as error:
-        raise _Refused(HTTPStatus.BAD_REQUEST, str(error)) from None
+        raise _Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
