@@ -109,10 +109,13 @@ def lease_needs(namespace: str, name: str) -> list[Need]:
     return [lease, lease._replace(verb="update"), lease._replace(verb="create", name=ANY)]
 
 
-def inbox_needs(rules: Iterable[Rule], namespace: str) -> list[Need]:
-    """In the Lease's namespace, if a rule acts on deliveries."""
-    if not any(rule.watch.is_delivered and not rule.dry_run for rule in rules):
-        return []
+def storing_rules(rules: Iterable[Rule], *, dry_run: bool) -> list[Rule]:
+    """Those that need the inbox. A dry run stores nothing."""
+    return [rule for rule in rules if rule.watch.is_delivered and not (dry_run or rule.dry_run)]
+
+
+def inbox_needs(namespace: str) -> list[Need]:
+    """In the Lease's namespace. A Role cannot select deliveries, whose names are not known."""
     inbox = _Objects(DELIVERIES, frozenset({namespace}))
     return [*inbox.needs("create", "delete", "get", "list", "patch", "watch"), *inbox.events()]
 

@@ -24,6 +24,12 @@ from eventrules.cli.resolving import (
 from eventrules.errors import UsageError
 
 _ONLY_ADMIT = "note: ADMIT rules need no permissions. `eventrules admission` prints their policies."
+_NO_NEEDS = "note: these rules need no permissions."
+_WHY_INBOX = (
+    "note: the requests and ticks of rules with no object ({rules}) are stored as"
+    " ControllerRevisions in {place}. The Role covers all ControllerRevisions there, so keep"
+    " StatefulSets and DaemonSets out of it."
+)
 
 
 def rbac(
@@ -62,7 +68,12 @@ def rbac(
       eventrules rbac rules/ --helm-values > rule-values.yaml
     """
     from eventrules.analysis import loading
-    from eventrules.analysis.permissions import inbox_needs, lease_needs, permissions_for
+    from eventrules.analysis.permissions import (
+        inbox_needs,
+        lease_needs,
+        permissions_for,
+        storing_rules,
+    )
     from eventrules.analysis.roles import roles_and_bindings
     from eventrules.language.yaml.writer import dump_yaml
     from eventrules.planning.matcher import namespaces_to_watch
@@ -94,14 +105,19 @@ def rbac(
         raise UsageError(f"{culprit} leaves the rules none of their namespaces")
     for note in permissions.gaps:
         print(note, file=sys.stderr)
+    if storing := storing_rules(rules, dry_run=dry_run):
+        names = ", ".join(rule.name for rule in storing)
+        place = f"the namespace {account.namespace}" if account else "the release's namespace"
+        print(_WHY_INBOX.format(rules=names, place=place), file=sys.stderr)
     if account is None:
         from eventrules.cli.output.helm_values import chart_values
 
         print(dump_yaml(chart_values(rules, resolved, needs, dry_run, namespaces or [])), end="")
         return
-    if not (needs or is_delivered):
-        print(_ONLY_ADMIT, file=sys.stderr)
-    if (lease or is_delivered) and not dry_run:  # A dry run takes no Lease, and has no inbox.
+    if not (needs or storing):
+        print(_NO_NEEDS if is_delivered else _ONLY_ADMIT, file=sys.stderr)
+    if storing:
+        needs += inbox_needs(account.namespace)
+    if (lease or storing) and not dry_run:  # There is no inbox without a Lease.
         needs += lease_needs(account.namespace, lease or DEFAULT_LEASE)
-        needs += inbox_needs(rules, account.namespace)
     print("---\n".join(map(dump_yaml, roles_and_bindings(needs, account))), end="")

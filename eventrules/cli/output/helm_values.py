@@ -5,7 +5,7 @@ from itertools import groupby
 
 from eventrules.analysis.admission.policies import manifests_for
 from eventrules.analysis.guesses import Resolved
-from eventrules.analysis.permissions import Need
+from eventrules.analysis.permissions import Need, storing_rules
 from eventrules.analysis.places import ANY
 from eventrules.analysis.roles import policy_rules
 from eventrules.cli.output.rendering import rendered
@@ -25,15 +25,23 @@ def chart_values(
     cluster_rules = by_namespace.pop(ANY, [])
     roles = [{"namespace": name, "rules": entries} for name, entries in by_namespace.items()]
     admitting = [rule for rule in rules if rule.watch.at_creation]
+    rbac: Object = {"roles": roles, "clusterRules": cluster_rules}
+    if any(rule.watch.is_delivered for rule in rules):  # If false, it tells why roles may be none.
+        rbac["inbox"] = bool(storing_rules(rules, dry_run=dry_run))
     values = {
         "rules": _files(rules),
-        "rbac": {"roles": roles, "clusterRules": cluster_rules},
+        "rbac": rbac,
         # Even when empty: Helm replaces a list, so no policy survives from earlier values.
         "admission": {"policies": [_policy(r, resolved, dry_run, namespaces) for r in admitting]},
     }
     # Left out when unset, so that they undo nothing in a values file given before this one.
-    settings = {"dryRun": dry_run, "namespaces": namespaces}
+    settings = {"dryRun": dry_run, "namespaces": namespaces, "webhooks": _webhooks(rules)}
     return values | {key: value for key, value in settings.items() if value}
+
+
+def _webhooks(rules: Sequence[Rule]) -> Object:
+    variables = {rule.watch.webhook.auth.variable for rule in rules if rule.watch.webhook}
+    return {"enabled": True, "variables": sorted(filter(None, variables))} if variables else {}
 
 
 def _policy(rule: Rule, resolved: Resolved, dry_run: bool, namespaces: list[str]) -> Object:

@@ -3,13 +3,13 @@
 import asyncio
 import sys
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from eventrules.analysis.guesses import Resolved
-from eventrules.analysis.permissions import Need, permissions_for
+from eventrules.analysis.permissions import Need, inbox_needs, permissions_for, storing_rules
 from eventrules.analysis.resources import scope_faults, unknown_resources
 from eventrules.analysis.roles import ServiceAccount
 from eventrules.analysis.uses import references_in
@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 _REVIEWS = "/apis/authorization.k8s.io/v1"
 _APPLY_ROLES = "apply the roles that `eventrules rbac` prints"
+_FOR_INBOX = ", where the engine stores requests and ticks, beside its Lease"
 
 
 def choose_cluster(kubeconfig: Path | None, context: str | None) -> Credentials:
@@ -80,16 +81,29 @@ async def check_on(
     permissions = permissions_for(
         usable, resolved.resources, dry_run=dry_run, only_namespaces=namespaces
     )
-    who = ":".join(account) if account else "you"
-    verbs: dict[tuple[Position, Need], list[str]] = defaultdict(list)
-    for need in await _denied(api.client, list(permissions.needs), account):
-        rule, path = permissions.needs[need]
-        verbs[rule.position(*path), need._replace(verb="")].append(need.verb)
-    for (position, need), missing in verbs.items():
-        cause = printable(f"{who} may not {need._replace(verb=' or '.join(missing))}")
-        problems.append(Problem(position, cause, _APPLY_ROLES))
+    causes = {need: rule.position(*path) for need, (rule, path) in permissions.needs.items()}
+    problems += await _missing(api.client, causes, account)
+    if storing := storing_rules(rules, dry_run=dry_run):
+        lease_namespace = account.namespace if account else api.client.credentials.namespace
+        causes = dict.fromkeys(inbox_needs(lease_namespace), storing[0].position("watch"))
+        problems += await _missing(api.client, causes, account, _FOR_INBOX)
     policies = await check_policies(api, rules, resolved, dry_run, namespaces)
     return resolved, Findings(problems + permissions.gaps + policies.problems, policies.current)
+
+
+async def _missing(
+    client: Client, causes: Mapping[Need, Position], account: ServiceAccount | None, why: str = ""
+) -> list[Problem]:
+    """One for each position and resource, with all the verbs that are denied."""
+    who = ":".join(account) if account else "you"
+    verbs: dict[tuple[Position, Need], list[str]] = defaultdict(list)
+    for need in await _denied(client, list(causes), account):
+        verbs[causes[need], need._replace(verb="")].append(need.verb)
+    problems = []
+    for (position, need), missing in verbs.items():
+        cause = printable(f"{who} may not {need._replace(verb=' or '.join(missing))}{why}")
+        problems.append(Problem(position, cause, _APPLY_ROLES))
+    return problems
 
 
 async def _denied(client: Client, needs: list[Need], account: ServiceAccount | None) -> list[Need]:

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support.deliveries import schedule_rule, webhook_rule
 from tests.support.engine import Process
-from tests.support.reviews import rule_text
+from tests.support.reviews import LOG, rule_text
 
 ROOT = Path(__file__).parents[3]
 LIVY = ROOT / "rules/livy-tolerations.yaml"
@@ -63,6 +64,28 @@ def test_admit_rules_alone_get_a_note_and_at_most_the_lease(tmp_path):
     assert "ADMIT rules need no permissions" in done.stderr
     [role] = roles(rbac(tmp_path, ACCOUNT, "--leader-elect"))
     assert {name for each in role["rules"] for name in each["resources"]} == {"leases"}
+
+
+@pytest.mark.parametrize("rules", [webhook_rule(LOG), schedule_rule("@daily", LOG)])
+def test_the_inbox_is_granted_beside_the_lease_whatever_n_says(tmp_path, rules):
+    (tmp_path / "r.yaml").write_text(rules)
+    done = rbac(tmp_path, ACCOUNT, "-n", "a")
+    [role] = roles(done)
+    assert role["metadata"]["namespace"] == "ops"
+    assert [(*each["resources"], " ".join(each["verbs"])) for each in role["rules"]] == [
+        ("events", "create"),
+        ("controllerrevisions", "create delete get list patch watch"),
+        ("leases", "create"),
+        ("leases", "get update"),
+    ]
+    assert "no object (r) are stored as ControllerRevisions in the namespace ops" in done.stderr
+
+
+@pytest.mark.parametrize(("is_dry", "options"), [(True, []), (False, ["--dry-run"])])
+def test_a_dry_run_gets_no_inbox(tmp_path, is_dry, options):
+    (tmp_path / "r.yaml").write_text(webhook_rule(LOG, dryRun=is_dry))
+    done = rbac(tmp_path, ACCOUNT, *options)
+    assert (roles(done), done.stderr) == ([], "note: these rules need no permissions.\n")
 
 
 def test_an_admit_rule_counts_as_left_when_n_takes_the_others_namespaces(tmp_path):

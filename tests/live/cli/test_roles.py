@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.support.cluster import config_map, node, pod
+from tests.support.deliveries import Replicas, webhook_rule
 from tests.support.engine import Process
 from tests.support.reviews import MARK, manifest, rule_text
 from tests.support.waiting import wait_for
@@ -121,6 +122,23 @@ def test_check_names_what_is_missing_for_the_caller_or_an_account(cluster, names
     assert own.stdout.endswith("3 errors, 0 warnings\n")
     assert theirs.stdout == own.stdout.replace("you may", f"{account_of(user)} may")
     assert "may not" not in eventrules(*check, user.kubeconfig, "--dry-run").stdout
+
+
+def test_check_asks_for_the_inbox_beside_the_lease(cluster, namespace, engines, proxy):
+    replicas = Replicas(cluster, engines, proxy)
+    context = {"map": {"get": {"resource": "configmaps", "namespace": namespace, "name": "a"}}}
+    rules = engines.write(webhook_rule({"target": "map", **MARK}, context=context))
+    as_itself = ["check", rules, "--cluster", "--strict", "--kubeconfig", replicas.kubeconfig]
+    as_admin = [*as_itself[:-1], cluster.kubeconfig, "--service-account", replicas.user.name]
+
+    for call in (as_itself, as_admin):
+        assert (
+            "may not create or delete or get or list or patch or watch controllerrevisions.apps"
+            f" in the namespace {replicas.namespace}, where the engine stores requests"
+        ) in eventrules(*call).stdout
+    assert eventrules(*as_itself, "--dry-run").stdout.endswith("1 error, 0 warnings\n")
+    replicas.grant(rules)
+    assert eventrules(*as_itself).stdout == "1 valid rule, 0 errors, 0 warnings\n"
 
 
 def test_check_finds_a_create_that_may_not_get(cluster, namespace, engines):
