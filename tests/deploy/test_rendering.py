@@ -9,25 +9,21 @@ from eventrules.language.rules.loader import parse_rules
 from eventrules.planning.triggers import SYNTAX
 from tests.support.deploy import (
     BASE,
-    CHART,
     LIVY,
     ROOT,
+    chart,
     livy_values,
     objects_in,
     only,
+    pod_spec,
     printed_rbac,
+    rbac_of,
     tool,
 )
 from tests.support.offline import run_offline
 from tests.support.reviews import rule_text
 
 ACCOUNT = "--service-account=eventrules:eventrules"
-
-
-def chart(*options, values="", status=0, namespace="eventrules"):
-    call = ["template", "eventrules", CHART, "-n", namespace, "-f", "-", *options]
-    output = tool("helm", *call, stdin=values, status=status)
-    return output if status else objects_in(output)
 
 
 def livy_chart(*options, values="", **settings):
@@ -38,21 +34,6 @@ def livy_chart(*options, values="", **settings):
 
 def base():
     return objects_in(tool("kustomize", "build", BASE))
-
-
-def rbac_of(objects):
-    found = {}
-    for each in objects:
-        if "Role" in each["kind"]:
-            each["metadata"].pop("labels", None)
-            each.get("rules", []).sort(key=lambda rule: str(sorted(rule.items())))
-            found[each["kind"], each["metadata"].get("namespace")] = each
-    assert found
-    return found
-
-
-def pod_spec(objects):
-    return only("Deployment", objects)["spec"]["template"]["spec"]
 
 
 @pytest.mark.parametrize("render", [base, livy_chart])
@@ -117,7 +98,8 @@ def test_a_registrys_port_is_no_tag():
 @pytest.mark.parametrize("narrowed", [[], ["-n", "livy"]])
 def test_printed_values_carry_every_recipe_and_its_roles(narrowed):
     recipes = [ROOT / "rules", *narrowed]
-    objects = chart("--set=admission.apiVersion=v1", values=printed_rbac(*recipes, "--helm-values"))
+    options = ("--set=admission.apiVersion=v1", "--set=envFrom[0].secretRef.name=hooks")
+    objects = chart(*options, values=printed_rbac(*recipes, "--helm-values"))
     assert rules_in(objects) == {rule.name: rule for rule in loading.load([ROOT / "rules"])}
     assert rbac_of(objects) == rbac_of(
         objects_in(printed_rbac(*recipes, ACCOUNT, "--leader-elect"))
@@ -149,6 +131,7 @@ def test_printed_values_carry_the_roles_for_a_pattern_that_n_narrows(tmp_path):
         ("extraArgs: [--dry-run]", "use the value dryRun"),
         ("extraArgs: [--lease=other]", "--lease is the chart's to set"),
         ("extraArgs: [--listen, ':9090']", "--listen is the chart's to set"),
+        ("extraArgs: ['--webhooks=:9090']", "use the value webhooks.enabled"),
         ("extraArgs: [--once]", "--once would end the pod"),
         ("image: {repository: 'registry.example.com/eventrules:1.0'}", "use image.tag"),
         ("extraVolumes: [{name: rules, emptyDir: {}}]", "the name rules is the chart's"),

@@ -62,6 +62,33 @@ def only(kind, objects):
     return found
 
 
+def chart(*options, values="", status=0, namespace="eventrules", release="eventrules"):
+    call = ["template", release, CHART, "-n", namespace, "-f", "-", *options]
+    output = tool("helm", *call, stdin=values, status=status)
+    return output if status else objects_in(output)
+
+
+def pod_spec(objects):
+    return only("Deployment", objects)["spec"]["template"]["spec"]
+
+
+def rbac_of(objects):
+    """Without labels, and without the entries that another one covers."""
+    found = {}
+    for each in objects:
+        if "Role" in each["kind"]:
+            each["metadata"].pop("labels", None)
+            found[each["kind"], each["metadata"].get("namespace")] = each
+    assert found
+    everywhere = found.get(("ClusterRole", None), {}).get("rules", [])
+    for (kind, _), role in found.items():
+        if "rules" in role:
+            entries = (e for e in role["rules"] if kind == "ClusterRole" or e not in everywhere)
+            role["rules"] = list({str(sorted(each.items())): each for each in entries}.values())
+            role["rules"].sort(key=lambda rule: str(sorted(rule.items())))
+    return found
+
+
 def printed_rbac(*arguments):
     done = Process("rbac", *arguments).wait()
     assert done.status == 0, done.stderr
@@ -77,11 +104,11 @@ def livy_values():
 def running_pod(cluster, deployment, folder):
     """Gives the process, its token, and a function that fetches from its port.
 
-    The mounts move into `folder`, and the port to a free one on loopback. Nothing else differs.
+    The mounts move into `folder`, and the ports to free ones on loopback. Nothing else differs.
     """
     namespace, spec = deployment["metadata"]["namespace"], deployment["spec"]["template"]["spec"]
     [container] = spec["containers"]
-    [port] = container["ports"]
+    ports = {each["name"]: each["containerPort"] for each in container["ports"]}
     api = f"/api/v1/namespaces/{namespace}"
     sources = {each["name"]: each["configMap"]["name"] for each in spec["volumes"]}
     moved = {}
@@ -96,10 +123,14 @@ def running_pod(cluster, deployment, folder):
     authority = cluster.control_plane.ca_file.read_text()
     mount(folder / "account", {"token": token, "namespace": namespace, "ca.crt": authority})
     reservation, address = reserve_address()
-    listen = f"--listen=:{port['containerPort']}"
+    listen = f"--listen=:{ports['http']}"
     [rules] = (each["mountPath"] for each in container["volumeMounts"] if each["name"] == "rules")
     assert {rules, listen} <= set(container["args"])
     moved[listen] = f"--listen={address}"
+    if "webhooks" in ports:
+        webhooks = f"--webhooks=:{ports['webhooks']}"
+        assert webhooks in container["args"]
+        moved[webhooks] = "--webhooks=127.0.0.1:0"
     server = urlsplit(cluster.control_plane.server)
     environment = {
         "EVENTRULES_SERVICE_ACCOUNT_DIR": str(folder / "account"),
@@ -107,11 +138,18 @@ def running_pod(cluster, deployment, folder):
         "KUBERNETES_SERVICE_PORT": str(server.port),
         "KUBECONFIG": "",
     }
+
+    def secret(reference):
+        data = cluster.expect("GET", f"{api}/secrets/{reference['name']}")["data"]
+        return {key: base64.b64decode(value).decode() for key, value in data.items()}
+
     for source in container.get("envFrom", []):
-        secret = cluster.expect("GET", f"{api}/secrets/{source['secretRef']['name']}")
-        environment |= {k: base64.b64decode(v).decode() for k, v in secret["data"].items()}
+        environment |= secret(source["secretRef"])
     for variable in container.get("env", []):
-        environment[variable["name"]] = moved.get(variable["value"], variable["value"])
+        if reference := variable.get("valueFrom", {}).get("secretKeyRef"):
+            environment[variable["name"]] = secret(reference)[reference["key"]]
+        else:
+            environment[variable["name"]] = moved.get(variable["value"], variable["value"])
 
     def fetch(path):
         try:

@@ -7,12 +7,16 @@ image:
 imagePullSecrets: []
 
 # The text of rule files, by name. Required.
-# `eventrules rbac RULES... --helm-values` prints `rules`, `rbac` and `admission.policies` together.
+# `eventrules rbac RULES... --helm-values` prints `rules`, `rbac`, `admission.policies` and `webhooks`.
 rules: {}
 rbac:
   create: true # false: you grant the permissions, those for the Lease included.
   roles: [] # [{namespace: NAME, rules: [POLICY RULES]}]
   clusterRules: []
+  # inbox: true # Lets rules with no object store requests and ticks, in the release's namespace.
+webhooks:
+  enabled: false # Adds the port, its Service and, for several replicas, a PodDisruptionBudget.
+  variables: [] # Those that `auth` reads. An install fails if env and envFrom lack one.
 admission:
   apiVersion: "" # v1 or v1beta1. Default: the newest that the cluster serves.
   policies: [] # [{rule: NAME, policy: SPEC, binding: SPEC}]
@@ -26,11 +30,11 @@ serviceAccount:
 # namespaces: [team-a] # Narrows the rules, as -n does.
 # admission: {enabled: false} # ADMIT rules do nothing, and need no MutatingAdmissionPolicy.
 
-replicas: 1 # One leads. The others stand by.
+# replicas: 2 # One leads. The others stand by. Default: 1, or 2 if webhooks store requests.
 logFormat: json
 extraArgs: []
 
-# For `fromEnv` in http triggers.
+# For `fromEnv` in http triggers and webhooks.
 env: [] # [{name: HOOK_URL, valueFrom: {secretKeyRef: {name: hooks, key: url}}}]
 envFrom: [] # [{secretRef: {name: hooks}}]
 

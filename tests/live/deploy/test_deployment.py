@@ -8,6 +8,7 @@ import yaml
 
 from eventrules.sandbox.certificates import Authority
 from tests.support.cluster import config_map, node, pod
+from tests.support.deliveries import webhook_rule
 from tests.support.deploy import (
     BASE,
     CHART,
@@ -18,6 +19,7 @@ from tests.support.deploy import (
     tool,
 )
 from tests.support.endpoint import Endpoint
+from tests.support.reviews import LOG
 from tests.support.waiting import wait_for
 
 TAINT = {"key": "livy-only", "value": "true", "effect": "NoSchedule"}
@@ -161,6 +163,40 @@ def test_an_upgrade_that_lacks_a_namespace_changes_no_rule(cluster, tmp_path):
     cluster.new_namespace("etl")
     helm(cluster, *upgrade, values=values)
     assert role_places(cluster) == {"livy", "etl", "eventrules"}
+    helm(cluster, "uninstall", "eventrules")
+
+
+def test_a_webhook_needs_its_secret_and_goes_with_a_rollback(cluster, tmp_path):
+    def installed():
+        kinds = [("v1", "Service"), ("policy/v1", "PodDisruptionBudget"), ("v1", "ConfigMap")]
+        found = [each for kind in kinds for each in cluster.list(*kind, "eventrules")]
+        spec = cluster.expect("GET", DEPLOYMENT)["spec"]
+        return [each["metadata"]["name"] for each in found], spec
+
+    cluster.new_namespace("livy")
+    with_helm(cluster)
+    before = installed()
+    metadata = {"name": "hooks", "namespace": "eventrules"}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata}
+    cluster.create(secret | {"stringData": {"HOOK_TOKEN": "a", "TOKEN": ""}})
+    (tmp_path / "r.yaml").write_text(webhook_rule(LOG))
+    values = printed_rbac(tmp_path / "r.yaml", "--helm-values")
+    values += "envFrom: [{secretRef: {name: hooks}, prefix: HOOK_}]"
+    upgrade = ["upgrade", "eventrules", CHART, "-f-"]
+
+    assert "nor envFrom sets HOOK_TOKEN" in helm(cluster, *upgrade, values=values, status=1)
+    assert installed() == before
+
+    cluster.patch(secret, {"stringData": {"TOKEN": "a"}})
+    assert "http://eventrules-webhooks.eventrules.svc" in helm(cluster, *upgrade, values=values)
+    hooked = installed()
+    assert admission_of(cluster, hooked[1]["template"]["spec"]) == 201
+    assert "delete controllerrevisions" in helm(cluster, *upgrade, values=livy_values())
+    assert installed() == before
+    assert "delete controllerrevisions" not in helm(cluster, *upgrade, values=livy_values())
+    for revision, expected in (("2", hooked), ("1", before)):
+        helm(cluster, "rollback", "eventrules", revision)
+        assert installed() == expected
     helm(cluster, "uninstall", "eventrules")
 
 

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from eventrules.sandbox import ControlPlane
-from tests.support.cluster import Cluster, pod
+from tests.support.cluster import Cluster, config_map, pod
+from tests.support.deliveries import TOKEN, post, webhook_rule
 from tests.support.deploy import ROOT, mount, running_pod, tools_folder
 from tests.support.pages import DOCS, Shell, blocks, section
 from tests.support.waiting import wait_for
@@ -99,6 +100,29 @@ def assert_works_and_upgrades(cluster, shell, install, name, endpoint):
     return driver
 
 
+def assert_takes_a_first_webhook(cluster, shell, install, name):
+    """A standby takes the request, and the leader handles it."""
+    made = config_map("{{ request.body.name }}", "livy")
+    file = shell.folder / f"{name}.yaml"
+    file.write_text(webhook_rule({"create": made}))
+    secret = cluster.expect("GET", "/api/v1/namespaces/eventrules/secrets/hooks")
+    cluster.patch(secret, {"stringData": {"HOOK_TOKEN": TOKEN}})
+    shell.run(install)
+    deployment = cluster.expect("GET", DEPLOYMENT)
+    [service] = cluster.list("v1", "Service", "eventrules")
+    assert f"`http://{service['metadata']['name']}.eventrules.svc`" in PAGE
+
+    with running_pod(cluster, deployment, shell.folder.parent / "leader") as (leader, _, _):
+        leader.wait_for_log("leading")
+        with running_pod(cluster, deployment, shell.folder.parent / "standby") as (standby, _, get):
+            standby.wait_for(lambda: get("/readyz"))
+            assert post(standby, {"name": "hooked"}).status == 202
+            assert post(standby, path="/metrics", method="GET").status == 404
+            leader.wait_for(lambda: cluster.get(config_map("hooked", "livy")))
+    assert "forbidden" not in (leader.stderr + standby.stderr).lower()
+    assert len(cluster.list("apps/v1", "ControllerRevision", "eventrules")) == 1
+
+
 @pytest.mark.parametrize("name", ["staging", "production"])
 def test_helm_installs_upgrades_and_uninstalls(cluster, tmp_path, endpoint, name):
     shell = prepared_shell(cluster, tmp_path, endpoint)
@@ -106,12 +130,15 @@ def test_helm_installs_upgrades_and_uninstalls(cluster, tmp_path, endpoint, name
     install = install.replace("staging.yaml", f"{name}.yaml")
 
     driver = assert_works_and_upgrades(cluster, shell, install, name, endpoint)
+    if name == "staging":
+        assert_takes_a_first_webhook(cluster, shell, install, name)
 
     assert "done.eventrules.io" in str(cluster.get(driver)["metadata"]["labels"])
     for script in commands("Uninstall"):
         shell.run(script)
     assert cluster.list("apps/v1", "Deployment", "eventrules") == []
     assert cluster.list("coordination.k8s.io/v1", "Lease", "eventrules") == []
+    assert cluster.list("apps/v1", "ControllerRevision", "eventrules") == []
     assert "done.eventrules.io" not in str(cluster.get(driver)["metadata"])
 
 
@@ -121,6 +148,13 @@ def test_kustomize_installs_upgrades_and_uninstalls(empty_cluster, tmp_path, end
     [install] = commands("With kustomize")
 
     assert_works_and_upgrades(cluster, shell, install, "staging", endpoint)
+    file = shell.folder / "kustomization.yaml"
+    overlay = yaml.safe_load(file.read_text())
+    [addition] = blocks("yaml", section("Take webhooks", PAGE))
+    for key, entries in yaml.safe_load(addition).items():
+        overlay[key] = overlay.get(key, []) + entries
+    file.write_text(yaml.safe_dump(overlay))
+    assert_takes_a_first_webhook(cluster, shell, install, "staging")
 
     wait_for(lambda: cluster.list("v1", "Pod", "eventrules"))
     shell.run(re.search(r"`(kubectl delete --kustomize .*?)`", PAGE)[1])

@@ -5,12 +5,29 @@
 
 {{/*
 A running pod reloads its ConfigMap, however long its successor takes to start. Rules meant for a
-dry run, or for fewer namespaces, must never reach a pod with the old arguments.
+dry run, or for fewer namespaces, must never reach a pod with the old arguments. Nor must a webhook
+reach a pod that lacks its port or its secret. A new name also replaces the pods.
 */}}
 {{- define "eventrules.rulesName" -}}
 {{- include "eventrules.name" . }}{{ if .Values.dryRun }}-dry-run{{ end -}}
-{{- with concat (.Values.namespaces | default list) (.Values.extraArgs | default list) -}}
+{{- $needs := concat (.Values.namespaces | default list) (.Values.extraArgs | default list) -}}
+{{- if (.Values.webhooks).enabled -}}
+{{- $needs = concat $needs (list "--webhooks") (.Values.webhooks.variables | default list) -}}
+{{- end -}}
+{{- with $needs -}}
 -{{ toJson . | sha256sum | trunc 8 }}
+{{- end -}}
+{{- end -}}
+
+{{- define "eventrules.webhooksName" -}}
+{{- include "eventrules.name" . | trunc 54 | trimSuffix "-" }}-webhooks
+{{- end -}}
+
+{{/* With one replica, a node's drain would leave none to take requests. */}}
+{{- define "eventrules.replicas" -}}
+{{- if hasKey .Values "replicas" }}{{ .Values.replicas }}
+{{- else if and (.Values.webhooks).enabled (not .Values.dryRun) }}2
+{{- else }}1
 {{- end -}}
 {{- end -}}
 
@@ -20,6 +37,12 @@ dry run, or for fewer namespaces, must never reach a pod with the old arguments.
 
 {{- define "eventrules.role" -}}
 {{- printf "eventrules:%s:%s" .Release.Namespace (include "eventrules.account" .) -}}
+{{- end -}}
+
+{{- define "eventrules.inboxRule" -}}
+apiGroups: [apps]
+resources: [controllerrevisions]
+verbs: [create, delete, get, list, patch, watch]
 {{- end -}}
 
 {{- define "eventrules.selector" -}}

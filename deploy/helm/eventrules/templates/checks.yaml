@@ -11,6 +11,8 @@
     {{- fail "extraArgs: --dry-run would keep the roles that write: use the value dryRun" }}
   {{- else if has $flag (list "--lease" "--listen") }}
     {{- fail (printf "extraArgs: %s is the chart's to set, since the roles and the probes depend on it" $flag) }}
+  {{- else if eq $flag "--webhooks" }}
+    {{- fail "extraArgs: --webhooks would have no Service: use the value webhooks.enabled" }}
   {{- else if has $flag (list "--once" "--from") }}
     {{- fail (printf "extraArgs: %s would end the pod, again and again" $flag) }}
   {{- else if and (include "eventrules.narrows" (list $flag)) ($.Values.admission | default dict).policies (include "eventrules.admissionEnabled" $) }}

@@ -1,3 +1,4 @@
+{{- $takesRequests := (.Values.webhooks).enabled -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,7 +9,7 @@ metadata:
     eventrules.io/admission: disabled
   {{- end }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ include "eventrules.replicas" . }}
   selector:
     matchLabels:
       {{- include "eventrules.selector" . | nindent 6 }}
@@ -23,6 +24,10 @@ spec:
     spec:
       serviceAccountName: {{ include "eventrules.account" . | quote }}
       enableServiceLinks: false
+      {{- if $takesRequests }}
+      {{- /* The usual 30 s, with 10 for preStop and 10 for the requests in flight. */}}
+      terminationGracePeriodSeconds: 50
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -46,6 +51,9 @@ spec:
             - --leader-elect
             - --lease={{ include "eventrules.name" . }}
             {{- end }}
+            {{- if $takesRequests }}
+            - --webhooks=:8081
+            {{- end }}
             {{- range .Values.namespaces }}
             - {{ print "--namespace=" . | quote }}
             {{- end }}
@@ -60,6 +68,15 @@ spec:
           ports:
             - name: http
               containerPort: 8080
+          {{- if $takesRequests }}
+            - name: webhooks
+              containerPort: 8081
+          {{- /* Proxies learn late that a pod is going. The `sleep` action needs Kubernetes 1.30. */}}
+          lifecycle:
+            preStop:
+              exec:
+                command: [python, -c, "import time; time.sleep(10)"]
+          {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

@@ -1,6 +1,6 @@
 {{- if .Values.rbac.create }}
-{{- /* ADMIT rules alone need no permissions. */}}
-{{- if and .Values.rules (not (or .Values.rbac.roles .Values.rbac.clusterRules (.Values.admission | default dict).policies)) }}
+{{- /* ADMIT rules may need no permissions. So may rules with no object, which set `inbox`. */}}
+{{- if and .Values.rules (not (or .Values.rbac.roles .Values.rbac.clusterRules (hasKey .Values.rbac "inbox") (.Values.admission | default dict).policies)) }}
   {{- fail "the rules have no permissions: use `eventrules rbac RULES... --helm-values`, or set rbac.create=false" }}
 {{- end }}
 
@@ -10,7 +10,12 @@
   {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
   {{- $create := merge (dict "verbs" (list "create")) $leases }}
   {{- $renew := merge (dict "verbs" (list "get" "update") "resourceNames" (list (include "eventrules.name" .))) $leases }}
-  {{- $_ := set $byNamespace .Release.Namespace (list $create $renew) }}
+  {{- $own := list $create $renew }}
+  {{- if .Values.rbac.inbox }}
+    {{- $own = append $own (include "eventrules.inboxRule" . | fromYaml) }}
+    {{- $own = append $own (dict "apiGroups" (list "") "resources" (list "events") "verbs" (list "create")) }}
+  {{- end }}
+  {{- $_ := set $byNamespace .Release.Namespace $own }}
 {{- end }}
 {{- range .Values.rbac.roles }}
   {{- $namespace := required "each of rbac.roles needs a namespace" .namespace }}
