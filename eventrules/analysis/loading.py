@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from eventrules.analysis import deliveries, removals
+from eventrules.analysis import deliveries, removals, replies
 from eventrules.analysis.admission.review import admission_faults
 from eventrules.analysis.conflicts import conflicts
 from eventrules.analysis.guesses import resolve_offline
@@ -31,4 +31,4 @@ def read(paths: Sequence[Path], given: Params | None = None) -> tuple[list[Rule]
 def review(rule: Rule) -> list[Fault]:
     if rule.watch.at_creation:
         return admission_faults(rule, resolve_offline([rule]))
-    return deliveries.errors(rule) or removals.errors(rule)
+    return deliveries.errors(rule) or replies.errors(rule) or removals.errors(rule)

@@ -236,7 +236,7 @@ class Execution:
         # Nothing follows a write that carries the label, so its reply need not be decoded.
         body = written.body() if written and not planned.action.carries_label else None
         own = self._own_write(planned, sent)
-        firing.complete(step, planned._replace(write=own), body)
+        firing.complete(step, planned._replace(write=own), body, sent.reply)
         if planned.write and not own:
             self._inputs.put_back_anew()
         if self._account and sent.outcome is Outcome.DONE:

@@ -16,6 +16,7 @@ from eventrules.planning.label import fingerprint
 from eventrules.planning.ownership import is_patch, takes_fields
 from eventrules.planning.progress import Planned
 from eventrules.planning.record import without_later_changes
+from eventrules.planning.replies import HttpReply
 from eventrules.planning.steps import Step, StepKey
 from eventrules.planning.triggers.interface import Reach
 from eventrules.planning.triggers.manifests import may_get_made
@@ -27,6 +28,7 @@ class Sent(NamedTuple):
     removed: Snapshot | None = None  # The target afterwards, if it was deleted and may linger.
     stored: Snapshot | None = None  # What it patched or made, as the server stored it.
     is_inferred: bool = False  # No reply showed it, so someone else may have done the same.
+    reply: HttpReply | None = None  # To a call with `as`.
 
 
 class StepSender:
@@ -124,7 +126,7 @@ class StepSender:
     async def _request(self, step: Step, planned: Planned, *, was_in_doubt: bool) -> Sent:
         effect, task, services = planned.action.effect, self._task, self._task.services
         if isinstance(effect, HttpCall):
-            await services.http.send(effect)
+            return Sent(Outcome.DONE, reply=await services.http.send(effect))
         if not isinstance(effect, ApiWrite):
             return Sent(Outcome.DONE)
         services.loop_guard.note_write(self._firing, planned.action, effect)

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 from eventrules.cluster.errors import ClusterError
 from eventrules.cluster.listwatch.history import is_final
@@ -22,7 +23,7 @@ from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.log import log
-from eventrules.planning.actions import ApiWrite
+from eventrules.planning.actions import ApiWrite, HttpCall, Outcome
 from eventrules.planning.events.state import Presence
 from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.firing import Firing, record_action
@@ -31,6 +32,9 @@ from eventrules.planning.marks import ProgressMark, decode_mark, mark_record, re
 from eventrules.planning.progress import Progress
 from eventrules.planning.put_back import StepWrite, lookups_without, scope_without
 from eventrules.planning.queries import FindResource
+from eventrules.planning.record import report_of
+from eventrules.planning.replies import UnknownReply
+from eventrules.planning.scope import Scope
 
 
 class _NotInHistory(EventrulesError):
@@ -179,16 +183,33 @@ async def _doubt_again(
     started = datetime.fromtimestamp(saved.started, UTC)
     doubts = [await _read_write(task, each) for each in saved.writes if each.kind == "in doubt"]
 
+    scope = scope_without(progress.landed, task.scope(subject, started))
+    scope = lookups_without(doubts, scope, before_removal=False)
+    firing = await task.plan(lambda: Firing(scope, progress, watched=subject.watched))
+    await _repeat_calls(task, firing, scope)
+
     def plan() -> None:
-        scope = scope_without(progress.landed, task.scope(subject, started))
-        scope = lookups_without(doubts, scope, before_removal=False)
-        firing = Firing(scope, progress, watched=subject.watched)
         for step in firing.next_steps():
             planned = firing.plan(step, scope)
             if planned and any(each.is_of(planned.target) for each in doubts):
                 firing.doubt(step, planned._replace(awaits_save=True))
 
     await task.plan(plan)
+
+
+async def _repeat_calls(task: ObjectTask, firing: Firing, scope: Scope) -> None:
+    """The writes in doubt may have been chosen by replies, or planned from them."""
+    while (step := firing.next_step()) and (step.is_repeat or step.is_unlisted):
+        if task.is_paused or not task.may_act:
+            return
+        if (planned := await task.plan(partial(firing.plan, step, scope))) is None:
+            firing.skip(step)
+            continue
+        call = planned.action.effect
+        assert isinstance(call, HttpCall)
+        firing.complete(step, planned, None, await task.services.http.send(call))
+        event = firing.subject.event
+        task.show(report_of(task.rule.name, event, step.trigger.kind, planned, Outcome.DONE))
 
 
 async def _read_write(task: ObjectTask, saved: SavedWrite) -> StepWrite:
@@ -234,5 +255,5 @@ def _noting_gap(account: Account) -> Iterator[None]:
     """The rule may match all the same, so the firing is not lost yet."""
     try:
         yield
-    except _NotInHistory:
+    except (_NotInHistory, UnknownReply):  # A pause keeps a call from being repeated.
         account.note_partial()

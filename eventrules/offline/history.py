@@ -9,6 +9,7 @@ from eventrules.planning.events.state import ObjectState
 from eventrules.planning.events.versions import GivenVersion
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Facts
+from eventrules.planning.replies import Replies
 from eventrules.planning.scope import Scope, Subject
 
 
@@ -27,7 +28,7 @@ class History:
     def delete(self) -> None:
         self.state.leave_watch(None, has_selector=False)
 
-    def play(self, event: Event, facts: Facts) -> Preview | None:
+    def play(self, event: Event, facts: Facts, replies: Replies | None = None) -> Preview | None:
         """Previews the event. Returns None if it is not due."""
         state, matcher, now = self.state, self._matcher, self._now
         if (rule := matcher.rule).watch.at_creation:  # The server remembers nothing.
@@ -35,5 +36,6 @@ class History:
             return preview(matcher, scope) if event is Event.ADMIT else None
         state.begin_attempt(now)
         if due := next((each for each in state.due(now) if each.event is event), None):
-            return preview_event(state, matcher, due, Scope(rule, due.subject(), facts, now))
+            scope = Scope(rule, due.subject(), facts, now)
+            return preview_event(state, matcher, due, scope, replies)
         return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.json import as_map
-from eventrules.kube.objects import Object, is_pod
+from eventrules.kube.objects import Object, Ref, is_pod
 from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.kube.validation.writes import value_faults, write_faults
 from eventrules.language.rules.rule import Event
@@ -29,6 +29,7 @@ from eventrules.planning.matcher import Decision, Matcher, Verdict
 from eventrules.planning.progress import Planned
 from eventrules.planning.record import report_of
 from eventrules.planning.redaction import masked_change, redact, redact_change
+from eventrules.planning.replies import Replies, UnknownReply
 from eventrules.planning.scope import Scope, Subject, limit_share
 from eventrules.planning.steps import Step
 
@@ -46,21 +47,25 @@ class Preview:
     steps: list[tuple[Step, Planned]] = field(default_factory=list)
     firing: Firing | None = None
     share: str | None = None  # Of the rule's limit.
+    unknown_replies: list[str] = field(default_factory=list)  # That steps depend on.
 
     @property
     def is_blocked(self) -> bool:
         return any(each.outcome in (Outcome.FAILED, Outcome.REFUSED) for each in self.reports)
 
 
-def preview(matcher: Matcher, scope: Scope) -> Preview:
+def preview(matcher: Matcher, scope: Scope, replies: Replies | None = None) -> Preview:
     """For an object that the rule does not remember. Raises `Missing` for what the facts lack."""
     subject, watched = scope.subject, scope.subject.watched
     state = ObjectState(matcher, watched.uid, watched.ref.namespace)
     state.observe(version := GivenVersion(watched))
-    return preview_event(state, matcher, Due(subject.event, version, tick=subject.tick), scope)
+    due = Due(subject.event, version, tick=subject.tick)
+    return preview_event(state, matcher, due, scope, replies)
 
 
-def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) -> Preview:
+def preview_event(
+    state: ObjectState, matcher: Matcher, due: Due, scope: Scope, replies: Replies | None = None
+) -> Preview:
     """Leaves the state as the engine would, if every write succeeded. Raises `Missing`."""
     if due.event is Event.REQUEST and (
         unwanted := matcher.decide_early(scope.subject.watched, scope.now)
@@ -78,7 +83,7 @@ def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) 
         shown = _SHOWN_VERDICTS.get(decision.verdict)
         reports = [_about(scope.subject, name, *shown, decision.reason)] if shown else []
         return Preview(decision, reports)
-    dry_run = DryRun(state, firing, decider.scope)
+    dry_run = DryRun(state, firing, decider.scope, replies)
     while dry_run.advance():
         pass
     if dry_run.preview.is_blocked:
@@ -91,11 +96,15 @@ def preview_event(state: ObjectState, matcher: Matcher, due: Due, scope: Scope) 
 class DryRun:
     """Takes a firing to its end as if every write succeeded."""
 
-    def __init__(self, state: ObjectState, firing: Firing, scope: Scope) -> None:
+    def __init__(
+        self, state: ObjectState, firing: Firing, scope: Scope, replies: Replies | None = None
+    ) -> None:
+        """`replies`: those that a test case gives to the calls."""
         self.preview = Preview(None, firing=firing)
         self._state = state
         self._firing = firing
         self._scope = scope
+        self._replies = replies or {}
 
     def advance(self) -> bool:
         """Takes one step, and returns whether there may be another. After `Missing`, call again."""
@@ -125,17 +134,23 @@ class DryRun:
                 planned = firing.plan(step, self._scope)
             at_creation = firing.rule.watch.at_creation
             doubt = _foresee_refusal(planned, at_creation=at_creation) if planned else ""
+        except UnknownReply as unknown:
+            firing.mark_done(step)
+            self.preview.unknown_replies.append(unknown.name)
+            report = _about(firing.subject, name, kind, Outcome.DRY_RUN, str(unknown))
+            return [_on(unknown.target or report.target, report)]
         except EventrulesError as error:
             firing.fail(step)
             report = _about(firing.subject, name, kind, Outcome.FAILED, str(error))
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
-            uid = planned.uid if planned else ""
-            return [report if target == report.target else replace(report, target=target, uid=uid)]
+            return [_on(target, report, planned.uid if planned else "")]
         if planned is None:
             firing.skip(step)
             return []
-        firing.complete(step, planned, planned.action.after)
+        firing.complete(
+            step, planned, planned.action.after, self._replies.get(step.trigger.reply_name)
+        )
         parts = planned.parts or [(step, planned)]
         self.preview.steps += parts
         *reports, last = (_report(firing, kind, each) for _, each in parts)
@@ -146,6 +161,10 @@ def _about(subject: Subject, rule: str, trigger: str, outcome: Outcome, message:
     """A report on the watched object."""
     ref, uid = subject.watched.ref, str(subject.watched.metadata.get("uid") or "")
     return Report(rule, trigger, ref, outcome, message, event=subject.event, uid=uid)
+
+
+def _on(target: Ref, report: Report, uid: str = "") -> Report:
+    return report if target == report.target else replace(report, target=target, uid=uid)
 
 
 def _report(firing: Firing, trigger: str, planned: Planned) -> Report:

@@ -87,6 +87,7 @@ class HttpCall:
     headers: Mapping[str, str | FromEnv]
     body: bytes | BodyWithVariables | None
     timeout: float
+    wants_reply: bool = False
 
 
 @dataclass(frozen=True, slots=True)

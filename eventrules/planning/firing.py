@@ -1,7 +1,7 @@
 """One firing of a rule: the steps still to take, and the action for each.
 
-A step is one trigger for one item. The steps are fixed when the firing starts; each is planned
-only when it is next, on the freshest objects that the caller has.
+A step is one trigger for one item. The steps are fixed when the firing starts, unless a reply
+chooses them. Each is planned only when it is next, on the freshest objects that the caller has.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -24,12 +24,20 @@ from eventrules.planning.actions import (
 )
 from eventrules.planning.label import Record, fingerprint, label_key, occasion_of, record_of
 from eventrules.planning.marks import encode_mark, mark_record, marking_triggers, read_mark
-from eventrules.planning.progress import Planned, Progress
+from eventrules.planning.progress import Planned, Progress, SentMessage
 from eventrules.planning.put_back import StepWrite
 from eventrules.planning.queries import Missing
 from eventrules.planning.redacted_plans import RedactedPlans
+from eventrules.planning.replies import HttpReply, UnknownReply
 from eventrules.planning.scope import Item, Scope, Subject
-from eventrules.planning.steps import Step, StepKey, joined_by_target, steps_of, with_updated_items
+from eventrules.planning.steps import (
+    Step,
+    StepKey,
+    joined_by_target,
+    steps_of,
+    steps_of_items,
+    with_updated_items,
+)
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Call, Reach
 from eventrules.planning.triggers.writes import joined, with_record
@@ -107,7 +115,7 @@ class Firing:
     def next_step(self) -> Step | None:
         """A step that has failed holds up the later triggers, but no other item of its own."""
         step = next((each for key, each in self._steps.items() if key not in self.failed), None)
-        return step if step and step.index == self.progress.trigger else None
+        return step if step and step.index == next(iter(self._steps.values())).index else None
 
     @property
     def passes_on(self) -> bool:
@@ -132,6 +140,11 @@ class Firing:
     @refusing_deep_nesting
     def plan(self, step: Step, scope: Scope) -> Planned | None:
         """None: the step is to be skipped. A patch that is the last step also gets the label."""
+        if step.trigger.replies_read:
+            scope = self._with_replies(scope)
+        if step.is_unlisted:
+            self._list_items(step, scope)
+            return None
         if step.parts:
             planned = self._plan_parts(step, scope)
         else:
@@ -152,7 +165,7 @@ class Firing:
         """Whether a later trigger has more to do than to log. Raises Missing."""
         later = self.rule.triggers[step.index + 1 :]
         acting = (each for each in later if KINDS[each.kind].reach is not Reach.LOG)
-        return any(_may_run(each, scope) for each in acting)
+        return any(_may_run(each, self._with_replies(scope)) for each in acting)
 
     def with_mark(self, step: Step, planned: Planned) -> Planned | None:
         """None if the write cannot carry a mark. One that involves Secret data must not."""
@@ -167,6 +180,15 @@ class Firing:
         ):
             return None
         return _recording(planned, mark_record(self.rule.name, text))._replace(mark=text)
+
+    def _with_replies(self, scope: Scope) -> Scope:
+        return scope.with_replies(self.progress.known_replies(self.rule))
+
+    def _list_items(self, unlisted: Step, scope: Scope) -> None:
+        """Puts its trigger's steps after it. The reply that chooses them has come."""
+        steps = joined_by_target(steps_of_items(unlisted.index, unlisted.trigger, scope), scope)
+        left = [step for step in steps if step.key not in self.progress.done]
+        self._set_steps(sorted([*self._steps.values(), *left], key=lambda step: step.index))
 
     def _plan_parts(self, step: Step, scope: Scope) -> Planned | None:
         """Each item's patch is merged into the result of the one before."""
@@ -201,7 +223,10 @@ class Firing:
             scope = scope.with_item(item)
         if (unobservable := self.progress.unobservable) and step.is_unobservable:
             unobservable.note(step, scope)
-        if not all(truthy(scope.evaluate(when)) for when in step.trigger.when):
+        self.progress.replies.pop(step.index, None)  # Of an earlier plan.
+        # The conditions of a repeat held the first time, unless a forged mark says that it ran.
+        has_held = step.is_repeat and not self.progress.rests_on_mark
+        if not (has_held or all(truthy(scope.evaluate(when)) for when in step.trigger.when)):
             return None
         target = self._target(step, scope)
         if target is None:
@@ -223,19 +248,32 @@ class Firing:
         except Missing as missing:
             missing.sensitive |= scope.holds_secrets
             raise
+        except UnknownReply as unknown:
+            unknown.target = target.ref
+            raise
         confine_write(step.kind, call, action.target)
-        if action == self.progress.repeats.get(step.key):
-            self.progress.messages[step.key] = action
+        if (sent := self.progress.repeats.get(step.key)) and sent.action == action:
+            self._note_message(step, sent)
             return None
         return Planned(action, redacted.shown(action, step.kind, call), target)
 
-    def complete(self, step: Step, planned: Planned, result: Object | None) -> None:
-        """`result` is the written object as it is now."""
-        self.skip(step)
-        self.progress.done.add(step.key)
+    def _note_message(self, step: Step, sent: SentMessage) -> None:
+        if self.subject.event is Event.SYNC:
+            self.progress.messages[step.key] = sent
+        if sent.reply:
+            self.progress.replies[step.index] = sent.reply
+
+    def complete(
+        self, step: Step, planned: Planned, result: Object | None, reply: HttpReply | None = None
+    ) -> None:
+        """`result` is the written object as it is now. `reply` is that of a call with `as`."""
+        self.mark_done(step)
         self._redacted.note(planned.target, planned.action, planned.shown)
-        if step.kind.outbound and self.subject.event is Event.SYNC:
-            self.progress.messages[step.key] = planned.action
+        if step.kind.outbound:
+            reply = reply and replace(
+                reply, is_secret=planned.shown.effect != planned.action.effect
+            )
+            self._note_message(step, SentMessage(planned.action, reply))
         if own := planned.write:
             self.progress.landed.append(replace(own, after=own.after and (result or own.after)))
         self.progress.mark = planned.mark or self.progress.mark
@@ -255,8 +293,15 @@ class Firing:
             self.progress.in_doubt[step.key] = planned
             self.progress.awaited_save |= planned.awaits_save
 
+    def mark_done(self, step: Step) -> None:
+        """Alone, it is for a step that a preview cannot plan."""
+        self.skip(step)
+        self.progress.done.add(step.key)
+
     def skip(self, step: Step) -> None:
         self._steps.pop(step.key, None)
+        if step.is_repeat:
+            self.progress.done.discard(step.key)  # Its reply is null, as for any skipped call.
         self.progress.in_doubt.pop(step.key, None)
         self._note_progress()
 
@@ -306,9 +351,10 @@ class Firing:
     def update_items(self, before: Scope, now: Scope) -> None:
         """Items that someone else has changed since `before` give way to what they are `now`."""
         steps: list[Step] = []
+        before, now = self._with_replies(before), self._with_replies(now)
         for _, group in groupby(self._steps.values(), lambda step: step.index):
             steps += with_updated_items(list(group), before, now)
-        self._set_steps(step for step in steps if step.key not in self.progress.done)
+        self._set_steps(s for s in steps if s.is_repeat or s.key not in self.progress.done)
 
     def leaves_record(self, remembered: str | None) -> bool:
         """A firing whose triggers were all skipped only updates a record that is there."""
@@ -342,11 +388,14 @@ class Firing:
         self._note_progress()
 
     def _note_progress(self) -> None:
-        first = next(iter(self._steps.values()), None)
+        first = next((step for step in self._steps.values() if not step.is_repeat), None)
         self.progress.trigger = first.index if first else len(self.rule.triggers)
 
     def _list_steps(self, scope: Scope, first: int) -> Iterable[Step]:
+        repeated = self.progress.calls_to_repeat(self.rule) if self.progress.done else ()
         for index, trigger in enumerate(self.rule.triggers):
+            if index in repeated:
+                yield Step(index, trigger, None, is_repeat=True)
             if index < first:
                 continue
             steps = joined_by_target(steps_of(index, trigger, scope), scope)

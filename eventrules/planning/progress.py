@@ -13,6 +13,7 @@ from eventrules.language.text import digest
 from eventrules.planning.actions import Action, ApiWrite
 from eventrules.planning.put_back import StepWrite
 from eventrules.planning.redaction import is_secret
+from eventrules.planning.replies import HttpReply, Replies
 from eventrules.planning.steps import Step, StepKey, UnobservableSteps
 from eventrules.planning.triggers import KINDS
 
@@ -44,6 +45,13 @@ class Planned(NamedTuple):
         return is_secret(write.resource) or self.shown.effect != write
 
 
+class SentMessage(NamedTuple):
+    """An `http` or `log` action that has gone out."""
+
+    action: Action
+    reply: HttpReply | None
+
+
 class TriggersDone(Struct, frozen=True, array_like=True):
     """What another process is told of the progress. This is stored data."""
 
@@ -60,8 +68,9 @@ class Progress:
     trigger: int = 0  # Those before this one are complete.
     done: set[StepKey] = field(default_factory=set)  # Acted on, not merely skipped.
     in_doubt: dict[StepKey, Planned] = field(default_factory=dict)  # Writes that may have landed.
-    messages: dict[StepKey, Action] = field(default_factory=dict)  # What a SYNC has sent out.
-    repeats: Mapping[StepKey, Action] = field(default_factory=dict)  # Not to be sent again.
+    replies: dict[int, HttpReply] = field(default_factory=dict)  # By trigger. They are not saved.
+    messages: dict[StepKey, SentMessage] = field(default_factory=dict)  # Those of a SYNC.
+    repeats: Mapping[StepKey, SentMessage] = field(default_factory=dict)  # Not to be sent again.
     unobservable: UnobservableSteps | None = None  # As last planned. Only for a SYNC that follows.
     landed: list[StepWrite] = field(default_factory=list)
     mark: str = ""  # The last that it wrote, or the one that it was taken from.
@@ -92,8 +101,31 @@ class Progress:
         """Those that the object may have."""
         return [text for text in (self.mark, *(p.mark for p in self.in_doubt.values())) if text]
 
+    def known_replies(self, rule: Rule) -> Replies:
+        """Of the complete triggers. A preview or another process leaves a call without one."""
+        return {
+            each.reply_name: self.replies.get(index)
+            for index, each in enumerate(rule.triggers[: self.trigger])
+            if each.reply_name and not self._lacks_reply(index)
+        }
+
+    def calls_to_repeat(self, rule: Rule) -> set[int]:
+        """The triggers that have run without leaving the reply that a remaining one reads."""
+        needed: set[str] = set()
+        calls = set()
+        for index, trigger in reversed(list(enumerate(rule.triggers))):
+            if trigger.reply_name in needed and self._lacks_reply(index):
+                calls.add(index)
+            if index >= self.trigger or index in calls:
+                needed |= trigger.replies_read
+        return calls
+
+    def _lacks_reply(self, index: int) -> bool:
+        return (index, "") in self.done and index not in self.replies
+
     def triggers_done(self, rule: Rule) -> TriggersDone:
-        ran = tuple(sorted({index for index, _ in self.done}))
+        # A SYNC has the reply, but not the step, of a call that it did not send again.
+        ran = tuple(sorted({index for index, _ in self.done}.union(self.replies)))
         return TriggersDone(self.trigger, _digest_of(rule.triggers[: self.trigger]), ran)
 
     def may_go_on(self, rule: Rule) -> bool:
@@ -122,6 +154,7 @@ class Progress:
             trigger=next((at for at in range(self.trigger) if moved.get(at) != at), self.trigger),
             done={(moved[index], item) for index, item in self.done if index in moved},
             in_doubt={(moved[at], i): w for (at, i), w in self.in_doubt.items() if at in moved},
+            replies={moved[at]: reply for at, reply in self.replies.items() if at in moved},
             messages={(moved[at], i): m for (at, i), m in self.messages.items() if at in moved},
             repeats={},
             unobservable=self.unobservable if old == new else None,

@@ -1,7 +1,7 @@
 """The names that a rule's expressions see. Context entries are worked out on first use."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -23,6 +23,7 @@ from eventrules.planning.deliveries import request_of, time_of
 from eventrules.planning.lookups import chosen_namespaces, namespaces_to_list, narrowed, query_for
 from eventrules.planning.queries import Facts, FindResource, GetObject, ListObjects, Missing
 from eventrules.planning.redaction import REDACTED, decoy, is_secret, redact
+from eventrules.planning.replies import Replies, UnknownReply, require_usable
 
 _Locate = Callable[[Any], Located | None]
 
@@ -82,6 +83,7 @@ class Scope:
         self.now = now
         self.only_namespaces = only_namespaces  # Those of -n.
         self.item: Item | None = None
+        self.replies: Replies = {}
         self._values: dict[str, Any] = {
             "object": subject.watched.object,
             "oldObject": subject.old_object,
@@ -91,17 +93,21 @@ class Scope:
             self._values[TICK] = subject.tick and format_timestamp(subject.tick)
         self._queries: dict[str, GetObject | ListObjects] = {}
         self._by_uid: dict[str, dict[str, Object]] = {}  # For each lookup, once it is needed.
-        self._items: dict[Expression, dict[str, Item]] = {}
+        self._items: dict[Hashable, dict[str, Item]] = {}
         self._only: dict[str, Ref] = {}  # By name, the lists that are cut down to one object.
 
     def get(self, name: str) -> Any:
         if name == "item":
             return self.item.value if self.item else None
+        if name in self.replies:
+            return (reply := self.replies[name]) and reply.value
         if name not in self._values:
             self._values[name] = self._work_out(name)
         return self._values[name]
 
     def evaluate(self, expression: Expression) -> Any:
+        if self.replies:
+            require_usable(self.replies, expression)
         return expression.evaluate(self)
 
     def show(self, expression: Expression) -> Any:
@@ -120,12 +126,21 @@ class Scope:
             is_secret(self.subject.watched.resource)
             or any(is_secret(query.resource) for query in self._queries.values())
             or (self.item is not None and self.item.shown != self.item.value)
+            or any(reply and reply.is_secret for reply in self.replies.values())
         )
 
     def at(self, now: datetime) -> "Scope":
         if now == self.now:
             return self
-        return Scope(self.rule, self.subject, self.facts, now, self.only_namespaces)
+        scope = Scope(self.rule, self.subject, self.facts, now, self.only_namespaces)
+        return scope.with_replies(self.replies)
+
+    def with_replies(self, replies: Replies) -> "Scope":
+        if replies == self.replies:
+            return self
+        scope = copy(self)
+        scope.replies = replies
+        return scope
 
     def with_item(self, item: Item | None) -> "Scope":
         scope = copy(self)
@@ -133,15 +148,18 @@ class Scope:
         return scope
 
     def items(self, for_each: Expression) -> dict[str, Item]:
-        if for_each not in self._items:
-            self._items[for_each] = self._list_items(for_each)
-        return self._items[for_each]
+        # Copies of the scope share what is cached, and may have other replies.
+        key = for_each, *(each for each in self.replies.items() if each[0] in for_each.names)
+        if key not in self._items:
+            self._items[key] = self._list_items(for_each)
+        return self._items[key]
 
     def entry(self, name: str, ref: Ref, for_each: Expression) -> dict[str, Item]:
         """`items`, for a filter of the list `name`. Unless that is at hand, reads only `ref`."""
         if name in self._values:
             return self.items(for_each)
         scope = Scope(self.rule, self.subject, self.facts, self.now, self.only_namespaces)
+        scope = scope.with_replies(self.replies)
         scope._only = {name: ref}
         return scope.items(for_each)
 
@@ -167,6 +185,8 @@ class Scope:
 
     def _work_out(self, name: str) -> Any:
         if (entry := self.rule.context.get(name)) is None:
+            if name not in (REQUEST, TICK):
+                raise UnknownReply(name)
             return self._delivered(name)
         try:
             if isinstance(entry, Lookup):
@@ -288,6 +308,8 @@ class _DecoyScope:
         real, watched = self._real, self._real.subject.watched
         if name == "item":
             return real.item.shown if real.item else None
+        if name in real.replies:
+            return (reply := real.replies[name]) and reply.decoy
         entry = real.rule.context.get(name)
         if entry is None:
             resource = watched.resource

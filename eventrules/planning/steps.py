@@ -1,9 +1,9 @@
 """The steps of a firing, each one trigger for one item, and digests of what they would do."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import looks_like_object, uid_of
@@ -12,6 +12,7 @@ from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.text import digest
 from eventrules.language.values import UnusableValue, check_size, truthy
 from eventrules.planning.actions import PATCHES
+from eventrules.planning.replies import HttpReply
 from eventrules.planning.scope import Item, Scope
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Reach, TriggerKind
@@ -19,6 +20,7 @@ from eventrules.planning.triggers.interface import Reach, TriggerKind
 StepKey = tuple[int, str]
 _WRITING = (Reach.TARGET, Reach.MANIFEST)
 _FAILS = "fails"  # The firing itself says why.
+_UNLISTED = "?"  # No item has this key.
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +35,7 @@ class Step:
     target_uid: str | None = None  # Once chosen, so that a retry never hits a replacement.
     parts: Sequence["Step"] = ()  # The steps of those items.
     group: str = ""  # Tells it from the trigger's other steps that have parts.
+    is_repeat: bool = False  # A call that another process made. It is made again for its reply.
 
     @property
     def key(self) -> StepKey:
@@ -41,6 +44,11 @@ class Step:
     @property
     def kind(self) -> TriggerKind:
         return KINDS[self.trigger.kind]
+
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether it stands for all of its trigger's steps, which a reply has yet to choose."""
+        return self.group == _UNLISTED
 
     @property
     def is_unobservable(self) -> bool:
@@ -65,6 +73,8 @@ class UnobservableSteps:
 
     at: datetime  # As for an Intent.
     digests: dict[StepKey, str]
+    # By trigger, once the firing has ended. They stand as long as the digests of their calls do.
+    replies: Mapping[int, HttpReply] = field(default_factory=dict)
 
     def note(self, step: Step, scope: Scope) -> None:
         """The step is planned anew, perhaps on newer lookups. Raises Missing."""
@@ -78,9 +88,18 @@ class UnobservableSteps:
 
 
 def steps_of(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
+    """As far as they are known when the firing starts."""
+    choosing = filter(None, (trigger.for_each, trigger.target))
     if trigger.for_each is None:
         yield Step(index, trigger, None)
-        return
+    elif any(each.names & trigger.replies_read for each in choosing):
+        yield Step(index, trigger, None, group=_UNLISTED)
+    else:
+        yield from steps_of_items(index, trigger, scope)
+
+
+def steps_of_items(index: int, trigger: Trigger, scope: Scope) -> Iterator[Step]:
+    assert trigger.for_each
     own_list = _plainly_filtered(scope.rule, index, trigger.for_each)
     for item in scope.items(trigger.for_each).values():
         # Such an item is read again when its turn comes, so a waiting step need not hold its body.
@@ -109,7 +128,7 @@ def with_updated_items(steps: list[Step], before: Scope, now: Scope) -> list[Ste
     """
     first, each = steps[0], [part for step in steps for part in step.parts or [step]]
     for_each = first.trigger.for_each
-    if for_each is None or first.kind.outbound or all(s.item and s.item.objects for s in each):
+    if for_each is None or first.kind.outbound or all(not s.item or s.item.objects for s in each):
         return steps
     old, new = _plain_items(before, for_each), _plain_items(now, for_each)
     left = old.keys() - new.keys()
@@ -169,29 +188,43 @@ def _plain_items(scope: Scope, for_each: Expression) -> dict[str, Item]:
 def _digest_of(step: Step, now: Scope, then: Scope) -> str | None:
     """None for a step that is skipped. The real time decides that, but fills no template."""
     trigger = step.trigger
+    unknown = trigger.replies_read | {"item"} if step.is_unlisted else trigger.replies_read
+    undecided = [each for each in (trigger.target, *trigger.when) if each and each.names & unknown]
+    if trigger.for_each and step.is_unlisted:
+        undecided.append(trigger.for_each)
     try:
-        if not all(truthy(now.evaluate(when)) for when in trigger.when):
+        if not all(truthy(now.evaluate(when)) for when in trigger.when if when not in undecided):
             return None
-        target = now.evaluate(trigger.target) if trigger.target else now.subject.watched.object
+        target: Any = now.subject.watched.object
+        if trigger.target and trigger.target not in undecided:
+            target = now.evaluate(trigger.target)
         if target is None:
             return None
-        values = [then.evaluate(expression) for expression in trigger.body.expressions]
+        read = _known_parts([*trigger.body.expressions, *undecided], unknown)
+        values = [then.evaluate(expression) for expression in read]
         check_size(values)
         return digest([uid_of(target) if looks_like_object(target) else None, values])
     except (EventrulesError, UnusableValue, RecursionError):
         return _FAILS
 
 
+def _known_parts(expressions: list[Expression], unknown: frozenset[str]) -> Iterator[Expression]:
+    """A digest is made before any call, so it has only what is read beside a reply."""
+    for expression in expressions:
+        parts = expression.operands() if expression.names & unknown else [expression]
+        yield from (each for each in parts if not each.names & unknown)
+
+
 def _digests(now: Scope, at: datetime) -> Iterator[tuple[StepKey, str, bool]]:
     then = now.at(at)
     for index, trigger in enumerate(now.rule.triggers):
         try:
-            items = now.items(trigger.for_each) if trigger.for_each else {}
             steps = list(steps_of(index, trigger, now))
         except (EventrulesError, RecursionError):
             yield (index, ""), _FAILS, True
             continue
         for step in steps:
-            item = items[step.item.key] if step.item else None
+            for_each = trigger.for_each
+            item = now.items(for_each)[step.item.key] if for_each and step.item else None
             if found := _digest_of(step, now.with_item(item), then.with_item(item)):
                 yield step.key, found, step.is_unobservable

@@ -13,6 +13,7 @@ from eventrules.language.rules.rule import Limit, RetryPolicy
 from eventrules.language.rules.schema import schema_for_editors
 from eventrules.planning.actions import FromEnv
 from eventrules.planning.matcher import Verdict
+from eventrules.planning.replies import HttpReply
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import config_map, node, pod
 from tests.support.pages import DOCS, blocks
@@ -266,6 +267,15 @@ def report_failed_jobs(fire):
     assert (ticket.headers["authorization"], ticket.timeout) == (FromEnv("TICKETS_TOKEN"), 5)
     assert list(json.loads(ticket.body)) == ["rule", "event", "target"]
     assert effects(fire(made("batch/v1/Job"))) == []
+
+
+@example
+def open_ticket(fire):
+    job = made("batch/v1/Job", status={"conditions": [{"type": "Failed", "status": "True"}]})
+    assert "depends on the reply `ticket`" in said(fire(job))[1]
+    call, patch = effects(fire(job, replies={"ticket": HttpReply(201, {"number": 7})}))
+    assert json.loads(call.body) == {"title": "a failed"}
+    assert patch.body["metadata"]["annotations"] == {"ticket": "7"}
 
 
 @example

@@ -32,9 +32,11 @@ class Endpoint:
         self._is_refused = None
         self._released = threading.Event()
         self._released.set()
+        self._hangs_after_headers = False
         self._closed = False
         self._redirect = None
         self._flooding = False
+        self._body, self._headers = b"", {}
         self._server = ThreadingHTTPServer((host, 0), _Handler, bind_and_activate=False)
         self._server.request_queue_size = 256
         self._server.endpoint = self
@@ -62,12 +64,18 @@ class Endpoint:
         """Answer the next requests with these statuses, in order."""
         self._statuses.extend(statuses)
 
+    def set_body(self, body, headers=None):
+        """Of every answer. Anything but bytes is sent as JSON."""
+        self._body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self._headers = {"Content-Type": "application/json", **(headers or {})}
+
     def refuse(self, is_refused):
         """Answer 503 to each call for which this holds. None ends that."""
         self._is_refused = is_refused
 
-    def hang(self):
-        """Answer nothing until `release`."""
+    def hang(self, *, after_headers=False):
+        """Answer nothing, or only the headers, until `release`."""
+        self._hangs_after_headers = after_headers
         self._released.clear()
 
     def release(self):
@@ -83,7 +91,8 @@ class Endpoint:
     def answer(self, handler):
         body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
         self.requests.append(call := Call(handler.command, handler.path, handler.headers, body))
-        self._released.wait()
+        if not self._hangs_after_headers:
+            self._released.wait()
         if self._redirect:
             call.status, url = self._redirect
             handler.send_response(call.status)
@@ -91,9 +100,13 @@ class Endpoint:
         else:
             call.status = self._next_status(call)
             handler.send_response(call.status)
-        if not self._flooding:
-            handler.send_header("Content-Length", "0")
+        length = {} if self._flooding else {"Content-Length": len(self._body)}
+        for name, value in (length | self._headers).items():
+            handler.send_header(name, value)
         handler.end_headers()
+        if self._hangs_after_headers:
+            self._released.wait()
+        handler.wfile.write(self._body)
         while self._flooding and not self._closed:
             handler.wfile.write(b"x" * 65536)
 

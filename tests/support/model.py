@@ -23,6 +23,7 @@ from eventrules.kube.catalog import builtin_catalog
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.selectors import LabelSelector
 from eventrules.language.time.formats import format_timestamp
+from eventrules.planning.replies import HttpReply
 from eventrules.planning.triggers import SYNTAX
 from tests.support.virtual_time import CLOCK, monotonic
 
@@ -265,6 +266,7 @@ class World(Observer):
         self.calls = []  # To the endpoint, answered or not.
         self.delivered = []
         self.answered = Counter()  # By Idempotency-Key.
+        self.reply_to = lambda call: HttpReply(201, {"number": len(self.delivered)})
         self._settings = Settings(concurrency=concurrency, clock=CLOCK, **settings)
 
     async def __aenter__(self):
@@ -333,6 +335,7 @@ class World(Observer):
             raise Failure("no answer", transient=True, timed_out=fault == "late")
         self.delivered.append(call)
         self.answered[call.headers["idempotency-key"]] += 1
+        return self.reply_to(call) if call.wants_reply else None
 
     async def close(self):
         pass

@@ -41,13 +41,13 @@ def as_saved(body):
     return SavedObjects([], []).place(body).object
 
 
-def plan(text, body, *others, event="ADD", old=None):
-    return plan_rule(rule_of(text, body["kind"], event), body, *others, event=event, old=old)
+def plan(text, body, *others, event="ADD", **given):
+    return plan_rule(rule_of(text, body["kind"], event), body, *others, event=event, **given)
 
 
-def plan_rule(rule, body, *others, event="ADD", old=None, now=NOW):
+def plan_rule(rule, body, *others, event="ADD", old=None, now=NOW, replies=None):
     scope = scope_of(rule, body, *others, event=event, old=old, now=now)
-    return preview(Matcher(rule, scope.subject.watched.resource, NOW), scope)
+    return preview(Matcher(rule, scope.subject.watched.resource, NOW), scope, replies)
 
 
 def effects(planned):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.uses import expressions_in, used_context
 from eventrules.language.expressions.tree import SyntaxNode
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.rule import AS, Event, Rule
 from eventrules.language.trees import Fault
 
 
@@ -15,6 +15,11 @@ def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
         if name not in used:
             cause = f"the context entry `{name}` is never used, so it is never worked out"
             yield Fault(("context", name), cause, "use it, as in `checks`, or remove it")
+    unread = rule.reply_names.difference(*(each.replies_read for each in rule.triggers))
+    for index, trigger in enumerate(rule.triggers):
+        if trigger.reply_name in unread:
+            cause = f"the reply `{trigger.reply_name}` is never used"
+            yield Fault(("triggers", index, AS), cause, "use it in a later trigger, or remove `as`")
     events = sorted(rule.watch.events)
     for path, expression in expressions_in(rule):
         if "oldObject" in expression.names and Event.UPDATE not in events:

@@ -15,9 +15,9 @@ from eventrules.cluster.proxies import proxy_from_environment
 from eventrules.engine.errors import Failure
 from eventrules.language.rules.variables import FromEnv
 from eventrules.planning.actions import HttpCall
+from eventrules.planning.replies import MAX_REPLY_BYTES, HttpReply
 from eventrules.planning.triggers import http_body
 
-MAX_REPLY_BYTES = 64 * 1024
 _PASSING_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -27,12 +27,15 @@ class HttpSender:
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
 
-    async def send(self, call: HttpCall) -> None:
+    async def send(self, call: HttpCall) -> HttpReply | None:
+        """Returns the reply if the call wants it. Raises Failure."""
         url = _url(call.url)
         headers = {name: _header(name, value) for name, value in call.headers.items()}
+        if call.wants_reply:
+            headers.setdefault("accept-encoding", "identity")
         body = None if call.body is None else http_body.filled(call.body, _from_env)
         proxy = _proxy_for(url)
-        session = self._open()
+        session, reply = self._open(), None
         try:
             async with (
                 asyncio.timeout(call.timeout) as timeout,
@@ -45,8 +48,11 @@ class HttpSender:
                     proxy=proxy,
                 ) as response,
             ):
-                timeout.reschedule(None)
-                await _drain(response)
+                if call.wants_reply and _is_success(response):
+                    reply = await _read(response)
+                else:
+                    timeout.reschedule(None)
+                    await _drain(response)
         except TimeoutError:
             message = f"{_far_side(proxy)} did not answer within {call.timeout:g} s"
             raise Failure(message, transient=True, may_have_landed=True, timed_out=True) from None
@@ -56,6 +62,7 @@ class HttpSender:
             raise Failure("the url and headers make no valid request", transient=False) from None
         # A proxy has no say in what comes through its tunnel.
         _check_status(response, proxy if url.scheme == "http" else None)
+        return reply
 
     async def close(self) -> None:
         session, self._session = self._session, None
@@ -77,6 +84,17 @@ class HttpSender:
         return self._session
 
 
+async def _read(response: aiohttp.ClientResponse) -> HttpReply:
+    """A body that is cut off or late counts as no reply, so the call is tried again."""
+    try:
+        body = await response.content.readexactly(MAX_REPLY_BYTES + 1)
+    except asyncio.IncompleteReadError as end:
+        body = end.partial
+    if body and response.headers.get("Content-Encoding", "").lower() not in ("", "identity"):
+        return HttpReply(response.status, fault="the body is compressed")
+    return HttpReply.parse(response.status, response.content_type, body)
+
+
 async def _drain(response: aiohttp.ClientResponse) -> None:
     """The status is the answer. A short body is read only so that the connection can be reused."""
     try:
@@ -87,6 +105,10 @@ async def _drain(response: aiohttp.ClientResponse) -> None:
     except (TimeoutError, aiohttp.ClientError, OSError):
         pass
     response.close()
+
+
+def _is_success(response: aiohttp.ClientResponse) -> bool:
+    return 200 <= response.status < 300
 
 
 def _far_side(proxy: URL | None) -> str:
@@ -106,7 +128,7 @@ def _check_status(response: aiohttp.ClientResponse, proxy: URL | None) -> None:
     status = response.status
     if proxy and status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
         raise Failure(f"the proxy {proxy.origin()} answered {status}", transient=True)
-    if not 200 <= status < 300:
+    if not _is_success(response):
         redirect = ", and redirects are not followed" if 300 <= status < 400 else ""
         raise Failure(
             f"{_far_side(proxy)} answered {status}{redirect}",

@@ -20,20 +20,20 @@ from eventrules.language.source_text import show_key
 
 MAX_CONTEXT_ENTRIES = 500  # Each has a scope of its own, so their cost grows with the square.
 
-_RESERVED = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
+RESERVED_NAMES = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
 
 
 def read_context(
-    node: Node, built_in: tuple[str, ...]
+    node: Node, built_in: tuple[str, ...], replies: frozenset[str]
 ) -> tuple[dict[str, Lookup | Template], VisibleNames]:
     """The entries, and the scope that follows them."""
     names = node.keys()
     if len(names) > MAX_CONTEXT_ENTRIES:
         cause = f"`context` has more than {MAX_CONTEXT_ENTRIES} entries"
         node.fail(cause, "put a table of values in one entry, as a map")
-        return {}, VisibleNames(frozenset((*built_in, *names)), {})
-    scope = VisibleNames(frozenset(built_in), dict.fromkeys(names))
-    context, reserved = {}, (*built_in, *_RESERVED)
+        return {}, VisibleNames(frozenset((*built_in, *names)), frozenset(), replies)
+    scope = VisibleNames(frozenset(built_in), frozenset(names), replies)
+    context, reserved = {}, (*built_in, *RESERVED_NAMES)
     for name in names:
         _check_name(name, node[name], reserved)
         if (entry := _read_entry(node[name], scope)) is not None:

@@ -10,6 +10,7 @@ from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.problems import Position, Problem
 from eventrules.language.rules.param_text import ParamText, TextKind, may_read_params
 from eventrules.language.rules.params import Param, Params, unknown_param
+from eventrules.language.rules.rule import AS
 from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, REQUEST, TICK
 from eventrules.language.source_text import show_key
 from eventrules.language.text import printable
@@ -67,9 +68,8 @@ class _Filler:
         self._params = params
         scalars = {name for name, each in params.items() if each.has_scalar_default}
         self._values = ParamValues({name: each.value for name, each in params.items()}, scalars)
-        context = document.value.get("context")
         # The reader of the filled rule finds a name that is used outside its scope.
-        self._names = {PARAMS, *BUILT_IN_NAMES, *(context if isinstance(context, dict) else ())}
+        self._names = {PARAMS, *BUILT_IN_NAMES, *_own_names(document.value)}
 
     def map(self, entries: dict[str, Any], path: KeyPath) -> _Part:
         parts: dict[str, _Part] = {}
@@ -156,6 +156,15 @@ class _Filler:
 
     def _fail(self, position: Position, cause: str, fix: str = "give it another value") -> None:
         self.problems.append(self._document.problem_at(position, printable(cause), printable(fix)))
+
+
+def _own_names(rule: dict[str, Any]) -> list[str]:
+    """Of its context entries and replies. The rule has not been checked yet."""
+    context, triggers = rule.get("context"), rule.get("triggers")
+    entries = triggers if isinstance(triggers, list) else []
+    replies = (each.get(AS) for each in entries if isinstance(each, dict))
+    names = [*(context if isinstance(context, dict) else ()), *replies]
+    return [name for name in names if isinstance(name, str)]
 
 
 def _literal(value: Any, keys: FieldPath, param: Param | None, position: Position) -> _Part:

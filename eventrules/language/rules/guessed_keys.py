@@ -124,7 +124,7 @@ FILTER = _guesses(
 )
 CONTEXT_ENTRY = _guesses(
     advice={
-        "http url": "a context entry cannot call a URL; it has `get`, `list` or `value`",
+        "http url": "a context entry cannot call a URL; give an `http` trigger `as: NAME`",
         "apiCall configMap": "read one object with `get`, or several with `list`",
         "resource": "put it under `get` for one object, or under `list` for several",
         "name": "to read the object of this name, put it under `get`",
@@ -142,5 +142,8 @@ TRIGGER = _guesses(
         "filter": "for this trigger alone, use `when`; for the rule, move it to the top level",
         "labels annotate annotations": "change labels and annotations with `patch`",
         "webhook": "call a URL with `http`",
+        "id output outputs register reply response result saveAs": (
+            "to use the reply of `http` in later triggers, name it with `as`"
+        ),
     },
 )

@@ -19,6 +19,7 @@ from eventrules.language.time.windows import Hours, Window
 from eventrules.language.trees import KeyPath
 
 _RESOURCE = ("watch", "resource")
+AS = "as"  # The key beside `http` that names its reply.
 DELIVERY_RESOURCE = "controllerrevisions.apps"  # What a rule with no object watches.
 
 
@@ -213,6 +214,12 @@ class Trigger:
     when: tuple[Expression, ...] = ()
     target: Expression | None = None
     owned: bool = False
+    replies_read: frozenset[str] = frozenset()  # The names of those that its expressions use.
+
+    @property
+    def reply_name(self) -> str:
+        """By which later triggers read its reply. Empty if they cannot."""
+        return str(self.options.get(AS, ""))
 
     @property
     def target_source(self) -> str:
@@ -297,6 +304,10 @@ class Rule:
             )
             for index, resource in enumerate(self.watch.resources)
         ]
+
+    @property
+    def reply_names(self) -> set[str]:
+        return {each.reply_name for each in self.triggers} - {""}
 
     def entries_used_by(
         self, expressions: Iterable[Expression], *, through_lookups: bool = True

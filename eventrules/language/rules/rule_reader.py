@@ -12,6 +12,7 @@ from eventrules.language.rules.context_reader import parse_fields, parse_labels,
 from eventrules.language.rules.guessed_keys import NAME_PATTERN
 from eventrules.language.rules.hours_reader import read_hours
 from eventrules.language.rules.literals import literals_of
+from eventrules.language.rules.reply_names import read_reply_names
 from eventrules.language.rules.rule import (
     Check,
     Filter,
@@ -57,8 +58,13 @@ def read_rule(document: Document, reader: TriggerReader) -> tuple[Rule, list[Fau
     root = Level(reader.rule_schema, document.value)
     value, faults = conform(document.value, _OUTLINE, root=root)
     node = Node(value, (), faults)
-    context, scope = read_context(node["context"], _built_in_names(node["watch"]))
-    triggers = [reader.read(entry, scope, root) for entry in node["triggers"].entries()]
+    replies = read_reply_names(node["triggers"], node["context"].keys())
+    built_in = _built_in_names(node["watch"])
+    context, scope = read_context(node["context"], built_in, frozenset(filter(None, replies)))
+    triggers, visible = [], scope
+    for entry, reply in zip(node["triggers"].entries(), replies, strict=True):
+        triggers.append(reader.read(entry, visible, root))
+        visible = visible.plus(reply) if reply else visible
     checks = [_read_check(entry, scope) for entry in node["checks"].entries() if entry.usable]
     rule = Rule(
         name=node["name"].get(""),

@@ -1,8 +1,8 @@
 """Compiles a rule's expressions and templates against the names that each may use."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from eventrules.language.errors import LanguageError
@@ -35,11 +35,15 @@ _ELSEWHERE = {
 
 @dataclass(frozen=True, slots=True)
 class VisibleNames:
+    """The names that an expression may use at one place in a rule."""
+
     names: frozenset[str]
-    context_names: Mapping[str, object]  # All of the rule's, whether or not in scope yet.
+    # These two are all of the rule's, whether or not in scope yet.
+    context_names: frozenset[str]
+    reply_names: frozenset[str]
 
     def plus(self, name: str) -> "VisibleNames":
-        return VisibleNames(self.names | {name}, self.context_names)
+        return replace(self, names=self.names | {name})
 
     def expression(self, node: Node) -> Expression | None:
         return node.parse(self._compile_expression)
@@ -72,23 +76,23 @@ class VisibleNames:
     def _explained(self, error: LanguageError, texts: list[str]) -> LanguageError:
         """Says why a name is unknown here, if the rule knows it elsewhere."""
         words = dict.fromkeys(re.findall(r"\w+", " ".join(texts)))
-        unseen = [
-            word
-            for word in words
-            if word not in self.names and (word in _ELSEWHERE or word in self.context_names)
-        ]
+        unseen = {w: why for w in words if w not in self.names and (why := self._why_unseen(w))}
         if not unseen or template_errors(texts, self.names.union(unseen)):
             return error
         for name in unseen:
             if template_errors(texts, self.names.union(unseen) - {name}):
-                why = _too_early(name) if name in self.context_names else _ELSEWHERE[name]
-                return LanguageError(*why, error.path)
+                cause, fix = unseen[name]
+                return LanguageError(cause, fix, error.path)
         return error
 
-
-def _too_early(name: str) -> tuple[str, str]:
-    cause = f"the context name `{name}` is used before it has a value"
-    return cause, "an entry may use only those above it; reorder them"
+    def _why_unseen(self, name: str) -> tuple[str, str] | None:
+        if name in self.context_names:
+            cause = f"the context name `{name}` is used before it has a value"
+            return cause, "an entry may use only those above it; reorder them"
+        if name in self.reply_names:
+            cause = f"the reply `{name}` has a value only in the triggers after its call"
+            return cause, f"use it in a trigger below the one with `as: {name}`"
+        return _ELSEWHERE.get(name)
 
 
 def _texts_at(tree: Any, error: LanguageError) -> list[str]:

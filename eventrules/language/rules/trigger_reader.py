@@ -39,7 +39,9 @@ class TriggerReader:
             return None
         options = {key: node[key].value for key in syntax.options if node[key].given}
         owned = node["owned"].get(False)
-        trigger = Trigger(syntax.name, body, options, for_each, when, target, owned)
+        expressions = filter(None, (for_each, *when, target, *body.expressions))
+        replies = scope.reply_names & {name for each in expressions for name in each.names}
+        trigger = Trigger(syntax.name, body, options, for_each, when, target, owned, replies)
         for fault in syntax.check(trigger) if syntax.check else ():
             action.fail(fault.cause, fault.fix, fault.path)
         return trigger

@@ -10,6 +10,7 @@ from eventrules.language.problems import Position
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.offline.saved import SavedObjects
 from eventrules.planning.matcher import Matcher
+from eventrules.planning.replies import Replies
 
 # The events that rules get when this happens to an object.
 TRIED_EVENTS = {
@@ -41,5 +42,6 @@ class Case:
     cluster: SavedObjects
     objects: list[Object]  # The cluster is made from these, and from all the rules of the file.
     rules: Sequence[Rule]
+    replies: Replies
     expected: list[dict[str, Any]]  # As written. Empty: nothing fires.
     involves_secrets: bool

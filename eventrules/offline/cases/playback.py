@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from eventrules.kube.objects import Located
+from eventrules.language.problems import InvalidInput, Problem
 from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.text import printable
 from eventrules.language.time.formats import format_timestamp
@@ -49,7 +50,7 @@ def _lead_up_to(case: Case, matcher: Matcher, watched: Located, now: datetime) -
     # A SYNC rule is tried whatever came before, as at a resync.
     if case.old_object is not None and Event.SYNC not in matcher.rule.watch.events:
         history.change_to(case.old_object)
-        history.play(Event.ADD, case.cluster.facts)
+        _play(case, history, Event.ADD, case.cluster.facts)
     history.change_to(watched.object)
     if case.event is Event.DELETE:
         history.delete()
@@ -60,7 +61,7 @@ def _play_events(case: Case, history: History) -> Iterator[Preview]:
     """An UPDATE may follow an ADD that went on from a failure. It meets what that has written."""
     facts = case.cluster.facts
     for event in TRIED_EVENTS[case.event]:
-        if (preview := history.play(event, facts)) is None:
+        if (preview := _play(case, history, event, facts)) is None:
             continue
         yield preview
         if preview.is_blocked:
@@ -70,6 +71,16 @@ def _play_events(case: Case, history: History) -> Iterator[Preview]:
             if firing.removed_watched:
                 history.delete()
             facts = _facts_after(case, preview)
+
+
+def _play(case: Case, history: History, event: Event, facts: Facts) -> Preview | None:
+    preview = history.play(event, facts, case.replies)
+    if preview and preview.unknown_replies:
+        name = preview.unknown_replies[0]
+        cause = f"a trigger reads the reply `{name}`, which the case does not give"
+        fix = f"add `replies: {{{name}: {{body: ...}}}}`, here or under `defaults`"
+        raise InvalidInput([Problem(case.position, cause, fix)])
+    return preview
 
 
 def _facts_after(case: Case, preview: Preview) -> Facts:

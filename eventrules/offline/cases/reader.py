@@ -29,6 +29,7 @@ from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects, lacks_name
 from eventrules.planning.deliveries import DELIVERIES, BadBody
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret
+from eventrules.planning.replies import HttpReply, Replies
 
 
 class _Input(StrEnum):
@@ -96,7 +97,7 @@ class _CaseReader:
         expected, now, rules = self._expected(), self._now(), self._named(self._given("rule"))
         others = [self._checked(node, node.value) for node in self._given("lookups").entries()]
         given = self._input(rules) if rules else None
-        event = self._event(given)
+        event, replies = self._event(given), self._replies()
         body = self._object() if given is _Input.OBJECT else None
         old = self._old_object(body) if body else None
         if len(self._case.faults) > known_faults:
@@ -125,6 +126,7 @@ class _CaseReader:
             cluster=cluster,
             objects=objects,
             rules=self._rules,
+            replies=replies,
             expected=expected,
             involves_secrets=any(each["kind"] == "Secret" for each in objects)
             or any(is_secret(each) for rule in rules for each in _resources_of(rule, cluster))
@@ -257,6 +259,20 @@ class _CaseReader:
             names = ", ".join(rule.name for rule in self._rules)
             node.fail("the rule file has no rule of this name", f"use one of {names}")
         return found
+
+    def _replies(self) -> Replies:
+        node, replies = self._given("replies"), {}
+        names = sorted({name for rule in self._rules for name in rule.reply_names})
+        for name in node.keys():  # noqa: SIM118
+            status = node[name]["status"]
+            # A default may be for a trigger that this case's parameters leave out.
+            if name not in names and self._case["replies"].given:
+                fix = f"use one of {', '.join(names)}" if names else "remove it"
+                node[name].fail("no `http` trigger has this name in `as`", fix)
+            if not 200 <= status.get(200) < 300:
+                status.fail("a call with this status fails, and gives no reply", "use 200 to 299")
+            replies[name] = HttpReply(status.get(200), node[name]["body"].get(None))
+        return replies
 
     def _expected(self) -> list[dict[str, Any]]:
         entries = list(self._case["expect"].entries())

@@ -66,6 +66,13 @@ _REQUEST = map_schema(
         "path": _text("Default: the one that the rules have."),
     },
 ) | {"x-aliases": {"payload": "body", "json": "body", "header": "headers", "url": "path"}}
+_REPLY = map_schema(
+    "The reply to a call that succeeds.",
+    {
+        "status": {"type": "integer", "description": "From 200 to 299.", "default": 200},
+        "body": {"description": "Data, or text. Default: null, which is an empty body."},
+    },
+) | {"examples": ["{body: {id: 7}}"]}
 _GIVEN: dict[str, JsonSchema] = {
     "object": _object("The watched object. A case's is laid over the default one."),
     "oldObject": _object("How the object differed when the rules last handled it."),
@@ -81,6 +88,10 @@ _GIVEN: dict[str, JsonSchema] = {
         "type": "array",
         "items": _object("An object."),
         "description": "The other objects in the cluster.",
+    },
+    "replies": {
+        **_object("What each `http` trigger with `as` is answered, by that name."),
+        "additionalProperties": _REPLY,
     },
     "now": _text("The time. For a schedule, the default is moved on to its first tick.")
     | {"default": DEFAULT_NOW, "examples": [DEFAULT_NOW]},

@@ -196,7 +196,9 @@ class Decider:
 
     @cached_property
     def _trial(self) -> Firing:
-        return Firing(self.scope, Progress(None), is_preview=True)
+        """Its calls would be those of the last firing, so it has the same replies."""
+        progress = Progress(None, replies=dict(self._unobservable.replies))
+        return Firing(self.scope, progress, is_preview=True)
 
     @cached_property
     def _last_unobservable(self) -> UnobservableSteps | None:
@@ -204,5 +206,6 @@ class Decider:
 
     @cached_property
     def _unobservable(self) -> UnobservableSteps:
-        assert self._last_unobservable
-        return unobservable_steps(self.scope, self._last_unobservable.at)
+        last = self._last_unobservable
+        assert last
+        return replace(unobservable_steps(self.scope, last.at), replies=last.replies)

@@ -347,7 +347,8 @@ class ObjectState:
     def rules_out(self, firing: Firing, step: Step) -> bool:
         """Once the object is gone only messages go out, unless the firing expects that."""
         is_expected = firing.subject.event is Event.DELETE or firing.removed_watched
-        return self.is_gone and not (is_expected or step.kind.outbound)
+        # Steps are listed all the same, since one of them may be a removal that is in doubt.
+        return self.is_gone and not (is_expected or step.kind.outbound or step.is_unlisted)
 
     @property
     def fires_on_match(self) -> bool:

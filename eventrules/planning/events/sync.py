@@ -3,14 +3,14 @@
 When only a watched lookup has changed, it is due for a recheck, which may find nothing to do.
 """
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from eventrules.language.rules.rule import Event, Rule
-from eventrules.planning.actions import Action
 from eventrules.planning.events.memory import EventMemory, earliest
 from eventrules.planning.events.versions import Due, Version, fingerprint_of
 from eventrules.planning.firing import Firing
-from eventrules.planning.progress import Progress
+from eventrules.planning.progress import Progress, SentMessage
 from eventrules.planning.steps import StepKey, UnobservableSteps
 
 
@@ -21,7 +21,7 @@ class SyncMemory(EventMemory):
     def __init__(self) -> None:
         super().__init__()
         self._synced: str | None = None  # The fingerprint of the version last dealt with.
-        self._unrecorded: dict[StepKey, Action] | None = None
+        self._unrecorded: dict[StepKey, SentMessage] | None = None
         self._needs_recheck = False
         self._resync_at: datetime | None = None
         # Of the last firing, while that still stands.
@@ -58,7 +58,8 @@ class SyncMemory(EventMemory):
         self.unobservable, self.debounce, self._needs_recheck = unobservable, None, False
 
     def finish_firing(self, firing: Firing) -> None:
-        self._unrecorded, self.unobservable = None, firing.progress.unobservable
+        steps, replies = firing.progress.unobservable, firing.progress.replies
+        self._unrecorded, self.unobservable = None, steps and replace(steps, replies=replies)
 
     def keep_messages(self, firing: Firing) -> None:
         """The object was gone, so no patch recorded them. Its next version would repeat them."""

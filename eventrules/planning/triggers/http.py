@@ -9,7 +9,7 @@ import msgspec
 
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import has_placeholder
-from eventrules.language.rules.rule import Event, Trigger
+from eventrules.language.rules.rule import AS, Event, Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.rules.variables import FromEnv
 from eventrules.language.rules.webhook_reader import HEADER_NAME
@@ -54,7 +54,8 @@ def plan(call: Call) -> Action:
         text = None if body is None else http_body.as_written(body).decode()
         texts = {name: value for name, value in headers.items() if isinstance(value, str)}
         key = digest([key, url if isinstance(url, str) else None, texts, text])[: len(key)]
-    request = HttpCall(method, url, {"idempotency-key": key, **headers}, body, timeout)
+    headers = {"idempotency-key": key, **headers}
+    request = HttpCall(method, url, headers, body, timeout, bool(call.trigger.reply_name))
     return Action(call.target.ref, request, note=note)
 
 
@@ -209,6 +210,14 @@ KIND = TriggerKind(
                     "x-literal": True,
                 },
             },
+        },
+        options={
+            AS: {
+                "type": "string",
+                "minLength": 1,
+                "description": "A name by which later triggers read NAME.status and NAME.body.",
+                "examples": ["ticket"],
+            }
         },
         takes_variables=True,
         check=_check,

@@ -1,5 +1,6 @@
 """A host beyond loopback goes only to a stand-in for aiohttp, or to a proxy that ends here."""
 
+import gzip
 import socket
 from types import SimpleNamespace
 
@@ -16,10 +17,11 @@ from tests.support.forward_proxy import ForwardProxy, set_proxy_variables
 PROXY = "http://127.0.0.1:3128"
 
 
-async def send(url, timeout=60):
+async def send(url, timeout=60, *, wants_reply=False):
     outbound = HttpSender()
+    call = HttpCall("POST", url, {"X-Key": "s3cret"}, b"{}", timeout, wants_reply)
     try:
-        await outbound.send(HttpCall("POST", url, {"X-Key": "s3cret"}, b"{}", timeout))
+        return await outbound.send(call)
     finally:
         await outbound.close()
 
@@ -151,3 +153,61 @@ def test_a_proxys_unknown_name_is_blamed_on_the_proxy():
     assert proxy_failure(URL("http://me:s3cret@proxy.invalid:3128"), error) == (
         "cannot connect to the proxy http://proxy.invalid:3128: its host name does not resolve"
     )
+
+
+@pytest.mark.parametrize(
+    ("content_type", "sent", "body"),
+    [
+        ("application/json; charset=utf-8", b'{"a": [1]}', {"a": [1]}),
+        ("Application/Vnd.Github+JSON", b"7", 7),
+        ("application/json", b"", None),
+        ("text/plain", '{"é": 1}'.encode(), '{"é": 1}'),
+        ("application/x-www-form-urlencoded", b"a=1", "a=1"),
+        pytest.param("text/plain", b"x" * 65536, "x" * 65536, id="64 KiB"),
+    ],
+)
+async def test_a_reply_is_json_only_if_it_says_so(endpoint, content_type, sent, body):
+    endpoint.reply_with(201)
+    endpoint.set_body(sent, {"Content-Type": content_type})
+    reply = await send(endpoint.url, wants_reply=True)
+    assert (reply.value, reply.fault) == ({"status": 201, "body": body}, "")
+    assert endpoint.requests[0].headers["Accept-Encoding"] == "identity"
+
+
+@pytest.mark.parametrize(
+    ("sent", "headers", "fault"),
+    [
+        (b"<html>", {}, "is not JSON"),
+        (b'"\\ud800"', {}, "is not JSON"),
+        (b"1e999", {}, "is not JSON"),
+        (b"[" * 30_000 + b"]" * 30_000, {}, "is nested too deeply"),
+        (b"\xff", {"Content-Type": "text/plain"}, "is not UTF-8"),
+        (b"1" * 65537, {}, "is over 64 KiB"),
+        (gzip.compress(b"1"), {"Content-Encoding": "gzip"}, "is compressed"),
+    ],
+    ids=range(7),
+)
+async def test_a_call_with_an_unusable_body_has_succeeded(endpoint, sent, headers, fault):
+    endpoint.set_body(sent, headers)
+    reply = await send(endpoint.url, wants_reply=True)
+    assert reply.status == 200 and reply.fault.startswith(f"the body {fault}")
+
+
+async def test_an_endless_body_is_read_only_to_the_limit(endpoint):
+    endpoint.flood()
+    assert "is over 64 KiB" in (await send(endpoint.url, wants_reply=True)).fault
+
+
+async def test_a_body_that_is_cut_off_is_retried_only_if_it_is_wanted(endpoint):
+    endpoint.set_body(b"12", {"Content-Length": "3"})
+    assert await send(endpoint.url) is None
+    with pytest.raises(Failure, match="was cut off") as caught:
+        await send(endpoint.url, wants_reply=True)
+    assert (caught.value.transient, caught.value.may_have_landed) == (True, True)
+
+
+async def test_the_timeout_covers_a_wanted_body(endpoint):
+    endpoint.hang(after_headers=True)
+    endpoint.set_body(7)
+    with pytest.raises(Failure, match="did not answer within"):
+        await send(endpoint.url, 0.2, wants_reply=True)
