@@ -1,0 +1,75 @@
+"""Schedules with no object."""
+
+import pytest
+
+from eventrules.planning.deliveries import time_of
+from tests.support.deliveries import schedule_rule
+from tests.support.engine_rules import logged
+from tests.support.model import parse
+from tests.support.reviews import LOG
+from tests.support.waiting import eventually
+
+HOURLY = schedule_rule("0 * * * *", LOG)
+
+
+@pytest.fixture
+def ticks(cluster, namespace):
+    def ticks():
+        """The time of each in the inbox, with a ! if it is to fire."""
+        stored = cluster.list("apps/v1", "ControllerRevision", namespace)
+        return sorted(
+            f"{time_of(labels):%H:%M}" + "!" * ("for.eventrules.io/r" in labels)
+            for labels in (each["metadata"]["labels"] for each in stored)
+        )
+
+    return ticks
+
+
+def test_each_tick_makes_one_object_across_a_restart(replicas, maps):
+    metadata = {"generateName": "made-", "namespace": "$NS"}
+    made = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
+    make = {"create": made | {"data": {"tick": "{{ tick }}"}}}
+    rules = schedule_rule("@every 1s", make, {"log": "{{ event }} {{ tick }}"})
+    told = []
+    for _ in range(2):
+        engine = replicas.lead(rules, "--leader-elect")
+        engine.wait_for_actions(2, trigger="log")
+        engine.stop()
+        told += logged(engine)
+    assert sorted(told) == sorted(f"SCHEDULE {maps.data(name)['tick']}" for name in maps.names())
+    assert len(set(told)) == len(told)
+
+
+async def test_ticks_missed_while_no_one_led_are_reported_once(inboxes, ticks):
+    async with inboxes.replica(HOURLY, leads=True):
+        await eventually(lambda: ticks() == ["08:00!"])
+    inboxes.advance(hours=2, minutes=30)
+    async with inboxes.replica(HOURLY, leads=True):
+        await eventually(lambda: inboxes.losses)
+    async with inboxes.replica(HOURLY, leads=True):
+        inboxes.advance(minutes=39)
+        await eventually(lambda: ticks() == ["08:00!", "10:00", "11:00!"])
+    assert inboxes.losses == [("r", 2, "the ticks from 2027-01-01T09:00:00Z were missed")]
+
+
+async def test_a_new_rule_and_a_new_cron_line_have_missed_nothing(inboxes, ticks):
+    inboxes.advance(minutes=50)
+    async with inboxes.replica(HOURLY, leads=True) as leader:
+        await eventually(lambda: ticks() == ["08:00"])
+        leader.set_rules(parse(schedule_rule("*/5 * * * *", LOG)))
+        await eventually(lambda: ticks() == ["08:00", "08:50!"])
+        inboxes.advance(minutes=5)
+        await eventually(lambda: "08:55!" in ticks())
+    assert inboxes.losses == []
+
+
+async def test_a_pause_piles_up_no_ticks(inboxes, ticks):
+    async with inboxes.replica(HOURLY, leads=True) as leader:
+        await eventually(lambda: ticks() == ["08:00!"])
+        leader.paused = frozenset({"r"})
+        inboxes.advance(minutes=75)
+        await eventually(lambda: inboxes.losses)
+        inboxes.advance(minutes=50)
+        leader.paused = frozenset()
+        await eventually(lambda: ticks() == ["08:00!", "09:00", "10:00!"])
+    assert inboxes.losses == [("r", 1, "the tick of 2027-01-01T09:00:00Z was missed")]
