@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -37,6 +37,26 @@ def object_named(text: str) -> tuple[str, str]:
     if not resource or not is_path_segment(name) or not text.isprintable():
         raise UsageError("write --object as RESOURCE/NAME, like pod/web; give a namespace with -n")
     return resource, name
+
+
+class RequestOptions(NamedTuple):
+    """The request to preview, as the command line gives it."""
+
+    file: str
+    headers: list[str]
+    path: str
+
+
+def chosen_request(
+    file: str | None, headers: list[str] | None, path: str | None, saved: list[str] | None
+) -> RequestOptions | None:
+    if file is None:
+        if headers or path is not None:
+            raise UsageError("--header and --path are for --request: add that, or leave them out")
+        return None
+    if file == "-" and "-" in (saved or ()):
+        raise UsageError("--request and --from cannot both read standard input: give one a file")
+    return RequestOptions(file, headers or [], path or "")
 
 
 def _seconds(text: str) -> float:
@@ -101,6 +121,29 @@ SavedFiles = Annotated[
         "--from",
         metavar="FILE",
         help="Use saved manifests instead of a cluster. Repeatable; - is standard input.",
+    ),
+]
+RequestFile = Annotated[
+    str | None,
+    typer.Option(
+        "--request",
+        metavar="FILE",
+        help="Preview a webhook's request that has this body. - is standard input.",
+    ),
+]
+RequestHeaders = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--header",
+        "-H",
+        metavar="'NAME: VALUE'",
+        help="Of that request. Repeatable. Content-Type defaults to JSON.",
+    ),
+]
+RequestPath = Annotated[
+    str | None,
+    typer.Option(
+        "--path", metavar="PATH[?QUERY]", help="Of that request. Default: the rules' only path."
     ),
 ]
 Now = Annotated[

@@ -23,11 +23,13 @@ from eventrules.engine.observer import Observer, Observers
 from eventrules.engine.settings import Clock, Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.errors import UsageError
-from eventrules.language.rules.rule import Rule, Schedule
+from eventrules.kube.objects import Located
+from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import is_dns_label
 from eventrules.log import log
+from eventrules.offline.deliveries import NEEDS_A_REQUEST, previewed_tick
 from eventrules.offline.timers import Waiting, closed_until
-from eventrules.planning.deliveries import NO_INBOX, InboxName, tick_delivery
+from eventrules.planning.deliveries import InboxName
 from eventrules.planning.matcher import Decision, Matcher
 from eventrules.planning.scope import Scope
 from eventrules.service.address import Address
@@ -84,8 +86,8 @@ class LiveRun:
         if self._settings.dry_run:
             self._printer.print_summary()
 
-    def once(self, rules: Sequence[Rule], timeout: float) -> bool:
-        """Whether everything was handled, with no failure."""
+    def once(self, rules: Sequence[Rule], timeout: float, request: Located | None) -> bool:
+        """Whether everything was handled, with no failure. `request` is for all the rules."""
         waits = _Waits()
 
         async def work(client: Client) -> bool:
@@ -108,19 +110,19 @@ class LiveRun:
                     closing(AdmissionPreview(api, self._settings, self._printer)) as preview,
                 ):
                     for rule in rules:
-                        await self._pass_over_deliveries(rule, api)
+                        if rule.watch.is_delivered:
+                            await self._show_delivery(rule, request, api)
                     return all([await preview.show(rule) for rule in shown]) and complete
-                log(logging.ERROR, "gave up before the end of the ADMIT rules' preview")
+                log(logging.ERROR, "gave up before the end of the preview")
             return False
 
-        began = self._settings.clock.now()
         complete = self._run(rules, work)
         previewing = self._settings.dry_run
         for rule in rules:
             lines = list(waits.by_rule[rule.name].lines(previewing=previewing))
             for line in lines:
                 log(logging.WARNING, "objects are waiting", rule=rule.name, detail=line)
-            if previewing and not lines and (detail := closed_until(rule, began)):
+            if previewing and not lines and (detail := closed_until(rule, self._settings.started)):
                 log(
                     logging.WARNING,
                     "rule does not fire at this time",
@@ -131,17 +133,17 @@ class LiveRun:
             self._printer.print_summary()
         return complete and not self._printer.has_failures
 
-    async def _pass_over_deliveries(self, rule: Rule, api: ApiServer) -> None:
-        """`--once` has no port and no inbox. It can only show a tick."""
-        settings, source = self._settings, rule.watch.source
-        if isinstance(source, Schedule) and settings.only_reports(rule):
-            if tick := source.open_tick(settings.clock.now()):
-                delivery = tick_delivery(NO_INBOX, rule, tick, is_wanted=True)
-                await show_delivery(rule, delivery, api, settings, self._printer)
-        elif source:
-            needs = "--webhooks" if rule.watch.webhook else "--leader-elect"
+    async def _show_delivery(self, rule: Rule, request: Located | None, api: ApiServer) -> None:
+        """`--once` has no port and no inbox, so it can only preview a rule with no object."""
+        settings = self._settings
+        if not settings.dry_run:
+            needs = "--leader-elect and --webhooks" if rule.watch.webhook else "--leader-elect"
             detail = f"it has no object, so it needs a run that keeps going, with {needs}"
             log(logging.WARNING, "rule was passed over", rule=rule.name, detail=detail)
+        elif delivery := request or previewed_tick(rule, settings.started):
+            await show_delivery(rule, delivery, api, settings, self._printer)
+        elif rule.watch.webhook:
+            log(logging.WARNING, "rule was passed over", rule=rule.name, detail=NEEDS_A_REQUEST)
 
     def _election(self, client: Client, lease: str) -> Election | None:
         if self._settings.dry_run:

@@ -1,5 +1,6 @@
 """Reads the files that `--from` names."""
 
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -45,6 +46,8 @@ def standard_input(fix: str) -> BinaryIO:
 
 
 def _objects_from(file: str, warn: Warn) -> list[Object]:
+    if file == os.devnull:  # A rule with no object may need none. Any other empty file is a slip.
+        return []
     if file == "-":
         fix = "pipe manifests in, as in `kubectl get pods -o yaml | eventrules …`"
         return read_manifests(standard_input(fix).read(), STANDARD_INPUT, warn)

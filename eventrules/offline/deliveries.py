@@ -9,12 +9,15 @@ from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Rule, Schedule, Webhook
 from eventrules.language.time.formats import format_timestamp
 from eventrules.planning.deliveries import (
+    FOR_PREFIX,
     MAX_BODY_BYTES,
     NO_INBOX,
     BadBody,
     request_delivery,
     tick_delivery,
 )
+
+NEEDS_A_REQUEST = "it is a webhook, so give a request's body with --request FILE"
 
 
 def webhooks_of(rules: Sequence[Rule]) -> dict[str, Webhook]:
@@ -32,6 +35,11 @@ def previewed_request(
     head, body = RequestReader(webhook, on_path).read(request)
     request_id = hashlib.sha256(request.body).hexdigest()  # So generated names do not vary.
     return request_delivery(NO_INBOX, head, body, request_id, [r.name for r in on_path], now)
+
+
+def rules_for(request: Located, rules: Sequence[Rule]) -> list[Rule]:
+    """Those on its path."""
+    return [rule for rule in rules if FOR_PREFIX + rule.name in request.labels]
 
 
 def previewed_tick(rule: Rule, now: datetime) -> Located | None:

@@ -1,4 +1,4 @@
-"""Why a rule does or does not fire for one object. Nothing here holds Secret data."""
+"""Why a rule does or does not fire for one object, request or tick. It holds no Secret data."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import Event, Lookup, Rule
+from eventrules.language.rules.rule import AuthKind, Event, Lookup, Rule, Schedule
 from eventrules.language.text import canonical_json
 from eventrules.language.time.formats import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
+from eventrules.offline.deliveries import no_tick_reason, previewed_tick, rules_for
 from eventrules.offline.history import History
 from eventrules.offline.preview import Preview, preview
 from eventrules.offline.saved import by_resource, lacks_namespace
 from eventrules.offline.timers import Wait, advice, wait_of
 from eventrules.planning.actions import Outcome, Report
 from eventrules.planning.conditions import Condition
+from eventrules.planning.deliveries import DELIVERIES
 from eventrules.planning.label import IN_ANNOTATION
 from eventrules.planning.matcher import Matcher, Verdict
 from eventrules.planning.queries import Facts, FindKind, GetObject
@@ -38,15 +40,43 @@ class Finding(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Explanation:
     rule: str
-    event: Event | None  # None: the rule does not apply to the object at all.
+    event: Event | None  # None: the rule does not apply to it at all.
     verdict: str
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
 
 
+def explain_delivery(
+    rule: Rule, request: Located | None, facts: Facts, now: datetime
+) -> Explanation:
+    """For the request, or else for the tick that is due. Raises `Missing`."""
+    if not (rules_for(request, [rule]) if request else isinstance(rule.watch.source, Schedule)):
+        return _not_applying(rule)
+    if (delivery := request or previewed_tick(rule, now)) is None:
+        verdict = f"does not fire: {no_tick_reason(rule, now)}"
+        assert rule.watch.any_schedule
+        advised = f"Try --now {format_timestamp(rule.watch.any_schedule.ticks(now).next)}"
+        return Explanation(rule.name, Event.SCHEDULE, verdict, notes=[advised])
+    matcher = Matcher(rule, DELIVERIES, now)
+    scope = Scope(rule, Subject(rule.watch.level_event, delivery), facts, now)
+    return _explain(matcher, scope, preview(matcher, scope))
+
+
+def _not_applying(rule: Rule) -> Explanation:
+    if webhook := rule.watch.webhook:
+        why = f"it takes requests to {webhook.path}"
+    elif rule.watch.is_delivered:
+        why = "it is a schedule with no object; for that, leave out --object and --request"
+    else:
+        why = f"it watches {', '.join(rule.watch.resources)}"
+    return Explanation(rule.name, None, f"does not apply: {why}")
+
+
 def explain_rule(rule: Rule, about: GetObject, facts: Facts, now: datetime) -> list[Explanation]:
     """One for each event that the rule watches. Raises `Missing` for what `facts` lacks."""
+    if rule.watch.is_delivered:
+        return [_not_applying(rule)]
     try:
         # A resource that is unknown does not keep the rule from the others.
         watched_by, errors = by_resource(rule, facts)
@@ -148,7 +178,9 @@ def _notes(matcher: Matcher, scope: Scope, verdict: Verdict | None) -> Iterator[
             namespace = watched.effective_namespace
             yield f"The Namespace {namespace} is missing, so no selector matches it."
     yield from _delays(scope)
-    if fires and (schedule := rule.watch.schedule):
+    if (webhook := rule.watch.webhook) and webhook.auth.kind is not AuthKind.NONE:
+        yield "The request is taken to have a good credential."
+    if (fires or rule.watch.is_delivered) and (schedule := rule.watch.any_schedule):
         tick, next_tick = map(format_timestamp, schedule.ticks(scope.now))
         yield f"The tick is {tick}, and the next is at {next_tick}."
     is_settled = rule.once_per is None and (fires or verdict is Verdict.ALREADY_DONE)

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from eventrules.kube.objects import Located, Ref, Resource
 from eventrules.language.rules.rule import Rule
 from eventrules.language.time.formats import format_duration
+from eventrules.offline.deliveries import NEEDS_A_REQUEST, previewed_tick
 from eventrules.offline.preview import preview
 from eventrules.offline.saved import SavedObjects, by_resource, lacks_namespace
-from eventrules.offline.timers import Waiting
+from eventrules.offline.timers import Waiting, closed_until
 from eventrules.planning.actions import FILTER, Outcome, PlanError, Report
+from eventrules.planning.deliveries import DELIVERIES
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Facts, FindResource, FindSchema, Query
 from eventrules.planning.scope import Scope, Subject
@@ -28,6 +30,24 @@ class Caveat(NamedTuple):
 
 
 def preview_saved(
+    rule: Rule,
+    saved: SavedObjects,
+    only_namespaces: Sequence[str],
+    now: datetime,
+    request: Located | None,
+) -> Iterator[Report | Caveat]:
+    """`request`: a delivery for this rule."""
+    if not rule.watch.is_delivered:
+        yield from _preview_objects(rule, saved, only_namespaces, now)
+    elif delivery := request or previewed_tick(rule, now):
+        yield from _RulePreview(saved, only_namespaces, now).deliver(rule, delivery)
+    elif detail := closed_until(rule, now):
+        yield Caveat(rule.name, "rule does not fire at this time", detail)
+    else:
+        yield Caveat(rule.name, _NOT_PREVIEWED, NEEDS_A_REQUEST)
+
+
+def _preview_objects(
     rule: Rule, saved: SavedObjects, only_namespaces: Sequence[str], now: datetime
 ) -> Iterator[Report | Caveat]:
     events = rule.watch.events
@@ -62,7 +82,7 @@ def preview_saved(
 
 
 class _RulePreview:
-    """One rule over the objects of its resources."""
+    """One rule over the objects of its resources, or on one delivery."""
 
     def __init__(self, saved: SavedObjects, only_namespaces: Sequence[str], now: datetime) -> None:
         self._saved = saved
@@ -91,6 +111,16 @@ class _RulePreview:
             counts = (f"{m.resource} in the files: {len(saved.of(m.resource))}" for m in matchers)
             detail = f"{', '.join(counts)}; eventrules explain says why"
             yield Caveat(rule.name, "rule fires for no object", detail)
+
+    def deliver(self, rule: Rule, delivery: Located) -> Iterator[Report | Caveat]:
+        subject = Subject(rule.watch.level_event, delivery)
+        scope = Scope(rule, subject, self._facts, self._now, self._only_namespaces)
+        result = preview(Matcher(rule, DELIVERIES, self._now), scope)
+        yield from result.reports
+        yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in self._shortcomings(rule))
+        if not result.reports:
+            reason = (result.decision and result.decision.reason) or "every trigger is skipped"
+            yield Caveat(rule.name, "rule would do nothing", reason)
 
     def _reports(self, matcher: Matcher, watched: Located) -> list[Report]:
         rule, ref = matcher.rule, watched.ref

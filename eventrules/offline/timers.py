@@ -98,7 +98,7 @@ def advice(matcher: Matcher, first: Wait) -> str:
 
 def closed_until(rule: Rule, now: datetime) -> str | None:
     """Why the time keeps the rule from firing for any object, if it does."""
-    schedule, hours, moment = rule.watch.schedule, rule.filter.hours, now
+    schedule, hours, moment = rule.watch.any_schedule, rule.filter.hours, now
     for _ in range(_MOST_TIMERS):
         if schedule and schedule.open_tick(moment) is None:
             moment = schedule.ticks(moment).next

@@ -19,7 +19,7 @@ _MOST_OPENINGS = 1500
 
 
 def faults(rule: Rule, _: Resolved) -> Iterator[Fault]:
-    hours, schedule = rule.filter.hours, rule.watch.schedule
+    hours, schedule = rule.filter.hours, rule.watch.any_schedule
     lists = {"during": hours.during, "outside": hours.outside} if hours else {}
     lists |= {each.key: each.spelled for each in rule.filter.computed_windows}
     windows = [(("filter", key), each) for key in lists for each in lists[key]]

@@ -1,8 +1,9 @@
 """`eventrules run`: its options, and the choice between a cluster and saved manifests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Annotated, Literal
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -12,14 +13,23 @@ from eventrules.cli.options import (
     KubeconfigFile,
     Namespaces,
     Now,
+    RequestFile,
+    RequestHeaders,
+    RequestOptions,
+    RequestPath,
     RulePaths,
     SavedFiles,
     Timeout,
     chosen_lease,
+    chosen_request,
 )
 from eventrules.cli.output.terminal import Console
 from eventrules.errors import EventrulesError, UsageError
 from eventrules.language.problems import InvalidInput
+
+if TYPE_CHECKING:
+    from eventrules.kube.objects import Located
+    from eventrules.language.rules.rule import Rule
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -34,6 +44,9 @@ def run(
     ] = False,
     timeout: Timeout = None,
     saved: SavedFiles = None,
+    body: RequestFile = None,
+    headers: RequestHeaders = None,
+    path: RequestPath = None,
     now: Now = None,
     output: Annotated[
         Literal["text", "json"],
@@ -79,6 +92,7 @@ def run(
     \b
       eventrules run rules/ --dry-run --once
       eventrules run rules/ --from pods.yaml
+      eventrules run rules/ --request push.json -H "X-GitHub-Event: push"
       eventrules run staging.yaml --context staging
       eventrules run /etc/eventrules --leader-elect --listen :8080 --log-format json
     """
@@ -89,25 +103,27 @@ def run(
 
     console = Console(has_json_logs=log_format == "json")
     set_up_logging(console, verbose=verbose)
-    printer = Printer(console, as_json=output == "json", dry_run=dry_run or bool(saved), now=now)
+    if saved or body is not None:
+        dry_run = once = True
+    printer = Printer(console, as_json=output == "json", dry_run=dry_run, now=now)
     errors = _errors_as_log_lines() if console.has_json_logs else nullcontext()
     with console.failing_if_broken(), errors:
-        ends = once or bool(saved)
+        given = chosen_request(body, headers, path, saved)
         if saved and (kubeconfig or context):
             raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")
-        if timeout is not None and not ends:
+        if timeout is not None and not once:
             raise UsageError("--timeout is for --once: add that, or leave it out")
-        if now and not (saved or (dry_run and once)):
+        if now and not (dry_run and once):
             raise UsageError("--now is for a preview: add --dry-run and --once, or --from")
-        if ends and (leader_elect or listen is not None):
+        if once and (leader_elect or listen is not None):
             raise UsageError(
                 "--leader-elect and --listen are for a run that keeps going: "
-                "leave them out with --once and --from"
+                "leave them out with --once, --from and --request"
             )
-        if webhooks is not None and (ends or not (leader_elect or dry_run)):
+        if webhooks is not None and (once or not (leader_elect or dry_run)):
             raise UsageError(
                 "--webhooks is for a run that keeps going, and stores requests beside its Lease: "
-                "use it with --leader-elect or --dry-run, and without --once and --from"
+                "use it with --leader-elect or --dry-run, and without --once, --from and --request"
             )
         lease = chosen_lease(leader_elect, lease)
         address = None if listen is None else parse_address(listen)
@@ -115,7 +131,9 @@ def run(
         if saved:
             from eventrules.cli.run_saved import run_saved
 
-            run_saved(loading.load(paths), saved, namespaces or (), now, printer)
+            moment = now or datetime.now(UTC)
+            rules, request = _with_request(loading.load(paths), given, moment)
+            run_saved(rules, saved, namespaces or (), moment, printer, request)
             printer.print_summary()
             raise typer.Exit(1 if printer.has_failures else 0)
 
@@ -135,8 +153,24 @@ def run(
         live = LiveRun(load_credentials(kubeconfig, context), settings, printer)
         if not once:
             live.until_stopped(reloader, lease, address, port)
-        elif not live.once(reloader.rules, timeout or DEFAULT_TIMEOUT):
+            return
+        rules, request = _with_request(reloader.rules, given, settings.clock.now())
+        if not live.once(rules, timeout or DEFAULT_TIMEOUT, request):
             raise typer.Exit(1)
+
+
+def _with_request(
+    rules: Sequence["Rule"], given: RequestOptions | None, now: datetime
+) -> tuple[Sequence["Rule"], "Located | None"]:
+    """The rules to run, and the request's delivery. A request goes only to those on its path."""
+    if given is None:
+        return rules, None
+    from eventrules.cli.request_file import load_request
+    from eventrules.offline.deliveries import rules_for
+    from eventrules.service.rule_files import log_warnings
+
+    request = load_request(given, rules, now, lambda each: log_warnings([each]))
+    return rules_for(request, rules), request
 
 
 @contextmanager

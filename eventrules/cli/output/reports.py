@@ -14,9 +14,11 @@ from eventrules.cli.output.diffs import render_diff
 from eventrules.cli.output.logs import time_text
 from eventrules.cli.output.terminal import Console, styled, wants_colour
 from eventrules.engine.observer import Observer
+from eventrules.language.rules.rule import Event
 from eventrules.language.text import counted, printable
 from eventrules.log import log, log_at
 from eventrules.planning.actions import LABEL, Outcome, Report
+from eventrules.planning.deliveries import DELIVERIES, NO_INBOX
 
 _LEVELS = {Outcome.FAILED: logging.ERROR, Outcome.REFUSED: logging.WARNING}
 HEADING_STYLES = {
@@ -94,7 +96,7 @@ class Printer(Observer):
 
 def describe(report: Report, *, colour: bool = False) -> str:
     """A heading, and the diff if there is one."""
-    heading = f"{report.rule}: {report.trigger} {report.target}"
+    heading = f"{report.rule}: {report.trigger} {_target(report)}"
     if report.outcome not in (Outcome.DRY_RUN, Outcome.DONE):
         heading += f" ({report.outcome})"
     lines = [styled(printable(heading), HEADING_STYLES.get(report.outcome, "bold"), colour)]
@@ -103,6 +105,13 @@ def describe(report: Report, *, colour: bool = False) -> str:
     if report.after is not None and report.outcome is Outcome.DRY_RUN:
         lines.append(render_diff(report.before, report.after, colour=colour))
     return "\n".join(filter(None, lines))
+
+
+def _target(report: Report) -> str:
+    """A previewed delivery is no object that anyone could look for."""
+    if (report.target.kind, report.target.namespace) != (DELIVERIES.kind, NO_INBOX.namespace):
+        return str(report.target)
+    return "for the request" if report.event is Event.REQUEST else "for the tick"
 
 
 def _json_line(report: Report, at: float) -> str:

@@ -12,9 +12,9 @@ from eventrules.engine.errors import Failure
 from eventrules.engine.lookups.reads import Lookups, plan_with_lookups
 from eventrules.engine.settings import Clock
 from eventrules.errors import EventrulesError
-from eventrules.kube.objects import Ref, ref_to
+from eventrules.kube.objects import Located, Ref, ref_to
 from eventrules.language.rules.rule import Rule
-from eventrules.offline.explanation import Explanation, explain_rule
+from eventrules.offline.explanation import Explanation, explain_delivery, explain_rule
 from eventrules.planning.queries import Facts, FindResource, GetObject, Missing, Query
 
 T = TypeVar("T")
@@ -43,6 +43,15 @@ async def explain_live(
         for rule in rules:
             explanations += await facts.complete(partial(explain_rule, rule, about, facts, now))
     return ref_to(resource, body), explanations
+
+
+async def explain_delivery_live(
+    api: ApiServer, rules: Sequence[Rule], request: Located | None, now: datetime
+) -> list[Explanation]:
+    with closing(Lookups(api, Clock())) as lookups:
+        facts = _ClusterFacts(lookups)
+        plans = (partial(explain_delivery, rule, request, facts, now) for rule in rules)
+        return [await facts.complete(plan) for plan in plans]
 
 
 class _ClusterFacts(Facts):

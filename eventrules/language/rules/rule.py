@@ -99,6 +99,11 @@ class Watch:
         return self.source if isinstance(self.source, Webhook) else None
 
     @property
+    def any_schedule(self) -> Schedule | None:
+        """Whether it fires for each object, or once."""
+        return self.source if isinstance(self.source, Schedule) else self.schedule
+
+    @property
     def resource(self) -> str:
         """Of a rule that `Rule.per_resource` gave."""
         [only] = self.resources

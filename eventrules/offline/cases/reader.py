@@ -14,7 +14,7 @@ from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation.fields import field_faults, misspelt_fields
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Problem
 from eventrules.language.rules.params import Param, Params, values_in
-from eventrules.language.rules.rule import Event, Rule, Schedule
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.schema.validation import conform
 from eventrules.language.text import digest
@@ -201,7 +201,7 @@ class _CaseReader:
         return default if default.given and not own.given else own
 
     def _now(self) -> datetime | None:
-        uses_calendar = any(_schedule_of(rule) or rule.filter.has_windows for rule in self._rules)
+        uses_calendar = any(r.watch.any_schedule or r.filter.has_windows for r in self._rules)
         return self._given("now").parse(parse_clock if uses_calendar else parse_timestamp)
 
     def _event(self, given: _Input | None) -> Event:
@@ -332,15 +332,10 @@ def _on_tick(rule: Rule, now: datetime) -> RuleUnderTest:
     return RuleUnderTest(Matcher(rule, DELIVERIES, now), previewed_tick(rule, now), now)
 
 
-def _schedule_of(rule: Rule) -> Schedule | None:
-    source = rule.watch.source
-    return source if isinstance(source, Schedule) else rule.watch.schedule
-
-
 def _default_now(rule: Rule) -> datetime:
     """For a schedule, its first tick from then on. At most other times it would do nothing."""
     now = parse_timestamp(DEFAULT_NOW)
-    if (schedule := _schedule_of(rule)) is None:
+    if (schedule := rule.watch.any_schedule) is None:
         return now
     ticks = schedule.ticks(now)
     return now if ticks.latest == now else ticks.next
@@ -362,9 +357,10 @@ def _namespace_of(body: Object) -> str:
 
 
 def _resources_of(rule: Rule, cluster: SavedObjects) -> Iterator[Resource]:
-    for _, reference in references_in(rule):
-        with suppress(EventrulesError):  # Playing the case reports it.
-            yield cluster.facts.ask(reference)
+    for path, reference in references_in(rule):
+        if path[0] != "watch" or not rule.watch.is_delivered:
+            with suppress(EventrulesError):  # Playing the case reports it.
+                yield cluster.facts.ask(reference)
 
 
 def _refuse_misspelt(node: Node, candidates: Sequence[Resource]) -> None:
