@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import combinations, product
+from types import NoneType
 from typing import Any
 
 from eventrules.analysis.guesses import resolve_offline
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.problems import Problem
-from eventrules.language.rules.rule import Filter, Rule, Trigger, Use, Watch
+from eventrules.language.rules.rule import Filter, Rule, Schedule, Trigger, Use, Watch, Webhook
 from eventrules.language.selectors import FieldSelector, LabelSelector, Operator
 from eventrules.language.text import printable
 from eventrules.language.time.windows import Hours
@@ -20,7 +21,12 @@ from eventrules.planning.triggers.interface import Reach
 
 _ENTRY_KEYS = ("name", "key", "type", "mountPath")  # Entries that differ in one are not the same.
 _START = datetime(2030, 1, 7, tzinfo=UTC)  # Of any week.
-_FIX = "keep them apart, with a parameter for their opt-in value or their namespaces"
+_APART = "keep them apart, with a parameter for their"
+_WHAT_IS_SHARED: dict[type, tuple[str, str]] = {  # By the type of `Watch.source`.
+    NoneType: ("select the same objects", f"{_APART} opt-in value or their namespaces"),
+    Schedule: ("have the same ticks", f"{_APART} schedule or for what they write"),
+    Webhook: ("take the same requests", f"{_APART} path or for what they write"),
+}
 
 
 def conflicts(rules: Sequence[Rule]) -> list[Problem]:
@@ -33,11 +39,12 @@ def conflicts(rules: Sequence[Rule]) -> list[Problem]:
     for (first, a), (second, b) in (p for each in versions.values() for p in combinations(each, 2)):
         shared = second.position not in found and next(_shared_writes(a, b), None)
         if shared and _may_select_the_same(a, b):
+            same, fix = _WHAT_IS_SHARED[type(a.watch.source)]
             cause = (
                 f"this use would fight with the one at {first.position}:"
-                f" `{a.name}` and `{b.name}` select the same objects, and both {shared}"
+                f" `{a.name}` and `{b.name}` {same}, and both {shared}"
             )
-            found[second.position] = Problem(second.position, printable(cause), _FIX)
+            found[second.position] = Problem(second.position, printable(cause), fix)
     return list(found.values())
 
 

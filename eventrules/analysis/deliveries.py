@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from eventrules.analysis.guesses import resolve_offline
+from eventrules.analysis.guesses import Resolved, resolve_offline
 from eventrules.analysis.uses import (
     Reference,
     expressions_in,
@@ -44,7 +44,7 @@ def keys_named(rule: Rule, part: str) -> frozenset[str]:
 def errors(rule: Rule) -> list[Fault]:
     if not rule.watch.is_delivered:
         return []
-    found = [*_missing_targets(rule), *_missing_namespaces(rule)]
+    found = [*_missing_targets(rule), *namespace_faults(rule, resolve_offline([rule]))]
     if webhook := rule.watch.webhook:
         unreadable = ((path, _why_unreadable(keys, webhook)) for path, keys in _reads(rule))
         found += (Fault(path, *why) for path, why in unreadable if why)
@@ -92,9 +92,11 @@ def _missing_targets(rule: Rule) -> Iterator[Fault]:
             yield Fault(("triggers", index, trigger.kind), cause, fix)
 
 
-def _missing_namespaces(rule: Rule) -> Iterator[Fault]:
-    """Where the scope of a resource is only a guess, planning finds the same faults."""
-    known = resolve_offline([rule]).resources
+def namespace_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
+    """Where loading can only guess a resource's scope, a CRD or else planning shows them."""
+    if not rule.watch.is_delivered:
+        return
+    known = resolved.resources
     places: list[_Placed] = [
         (lookup_path(name, lookup), FindResource(lookup.resource), place and place.source)
         for name, lookup in used_lookups(rule).items()

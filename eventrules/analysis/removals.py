@@ -61,7 +61,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield _all_watched(rule, index, watched)
         for path in () if trigger.when else _optional_selectors(rule, trigger):
             cause = f"if this is left out it selects more, so the `{trigger.kind}` then fails"
-            fix = "write {{ }} for {{? }}, and filter out the objects that lack the value"
+            fix = "write {{ }} for {{? }}, and filter out what lacks the value"
             yield Fault(path, cause, fix)
 
 
@@ -94,6 +94,9 @@ def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     resources = resources_by_name(rule, resolved)
     watched = resources[WATCHED]
     is_narrowed = _chooses_namespaces(rule.watch) or _has_filter(rule)
+    has_own_namespace = has_namespace(watched) and not rule.watch.is_delivered
+    if rule.watch.is_delivered:  # Its placeholders can name only the namespaces that it allows.
+        is_narrowed |= "*" not in rule.allow_namespaces
     for index, trigger in _removals(rule):
         if not is_narrowed and _takes_watched(rule, trigger):
             yield _all_watched(rule, index, watched)
@@ -101,7 +104,7 @@ def _unbounded(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             if not isinstance(lookup := rule.context.get(name), Lookup):
                 continue
             resource, place = resources[name], lookup.namespace
-            is_everywhere = place.source == "*" if place else not has_namespace(watched)
+            is_everywhere = place.source == "*" if place else not has_own_namespace
             is_everywhere |= bool(lookup.namespaces)  # Only one namespace counts as a selector.
             # Whether it is the watched objects, one by one, that say where it looks.
             is_per_object = not (is_narrowed or trigger.when or (place and place.is_literal))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Rule, Trigger
 from eventrules.language.trees import KeyPath
@@ -80,6 +81,16 @@ def references_in(rule: Rule) -> Iterator[tuple[KeyPath, Reference]]:
     for index, trigger in enumerate(rule.triggers):
         if KINDS[trigger.kind].reach is Reach.MANIFEST:
             yield ("triggers", index, trigger.kind, "kind"), manifest_kind(trigger)
+
+
+def lone_expression(template: Template | Lookup | None, rule: Rule) -> Expression | None:
+    """That of a template which is one placeholder, or that of the context value which it names."""
+    if not isinstance(template, Template) or not isinstance(template.source, str):
+        return None
+    if not is_placeholder(template.source):
+        return None
+    expression = template.expressions[0]
+    return lone_expression(rule.context.get(str(expression)), rule) or expression
 
 
 def manifest_kind(trigger: Trigger) -> FindKind:

@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[2] / "docs"
     [
         ("tutorial", [0, 0, 2, 0, 0]),
         ("previews", [0, 0, 0]),
-        ("testing", [0, 1, 0]),
+        ("testing", [0, 1, 0, 0]),
         ("parameters", [0, 2]),
     ],
 )

@@ -1,6 +1,6 @@
 """Finds where a rule is legal but cannot work. When in doubt, it says nothing."""
 
-from eventrules.analysis import removals, resources
+from eventrules.analysis import deliveries, removals, resources
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.resource_lists import in_each, in_every
 from eventrules.analysis.warnings import (
@@ -12,6 +12,7 @@ from eventrules.analysis.warnings import (
     owned,
     paths,
     reapplied,
+    requests,
     targets,
     times,
 )
@@ -24,10 +25,12 @@ _REVIEWS = (
     resources.repeated_resources,
     in_each(resources.usage_faults),
     in_each(resources.placement_faults),
+    deliveries.namespace_faults,
     filters.namespace_faults,
     in_each(filters.faults),
     times.faults,
     names.faults,
+    requests.faults,
     in_every(paths.faults),
     in_each(targets.faults),
     in_each(removals.faults),

@@ -6,6 +6,7 @@ from typing import Any
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import target_origins
 from eventrules.analysis.resources import resources_by_name
+from eventrules.analysis.uses import lone_expression
 from eventrules.kube.field_types import Shape, is_custom, shape_of
 from eventrules.kube.merge.directives import DELETE_FROM, PATCH, directive_of
 from eventrules.kube.merge.lists import ALWAYS_ADDED_TO, spelled_out, with_usual_key
@@ -17,10 +18,9 @@ from eventrules.kube.merge.strategies import (
 )
 from eventrules.kube.objects import Resource
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.expressions.placeholders import is_placeholder
-from eventrules.language.expressions.templates import Entries, Template
+from eventrules.language.expressions.templates import Entries
 from eventrules.language.expressions.tree import SyntaxNode
-from eventrules.language.rules.rule import Lookup, Rule, Trigger
+from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.trees import Fault, KeyPath, path_text
 
 
@@ -48,7 +48,7 @@ def _replaced(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Faul
 def _replaced_by_placeholder(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
     target = trigger.target_source
     for path, shape, _ in _fields(trigger.body.source, shape_of(resource), ()):
-        name, expression = str(path[-1]), _lone_expression(trigger.body.part(*path), rule)
+        name, expression = str(path[-1]), lone_expression(trigger.body.part(*path), rule)
         may_be_list = shape.type in ("list", "any", "unknown")  # Unlike a label named env.
         if expression is None or not may_be_list or _is_merged(name, shape):
             continue
@@ -66,7 +66,7 @@ def _replaces(path: KeyPath) -> str:
 def _not_removed(rule: Rule, trigger: Trigger, resource: Resource) -> Iterator[Fault]:
     target = trigger.target_source
     for path, shape, value in _fields(trigger.body.source, shape_of(resource), ()):
-        name, expression = str(path[-1]), _lone_expression(trigger.body.part(*path), rule)
+        name, expression = str(path[-1]), lone_expression(trigger.body.part(*path), rule)
         if not _is_merged(name, shape):
             continue
         if value == []:
@@ -97,16 +97,6 @@ def _fields(tree: Any, shape: Shape, path: KeyPath) -> Iterator[tuple[KeyPath, S
         if strategy_of(name, with_usual_key(name, shape, tree), Entries(tree)).is_by_keys:
             for index, entry in enumerate(tree):
                 yield from _fields(entry, shape.item, (*path, index))
-
-
-def _lone_expression(template: Template | Lookup | None, rule: Rule) -> Expression | None:
-    """That of a template which is one placeholder, or that of the context value which it names."""
-    if not isinstance(template, Template) or not isinstance(template.source, str):
-        return None
-    if not is_placeholder(template.source):
-        return None
-    expression = template.expressions[0]
-    return _lone_expression(rule.context.get(str(expression)), rule) or expression
 
 
 def _cuts(expression: Expression, target: str, name: str) -> bool:

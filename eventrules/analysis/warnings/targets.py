@@ -28,6 +28,8 @@ def _faults(rule: Rule, trigger: Trigger, origins: list[str]) -> Iterator[tuple[
     writes = KINDS[trigger.kind].reach is Reach.TARGET
     if not origins:
         cause = "the target is neither the watched object nor a looked-up one"
+        if rule.watch.is_delivered:
+            cause = "the target is not a looked-up object"
         yield "target", cause, "give the whole object, from a `get` or `list` in the context"
     named = rule.context.get(str(trigger.target))
     if isinstance(named, Lookup) and named.name is None:

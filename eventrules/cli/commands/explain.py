@@ -54,9 +54,9 @@ def explain(
     kubeconfig: KubeconfigFile = None,
     context: Context = None,
 ) -> None:
-    """Show why each rule does or does not fire for one object or request. It only reads.
+    """Show why each rule does or does not fire. It only reads.
 
-    With neither, it explains the schedules that have no object.
+    Give an object or a request. With neither, it explains the schedules that have no object.
 
     Examples:
 

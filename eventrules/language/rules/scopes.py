@@ -21,7 +21,10 @@ _NO_OBJECT = "add `watch.resource`, or `get` an object in `context` and use that
 _ELSEWHERE = {
     "object": ("a rule with no `resource` has no `object`", _NO_OBJECT),
     "oldObject": ("a rule with no `resource` has no `oldObject`", _NO_OBJECT),
-    REQUEST: ("`request` has a value only in a rule with a webhook", "use `object`"),
+    REQUEST: (
+        "`request` has a value only in a rule with a webhook",
+        "use `watch.webhook`; a watched object is `object`",
+    ),
     ITEM: (
         "`item` has a value only in the action, `when` and `target` of a trigger with `forEach`",
         "add `forEach` beside the action, or use `object`",

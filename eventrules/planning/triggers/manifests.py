@@ -91,7 +91,9 @@ def existing(call: Call, manifest: Located) -> Object | None:
 def _namespace(call: Call, resource: Resource, metadata: Object) -> str:
     if "namespace" not in metadata:
         if not (own := own_namespace(call.scope.rule, call.watched)):
-            raise PlanError(f"{resource} need a namespace, and the watched object is in none")
+            has_none = call.scope.rule.watch.is_delivered
+            lack = "the manifest gives none" if has_none else "the watched object is in none"
+            raise PlanError(f"{resource} need a namespace, and {lack}")
         return own
     written = call.trigger.body.part("metadata", "namespace")
     literal = written is not None and written.is_literal

@@ -58,7 +58,7 @@ def _require_whole_selectors(trigger: Trigger, scope: Scope) -> None:
     if loss := next(_losses(trigger, scope), None):
         raise PlanError(
             f"{loss[0]} lost a part at {loss[1]}, so it may select too much and nothing is removed;"
-            " skip such objects with a `when`"
+            " skip such cases with a `when`"
         )
 
 

@@ -152,6 +152,9 @@ def test_a_junit_file_that_cannot_be_written_is_a_bad_call(tmp_path):
         ("expect: [{pach: {}}]", False),
         ("expect: []", False),
         ("now: x", False),
+        ("expect: nothing, request: {body: [1], headers: {a: [b], c: null}, query: {k: v}}", True),
+        ("expect: nothing, request: {ref: main}", False),
+        ("expect: nothing, request: {headers: {a: 1}}", False),
     ],
 )
 def test_the_schema_judges_as_the_reader_does(keys, valid):

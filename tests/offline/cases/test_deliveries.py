@@ -77,6 +77,13 @@ def test_a_rule_sees_a_request_as_the_port_would_store_it(run, expression, given
     assert run(echo(expression), case) == (0, "1 passed, 0 failed\n", "")
 
 
+def test_a_misspelt_expectation_is_judged_by_the_kinds_that_the_rule_writes(run):
+    rules = hook("""context: {app: {get: {resource: deploy, namespace: web, name: shop}}},
+        triggers: [{target: app, patch: {spec: {paused: true}}}]""")
+    case = "request: {}, expect: [{patch: {sepc: null}, target: shop}]"
+    assert "Deployment has no field sepc" in run(rules, case).stderr
+
+
 def test_a_form_from_github_is_its_payload(run):
     rules = echo("request.body.a", auth="{github: {fromEnv: S}}")
     case = f"""request: {{body: {{payload: '{{"a": 1}}'}}, {FORM}}}, expect: [{{log: got 1}}]"""
