@@ -79,8 +79,8 @@ class LiveRun:
                 anyio.CancelScope() as scope,
                 on_signals(service.stop, scope.cancel, reloader.request),
             ):
-                async with _listener(probes, service), _webhook_listener(webhooks, service):
-                    await service.run()
+                async with _listener(probes, service):
+                    await _run_service(service, webhooks)
 
         self._run(reloader.rules, work)
         if self._settings.dry_run:
@@ -177,7 +177,7 @@ class LiveRun:
             self._printer.console.clear_status()
 
 
-def _listener(address: Address | None, service: Service) -> AbstractAsyncContextManager[None]:
+def _listener(address: Address | None, service: Service) -> AbstractAsyncContextManager[object]:
     if address is None:
         return nullcontext()
     # The web server and the metrics cost memory that a run without --listen should not pay.
@@ -186,14 +186,16 @@ def _listener(address: Address | None, service: Service) -> AbstractAsyncContext
     return serve(address, service)
 
 
-def _webhook_listener(
-    address: Address | None, service: Service
-) -> AbstractAsyncContextManager[None]:
-    if address is None:
-        return nullcontext()
-    from eventrules.service.webhooks.server import serve_webhooks
+async def _run_service(service: Service, webhooks: Address | None) -> None:
+    if webhooks is None:
+        await service.run()
+        return
+    from eventrules.service.listener import Listener
+    from eventrules.service.webhooks.receiver import Receiver
 
-    return serve_webhooks(address, service.deliveries)
+    listener = Listener(Receiver(service.deliveries).answer, service.deliveries.answers)
+    async with listener.open(webhooks, "--webhooks"):
+        await service.run(listener.drain)
 
 
 def _log_server_warning(text: str, sender: Hashable) -> None:

@@ -1,70 +1,35 @@
 """Serves /healthz, /readyz and /metrics, from the event loop that does the work."""
 
-import logging
-import os
-import socket
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections import Counter
+from contextlib import AbstractAsyncContextManager
 
-import anyio
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
-from eventrules.errors import EventrulesError
-from eventrules.log import log
 from eventrules.service.address import Address
+from eventrules.service.listener import Listener
 from eventrules.service.metrics import CONTENT_TYPE, Metrics
 from eventrules.service.service import Service
 
-_LISTENING = {"--listen": "listening", "--webhooks": "taking requests"}
 
-
-def serve(address: Address, service: Service) -> AbstractAsyncContextManager[None]:
+def serve(address: Address, service: Service) -> AbstractAsyncContextManager[Listener]:
     metrics = Metrics(service)
+    pages = {
+        "/healthz": lambda: _probe(service.why_unhealthy()),
+        "/readyz": lambda: _probe(service.why_not_ready()),
+        "/metrics": lambda: web.Response(
+            body=metrics.render(), headers={"Content-Type": CONTENT_TYPE}
+        ),
+    }
 
-    async def scrape(_: web.Request) -> web.Response:
-        return web.Response(body=metrics.render(), headers={"Content-Type": CONTENT_TYPE})
+    async def answer(request: web.BaseRequest) -> web.Response:
+        if request.path not in pages:
+            return web.Response(status=404, text=f"there are only {', '.join(pages)}\n")
+        if request.method not in ("GET", "HEAD"):
+            return web.Response(status=405, text="send a GET\n", headers={"Allow": "GET, HEAD"})
+        return pages[request.path]()
 
-    app = web.Application()
-    app.router.add_get("/healthz", _probe(service.why_unhealthy))
-    app.router.add_get("/readyz", _probe(service.why_not_ready))
-    app.router.add_get("/metrics", scrape)
-    return listening(app, address, "--listen", 0.5)
-
-
-@asynccontextmanager
-async def listening(
-    app: web.Application, address: Address, option: str, drain_seconds: float
-) -> AsyncIterator[None]:
-    # A client that speaks no HTTP gets its 400, and is no error of ours.
-    quiet = logging.Logger("eventrules.listener", logging.CRITICAL)
-    runner = web.AppRunner(app, access_log=None, logger=quiet, shutdown_timeout=drain_seconds)
-    await runner.setup()
-    try:
-        await _listen(runner, address, option)
-        yield
-    finally:
-        with anyio.move_on_after(drain_seconds + 1.5, shield=True):
-            await runner.cleanup()
+    return Listener(answer, Counter()).open(address, "--listen")
 
 
-def _probe(objection: Callable[[], str]) -> Handler:
-    async def answer(_: web.Request) -> web.Response:
-        reason = objection()
-        return web.Response(status=503 if reason else 200, text=f"{reason or 'ok'}\n")
-
-    return answer
-
-
-async def _listen(runner: web.AppRunner, address: Address, option: str) -> None:
-    try:
-        await web.TCPSite(runner, address.host or None, address.port).start()
-    except OSError as error:
-        if isinstance(error, socket.gaierror):
-            cause = "the host name is unknown"
-        else:
-            cause = os.strerror(error.errno).lower() if error.errno else "it cannot be bound"
-        message = f"cannot listen on {address}: {cause}; give {option} another address"
-        raise EventrulesError(message) from None
-    for host, port, *_ in runner.addresses:
-        log(logging.INFO, _LISTENING[option], address=Address(host, port))
+def _probe(objection: str) -> web.Response:
+    return web.Response(status=503 if objection else 200, text=f"{objection or 'ok'}\n")

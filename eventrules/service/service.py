@@ -3,7 +3,7 @@
 The engine outlasts a lost Lease, with all that it remembers, unless another process leads between.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
 
@@ -21,6 +21,7 @@ from eventrules.service.handover import Handover, warn_of_no_lease
 from eventrules.service.lease_state import SavedState, VoidState
 from eventrules.service.reload import Reloader
 from eventrules.service.tallies import Tallies
+from eventrules.service.webhooks.auth import log_unusable_secrets
 
 
 class Service:
@@ -48,19 +49,23 @@ class Service:
         self._engine: Engine | None = None
         self._has_run = False  # This engine.
         self._has_started = False
-        self._stopping = False
+        self._stopping = anyio.Event()
 
-    async def run(self) -> None:
-        self.tallies.set_rules(self.reloader.rules)
+    async def run(self, drain: Callable[[], Awaitable[None]] | None = None) -> None:
+        """`drain` finishes the requests in flight. The inbox waits for it, but not the Lease."""
+        self._note_rules(self.reloader.rules)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self.reloader.run, self._use)
             tasks.start_soon(self.deliveries.watch)
-            await (self.election.run(self._act, self) if self.election else self._act())
+            async with anyio.create_task_group() as draining:
+                if drain:
+                    draining.start_soon(self._when_stopping, drain)
+                await (self.election.run(self._act, self) if self.election else self._act())
             tasks.cancel_scope.cancel()
 
     def stop(self) -> None:
         """Lets what is in flight finish, and then gives up the Lease."""
-        self._stopping = True
+        self._stopping.set()
         if self.election:
             self.election.stop()
         if self._engine:
@@ -72,8 +77,10 @@ class Service:
 
     def why_not_ready(self) -> str:
         """Once ready, it stays so through reloads, takeovers and outages, until it stops."""
-        if self._stopping:
+        if self._stopping.is_set():
             return "stopping"
+        if not self._has_started and self.deliveries.is_starting:
+            return "waiting for the first list of the inbox"
         if not self._has_started and not (self.election and self.election.has_stood_by):
             if not self.is_leading:
                 return "starting"
@@ -119,7 +126,7 @@ class Service:
         return self._engine
 
     async def _act(self) -> None:
-        if self._stopping:
+        if self._stopping.is_set():
             return
         engine = self._current_engine()
         if self._has_run:
@@ -138,8 +145,17 @@ class Service:
         finally:
             self.is_leading = False
 
-    def _use(self, rules: Sequence[Rule]) -> None:
+    async def _when_stopping(self, finish: Callable[[], Awaitable[None]]) -> None:
+        await self._stopping.wait()
+        await finish()
+
+    def _note_rules(self, rules: Sequence[Rule]) -> None:
         self.tallies.set_rules(rules)
+        if self._settings.serves_webhooks:
+            log_unusable_secrets(rules)
+
+    def _use(self, rules: Sequence[Rule]) -> None:
+        self._note_rules(rules)
         self.deliveries.set_rules(rules)
         if self._engine:
             self._engine.set_rules(rules)

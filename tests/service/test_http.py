@@ -1,23 +1,29 @@
-import socket
 from types import SimpleNamespace
 
-import aiohttp
-
+from eventrules.engine.observer import Observer
 from eventrules.engine.settings import Settings
 from eventrules.service.address import Address
 from eventrules.service.http import serve
 from eventrules.service.service import Service
+from tests.support.raw_http import call, head
+
+ANY_PORT = Address("127.0.0.1", 0)
+
+
+def service_with(election):
+    return Service(None, SimpleNamespace(rules=[]), Settings(), Observer(), election)
 
 
 async def test_healthz_fails_while_work_outlives_its_term():
     election = SimpleNamespace(is_stuck=False)
-    service = Service(None, SimpleNamespace(rules=[]), Settings(), None, election)
-    with socket.socket() as reservation:
-        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reservation.bind(("127.0.0.1", 0))
-        address = Address(*reservation.getsockname())
-        async with serve(address, service), aiohttp.ClientSession() as session:
-            for election.is_stuck, status, text in [(False, 200, "ok"), (True, 503, "not ended")]:
-                async with session.get(f"http://{address}/healthz") as reply:
-                    assert reply.status == status
-                    assert text in await reply.text()
+    async with serve(ANY_PORT, service_with(election)) as listener:
+        for election.is_stuck, status, text in [(False, 200, "ok"), (True, 503, "not ended")]:
+            answer = await call(listener.addresses[0].port, head(path="/healthz", method="GET"))
+            assert answer.status == status
+            assert text in answer.text
+
+
+async def test_a_probe_takes_no_post():
+    async with serve(ANY_PORT, service_with(None)) as listener:
+        answer = await call(listener.addresses[0].port, head(path="/healthz"))
+    assert (answer.status, answer.headers["Allow"]) == (405, "GET, HEAD")

@@ -13,7 +13,7 @@ from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.engine.observer import Observer, report_loss
 from eventrules.engine.settings import Settings
 from eventrules.kube.objects import Located, Ref
-from eventrules.language.rules.rule import Rule, Schedule
+from eventrules.language.rules.rule import Event, Rule, Schedule
 from eventrules.log import Complaints
 from eventrules.planning.deliveries import DELIVERIES
 from eventrules.service.deliveries.cleanup import latest_ticks, to_delete
@@ -43,6 +43,12 @@ class Deliveries:
         self._ticker = Ticker(settings, observer, self.show)
         self._rules_changed = asyncio.Event()
         self._complaints = Complaints()
+
+    @property
+    def is_starting(self) -> bool:
+        """A request would have to wait for a list of the inbox, which is not failing."""
+        inbox, is_needed = self.inbox, Event.REQUEST.value in self._handled.values()
+        return inbox is not None and is_needed and not (inbox.is_current or inbox.error)
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
         self.rules = [rule for rule in rules if rule.watch.is_delivered]

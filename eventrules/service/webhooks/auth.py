@@ -3,30 +3,33 @@
 import base64
 import hashlib
 import hmac
+import logging
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from eventrules.language.rules.rule import Auth, AuthKind
+from eventrules.language.rules.rule import Auth, AuthKind, Rule
+from eventrules.log import log
 
 Headers = Mapping[str, str]  # Looked up in any letter case.
 
 _MOST_SKEW_SECONDS = 300
-_ID_HEADERS = ("idempotency-key", "webhook-id", "x-github-delivery")
+_ID_HEADERS = ("ce-id", "idempotency-key", "webhook-id", "x-github-delivery")
 
 
 class Verifier:
-    """Of one path. If its secret cannot be used, `problem` says why, and it accepts nothing."""
+    """Checks one path's requests. With an unusable secret it has a `problem`, and accepts none."""
 
     def __init__(self, auth: Auth) -> None:
         self._auth = auth
         # A Secret made from a file often ends in a newline.
         self._key = os.fsencode(os.environ.get(auth.variable, "").strip())
-        self.problem = "" if self._key else f"the environment variable {auth.variable} is not set"
-        if auth.kind is AuthKind.NONE:
-            self.problem = ""
-        elif auth.kind is AuthKind.STANDARD and self._key:
+        self.problem = ""
+        if auth.kind is not AuthKind.NONE and not self._key:
+            state = "empty" if auth.variable in os.environ else "not set"
+            self.problem = f"the environment variable {auth.variable} is {state}"
+        elif auth.kind is AuthKind.STANDARD:
             self._key = _from_base64(self._key.removeprefix(b"whsec_"))
             if not self._key:
                 self.problem = f"the environment variable {auth.variable} is not whsec_ and base64"
@@ -65,16 +68,22 @@ class Verifier:
             return hashlib.sha256(body).hexdigest()
         if self._auth.kind is AuthKind.STANDARD:
             return headers["webhook-id"]
-        if event_id := headers.get("ce-id"):
-            return f"{headers.get('ce-source', '')}\n{event_id}"
-        given = (headers.get(name) for name in _ID_HEADERS if name != self._auth.header)
-        return next(filter(None, given), None) or secrets.token_hex()
+        for name in _ID_HEADERS:
+            if name != self._auth.header and (given := headers.get(name)):
+                return f"{headers.get('ce-source', '')}\n{given}" if name == "ce-id" else given
+        return secrets.token_hex()
 
     def _token_in(self, headers: Headers) -> str:
         if self._auth.header:
             return headers.get(self._auth.header, "")
         scheme, _, token = headers.get("authorization", "").partition(" ")
         return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def log_unusable_secrets(rules: Iterable[Rule]) -> None:
+    for webhook in dict.fromkeys(filter(None, (rule.watch.webhook for rule in rules))):
+        if problem := Verifier(webhook.auth).problem:
+            log(logging.ERROR, "webhook accepts nothing", path=webhook.path, error=problem)
 
 
 def _is_same(given: bytes, expected: bytes) -> bool:
