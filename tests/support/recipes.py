@@ -1,8 +1,11 @@
 """The shipped recipes, and the objects that their tests have in common."""
 
+import hmac
+import json
 from pathlib import Path
 
 from tests.support.cluster import pod
+from tests.support.deliveries import TOKEN, post
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -10,6 +13,8 @@ RULES = ROOT / "rules"
 NAMES = sorted(path.stem for path in RULES.glob("*.yaml") if not path.stem.endswith(".test"))
 FIRST_RULES = ROOT / "tests/upgrade/releases/0.1.0/rules"
 LONG_AGO = "2020-01-01T00:00:00Z"
+GITHUB = {"GITHUB_WEBHOOK_SECRET": "a-secret-for-the-tests"}
+ALERTMANAGER = {"ALERTMANAGER_TOKEN": TOKEN}
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
 
@@ -88,6 +93,41 @@ def job(pod_labels=None, **metadata):
         "metadata": metadata,
         "spec": {"template": template},
     }
+
+
+def cron_job(name, namespace, labels, **spec):
+    """Suspended, so that it makes no Job by itself."""
+    template = {"spec": job()["spec"]}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "CronJob",
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
+        "spec": {"schedule": "@yearly", "suspend": True, "jobTemplate": template, **spec},
+    }
+
+
+def use_of(name, **params):
+    return json.dumps({"use": name, "params": params})
+
+
+def push(engine, commit, secret=GITHUB["GITHUB_WEBHOOK_SECRET"], **fields):
+    """Sends push-job a push to main in acme/web, as GitHub does. Returns the status."""
+    event = {"ref": "refs/heads/main", "after": commit, "repository": {"full_name": "acme/web"}}
+    body = json.dumps(event | fields).encode()
+    signature = hmac.digest(secret.encode(), body, "sha256").hex()
+    headers = {"Content-Type": "application/json", "X-Hub-Signature-256": f"sha256={signature}"}
+    return post(engine, body, "/push-job", headers, token=None).status
+
+
+def alert(namespace, starts_at, **labels):
+    labels |= {"alertname": "Stuck", "action": "restart", "namespace": namespace}
+    return {"labels": labels, "startsAt": starts_at.isoformat()}
+
+
+def notify(engine, *alerts):
+    """Sends alert-restart a notification of firing alerts."""
+    body = {"alerts": [each | {"status": "firing"} for each in alerts]}
+    assert post(engine, body, "/alert-restart").status == 202
 
 
 def secret(name, namespace, data, annotations=None, labels=None, type="Opaque"):

@@ -1,25 +1,33 @@
 """The recipes whose effect depends on Kubernetes' own controllers."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.support.cluster import config_map, node, pod, priority_class
 from tests.support.recipes import (
+    ALERTMANAGER,
+    GITHUB,
     READY,
+    alert,
     application,
     container_status,
+    cron_job,
     deployment,
     driver,
     install_spark_operator,
     install_volcano,
     job,
     namespace_named,
+    notify,
+    push,
     secret,
     set_labels,
     set_status,
     submitted,
     terminated,
+    use_of,
     workload,
 )
 from tests.support.reviews import manifest
@@ -114,6 +122,44 @@ def test_configmap_restart_makes_one_rollout_for_one_change(cluster, namespace, 
     wait_for(lambda: cluster.get(old) is None)
     assert len(engine.stop().actions("done", "configmap-restart")) == 1
     assert rollouts(cluster, web) == 1
+
+
+def test_alert_restart_and_kubectl_do_not_undo_or_repeat_each_other(cluster, namespace, replicas):
+    web = deployment("web", namespace, {"eventrules.io/restart-on-alert": "true"})
+    cluster.kubectl("apply", "-f", "-", stdin=json.dumps(web))
+    rules = use_of("alert-restart", cooldown="0s", namespaces=namespace)
+    engine = replicas.lead(rules, env=ALERTMANAGER)
+
+    def rollouts_after(sent):
+        notify(engine, sent)
+        engine.wait_for(lambda: not replicas.unfinished())
+        return rollouts(cluster, web)
+
+    wait_for(lambda: rollouts(cluster, web) == 0)
+    first = alert(namespace, datetime.now(UTC), deployment="web")
+    cluster.kubectl("rollout", "restart", "deployment/web", "-n", namespace)
+    assert rollouts_after(first) == 1
+    second = alert(namespace, datetime.now(UTC) + timedelta(seconds=1), deployment="web")
+    assert rollouts_after(second) == 2
+
+    restarted = cluster.get(web)["spec"]["template"]
+    for options in ([], ["--server-side"]):
+        cluster.kubectl("apply", *options, "-f", "-", stdin=json.dumps(web))
+        assert cluster.get(web)["spec"]["template"] == restarted
+    roll_back(cluster, web)
+    rolled_back = cluster.get(web)["spec"]["template"]
+    rollouts_after(second)
+    assert cluster.get(web)["spec"]["template"] == rolled_back != restarted
+
+
+def test_the_job_of_a_push_is_cleaned_up_by_its_cronjob(cluster, namespace, replicas):
+    opt_in = {"eventrules.io/run-on-push": "true"}
+    cluster.create(cron_job("deploy", namespace, opt_in, successfulJobsHistoryLimit=0))
+    rules = use_of("push-job", repository="acme/web", namespaces=namespace)
+    assert push(replicas.lead(rules, env=GITHUB), "a" * 40) == 202
+    [running] = pods(cluster, namespace, 1)
+    set_status(cluster, running, {"phase": "Succeeded"})
+    wait_for(lambda: not cluster.list("batch/v1", "Job", namespace))
 
 
 def test_configmap_restart_leaves_a_rollback_alone(cluster, namespace, recipe):

@@ -1,10 +1,17 @@
+from datetime import UTC, datetime
+
 from tests.support.admission import Policies, printed_policies
 from tests.support.cluster import config_map, node, pod
+from tests.support.deliveries import post
 from tests.support.pages import DOCS, Shell, blocks
 from tests.support.recipes import (
+    ALERTMANAGER,
+    GITHUB,
     RULES,
+    alert,
     application,
     container_status,
+    cron_job,
     deployment,
     driver,
     flavor,
@@ -13,6 +20,8 @@ from tests.support.recipes import (
     install_spark_operator,
     install_volcano,
     namespace_named,
+    notify,
+    push,
     secret,
     set_labels,
     set_status,
@@ -58,7 +67,33 @@ def test_nothing_is_written_to_a_cluster_that_did_not_opt_in(cluster, namespace,
     assert library.once().status == 0
     cluster.patch(settings, {"data": {"mode": "b"}})
     assert library.once().status == 0
+    assert library.once("--dry-run").status == 0
     assert proxy.writes() == []
+
+
+def test_the_folder_takes_no_request_without_a_secret_and_acts_on_nothing_unwilling(
+    cluster, namespace, replicas, monkeypatch
+):
+    for name in (*GITHUB, *ALERTMANAGER):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("livy", "shared-secrets"):
+        cluster.new_namespace(name)
+    cluster.create(deployment("web", namespace))
+    unwilling = cron_job("deploy", namespace, {})
+    unwilling["metadata"]["annotations"] = {"eventrules.io/repository": "acme/web"}
+    cluster.create(unwilling)
+
+    engine = replicas.spawn(replicas.grant(RULES))
+    assert push(engine, "a" * 40, secret="") == 401
+    assert post(engine, path="/alert-restart", headers={"Authorization": "Bearer"}).status == 401
+    engine.stop()
+
+    engine = replicas.spawn(RULES, env=GITHUB | ALERTMANAGER)
+    engine.wait_for_log("listed resource=controllerrevisions.apps")
+    assert push(engine, "a" * 40) == 202
+    notify(engine, alert(namespace, datetime.now(UTC), deployment="web"))
+    engine.wait_for(lambda: not replicas.unfinished())
+    assert engine.stop().actions() == []
 
 
 @needs_admission_policies
@@ -79,7 +114,7 @@ def test_the_commands_on_the_page_work(cluster, namespace, tmp_path):
         assert expected in output
 
 
-def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
+def test_a_missing_crd_flag_or_webhook_address_stops_no_other_rule(
     cluster, namespace, recipe, monkeypatch
 ):
     monkeypatch.delenv("CHAT_WEBHOOK_URL", raising=False)
@@ -87,7 +122,8 @@ def test_a_missing_crd_or_webhook_address_stops_no_other_rule(
     engine = recipe().start()
     killed = cluster.create(pod("killed", namespace, {"eventrules.io/oom-alert": "true"}))
     set_status(cluster, killed, KILLED)
-    engine.wait_for_log("rule is waiting rule=kueue-flavors")
+    for said in ("rule is waiting rule=kueue-flavors", "with --webhooks", "with --leader-elect"):
+        engine.wait_for_log(said)
     group = {"scheduling.k8s.io/group-name": "etl"}
     grouped = cluster.create(driver("d", namespace, None, group, schedulerName="volcano"))
     for stuck, cause in ((killed, "CHAT_WEBHOOK_URL"), (grouped, "PodGroup")):
