@@ -101,6 +101,11 @@ def test_a_secret_that_nothing_can_set_is_refused(printed, env):
         assert of_kind("Service", chart(*options, values=values))
 
 
+def test_a_secret_that_no_pod_waits_for_does_not_count(render):
+    optional = "--set=envFrom[0].secretRef.optional=true"
+    assert "nor envFrom sets HOOK_TOKEN" in render(WEBHOOK, optional, status=1)
+
+
 def test_each_service_has_one_port_and_only_its_own_releases_pods(render):
     names = ["a" * 52 + last for last in "bc"]  # As long as Helm allows.
     mine, other = (render(WEBHOOK, "--set=serviceMonitor.enabled=true", release=n) for n in names)

@@ -1,6 +1,6 @@
 {{- /*
 A pod that lacks the secret of a webhook becomes ready, and refuses each request. A source that is
-not found may yet come, and the kubelet waits for it. `helm template` finds none.
+not found may yet come: the kubelet waits for it, unless it is optional. `helm template` finds none.
 */ -}}
 {{- if (.Values.webhooks).enabled }}
 {{- $missing := .Values.webhooks.variables | default list }}
@@ -11,7 +11,7 @@ not found may yet come, and the kubelet waits for it. `helm template` finds none
   {{- range $kind, $reference := dict "Secret" .secretRef "ConfigMap" .configMapRef }}
     {{- if and $missing ($reference).name }}
       {{- $found := lookup "v1" $kind $.Release.Namespace $reference.name }}
-      {{- if not $found }}{{ $missing = list }}{{ end }}
+      {{- if not (or $found $reference.optional) }}{{ $missing = list }}{{ end }}
       {{- range $key, $value := $found.data }}
         {{- if $value }}{{ $missing = without $missing (print ($source.prefix | default "") $key) }}{{ end }}
       {{- end }}
