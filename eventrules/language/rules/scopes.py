@@ -27,7 +27,7 @@ _ELSEWHERE = {
     ),
     ITEM: (
         "`item` has a value only in the action, `when` and `target` of a trigger with `forEach`",
-        "add `forEach` beside the action, or use `object`",
+        "add `forEach` beside the action, or use `object` if the rule has one",
     ),
     TICK: (
         "`tick` has a value only in a rule with a schedule",

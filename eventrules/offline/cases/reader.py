@@ -187,9 +187,13 @@ class _CaseReader:
         for node in (self._case["object"], self._defaults["object"], self._given("oldObject")):
             if watched and node["kind"].get(watched.ref.kind) == watched.ref.kind:
                 _refuse_misspelt(node, own)
-        for node in self._given("lookups").entries():
-            _refuse_misspelt(node, [cluster.place(node.value).resource])
         named = [resource for rule in rules for resource in _resources_of(rule, cluster)]
+        meant = {slip: each for each in named for slip in cluster.catalog.lookalikes(each)}
+        for node in self._given("lookups").entries():
+            _refuse_misspelt(node, [resource := cluster.place(node.value).resource])
+            if like := meant.get(resource):  # No lookup would find it, so `nothing` might hold.
+                fix = f"did you mean {like.kind} in {like.api_version}?"
+                node["kind"].fail("no cluster has this kind in this apiVersion", fix)
         for entry in self._case["expect"].entries():
             for key in ("patch", "jsonPatch"):
                 _refuse_misspelt(entry[key], named if entry["target"].given else own)

@@ -84,6 +84,15 @@ def test_a_misspelt_expectation_is_judged_by_the_kinds_that_the_rule_writes(run)
     assert "Deployment has no field sepc" in run(rules, case).stderr
 
 
+@pytest.mark.parametrize("slip", [("Deployment", "deployment"), ("apps/v1", "v1")])
+def test_a_lookup_of_a_misspelt_kind_is_an_error(run, slip):
+    rules = hook("""context: {app: {get: {resource: deploy, namespace: web, name: shop}}},
+        triggers: [{when: app, log: found}]""")
+    finished = run(rules, f"request: {{}}, lookups: [{APP.replace(*slip)}], expect: nothing")
+    assert finished.status == 2
+    assert "did you mean Deployment in apps/v1?" in finished.stderr
+
+
 def test_a_form_from_github_is_its_payload(run):
     rules = echo("request.body.a", auth="{github: {fromEnv: S}}")
     case = f"""request: {{body: {{payload: '{{"a": 1}}'}}, {FORM}}}, expect: [{{log: got 1}}]"""
