@@ -112,6 +112,13 @@ class Notes:
     def add(self, field: Field, difference: str, fix: str = "") -> None:
         self.problems.append(field.problem("warning", difference, fix))
 
+    def add_ignored(self, field: Field, *known: str) -> None:
+        """For a map inside a trigger's action, where no key can decide what fires."""
+        for key in field.names():
+            if key not in known:
+                fix = "remove it, or correct its spelling or indentation and import again"
+                self.add(field[key], "Argo ignores this key here, and so does the rule", fix)
+
     def add_wider(self, field: Field, difference: str, fix: str = "") -> None:
         """For a difference by which the rule can act where Argo would not have."""
         self.may_widen = True

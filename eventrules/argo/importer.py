@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from eventrules.analysis import removals
+from eventrules.analysis import deliveries, removals
 from eventrules.argo.conditions import dependencies_of
 from eventrules.argo.fields import Field, Untranslatable
 from eventrules.argo.inventory import Inventory, Manifest
@@ -143,6 +143,8 @@ def _add_rule(candidate: _Candidate, name: str, result: Import) -> None:
         [loaded] = parse_rules(_as_text(rule), name, SYNTAX)
     except InvalidInput as error:
         trigger.refuse(f"its rule would not load: {error.problems[0].cause}")
+    if faults := deliveries.errors(loaded):
+        trigger.refuse(f"its rule would not load: {faults[0].cause}")
     if unbounded := removals.errors(loaded):
         rule["dryRun"] = True
         rule["triggers"] = [{"when": "`true`", **each} for each in candidate.draft.keys["triggers"]]

@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
-from eventrules.argo.fields import Field
+from eventrules.argo.fields import Field, Untranslatable
 from eventrules.language.yaml.reader import Document
 
 _KINDS = ("EventSource", "Gateway", "Sensor")
 _TOP_KEYS = ("apiVersion", "kind", "metadata", "spec", "status")
-_SOURCE_KEYS = ("resource", "type", "eventBusName", "template", "service", "replicas", "replica")
+_REQUEST_SOURCES = ("webhook", "github", "gitlab")
+_TRANSLATED_SOURCES = ("resource", "calendar", *_REQUEST_SOURCES)
+_SOURCE_KEYS = ("type", "eventBusName", "template", "service", "replicas", "replica")
 _OTHER_SOURCES = (
     *("amqp", "azureEventsHub", "azureQueueStorage", "azureServiceBus", "bitbucket"),
-    *("bitbucketserver", "calendar", "emitter", "file", "generic", "gerrit", "github", "gitlab"),
+    *("bitbucketserver", "emitter", "file", "generic", "gerrit"),
     *("hdfs", "kafka", "minio", "mns", "mqtt", "nats", "nsq", "pubSub", "pulsar", "redis"),
-    *("redisStream", "sftp", "slack", "sns", "sqs", "storageGrid", "stripe", "webhook"),
+    *("redisStream", "sftp", "slack", "sns", "sqs", "storageGrid", "stripe"),
 )
 _GATEWAY_KEYS = (
     *("type", "eventSourceRef", "subscribers"),
     *("template", "service", "processorPort", "replica"),
 )
+_ONLY_RESOURCES = ("behind a Gateway, only resource events have a translation", "keep it in Argo")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +42,18 @@ class Manifest:
 class Origin:
     """Where a dependency's events come from."""
 
-    event: Field  # An entry of the EventSource's `spec.resource`.
+    event: Field  # An entry of the EventSource's `spec.resource`, `spec.webhook` and so on.
     publisher: Manifest  # The EventSource, or in the old dialect the Gateway.
+    on_same_path: tuple[Field, ...]  # The input's other events that take requests there.
+    qualifier: str  # Its namespace, if the input has several. It keeps their names apart.
+
+    @property
+    def kind(self) -> str:
+        return str(self.event.path[-2])
+
+    @property
+    def name(self) -> str:
+        return str(self.event.path[-1])
 
     @property
     def is_old(self) -> bool:
@@ -58,6 +72,8 @@ class Inventory:
         for manifest in self.manifests:
             self._by_name.setdefault((manifest.kind, manifest.name), []).append(manifest)
         self._used: set[tuple[str, str]] = set()
+        self._by_path = _events_by_path(self.manifests)
+        self._has_many_namespaces = len({each.namespace for each in self.manifests} - {""}) > 1
 
     def sensors(self) -> list[Manifest]:
         sensors = (manifest for manifest in self.manifests if manifest.kind == "Sensor")
@@ -79,7 +95,7 @@ class Inventory:
             publisher = self._find("Gateway", dependency["gatewayName"], sensor.namespace)
             spec = publisher.spec.only(*_GATEWAY_KEYS)
             if spec["type"].text("resource") != "resource":
-                spec["type"].refuse("only resource events have a translation", "keep it in Argo")
+                spec["type"].refuse(*_ONLY_RESOURCES)
             reference = spec["eventSourceRef"].only("name", "namespace")
             namespace = reference["namespace"].text(publisher.namespace)
             source = self._find("EventSource", reference["name"], namespace)
@@ -91,7 +107,14 @@ class Inventory:
                 cause = f"the EventSource {source.name} is on another bus, so Argo never fires this"
                 bus.refuse(cause, "name the same bus in both")
         self._used.add((source.name, source.namespace))
-        return Origin(_event(source, dependency["eventName"]), publisher)
+        event = _event(source, dependency["eventName"])
+        if publisher is not source and event.path[-2] != "resource":
+            event.refuse(*_ONLY_RESOURCES)
+        sharing = self._by_path.get(_path_of(event), {})
+        own = (source.namespace, source.name, event.path[-2:])
+        others = tuple(other for key, other in sharing.items() if key != own)
+        qualifier = publisher.namespace if self._has_many_namespaces else ""
+        return Origin(event, publisher, others, qualifier)
 
     def _find(self, kind: str, name: Field, namespace: str) -> Manifest:
         named = self._by_name.get((kind, name.required()), [])
@@ -107,14 +130,43 @@ class Inventory:
         return found[0]
 
 
+def server_of(event: Field) -> Field:
+    """Where an event that takes requests has its `endpoint` and `port`."""
+    return event if event.path[-2] == "webhook" else event["webhook"]
+
+
 def _event(source: Manifest, name: Field) -> Field:
-    spec, wanted = source.spec.only(*_SOURCE_KEYS, *_OTHER_SOURCES), name.required()
-    if wanted not in spec["resource"].names():
-        for kind in _OTHER_SOURCES:
-            if wanted in spec[kind].names():
-                spec[kind].refuse("only resource events have a translation", "keep it in Argo")
+    kinds, wanted = (*_TRANSLATED_SOURCES, *_OTHER_SOURCES), name.required()
+    spec = source.spec.only(*_SOURCE_KEYS, *kinds)
+    found = [kind for kind in kinds if wanted in spec[kind].names()]
+    if not found:
         name.refuse(f"the EventSource {source.name} has no event {wanted}", "correct the name")
-    return spec["resource"][wanted]
+    if found[1:]:
+        spec[found[1]][wanted].refuse(f"a {found[0]} event has this name too", "rename one")
+    if found[0] in _OTHER_SOURCES:
+        cause = f"only these events have a translation: {', '.join(_TRANSLATED_SOURCES)}"
+        spec[found[0]].refuse(cause, "keep it in Argo")
+    return spec[found[0]][wanted]
+
+
+def _events_by_path(manifests: list[Manifest]) -> dict[str, dict[object, Field]]:
+    """An EventSource that the input repeats counts once."""
+    found: dict[str, dict[object, Field]] = {}
+    for source in (manifest for manifest in manifests if manifest.kind == "EventSource"):
+        for kind in _REQUEST_SOURCES:
+            with suppress(Untranslatable):  # It is reported if a Sensor uses it.
+                events = source.root["spec"][kind]
+                for name in events.names():
+                    if path := _path_of(events[name]):
+                        key = (source.namespace, source.name, (kind, name))
+                        found.setdefault(path, {})[key] = events[name]
+    return found
+
+
+def _path_of(event: Field) -> str:
+    with suppress(Untranslatable):
+        return server_of(event)["endpoint"].text() if event.path[-2] in _REQUEST_SOURCES else ""
+    return ""
 
 
 def _manifests(field: Field, default_namespace: str, kind: str = "") -> Iterator[Manifest]:

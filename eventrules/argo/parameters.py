@@ -10,7 +10,8 @@ from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.text import Text
 from eventrules.argo.fields import Field, Notes, Unsupported
 from eventrules.argo.inventory import Manifest
-from eventrules.argo.source import Source
+from eventrules.argo.sources.resource import ResourceSource
+from eventrules.argo.sources.source import Source
 from eventrules.language.values import MAX_DEPTH, scalar_text
 
 IDENTITY_PATHS = (("metadata", "name"), ("metadata", "namespace"))
@@ -39,12 +40,17 @@ class TriggerBinding:
     trigger: Field
     dependency: Field
     source: Source
-    events: tuple[str, ...]
+    events: tuple[str, ...]  # Of the watched objects.
     notes: Notes
+
+    @property
+    def watched(self) -> ResourceSource | None:
+        """None if the event has no object."""
+        return self.source if isinstance(self.source, ResourceSource) else None
 
     def parameters(self, given: Field) -> Iterator[TriggerParameter]:
         for entry in given:
-            entry.only("src", "dest", "operation")
+            self.notes.add_ignored(entry, "src", "dest", "operation")
             operation = entry["operation"].choice(("overwrite", "append", "prepend"), "overwrite")
             if (value := self.value(entry["src"])) is not None:
                 yield TriggerParameter(entry["dest"], _dest(entry["dest"]), value, operation)
@@ -58,7 +64,7 @@ class TriggerBinding:
 
     def value(self, src: Field) -> Text | Value | None:
         """None where Argo leaves the destination as it is."""
-        src.only(*_SOURCE_KEYS, "value", "useRawData")
+        self.notes.add_ignored(src, *_SOURCE_KEYS, "value", "useRawData")
         fixed = None if src["value"].value is None else src["value"].text()
         name = src["dependencyName"].required()
         if name != self.dependency["name"].text():
@@ -69,7 +75,7 @@ class TriggerBinding:
         for root, word in ((self.source.data, "data"), (self.source.context, "context")):
             if src[f"{word}Key"] or src[f"{word}Template"]:
                 return self._selected(src, root, word, fixed)
-        return self._whole_event(src) if fixed is None else Text.of(fixed)
+        return self._whole_event() if fixed is None else Text.of(fixed)
 
     def _selected(
         self, src: Field, root: payload.PayloadPart, word: str, fixed: str | None
@@ -77,20 +83,24 @@ class TriggerBinding:
         key, template = src[f"{word}Key"], src[f"{word}Template"]
         value = None if fixed is None else Value.of(fixed)
         if key:
+            keeps_type = src["useRawData"].flag()
             with key:
                 try:
-                    value = _or_fallback(payload.value_or_null_text(root, key.text()), value)
-                except payload.NeverThere:
+                    found = payload.value_or_null_text(root, key.text(), keeps_type=keeps_type)
+                    value = _or_fallback(found, value)
+                except payload.NeverThere as error:
                     if value is None and not template:
                         raise
+                    self.notes.add(
+                        key, f"{error.args[0]}, so as in Argo it is unused", error.args[1]
+                    )
             if value and not template:
                 self._note_whole_event(key, value, fixed)
-                is_raw = src["useRawData"].flag() and not value.is_text
-                return value if is_raw else Text.of(value)
+                return value if keeps_type and not value.is_text else Text.of(value)
         with template:
             text = go_template.translate(template.text(), root)
             if value is None and go_template.prints_what_is_never_there(template.text(), root):
-                raise payload.NeverThere
+                raise payload.NeverThere.under(root)
             text = text.or_else(value and value.as_text())
             if len(text.parts) == 1:
                 self._note_whole_event(template, text.as_value(), fixed)
@@ -102,8 +112,7 @@ class TriggerBinding:
             difference = "if this is missing the trigger fails, where Argo puts in the whole event"
             self.notes.add(selector, difference, "give a `value` to fall back on, and import again")
 
-    def _whole_event(self, src: Field) -> Text:
-        self.notes.add(src, "the event's id is a hash here, and its time is that of the firing")
+    def _whole_event(self) -> Text:
         data = Value(f"base64_encode(to_json({self.source.data.value.code}))")
         event = jmes.hash_of({"context": self.source.context.value, "data": data})
         return Text.of(Value(f"to_json({event.code})", True, True))

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventrules.argo.fields import Field, Notes
-from eventrules.argo.filters.selection import event_groups, one_or_list, select
-from eventrules.argo.inventory import Inventory, Manifest
+from eventrules.argo.filters.selection import event_groups, one_or_list, select, select_deliveries
+from eventrules.argo.inventory import Inventory, Manifest, Origin
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.argo.source import read_source
+from eventrules.argo.sources.calendar import read_calendar
+from eventrules.argo.sources.request import read_request
+from eventrules.argo.sources.resource import read_resource_source
 from eventrules.argo.triggers.delivery import read_delivery
 from eventrules.argo.triggers.k8s import translate_k8s, translate_workflow
 from eventrules.argo.triggers.outbound import translate_http, translate_log
@@ -62,19 +64,55 @@ def triggers_of(sensor: Manifest) -> list[Field]:
 def drafts(
     inventory: Inventory, sensor: Manifest, trigger: Field, dependency: Field
 ) -> Iterator[Draft]:
-    source = read_source(inventory.origin(sensor, dependency))
+    origin = inventory.origin(sensor, dependency)
+    make = _resource_drafts if origin.kind == "resource" else _delivered_drafts
+    return make(origin, sensor, trigger, dependency)
+
+
+def _delivered_drafts(
+    origin: Origin, sensor: Manifest, trigger: Field, dependency: Field
+) -> Iterator[Draft]:
+    notes = Notes()
+    source = (read_calendar if origin.kind == "calendar" else read_request)(origin, notes)
+    binding = TriggerBinding(sensor, trigger, dependency, source, (), notes)
+    selection, action = select_deliveries(binding, source), _action(binding)
+    keys = selection | action | read_delivery(trigger, notes)
+    if "context" in selection and "context" in action:
+        keys["context"] = selection["context"] | action["context"]
+    _note_inexact(binding, keys)
+    yield Draft(keys, dependency["name"].text(), "", notes)
+
+
+def _note_inexact(binding: TriggerBinding, keys: dict[str, Any]) -> None:
+    for code, difference in binding.source.inexact.items():
+        if _mentions(keys, code):
+            binding.notes.add(binding.trigger, difference)
+
+
+def _mentions(tree: Any, code: str) -> bool:
+    if isinstance(tree, dict | list):
+        below = tree.values() if isinstance(tree, dict) else tree
+        return any(_mentions(each, code) for each in below)
+    return isinstance(tree, str) and code in tree
+
+
+def _resource_drafts(
+    origin: Origin, sensor: Manifest, trigger: Field, dependency: Field
+) -> Iterator[Draft]:
+    source = read_resource_source(origin)
     stops = sensor.spec["errorOnFailedRound"]
-    if stops.flag() and source.origin.is_old:  # Later versions ignore it.
+    if stops.flag() and origin.is_old:  # Later versions ignore it.
         stops.refuse("a rule never stops after a failure", "remove it")
     for number, events in enumerate(event_groups(source)):
         notes = Notes()
         binding = TriggerBinding(sensor, trigger, dependency, source, events, notes)
-        if source.origin.is_old:
-            _note_subscription(source.origin.publisher, sensor.name, notes)
-        selection = select(binding)
+        if origin.is_old:
+            _note_subscription(origin.publisher, sensor.name, notes)
+        selection = select(binding, source)
         keys = selection.keys | _action(binding) | read_delivery(trigger, notes)
         if selection.at_first_sight:
             keys["triggers"] = _at_first_sight(selection.at_first_sight, keys["triggers"])
+        _note_inexact(binding, keys)
         yield Draft(keys, dependency["name"].text(), "changes" if number else "", notes)
 
 

@@ -78,7 +78,7 @@ def test_other_conditions_are_left_out(conditions, named):
 
 
 def test_what_has_a_translation_is_kept_beside_what_has_none():
-    hook = argo_object("EventSource", "db", {"webhook": {"event": {"port": "1"}}})
+    hook = argo_object("EventSource", "db", {"sqs": {"event": {"queue": "a"}}})
     both = sensor({**LOG, "conditions": "on-web || on-db"}, *BOTH)
     both["spec"]["triggers"] += [
         {"template": {"name": "chat", "conditions": "on-web", "slack": {}}}
@@ -86,7 +86,7 @@ def test_what_has_a_translation_is_kept_beside_what_has_none():
     result = imported(WEB, hook, both)
     assert [rule.splitlines()[0] for rule in result.rules] == ["name: sensor-trigger-on-web"]
     assert [error.cause.split("`")[1] for error in result.errors] == [
-        "spec.webhook",
+        "spec.sqs",
         "spec.triggers[1].template.slack",
     ]
 
@@ -161,7 +161,7 @@ def _changed(tree, path, value):
     return copy
 
 
-def test_an_unknown_key_anywhere_is_named_and_costs_a_rule():
+def test_an_unknown_key_is_named_and_costs_a_rule_unless_it_is_inside_an_action():
     objects = _full_input()
     assert len(rules_of(imported(*objects))) == 2
     for path, value in _places(objects):
@@ -169,8 +169,12 @@ def test_an_unknown_key_anywhere_is_named_and_costs_a_rule():
         is_free = path[1:] == ("metadata",) or path[-1:] == ("resource",) or "source" in path[:-1]
         if isinstance(value, dict) and not is_free:
             result = imported(*_changed(objects, (*path, "unless"), "x"))
-            assert len(result.rules) < 2, path
-            assert all("unless`" in error.cause for error in result.errors), path
+            if {"k8s", "http"} & set(path):
+                assert result.rules == imported(*objects).rules, path
+                assert "unless`: Argo ignores this key" in warnings(result), path
+            else:
+                assert len(result.rules) < 2, path
+                assert all("unless`" in error.cause for error in result.errors), path
 
 
 @pytest.mark.parametrize("wrong", [1.5, [{"x": None}], None])

@@ -1,11 +1,17 @@
 """Builds Argo Events manifests, imports them, and runs the rules on objects offline."""
 
+import json
+
+from eventrules.analysis.requests import SentRequest
 from eventrules.argo.importer import import_rules
 from eventrules.language.rules.loader import parse_rules
 from eventrules.language.yaml.reader import parse_documents
 from eventrules.language.yaml.writer import dump_yaml
+from eventrules.offline.deliveries import previewed_request, previewed_tick
 from eventrules.offline.preview import preview
+from eventrules.offline.saved import SavedObjects
 from eventrules.planning.matcher import Matcher
+from eventrules.planning.scope import Scope, Subject
 from eventrules.planning.triggers import SYNTAX
 from tests.support.cluster import pod
 from tests.support.plans import NOW, as_saved, effects, scope_of
@@ -21,7 +27,17 @@ def argo_object(kind, name, spec, namespace="argo"):
 
 def event_source(name="source", own_namespace="argo", **keys):
     event = {"version": "v1", "resource": "pods", "eventTypes": ["ADD"], **keys}
-    return argo_object("EventSource", name, {"resource": {"event": event}}, own_namespace)
+    return source_of("resource", event, name, own_namespace)
+
+
+def source_of(kind, event, name="source", own_namespace="argo"):
+    return argo_object("EventSource", name, {kind: {"event": event}}, own_namespace)
+
+
+def request_source(kind="webhook", name="source", own_namespace="argo", server=None, **keys):
+    server = {"endpoint": "/hook", "port": "12000", "method": "POST", **(server or {})}
+    event = server | keys if kind == "webhook" else {"webhook": server, **keys}
+    return source_of(kind, event, name, own_namespace)
 
 
 def dependency(name="dep", source="source", **keys):
@@ -104,8 +120,42 @@ def after(result, body, *others, **occasion):
     """The one written object, as it would be."""
     [planned] = previews(result, body, *others, **occasion)
     effects(planned)
-    [written] = [step.action.after for _, step in planned.steps if step.action.effect]
-    return written
+    [only] = [step.action.after for _, step in planned.steps if step.action.effect]
+    return only
+
+
+def delivered(result, body=None, headers=None, path="/hook", others=(), now=NOW):
+    """The previews for a request, and for any tick that is due. Bytes are sent as they are."""
+    headers, rules = {"Content-Type": "application/json", **(headers or {})}, rules_of(result)
+    sent = body if isinstance(body, bytes) else json.dumps(body or {}).encode()
+    request, planned = SentRequest(list(headers.items()), [], sent), []
+    for rule in rules:
+        delivery = previewed_tick(rule, now)
+        if (webhook := rule.watch.webhook) and webhook.path == path:
+            delivery = previewed_request(request, webhook, rules, now)
+        if delivery:
+            tick = None if webhook else rule.watch.source.open_tick(now)
+            subject = Subject(rule.watch.level_event, delivery, tick=tick)
+            scope = Scope(rule, subject, SavedObjects(others, [rule]).facts, now)
+            planned.append(preview(Matcher(rule, delivery.resource, now), scope))
+    return planned
+
+
+def written(result, *request, **occasion):
+    """The objects as the rules would leave them. None of the rules may fail."""
+    return [
+        step.action.after
+        for planned in delivered(result, *request, **occasion)
+        for effect, (_, step) in zip(effects(planned), planned.steps, strict=True)
+        if effect
+    ]
+
+
+def recording(*dependencies, name="sensor", own_namespace="argo", **src):
+    """A Sensor that creates a ConfigMap, with the value of `src` as `data.seen`."""
+    parameters = [parameter("data.seen", **src)] if src else []
+    template = k8s("create", manifest("ConfigMap"), *parameters)
+    return sensor(template, *dependencies, name=name, own_namespace=own_namespace)
 
 
 def sample_pod(name="web-1", namespace="team", created="2026-01-01T00:00:00Z", **keys):

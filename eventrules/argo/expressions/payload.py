@@ -26,15 +26,19 @@ _STEP = re.compile(
     re.VERBOSE,
 )
 _MAY_BE_NO_TEXT = re.compile(r"true|false|[-.0-9]+")
+_RULE_NAMES = ("object", "oldObject", "event", "request", "tick", "body", "target")
 NOTHING = "`null`"
 
 
 class NeverThere(Unsupported):
-    def __init__(self) -> None:
-        super().__init__(
-            "this source's event never has this path",
-            "start it with body or type, or with oldBody or metadata where Argo sends those",
-        )
+    """A path that no event of the source has."""
+
+    def __init__(self, fix: str) -> None:
+        super().__init__("this source's event never has this path", fix)
+
+    @classmethod
+    def under(cls, root: "PayloadPart") -> "NeverThere":
+        return cls(f"correct it; at the top, the event has {', '.join(root.entries or ())}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,8 @@ class PayloadPart:
     entries: "dict[str, PayloadPart] | None" = None
     # A Go template fails unless these hold. While they do, a null is Go's nil, and it goes on.
     needs: tuple[str, ...] = ()
+    # Where a sender may have put a null: the conditions for the key to be there at all.
+    presence: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, entries: "dict[str, PayloadPart]") -> "PayloadPart":
@@ -87,9 +93,11 @@ def value_of(root: PayloadPart, path: str) -> Value:
     return _places(root, path)[-1].value
 
 
-def value_or_null_text(root: PayloadPart, path: str) -> Value:
-    """The same, but an unset timestamp that is there as null exists, as the text `null`."""
+def value_or_null_text(root: PayloadPart, path: str, *, keeps_type: bool) -> Value:
+    """The same, but a sender's null, or that of an unset timestamp, exists, as the text `null`."""
     *_, parent, place = _places(root, path)
+    if place.presence and not keeps_type:
+        return Value(jmes.only_if(place.presence, jmes.call("to_string", place.value.code)), True)
     if place.shape.type != "time" or parent.shape.type != "struct" or place.value.is_filled:
         return place.value
     name = as_literal(place.value.code.rpartition(".")[2])
@@ -122,7 +130,7 @@ def _places(root: PayloadPart, path: str) -> list[PayloadPart]:
             place = PayloadPart(Value(f"({code}[?{_query(step, place)}] | [0])"), place.shape.item)
         places.append(place)
     if places[-1].value.code == NOTHING:
-        raise NeverThere
+        raise NeverThere.under(root)
     return places
 
 
@@ -136,7 +144,7 @@ def _query(step: re.Match[str], entries: PayloadPart) -> str:
     names = step["field"].split(".")
     field = PayloadPart(Value("@"), entries.shape.item).walk(names).value
     # Without `@.`, these would be taken for the rule's own names.
-    is_taken = names[0] in ("object", "oldObject", "event", "target") or not names[0].isalpha()
+    is_taken = names[0] in _RULE_NAMES or not names[0].isalpha()
     code = field.code if is_taken else field.code.removeprefix("@.")
     wanted = step["bare"] or step["quoted"]
     as_written = field.is_text or not _MAY_BE_NO_TEXT.fullmatch(wanted)

@@ -47,7 +47,7 @@ _MAY_GIVE_NIL = ("first", "last", "fromJson")
 _NIL_BY_VERB = {"%s": "%!s(<nil>)", "%v": "<nil>"}
 _KEEP_FILLED = ("lower", "upper", "b64enc", "sha256sum", "toJson", "toRawJson")
 _SPECIAL = (
-    *("coalesce", "default", "index", "printf"),
+    *("coalesce", "default", "index", "or", "printf"),
     *("split", "substr", "toString", "trunc"),
 )
 _MAX_PARTS = 100  # Of `split`, which names them _0, _1 and so on.
@@ -73,6 +73,11 @@ def call(name: str, arguments: list[Argument]) -> Argument:
             value = _value(last)
             if not value.is_filled:
                 value = _default(value, Value(NOTHING, is_text=True))
+            for candidate in reversed(candidates):
+                value = _default(_value(candidate), value)
+            return PayloadPart(value)
+        case "or", [*candidates, last]:
+            value = _value(last)
             for candidate in reversed(candidates):
                 value = _default(_value(candidate), value)
             return PayloadPart(value)

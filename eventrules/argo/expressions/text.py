@@ -1,5 +1,6 @@
 """Strings that are partly computed, and their spelling as a rule's templates."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,8 @@ class Text:
     @classmethod
     def of(cls, *parts: "str | Value | Text") -> "Text":
         joined: list[str | Value] = []
-        for part in (p for whole in parts for p in getattr(whole, "parts", [whole]) if p):
+        given = (part for whole in parts for part in getattr(whole, "parts", [whole]))
+        for part in filter(None, map(_plain_if_constant, given)):
             if isinstance(part, str) and joined and isinstance(joined[-1], str):
                 joined[-1] += part
             else:
@@ -53,6 +55,11 @@ class Text:
             if plain != part:
                 spelled += _placeholder(Value.of(part[len(plain) :]))
         return spelled
+
+
+def _plain_if_constant(part: str | Value) -> str | Value:
+    constant = isinstance(part, Value) and re.fullmatch(r"'([^'\\]+)'", part.code)
+    return constant[1] if constant else part
 
 
 def spell(tree: Any) -> Any:

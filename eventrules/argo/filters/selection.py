@@ -4,12 +4,14 @@ import re
 from typing import Any, NamedTuple
 
 from eventrules.argo.expressions import jmes
-from eventrules.argo.fields import Field
+from eventrules.argo.expressions.text import spell
+from eventrules.argo.fields import Field, Notes
 from eventrules.argo.filters.sensor_filter import read_conditions
 from eventrules.argo.filters.source_filter import read_filter
-from eventrules.argo.filters.time_filter import read_window
+from eventrules.argo.filters.time_filter import read_time_conditions, read_window
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.argo.source import Source, resource_name
+from eventrules.argo.sources.resource import ResourceSource, resource_name
+from eventrules.argo.sources.source import DeliveredSource
 
 _UNCHANGING = r"apiVersion|kind|metadata\.(?:name|namespace|generateName|uid|creationTimestamp)"
 _CHANGING_PATH = re.compile(rf"\bobject\b(?!\.(?:{_UNCHANGING})\b)")
@@ -21,7 +23,7 @@ class WatchAndFilter(NamedTuple):
     at_first_sight: list[str]  # Conditions for the triggers, in place of the filter.
 
 
-def event_groups(source: Source) -> list[tuple[str, ...]]:
+def event_groups(source: ResourceSource) -> list[tuple[str, ...]]:
     """The events of each rule that the source needs."""
     events = source.events
     # `createdAfter` would also hide the changes to older objects, which only a Gateway did.
@@ -30,8 +32,21 @@ def event_groups(source: Source) -> list[tuple[str, ...]]:
     return [events]
 
 
-def select(binding: TriggerBinding) -> WatchAndFilter:
-    source, events, dependency = binding.source, binding.events, binding.dependency
+def select_deliveries(binding: TriggerBinding, source: DeliveredSource) -> dict[str, Any]:
+    if expression := source.origin.event["filter"].only("expression")["expression"]:
+        fix = "remove it, import again, and write it as the rule's `filter.when`"
+        expression.refuse("the language expr has no translation", fix)
+    keys: dict[str, Any] = {"watch": source.watch}
+    from_sensor = [*read_conditions(binding.dependency, source), *read_time_conditions(binding)]
+    if when := [*source.when, *from_sensor]:
+        keys["filter"] = {"when": one_or_list(when)}
+    if source.values:
+        keys["context"] = {name: {"value": spell(each)} for name, each in source.values.items()}
+    return keys
+
+
+def select(binding: TriggerBinding, source: ResourceSource) -> WatchAndFilter:
+    events, dependency = binding.events, binding.dependency
     found = read_filter(source, binding.notes)
     from_sensor = read_conditions(dependency, source)
     keys, when, at_first_sight = found.keys, [*found.when, *from_sensor], []
@@ -49,9 +64,9 @@ def select(binding: TriggerBinding) -> WatchAndFilter:
                 at_first_sight += conditions
             else:
                 _note_late_match(binding, field, when)
-    _note_events(binding, keys, has_selector=bool(found.selected_before))
+    _note_events(binding, source, keys, has_selector=bool(found.selected_before))
     if "ADD" in events:
-        _note_add(binding, keys, at_first_sight=bool(at_first_sight))
+        _note_add(source.events_field, binding.notes, keys, at_first_sight=bool(at_first_sight))
     when = [condition for condition in when if condition not in at_first_sight]
     if events == ("UPDATE",):
         when += found.selected_before
@@ -72,12 +87,14 @@ def one_or_list(conditions: list[str]) -> str | list[str]:
     return distinct[0] if len(distinct) == 1 else distinct
 
 
-def _after_start(source: Source) -> Field:
+def _after_start(source: ResourceSource) -> Field:
     return source.origin.event["filter"]["afterStart"]
 
 
-def _note_events(binding: TriggerBinding, keys: dict[str, Any], *, has_selector: bool) -> None:
-    source, events, notes = binding.source, binding.events, binding.notes
+def _note_events(
+    binding: TriggerBinding, source: ResourceSource, keys: dict[str, Any], *, has_selector: bool
+) -> None:
+    events, notes = binding.events, binding.notes
     if "createdAfter" in keys:
         notes.add(
             _after_start(source),
@@ -99,8 +116,7 @@ def _note_events(binding: TriggerBinding, keys: dict[str, Any], *, has_selector:
         notes.add(source.events_field, difference)
 
 
-def _note_add(binding: TriggerBinding, keys: dict[str, Any], *, at_first_sight: bool) -> None:
-    field, notes = binding.source.events_field, binding.notes
+def _note_add(field: Field, notes: Notes, keys: dict[str, Any], *, at_first_sight: bool) -> None:
     once = "ADD fires once per object, and records that in a label on it, which needs patch access"
     if at_first_sight:
         notes.add(field, "the ADD rule logs each new object, and tests it only then, as Argo does")

@@ -9,7 +9,7 @@ from eventrules.argo.expressions import go_template, govaluate, jmes, payload
 from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.payload import PayloadPart
 from eventrules.argo.fields import Field
-from eventrules.argo.source import Source, context_constants
+from eventrules.argo.sources.source import Source, context_constants
 from eventrules.language.values import whole_if_possible
 
 _DEPENDENCY_KEYS = ("name", "eventSourceName", "gatewayName", "eventName")

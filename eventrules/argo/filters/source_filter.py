@@ -7,7 +7,7 @@ from typing import Any
 
 from eventrules.argo.expressions import jmes, payload
 from eventrules.argo.fields import Field, Notes
-from eventrules.argo.source import Source
+from eventrules.argo.sources.resource import ResourceSource
 from eventrules.language.expressions.tokens import as_literal
 from eventrules.language.selectors import (
     FieldRequirement,
@@ -38,7 +38,7 @@ class SourceFilter:
     selected_before: list[str] = field(default_factory=list)
 
 
-def read_filter(source: Source, notes: Notes) -> SourceFilter:
+def read_filter(source: ResourceSource, notes: Notes) -> SourceFilter:
     given = source.origin.event["filter"]
     given.only("prefix", "labels", "fields", "createdBy", "afterStart")
     result = SourceFilter()
@@ -111,7 +111,7 @@ def _add_field_selector(given: Field, result: SourceFilter) -> None:
 
 
 def _field_search(
-    source: Source, notes: Notes, entry: Field, key: str, operation: Field, value: Field
+    source: ResourceSource, notes: Notes, entry: Field, key: str, operation: Field, value: Field
 ) -> list[str]:
     if not operation:
         operation.refuse(

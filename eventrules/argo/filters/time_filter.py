@@ -1,27 +1,31 @@
-"""A Sensor dependency's `filters.time`, as a window for `filter.during`."""
+"""A Sensor dependency's `filters.time`, as a window for `filter.during` or as conditions."""
 
 import re
 from datetime import timedelta
+from typing import NamedTuple
 
+from eventrules.argo.expressions import jmes
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import TriggerBinding
+from eventrules.argo.zones import zone_name
 from eventrules.language.time.window_syntax import format_times
-from eventrules.language.time.zones import UTC_ZONE, WINTER_TIMES, parse_zone, unreversed
+from eventrules.language.time.zones import UTC_ZONE, is_utc, parse_zone
 
 _TIME = re.compile(r"([01]?[0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]")
 
 
+class _DailyHours(NamedTuple):
+    """The stop is excluded. It comes before the start if the hours pass midnight."""
+
+    start: timedelta
+    stop: timedelta
+    zone: str
+
+
 def read_window(binding: TriggerBinding) -> str | None:
-    filters = binding.dependency["filters"]
-    if not filters["time"]:
+    if (hours := _read_hours(binding)) is None:
         return None
-    field = filters["time"].only("start", "stop", "timezone")
-    window = _window(field, is_old=binding.source.origin.is_old)
-    if binding.dependency["filtersLogicalOperator"].text() == "or":
-        if filters["context"]:  # That always holds, so the time never counts.
-            return None
-        if filters["data"] or filters["exprs"]:
-            field.refuse("`filter.during` must always hold, so it cannot be one side of an `or`")
+    field = binding.dependency["filters"]["time"]
     if changes := [event for event in binding.events if event != "ADD"]:
         field.refuse(
             f"`filter.during` does not work with {' or '.join(changes)}",
@@ -33,23 +37,44 @@ def read_window(binding: TriggerBinding) -> str | None:
         " next begin if the object still matches",
         "to pass over such objects, test object.metadata.creationTimestamp in `filter.when`",
     )
-    return window
+    return f"{format_times(hours.start, hours.stop)} {hours.zone}"
 
 
-def _window(field: Field, *, is_old: bool) -> str:
+def read_time_conditions(binding: TriggerBinding) -> list[str]:
+    """For an event with no object, which cannot wait for a window."""
+    if (hours := _read_hours(binding)) is None:
+        return []
+    field, time = binding.dependency["filters"]["time"], binding.source.context.child("time")
+    if not is_utc(parse_zone(hours.zone)):
+        cause = "for an event with no object, only hours in UTC are translated"
+        field["timezone"].refuse(cause, "give the hours in UTC")
+    clock = f"substring({time.value.code}, `11`, `19`)"
+    ends = [f"{clock} >= '{hours.start!s:0>8}'", f"{clock} < '{hours.stop!s:0>8}'"]
+    return ends if hours.start < hours.stop else [jmes.any_of(ends)]
+
+
+def _read_hours(binding: TriggerBinding) -> _DailyHours | None:
+    filters = binding.dependency["filters"]
+    if not filters["time"]:
+        return None
+    field = filters["time"].only("start", "stop", "timezone")
+    hours = _hours(field, is_old=binding.source.origin.is_old)
+    if binding.dependency["filtersLogicalOperator"].text() == "or":
+        if filters["context"]:  # That always holds, so the time never counts.
+            return None
+        if filters["data"] or filters["exprs"]:
+            field.refuse("a time filter as one side of an `or` has no translation")
+    return hours
+
+
+def _hours(field: Field, *, is_old: bool) -> _DailyHours:
     # Behind a Gateway either end could be left out, but the hours could not pass midnight.
     start = timedelta() if is_old and not field["start"] else _time(field["start"])
     stop = timedelta(days=1) if is_old and not field["stop"] else _time(field["stop"])
     if start == stop or (is_old and stop < start):
         cause = "the same as" if start == stop else "before"
         field["stop"].refuse(f"Argo refuses a stop that is {cause} the start", "correct it")
-    return f"{format_times(start, stop)} {field['timezone'].parse(_zone, UTC_ZONE)}"
-
-
-def _zone(name: str) -> str:
-    zone = WINTER_TIMES.get(name) or unreversed(name) or name  # The offsets that Argo used.
-    parse_zone(zone)
-    return zone
+    return _DailyHours(start, stop, field["timezone"].parse(zone_name, UTC_ZONE))
 
 
 def _time(field: Field) -> timedelta:

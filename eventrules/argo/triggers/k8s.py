@@ -8,7 +8,7 @@ from eventrules.argo.expressions import payload
 from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import IDENTITY_PATHS, TriggerBinding, filled_in
-from eventrules.argo.source import read_resource
+from eventrules.argo.sources.resource import read_resource
 from eventrules.argo.triggers.patches import PatchWriter, edit_in_place
 from eventrules.argo.triggers.targets import locate, read_content, resource_of
 from eventrules.kube.field_types import shape_of
@@ -28,7 +28,7 @@ Keys = dict[str, Any]
 
 
 def translate_k8s(binding: TriggerBinding, field: Field) -> Keys:
-    field.only(*_KEYS, "patchStrategy", "liveObject")
+    binding.notes.add_ignored(field, *_KEYS, "patchStrategy", "liveObject")
     operation = field["operation"].choice(("create", "update", "patch", "delete"), "create")
     strategy = field["patchStrategy"].choice((_MERGE, _STRATEGIC, _JSON, _APPLY), _MERGE)
     is_json_patch = operation == "patch" and strategy == _JSON
@@ -50,7 +50,7 @@ def translate_k8s(binding: TriggerBinding, field: Field) -> Keys:
 
 
 def translate_workflow(binding: TriggerBinding, field: Field) -> Keys:
-    field.only(*_KEYS, "args")
+    binding.notes.add_ignored(field, *_KEYS, "args")
     if field["operation"].text("submit") != "submit":
         field["operation"].refuse("of the argo command's operations, only submit is translated")
     if field["args"]:
@@ -79,9 +79,10 @@ class _Write:
             self.operations = filled_in(given.value, edits)
             self._parameters = [each for each in self._parameters if each.dest in IDENTITY_PATHS]
             given = replace(given, value={"metadata": {}})  # The parameters name the object.
-            resource = read_resource(field) if field["resource"] else binding.source.resource
+            watched = None if field["resource"] else binding.watched
+            resource = watched.resource if watched else read_resource(field)
         else:
-            resource = resource_of(field, given, binding.source)
+            resource = resource_of(field, given, binding.watched)
         self.manifest_field = given
         self._manifest = filled_in(given.value, self._parameters)
         for key in ("apiVersion", "kind"):
@@ -89,7 +90,7 @@ class _Write:
                 given[key].refuse("a parameter sets this, and a rule's kinds are literal")
         creates = operation == "create"
         self.target = locate(binding, given, resource, self._manifest, creates=creates)
-        self._is_watched = self.target.is_watched(binding.source)
+        self._is_watched = self.target.is_watched(binding.watched)
 
     def create(self) -> Keys:
         binding, labels = self._binding, {}
@@ -164,11 +165,15 @@ class _Write:
     def _rule(self, triggers: list[Keys]) -> Keys:
         if not has_placeholder(self.target.namespace):
             return {"triggers": triggers}
-        self._binding.notes.add(
-            self.manifest_field["metadata"]["namespace"],
-            "as in Argo, whoever can edit a watched object chooses the namespace",
-            "list the namespaces that you expect in allowNamespaces",
-        )
+        field, notes = self.manifest_field["metadata"]["namespace"], self._binding.notes
+        fix = "list the namespaces that you expect in allowNamespaces"
+        if self._binding.watched:
+            notes.add(
+                field, "as in Argo, whoever can edit a watched object chooses the namespace", fix
+            )
+        else:
+            difference = "the sender chooses the namespace, and no Sensor's account limits it now"
+            notes.add_wider(field, difference, fix)
         return {"allowNamespaces": ["*"], "triggers": triggers}
 
     def _placed(self, labels: dict[str, str]) -> Keys:

@@ -8,7 +8,7 @@ from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.text import Text, spell
 from eventrules.argo.fields import Field
 from eventrules.argo.parameters import TriggerBinding, filled_in
-from eventrules.language.rules.variables import FromEnv
+from eventrules.argo.variables import from_env
 
 _HTTP_KEYS = (
     *("url", "method", "timeout", "host", "headers", "secureHeaders", "dynamicHeaders"),
@@ -21,10 +21,10 @@ _SECRET_URL = re.compile(r"^[^/]*//[^/]*@|[?&][\w-]*(?:token|secret|password|key
 
 
 def translate_log(binding: TriggerBinding, field: Field) -> dict[str, Any]:
-    field.only("intervalSeconds")
+    binding.notes.add_ignored(field, "intervalSeconds")
     if parameters := binding.trigger["parameters"]:
         parameters.refuse("those of a log trigger have no translation", "remove them")
-    rule: dict[str, Any] = {"triggers": [{"log": "{{ event }} {{ to_json(object) }}"}]}
+    rule: dict[str, Any] = {"triggers": [{"log": binding.source.log_line}]}
     if seconds := field["intervalSeconds"].count():
         binding.notes.add(field["intervalSeconds"], "lines over this pace wait, and are not lost")
         rule["limit"] = {"count": 1, "per": f"{seconds}s"}
@@ -32,7 +32,7 @@ def translate_log(binding: TriggerBinding, field: Field) -> dict[str, Any]:
 
 
 def translate_http(binding: TriggerBinding, field: Field) -> dict[str, Any]:
-    field.only(*_HTTP_KEYS)
+    binding.notes.add_ignored(field, *_HTTP_KEYS)
     if field["tls"]:
         field["tls"].refuse("certificates of a trigger's own have no translation")
     request = _request(binding, field)
@@ -51,13 +51,14 @@ def translate_http(binding: TriggerBinding, field: Field) -> dict[str, Any]:
 
 
 def _request(binding: TriggerBinding, field: Field) -> dict[str, Any]:
+    origin, notes = binding.source.origin, binding.notes
     parameters = [*binding.outer_parameters("http"), *binding.parameters(field["parameters"])]
     for parameter in parameters:
         dest = parameter.dest
         if dest != ("url",) and (len(dest) != 2 or dest[0] != "headers"):
             parameter.field.refuse("only the url and headers can be set from an event")
         if dest == ("url",):
-            binding.notes.add(parameter.field, "text from the object is percent-encoded here")
+            notes.add(parameter.field, "text from the event is percent-encoded here")
     written = {name: field["headers"][name].text() for name in field["headers"].names()}
     request: dict[str, Any] = filled_in(
         {"url": field["url"].text(), "headers": written}, parameters
@@ -66,20 +67,21 @@ def _request(binding: TriggerBinding, field: Field) -> dict[str, Any]:
     if field["host"]:
         headers["Host"] = field["host"].text()
     for entry in field["dynamicHeaders"]:
-        if (value := binding.value(entry.only("src", "dest")["src"])) is not None:
+        notes.add_ignored(entry, "src", "dest", "operation")
+        if (value := binding.value(entry["src"])) is not None:
             headers[entry["dest"].required()] = Text.of(value)
     for entry in field["secureHeaders"]:
-        holder = entry.only("name", "valueFrom")["valueFrom"].only(
-            "secretKeyRef", "configMapKeyRef"
-        )
+        notes.add_ignored(entry, "name", "valueFrom")
+        notes.add_ignored(holder := entry["valueFrom"], "secretKeyRef", "configMapKeyRef")
         reference = holder["secretKeyRef"] or holder["configMapKeyRef"]
         name, key = reference["name"].required(), reference["key"].required()
         content = f"the key {key} of {name}"
-        headers[entry["name"].required()] = _from_env(binding, entry, f"{name}_{key}", content)
-    if login := field["basicAuth"].only("username", "password"):
+        headers[entry["name"].required()] = from_env(origin, entry, f"{name}_{key}", content, notes)
+    if login := field["basicAuth"]:
+        notes.add_ignored(login, "username", "password")
         name = (login["password"] or login["username"])["name"].required()
         content = "`Basic ` and the base64 of USERNAME:PASSWORD"
-        headers["Authorization"] = _from_env(binding, login, f"{name}_basic_auth", content)
+        headers["Authorization"] = from_env(origin, login, f"{name}_basic_auth", content, notes)
     return request
 
 
@@ -91,15 +93,6 @@ def _note_credentials(binding: TriggerBinding, field: Field) -> None:
     for each in found:
         difference = "this looks like a credential, and the rule spells it out as the Sensor does"
         binding.notes.add(each, difference, "replace it with {fromEnv: NAME}")
-
-
-def _from_env(binding: TriggerBinding, field: Field, stem: str, content: str) -> FromEnv:
-    # The prefix keeps a manifest from naming one of the engine's other variables.
-    variable = "ARGO_" + re.sub("[^A-Z0-9]", "_", stem.upper())
-    binding.notes.add(
-        field, "the rule reads this from the environment", f"set {variable} to {content}"
-    )
-    return FromEnv(variable)
 
 
 def _body(binding: TriggerBinding, given: Field, headers: dict[str, Any]) -> Any:

@@ -8,7 +8,7 @@ from eventrules.argo.expressions import payload
 from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.parameters import TriggerBinding
-from eventrules.argo.source import Source, resource_name
+from eventrules.argo.sources.resource import ResourceSource, resource_name
 from eventrules.kube.catalog import offline_catalog
 from eventrules.kube.objects import Resource, is_namespace
 from eventrules.language.problems import InvalidInput
@@ -32,7 +32,9 @@ class Target:
     name: str
     namespace: str  # Empty: the watched object's, or none.
 
-    def is_watched(self, source: Source) -> bool:
+    def is_watched(self, source: ResourceSource | None) -> bool:
+        if source is None:
+            return False
         same_resource = resource_name(self.resource) == resource_name(source.resource)
         return same_resource and self.name == _OWN_NAME and self.namespace in ("", source.namespace)
 
@@ -42,7 +44,7 @@ class Target:
 
 
 def read_content(source: Field, notes: Notes) -> Field:
-    source.only("resource", "inline", *_ELSEWHERE)
+    notes.add_ignored(source, "resource", "inline", *_ELSEWHERE)
     for key in _ELSEWHERE:
         if source[key]:
             cause = "the manifest is kept elsewhere"
@@ -64,14 +66,14 @@ def _inline(field: Field, notes: Notes) -> Field:
     return Field(field.document, field.path, documents[0].value)
 
 
-def resource_of(trigger: Field, manifest: Field, source: Source) -> Resource:
+def resource_of(trigger: Field, manifest: Field, source: ResourceSource | None) -> Resource:
     if not manifest.names():
         manifest.refuse("it is missing", "add the manifest")
     manifest["metadata"].names()  # Refuses what is not a map.
     api_version, kind = manifest["apiVersion"].required(), manifest["kind"].required()
     plural = trigger["resource"].text()  # Only older Sensors give it.
     stub = {"apiVersion": api_version, "kind": kind, "metadata": {"namespace": "any"}}
-    names = [plural or resource_name(source.resource)]
+    names = [plural] if plural else [resource_name(source.resource)] if source else []
     resource = offline_catalog([stub], names).by_kind(api_version, kind)
     named = (trigger["group"].text(), trigger["version"].text(), plural)
     if plural and named != (resource.group, resource.version, resource.plural):
@@ -89,29 +91,29 @@ def locate(
     name, namespace = (spell(metadata.get(key) or "") for key in ("name", "namespace"))
     if not isinstance(name, str) or not isinstance(namespace, str):
         field["metadata"].refuse("Argo needs text as name and namespace", "put them in quotes")
-    watched = binding.source.resource
-    if not resource.namespaced or (is_namespace(watched) and namespace == _OWN_NAME):
+    watched = binding.watched and binding.watched.resource
+    if not resource.namespaced or (watched and is_namespace(watched) and namespace == _OWN_NAME):
         return Target(resource, name, "")
-    if _OWN_NAMESPACE.fullmatch(namespace):
+    if watched and _OWN_NAMESPACE.fullmatch(namespace):
         if watched.namespaced:
             return Target(resource, name, "")
         if "'" not in namespace:
             cause = f"{watched} are in no namespace, so the event never supplies this"
             field["metadata"]["namespace"].refuse(cause, "correct the parameter")
     # Only where a wrong guess cannot change some other object.
-    may_guess = creates or Target(resource, name, "").is_watched(binding.source)
+    may_guess = creates or Target(resource, name, "").is_watched(binding.watched)
     return Target(resource, name, namespace or _sensor_namespace(binding, field, may_guess))
 
 
 def _sensor_namespace(binding: TriggerBinding, field: Field, may_guess: bool) -> str:
-    source = binding.source
+    origin, source = binding.source.origin, binding.watched
     # A Sensor hears only the EventSources of its own namespace.
-    beside = "" if source.origin.is_old else source.origin.publisher.namespace
+    beside = "" if origin.is_old else origin.publisher.namespace
     if known := binding.sensor.namespace or beside:
         return known
     cause = "Argo uses the Sensor's namespace here, which the input does not give"
     fix = "name it with --namespace"
-    if not (source.namespace and may_guess):
+    if not (source and source.namespace and may_guess):
         field["metadata"]["namespace"].refuse(cause, fix)
     difference = f"{cause}; the rule uses the watched one, {source.namespace}"
     binding.notes.add_wider(field["metadata"]["namespace"], difference, fix)

@@ -49,8 +49,9 @@ def argo(
         ),
     ] = None,
 ) -> None:
-    """Print rules for Argo Events' resource EventSources, Sensors and Gateways.
+    """Print rules for Argo Events' EventSources, Sensors and Gateways.
 
+    It translates resource, webhook, github, gitlab and calendar events.
     Differences in behaviour go to standard error. What has no translation is named there and
     left out, and the exit status is then 1.
 

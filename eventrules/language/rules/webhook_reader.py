@@ -7,7 +7,7 @@ from eventrules.language.rules.variables import KEY
 from eventrules.language.schema.nodes import Node, is_whole
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_PATH = re.compile(r"/|(/(?!\.\.?(/|$))[\w.~-]+)+/?", re.ASCII)
+WEBHOOK_PATH = re.compile(r"/|(/(?!\.\.?(/|$))[\w.~-]+)+/?", re.ASCII)
 _MAX_PATH = 200
 
 _IN_CONTEXT = "remove it; to act on objects, `get` or `list` them in `context`"
@@ -35,7 +35,7 @@ _NEEDING_AN_OBJECT = {
 
 def read_webhook(node: Node) -> Webhook:
     path = node["path"].get("/")
-    if len(path) > _MAX_PATH or not _PATH.fullmatch(path):
+    if len(path) > _MAX_PATH or not WEBHOOK_PATH.fullmatch(path):
         node["path"].fail(
             "watch.webhook.path is no plain path",
             f"start with /, and use up to {_MAX_PATH} letters, digits and any of -._~/",

@@ -1,4 +1,7 @@
+import hmac
+import json
 from pathlib import Path
+from urllib.parse import urlencode
 
 from tests.support.argo import (
     OWN,
@@ -8,9 +11,12 @@ from tests.support.argo import (
     k8s,
     manifest,
     parameter,
+    request_source,
     sensor,
+    source_of,
 )
 from tests.support.cluster import config_map, node, pod
+from tests.support.deliveries import post
 from tests.support.engine import Process
 from tests.support.waiting import wait_for
 
@@ -131,3 +137,43 @@ def test_the_server_refuses_the_json_and_apply_patches_that_argo_sends(cluster, 
         status, reply = cluster.request("PATCH", path, body, headers=headers)
         assert status in (400, 422)
         assert reason in reply["message"]
+
+
+def test_a_signed_push_a_form_and_a_tick_each_create_in_the_sensors_namespace(
+    cluster, replicas, namespace
+):
+    def creating(name, key, **keys):
+        made = manifest("ConfigMap") | {"metadata": {"generateName": f"{name}-"}}
+        template = k8s("create", made, parameter(f"data.{name}", dataKey=key))
+        return sensor(template, dependency(source=name, **keys), name=name, own_namespace=None)
+
+    def data():
+        made = cluster.list("v1", "ConfigMap", namespace)
+        return [each["data"] for each in made if "labels" in each["metadata"]]
+
+    secret = {"name": "hook", "key": "secret"}
+    pushes = {"data": [{"path": "headers.X-Github-Event", "type": "string", "value": ["push"]}]}
+    result = imported(
+        request_source("github", "push", None, {"endpoint": "/push"}, webhookSecret=secret),
+        creating("push", "body.after", filters=pushes),
+        request_source("webhook", "form", None),
+        creating("form", "body.text.0"),
+        source_of("calendar", {"schedule": "* * * * *", "metadata": {"a": "b"}}, "tick", None),
+        creating("tick", "metadata.a"),
+        namespace=namespace,
+    )
+    engine = replicas.lead(result.text, env={"ARGO_HOOK_SECRET": "right"})
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    body = urlencode({"payload": json.dumps({"after": "abc"})}).encode()
+
+    def from_github(event, key):
+        signature = "sha256=" + hmac.digest(key, body, "sha256").hex()
+        headers = {"X-GitHub-Event": event, "X-Hub-Signature-256": signature, **form}
+        return post(engine, body, "/push", headers, token=None).status
+
+    assert from_github("push", b"wrong") == 401
+    assert from_github("ping", b"right") == 200
+    assert from_github("push", b"right") == 202
+    assert post(engine, b"text=a+b", headers=form, token=None).status == 202
+    expected = {"form": "a b"}, {"push": "abc"}, {"tick": "b"}
+    engine.wait_for(lambda: all(each in data() for each in expected))

@@ -7,27 +7,28 @@ from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.payload import PayloadPart
 from eventrules.argo.fields import Field
 from eventrules.argo.inventory import Origin
+from eventrules.argo.sources.source import Source, event_context, metadata_entry
 from eventrules.kube.catalog import builtin_catalog
 from eventrules.kube.field_types import CUSTOM, Shape, shape_of
 from eventrules.kube.objects import Resource
 
 _KEYS = ("namespace", "group", "version", "resource", "filter", "metadata")
 _EVENTS = ("ADD", "UPDATE", "DELETE")
+_ID = "hash([event, object.metadata.uid, object.metadata.resourceVersion])"
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    origin: Origin
+class ResourceSource(Source):
+    """An event about objects in the cluster."""
+
     resource: Resource  # Of a custom resource, the kind and scope are not known.
     namespace: str
     events: tuple[str, ...]
     events_field: Field
     shape: Shape
-    data: PayloadPart
-    context: PayloadPart
 
 
-def read_source(origin: Origin) -> Source:
+def read_resource_source(origin: Origin) -> ResourceSource:
     field = origin.event.only(*_KEYS, "eventTypes", "eventType")
     resource = read_resource(field)
     namespace = field["namespace"].text()
@@ -41,8 +42,18 @@ def read_source(origin: Origin) -> Source:
         listed.refuse("Argo sends nothing without it", "list any of ADD, UPDATE and DELETE")
     events = tuple(event for event in _EVENTS if event in named)
     shape = shape_of(resource) if resource.kind else CUSTOM
-    data, context = _data(origin, shape, events), _context(origin)
-    return Source(origin, resource, namespace, events, listed or single, shape, data, context)
+    return ResourceSource(
+        origin,
+        _data(origin, shape, events),
+        event_context(origin, _ID, "time_now_utc()"),
+        log_line="{{ event }} {{ to_json(object) }}",
+        inexact={_ID: "the event's id is a hash here, and its time is that of the firing"},
+        resource=resource,
+        namespace=namespace,
+        events=events,
+        events_field=listed or single,
+        shape=shape,
+    )
 
 
 def resource_name(resource: Resource) -> str:
@@ -84,31 +95,7 @@ def _data(origin: Origin, shape: Shape, events: tuple[str, ...]) -> PayloadPart:
     if origin.is_old:
         return PayloadPart.of(entries)
     entries["oldBody"] = payload.body(shape, "oldObject")
-    if metadata := field["metadata"]:
-        entries["metadata"] = PayloadPart.of(
-            {key: PayloadPart.constant(metadata[key].text()) for key in metadata.names()}
-        )
+    entries |= metadata_entry(field)
     # `check` warns of a needless `oldObject`, so the whole payload has none without UPDATE.
     whole = entries if "UPDATE" in events else entries | {"oldBody": PayloadPart.of({})}
     return PayloadPart(PayloadPart.of(whole).value, entries=entries)
-
-
-def context_constants(origin: Origin) -> dict[str, str]:
-    return {
-        "source": origin.publisher.name,
-        "specversion": "1.0",
-        "type": "resource",
-        "datacontenttype": "application/json",
-        "subject": str(origin.event.path[-1]),
-    }
-
-
-def _context(origin: Origin) -> PayloadPart:
-    computed = {
-        "id": "hash([event, object.metadata.uid, object.metadata.resourceVersion])",
-        "time": "time_now_utc()",
-    }
-    return PayloadPart.of(
-        {key: PayloadPart(Value(code, True, True), entries={}) for key, code in computed.items()}
-        | {key: PayloadPart.constant(text) for key, text in context_constants(origin).items()}
-    )

@@ -1,0 +1,1 @@
+"""Argo's event sources: what a rule watches, and what a Sensor receives."""
