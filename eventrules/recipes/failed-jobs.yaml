@@ -36,7 +36,7 @@ context:
         ({{ if(params.optIn == 'true', 'true,True,TRUE,yes,on,enabled,1', params.optIn) }})
   optedInByName: {value: "{{ group_by(optedIn, &metadata.name) }}"}
   jobs: {list: {resource: jobs.batch, namespaces: "{{ params.namespaces }}"}}
-  since: {value: "{{ time_add(tick, concat('-', params.period)) }}"}
+  since: {value: "{{ time_add(tick, concat('-', to_string(duration_seconds(params.period)), 's')) }}"}
   failed: # Up to the tick, so that a late message and the next one share no Job.
     value: >-
       {{ jobs[?lookup($.optedInByName, metadata.namespace)].{
@@ -46,7 +46,7 @@ context:
          | reverse(sort_by(@, &failure.lastTransitionTime)) }}
   lines:
     value: >-
-      {{ items(failed, 'index', 'job')[?index < $.params.lines].job.concat(
+      {{ items(failed, 'index', 'job')[?index < floor($.params.lines)].job.concat(
            '• ', chat_text(name), ': ', chat_text(failure.reason || 'Failed', `40`)) }}
   more: {value: "{{ subtract(length(failed), length(lines)) }}"}
   newline: {value: "\n"}

@@ -31,6 +31,18 @@ def test_two_uses_that_keep_apart_load(tmp_path, recipe, first, second):
     assert finished.status == 0, finished.output
 
 
+@pytest.mark.parametrize(
+    ("recipe", "name"),
+    [
+        *(("alert-restart", name) for name in ("cooldown", "maxAge")),
+        *(("failed-jobs", name) for name in ("period", "lines", "schedule")),
+    ],
+)
+def test_a_value_that_cannot_be_read_is_an_error_at_load(tmp_path, recipe, name):
+    finished = run_offline(tmp_path, "check r.yaml", {"r.yaml": use_of(recipe, **{name: "some"})})
+    assert (finished.status, "r.yaml:1: error" in finished.output) == (2, True), finished.output
+
+
 def test_two_alert_restarts_of_the_same_workloads_are_refused(tmp_path):
     finished = check(tmp_path, "alert-restart", {}, {"cooldown": "1m"})
     assert (finished.status, "would fight" in finished.output) == (2, True), finished.output
