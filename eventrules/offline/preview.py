@@ -32,7 +32,9 @@ from eventrules.planning.redaction import masked_change, redact, redact_change
 from eventrules.planning.replies import Replies, UnknownReply
 from eventrules.planning.scope import Scope, Subject, limit_share
 from eventrules.planning.steps import Step
+from eventrules.planning.triggers.interface import Reach
 
+_UNKNOWN_NAME = "(unknown)"
 _SHOWN_VERDICTS = {
     Verdict.REFUSED: (CHECK, Outcome.REFUSED),
     Verdict.SKIPPED: (FILTER, Outcome.UNCHANGED),
@@ -138,7 +140,7 @@ class DryRun:
             firing.mark_done(step)
             self.preview.unknown_replies.append(unknown.name)
             report = _about(firing.subject, name, kind, Outcome.DRY_RUN, str(unknown))
-            return [_on(unknown.target or report.target, report)]
+            return [_on(_unplanned_target(step, unknown.target, report.target), report)]
         except EventrulesError as error:
             firing.fail(step)
             report = _about(firing.subject, name, kind, Outcome.FAILED, str(error))
@@ -161,6 +163,16 @@ def _about(subject: Subject, rule: str, trigger: str, outcome: Outcome, message:
     """A report on the watched object."""
     ref, uid = subject.watched.ref, str(subject.watched.metadata.get("uid") or "")
     return Report(rule, trigger, ref, outcome, message, event=subject.event, uid=uid)
+
+
+def _unplanned_target(step: Step, chosen: Ref | None, watched: Ref) -> Ref:
+    """As much of it as is known without the reply."""
+    if step.kind.reach is Reach.MANIFEST:
+        manifest = step.trigger.body.source
+        return Ref(manifest["apiVersion"], manifest["kind"], "", _UNKNOWN_NAME)
+    if step.trigger.targets_watched:
+        return watched
+    return chosen or Ref("", "object", "", _UNKNOWN_NAME)
 
 
 def _on(target: Ref, report: Report, uid: str = "") -> Report:

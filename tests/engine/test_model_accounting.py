@@ -47,6 +47,15 @@ def three_steps(name, events, **keys):
     return rule(name, events, [f"!(object.data.{name})"], *triggers, **keys)
 
 
+def after_reply(name, events, **keys):
+    """As `three_steps`, after a call whose reply each of them reads."""
+    seen = "{{ to_string(answer.status) }}"
+    telling = call(name) | {"when": "answer.body.number"}
+    triggers = stamp(name, seen), telling, stamp(f"{name}-end", seen)
+    asking = call(f"{name}-ask") | {"as": "answer"}
+    return rule(name, events, [f"!(object.data.{name})"], asking, *triggers, **keys)
+
+
 ADD, N = {"events": "ADD"}, "{{ object.data.n }}"
 UNPICK = {"patch": {"metadata": {"labels": {"pick": None}}, "data": {"picked": "yes"}}}
 RULES = [
@@ -56,6 +65,8 @@ RULES = [
     three_steps("unlabelled", ADD, label=False),
     three_steps("limited", ADD, limit={"count": 1, "per": "2s"}),
     three_steps("dropping", ADD, limit={"count": 1, "per": "2s", "overflow": "drop"}),
+    after_reply("replied", ADD),
+    after_reply("unmarked", ADD, label=False),
     rule("picked", ADD, [], UNPICK, stamp("picked-end"), labels={"pick": "yes"}),
     rule(
         "update",

@@ -284,3 +284,24 @@ async def test_a_dry_run_makes_no_call():
         await asyncio.sleep(5)
         assert (world.calls, world.failures()) == ([], [])
         assert "depends on the reply `ticket`" in world.reports[1].message
+
+
+@on_virtual_time
+async def test_a_dry_run_does_not_take_its_call_for_skipped_when_a_lookup_changes():
+    note = {**NOTE, "when": ["settings.data.team == 'blue'", "ticket"]}
+    async with world_with(following(OPEN, note, dryRun=True)) as world:
+        await asyncio.sleep(5)
+        world.server.change("settings", {"data": {"team": "blue"}})
+        await asyncio.sleep(5)
+        assert [report.trigger for report in world.reports] == ["http", "http", "patch"]
+
+
+@on_virtual_time
+async def test_the_next_leader_repeats_an_updates_call_with_the_same_key():
+    async with world_with(on_a(OPEN, NOTE, events="UPDATE"), "PATCH") as world:
+        await asyncio.sleep(1)
+        world.server.change("a", {"data": {"value": "1"}})
+        await asyncio.sleep(5)
+        await world.hand_over()
+        await recover(world)
+        assert (list(world.answered.values()), data(world)["ticket"]) == ([2], "T-2")

@@ -6,6 +6,7 @@ import pytest
 
 from eventrules.analysis.loading import review
 from eventrules.language.problems import InvalidInput
+from eventrules.planning.progress import Progress
 from eventrules.planning.replies import HttpReply
 from tests.support.cluster import config_map
 from tests.support.plans import effects, plan_rule, secret, stored
@@ -45,6 +46,7 @@ TOO_EARLY = "the reply `ticket` has a value only in the triggers after its call"
         ([{**OPEN, "as": "my-ticket"}], {}, "could not use `my-ticket` as a name"),
         ([{**OPEN, "as": ["a"]}], {}, "must be text"),
         ([{**OPEN, "as": ""}], {}, "is empty"),
+        ([{**OPEN, "as": "{{ event }}"}], {}, "cannot come from a template"),
         ([SAY, OPEN], {}, TOO_EARLY),
         ([{**OPEN, "when": "ticket"}], {}, TOO_EARLY),
         ([OPEN], {"filter": {"when": "ticket.body"}}, TOO_EARLY),
@@ -89,6 +91,14 @@ def test_a_preview_names_what_depends_on_a_reply_and_shows_the_rest():
         for kind, name in zip(("http", "patch", "http", "log", "log"), "axaaa", strict=True)
     ]
     assert planned.reports[4].message == "plain"
+
+
+def test_a_preview_does_not_pass_the_watched_object_off_as_an_unknown_target():
+    made = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "{{ ticket.body.id }}"}}
+    removal = {"delete": {}, "forEach": "others[?data == $.ticket.body]", "target": "item"}
+    planned = fire(OPEN, {"create": made}, removal, context=LISTED)
+    targets = [str(report.target) for report in planned.reports[1:3]]
+    assert targets == ["Secret (unknown)", "object (unknown)"]
 
 
 def test_a_skipped_call_is_null_in_a_preview_too():
@@ -157,3 +167,9 @@ def test_a_reply_is_hidden_only_if_its_request_held_secret_data(sends_secret):
     assert [report.message for report in planned.reports[1:4]] == ["201", shown, shown]
     assert planned.reports[4].after["data"] == {"id": shown}
     assert ("echoed" in json.dumps(planned.reports, default=repr)) != sends_secret
+
+
+def test_the_next_leader_repeats_a_call_whose_reply_a_sync_had_kept_from_before():
+    checked = rule(OPEN, NOTE, on="configmaps", events="SYNC")
+    done = Progress(None, 1, replies={0: HttpReply(200)}).triggers_done(checked)
+    assert Progress.restored(checked, None, done).calls_to_repeat(checked) == {0}

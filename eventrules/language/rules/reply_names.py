@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from eventrules.language.expressions.folding import PARAMS
+from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.context_reader import RESERVED_NAMES, check_identifier
 from eventrules.language.rules.rule import AS
 from eventrules.language.rules.scopes import REQUEST, TICK
@@ -20,7 +21,7 @@ def read_reply_names(triggers: Node, context_names: Collection[str]) -> list[str
         if name and (holder := _holder_of(name, context_names, names)):
             node.fail(f"the name `{name}` is taken by {holder}", "choose another name")
             name = ""
-        elif name:
+        elif name and not has_placeholder(name):  # The trigger's schema refuses that.
             check_identifier(name, node)
         if node.usable and trigger["http"].given and trigger["forEach"].given:
             cause = "`as` names one reply, and `forEach` makes a call for each item"

@@ -58,8 +58,12 @@ class SyncMemory(EventMemory):
         self.unobservable, self.debounce, self._needs_recheck = unobservable, None, False
 
     def finish_firing(self, firing: Firing) -> None:
-        steps, replies = firing.progress.unobservable, firing.progress.replies
-        self._unrecorded, self.unobservable = None, steps and replace(steps, replies=replies)
+        progress, rule = firing.progress, firing.rule
+        # Without a call's reply, no recheck can tell what the later triggers would do.
+        has_replies = progress.known_replies(rule).keys() == rule.reply_names
+        steps = progress.unobservable if has_replies else None
+        self._unrecorded = None
+        self.unobservable = steps and replace(steps, replies=progress.replies)
 
     def keep_messages(self, firing: Firing) -> None:
         """The object was gone, so no patch recorded them. Its next version would repeat them."""
