@@ -159,7 +159,8 @@ def greet_nodes(fire):
 
 @example
 def describe_placement(fire):
-    places = [("shop", "etl", "n"), ("far", "etl", "n"), ("x", "bi", "n"), ("y", "etl", "other")]
+    places = [("shop", "etl", "n"), ("team-a", "etl", "n"), ("far", "etl", "n")]
+    places += [("team-x", "bi", "n"), ("team-y", "etl", "other")]
     pods = [pod("a", home, {"app": app}, nodeName=host) for home, app, host in places]
     site = config_map("site", "platform", {"name": "north"})
     assert said(fire(*pods, site)) == ["2 in root.batch at north"]
