@@ -22,6 +22,10 @@ _MERGE = "application/merge-patch+json"
 _STRATEGIC = "application/strategic-merge-patch+json"
 _JSON = "application/json-patch+json"
 _APPLY = "application/apply-patch+yaml"
+_ARGO_COMMANDS = (
+    *("submit", "submit-from", "resubmit", "resume"),
+    *("retry", "suspend", "terminate", "stop"),
+)
 _ORPHANING = ("jobs.batch", "replicationcontrollers")  # Unless a delete asks otherwise.
 
 Keys = dict[str, Any]
@@ -51,12 +55,15 @@ def translate_k8s(binding: TriggerBinding, field: Field) -> Keys:
 
 def translate_workflow(binding: TriggerBinding, field: Field) -> Keys:
     binding.notes.add_ignored(field, *_KEYS, "args")
-    if field["operation"].text("submit") != "submit":
+    if field["operation"].choice(_ARGO_COMMANDS, "submit") != "submit":
         field["operation"].refuse("of the argo command's operations, only submit is translated")
     if field["args"]:
         field["args"].refuse("arguments of the argo command have no translation")
     binding.notes.add(field, "the rule creates the Workflow without the checks of `argo submit`")
-    return _Write(binding, field, "create").create()
+    write = _Write(binding, field, "create")
+    if (kind := write.manifest_field["kind"]).text() != "Workflow":
+        kind.refuse("`argo submit` takes only a Workflow", "to create this, use a k8s trigger")
+    return write.create()
 
 
 class _Write:

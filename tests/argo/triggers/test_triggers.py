@@ -340,3 +340,13 @@ def test_rate_limits():
 )
 def test_a_trigger_with_no_translation_is_left_out(template, beside, named):
     assert named in refusal(event_source(), sensor(template, **beside))
+
+
+@pytest.mark.parametrize(
+    ("operation", "kind", "words"),
+    [("create", "Workflow", "does not accept"), ("submit", "WorkflowTemplate", "only a Workflow")],
+)
+def test_what_the_argo_command_refuses_is_left_out(operation, kind, words):
+    source = {"resource": manifest(kind, "argoproj.io/v1alpha1")}
+    action = {"argoWorkflow": {"operation": operation, "source": source}}
+    assert words in refusal(event_source(), sensor(action))
