@@ -17,11 +17,11 @@ def header(name: str) -> Value:
     return Value(f"request.headers.{jmes.key(name.lower())}", is_text=True)
 
 
-class RequestHeaders(PayloadPart):
+class GoHeaders(PayloadPart):
     """Go's `http.Header`: each name is in canonical form, and has a list of values."""
 
     @classmethod
-    def whole(cls) -> "RequestHeaders":
+    def whole(cls) -> "GoHeaders":
         return cls(Value("request.headers"), Shape("map"))
 
     def child(self, name: str) -> PayloadPart:

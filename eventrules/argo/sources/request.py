@@ -6,7 +6,7 @@ from typing import Any
 from eventrules.argo.expressions import jmes
 from eventrules.argo.expressions.jmes import Value
 from eventrules.argo.expressions.payload import PayloadPart
-from eventrules.argo.expressions.request import Body, RequestHeaders, header
+from eventrules.argo.expressions.request import Body, GoHeaders, header
 from eventrules.argo.expressions.text import spell
 from eventrules.argo.fields import Field, Notes
 from eventrules.argo.inventory import Origin, server_of
@@ -90,7 +90,7 @@ def _data(origin: Origin, body: str) -> PayloadPart:
     headers = "header" if origin.kind == "webhook" else "headers"
     entries = {"body": Body.named(body, fields), **metadata_entry(origin.event)}
     whole = PayloadPart.of(entries | {headers: PayloadPart(Value.of({}))})
-    return replace(whole, entries=entries | {headers: RequestHeaders.whole()})
+    return replace(whole, entries=entries | {headers: GoHeaders.whole()})
 
 
 def _check_method(method: Field, notes: Notes) -> None:
