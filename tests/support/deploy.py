@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import urlsplit
@@ -14,6 +15,8 @@ from urllib.parse import urlsplit
 import urllib3
 import yaml
 
+from eventrules.analysis.permissions import Need
+from eventrules.analysis.roles import policy_rules
 from eventrules.sandbox.packages import install
 from tests.support.engine import Process
 from tests.support.selection import REAL_CACHE
@@ -73,19 +76,23 @@ def pod_spec(objects):
 
 
 def rbac_of(objects):
-    """Without labels, and without the entries that another one covers."""
+    """Without labels, and without the entries that a wider one covers."""
     found = {}
     for each in objects:
         if "Role" in each["kind"]:
             each["metadata"].pop("labels", None)
             found[each["kind"], each["metadata"].get("namespace")] = each
     assert found
-    everywhere = found.get(("ClusterRole", None), {}).get("rules", [])
-    for (kind, _), role in found.items():
-        if "rules" in role:
-            entries = (e for e in role["rules"] if kind == "ClusterRole" or e not in everywhere)
-            role["rules"] = list({str(sorted(each.items())): each for each in entries}.values())
-            role["rules"].sort(key=lambda rule: str(sorted(rule.items())))
+    roles = {place or "": each for (_, place), each in found.items() if "rules" in each}
+    entries = policy_rules(
+        Need(place, *parts, name)
+        for place, role in roles.items()
+        for entry in role["rules"]
+        for parts in product(entry["apiGroups"], entry["resources"], entry["verbs"])
+        for name in entry.get("resourceNames", [""])
+    )
+    for place, role in roles.items():
+        role["rules"] = entries[place]
     return found
 
 
