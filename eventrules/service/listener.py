@@ -12,11 +12,13 @@ import asyncio
 import logging
 import os
 import socket
+import sys
 import traceback
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from typing import Any, cast
 
@@ -36,6 +38,9 @@ _BACKLOG = 1024  # A client that finds it full tries again only after a second.
 # The most for the headers; with it and the largest body, a delivery still fits in etcd.
 # A request of this size is never closed for its memory.
 _HEAD_BYTES = 32 * 1024
+# uvloop accepts one connection from each socket in a turn of the loop, so on a busy loop clients
+# would queue for seconds. Each copy of the socket accepts one more. Windows has no uvloop.
+_SOCKET_COPIES = 0 if sys.platform == "win32" else 31
 _LINGER_SECONDS = 5.0  # Closing on a client that is still sending would destroy its answer.
 _PARSING_SHARE = 0.1  # A body in chunks of one byte takes a thousand times the usual.
 _BUSY = HTTPStatus.SERVICE_UNAVAILABLE
@@ -70,31 +75,20 @@ class Listener:
         self.handler = handler
         self.answers = answers
         self.bounds = bounds
+        self.addresses: list[Address] = []  # Once it is open.
         self.parsing = LoopShare(_PARSING_SHARE)
         self._connections: list[_Connection] = []  # The oldest first.
         self._emptied = asyncio.Event()
-        self._server: asyncio.Server  # Set while it is open.
-
-    @property
-    def addresses(self) -> list[Address]:
-        return [Address(*each.getsockname()[:2]) for each in self._server.sockets]
+        self._servers: list[asyncio.Server] = []
 
     @asynccontextmanager
     async def open(self, address: Address, option: str) -> AsyncIterator["Listener"]:
         """`option` gave the address. Leaving waits for no request: call `drain` first."""
         try:
-            self._server = await asyncio.get_running_loop().create_server(
-                lambda: _Connection(self), address.host or None, address.port, backlog=_BACKLOG
-            )
-        except OSError as error:
-            message = f"cannot listen on {address}: {_cause(error)}; give {option} another address"
-            raise EventrulesError(message) from None
-        for each in self.addresses:
-            log(logging.INFO, _LISTENING[option], address=each)
-        try:
+            await self._start_accepting(address, option)
             yield self
         finally:
-            self._server.close()
+            self._stop_accepting()
             for connection in list(self._connections):
                 connection.close(_BUSY, "this replica is stopping")
             with anyio.CancelScope(shield=True):
@@ -102,7 +96,7 @@ class Listener:
 
     async def drain(self) -> None:
         """Accepts no more connections, and waits for the requests that have begun."""
-        self._server.close()
+        self._stop_accepting()
         await self._until_empty(self.bounds.silent_seconds)
         for connection in [each for each in self._connections if not each.size]:
             connection.close(_BUSY, "this replica is stopping")
@@ -131,6 +125,24 @@ class Listener:
             if each.size > _HEAD_BYTES and not each.is_complete:
                 excess -= each.size
                 each.close(_BUSY, "too many large requests are coming in")
+
+    async def _start_accepting(self, address: Address, option: str) -> None:
+        loop = asyncio.get_running_loop()
+        serve = partial(loop.create_server, lambda: _Connection(self), backlog=_BACKLOG)
+        try:
+            self._servers.append(first := await serve(address.host or None, address.port))
+            for each in [*first.sockets] * _SOCKET_COPIES:
+                self._servers.append(await serve(sock=each.dup()))
+        except OSError as error:
+            message = f"cannot listen on {address}: {_cause(error)}; give {option} another address"
+            raise EventrulesError(message) from None
+        self.addresses = [Address(*each.getsockname()[:2]) for each in first.sockets]
+        for bound in self.addresses:
+            log(logging.INFO, _LISTENING[option], address=bound)
+
+    def _stop_accepting(self) -> None:
+        while self._servers:
+            self._servers.pop().close()
 
     async def _until_empty(self, seconds: float) -> None:
         self._emptied.clear()
@@ -205,13 +217,14 @@ class _Connection(asyncio.Protocol):
 
     def _parse(self, data: bytes) -> None:
         """Piece by piece. aiohttp would keep a second request until the garbage collector runs."""
-        for start in range(0, len(data), _HEAD_BYTES):
-            if self.is_complete or self._transport.is_closing():
-                return
-            if self._listener.parsing.wait():
-                self.close(_BUSY, "requests come faster than this replica can read them")
-                return
-            with self._listener.parsing.charge():
+        if not data:
+            return
+        if self._listener.parsing.wait():
+            self.close(_BUSY, "requests come faster than this replica can read them")
+        with self._listener.parsing.charge():
+            for start in range(0, len(data), _HEAD_BYTES):
+                if self.is_complete or self._transport.is_closing():
+                    break
                 self._http.data_received(data[start : start + _HEAD_BYTES])
 
     async def _answer(self, request: web.BaseRequest) -> web.Response:

@@ -4,11 +4,13 @@ import asyncio
 import gc
 import logging
 import random
+import socket
 import tracemalloc
 from collections import Counter
 from contextlib import AsyncExitStack
 
 import pytest
+import uvloop
 from aiohttp import web
 
 from eventrules.service import loop_share
@@ -115,6 +117,22 @@ async def test_the_oldest_incomplete_requests_make_room_for_a_sender(port):
     port.working.set()
     idle[1].send(HELLO)
     assert [(await each.answer()).status for each in (complete, sender, idle[1])] == [202] * 3
+
+
+def test_a_crowd_is_answered_in_few_turns_of_a_busy_loop():
+    async def count_turns():
+        async with AsyncExitStack() as stack:
+            port, turns = Port(stack), 0
+            await port.open()
+            for _ in range(100):
+                caller = socket.create_connection(("127.0.0.1", port.number))
+                stack.enter_context(caller).sendall(HELLO)
+            while len(port.done) < 100 and turns < 1000:
+                await asyncio.sleep(0)
+                turns += 1
+            return turns
+
+    assert uvloop.run(count_turns()) < 20
 
 
 async def test_a_request_counts_until_it_is_handled_though_its_client_has_hung_up(port):
