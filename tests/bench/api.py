@@ -17,7 +17,7 @@ MATCHES = f"/api/v1/namespaces/{load.NAMESPACE}/pods"
 LISTED = f"/api/v1/namespaces/{load.LISTED_NAMESPACE}/pods"
 CONFIG_MAPS = f"/api/v1/namespaces/{load.NAMESPACE}/configmaps"
 WRITERS = 16  # Enough to keep a small API server busy.
-_METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+METADATA = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 _METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 _FLOW_CONTROL = "/apis/flowcontrol.apiserver.k8s.io/v1"
 
@@ -50,7 +50,7 @@ class Api:
     def __init__(self, session):
         self.session = session
 
-    async def send(self, method, path, body=None, *, accept=_METADATA, allow=(), **query):
+    async def send(self, method, path, body=None, *, accept=METADATA, allow=(), **query):
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         async with self.session.request(
             method,
@@ -71,6 +71,9 @@ class Api:
 
     async def items(self, path, **options):
         return (await self.list(path, **options))["items"] or []
+
+    async def delete_all(self, path, **query):
+        await self.send("DELETE", path, accept=_METADATA_LIST, **query)
 
     async def prepare(self):
         """Everything but pods. What exists is left alone."""
@@ -115,7 +118,7 @@ class Api:
     async def listed_deletions(self, version):
         """Yields the number of listed pods deleted since that version, each time that it grows."""
         query, count = {"watch": "1", "resourceVersion": version}, 0
-        async with self.session.get(LISTED, params=query, headers={"Accept": _METADATA}) as reply:
+        async with self.session.get(LISTED, params=query, headers={"Accept": METADATA}) as reply:
             reply.raise_for_status()
             async for line in reply.content:
                 if msgspec.json.decode(line)["type"] == "DELETED":

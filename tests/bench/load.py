@@ -16,6 +16,10 @@ COMMON = "common"  # The ConfigMap that every pod follows, beside that of its te
 TEAM_SIZE = 10
 MANY_RULES = 200
 GROWTH = 10
+STEADY_RATE = 20  # Requests a second.
+FLOOD_RATE = 200
+HOOK_SECRET = "a secret for the benchmark"
+PUSH_LABEL = "push"
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,11 @@ class Load:
     lists: int = 16  # Matches that each have a `list` of their own.
     listed: int = 3_000  # Pods in such a list.
     deletions: int = 10  # Those that are measured.
+    pushes: int = 400  # Requests at the steady rate.
+    finished: int = 2_280  # Deliveries of that size in an inbox that is three quarters full.
+    flood: int = 1_400  # Requests at the flood's rate. Each kind of flood lasts as long.
+    idle: int = 1_000  # Connections that send nothing,
+    stalled: int = 200  # or all but the last byte of the largest body.
 
     def scaled(self, factor):
         return Load(**{name: max(2, round(count * factor)) for name, count in asdict(self).items()})
@@ -119,6 +128,17 @@ def rules(kind, load):
         "context": {"pods": {"list": listed}},
         "triggers": [{"forEach": "pods[?!(spec.nodeName)]", "target": "item", "delete": {}}],
     }
+    made = {
+        "generateName": "push-",
+        "namespace": NAMESPACE,
+        "labels": {PUSH_LABEL: "{{ request.body.after }}"},
+    }
+    on_push = {
+        "name": "on-push",
+        "watch": {"webhook": {"path": "/hook", "auth": {"github": {"fromEnv": "HOOK_SECRET"}}}},
+        "filter": {"when": "request.body.ref == 'refs/heads/main'"},
+        "triggers": [{"create": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": made}}],
+    }
     documents = {
         "prefix": [livy],
         "many": [*others, livy],
@@ -131,6 +151,7 @@ def rules(kind, load):
         "shared-list": [sharing],
         "watched-list": [_watching(sharing)],
         "deletions": [narrow, clearing],
+        "webhook": [narrow, on_push],
     }[kind]
     return "\n---\n".join(json.dumps(each, indent=2) for each in documents) + "\n"
 

@@ -10,6 +10,7 @@ from tests.bench.errors import BenchError
 from tests.bench.load import OWN_TOLERATION, matching_pod
 from tests.bench.peers.job import DONE, PREFIX, TOLERATION
 
+PROBE_SECONDS = 0.1
 STALL_SECONDS = 300  # With no patch at all. A slow engine's start-up has to fit.
 
 
@@ -76,6 +77,16 @@ class Matches:
         name = await self.create()
         await self.until(lambda: name in self.patched_at)
         return self.latency(name)
+
+    async def probe_until(self, is_over):
+        """Creates pods at a steady pace, and one more when it is over."""
+        probes = []
+        while not is_over():
+            if len(probes) * PROBE_SECONDS > 600:
+                raise BenchError("what the probes run beside has not ended in ten minutes")
+            probes.append(await self.create())
+            await asyncio.sleep(PROBE_SECONDS)
+        return [*probes, await self.create()]
 
     def latency(self, name):
         return self.patched_at[name] - self.created_at[name]

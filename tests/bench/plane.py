@@ -13,6 +13,7 @@ from tests.bench.errors import BenchError
 # Only these users are audited, so the race itself pays for no audit log.
 AUDITED = "audited"
 SQUEEZED = "squeezed"
+ACCOUNT = "default:eventrules"  # A service account, which has only what `rbac` prints.
 AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
@@ -65,6 +66,9 @@ def start_plane(scheduler=False):
                 "admin": str(plane.kubeconfig),
                 AUDITED: _kubeconfig(plane, AUDITED, "system:masters"),
                 SQUEEZED: _kubeconfig(plane, SQUEEZED),  # system:masters is never sent a 429.
+                ACCOUNT: _kubeconfig(
+                    plane, f"system:serviceaccount:{ACCOUNT}", "system:serviceaccounts"
+                ),
             }
             yield Plane(
                 plane.server,

@@ -44,6 +44,12 @@ class Process:
         last_words = "\n".join(self._log.read_text(errors="replace").splitlines()[-15:])
         raise BenchError(f"it exited with {self._process.returncode}. {self._log}:\n{last_words}")
 
+    async def logged(self, pattern):
+        """Waits for a line of its log, and returns the pattern's group."""
+        while not (found := re.search(pattern, self._log.read_text(errors="replace"))):
+            await asyncio.sleep(0.05)
+        return found[1]
+
     async def settled_cpu(self):
         """Its CPU seconds once it is idle, so that no work spills into the next phase."""
         deadline = time.monotonic() + SETTLE_SECONDS

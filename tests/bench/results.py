@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tests.bench.load import GROWTH, MANY_RULES, TEAM_SIZE
+from tests.bench.load import FLOOD_RATE, GROWTH, MANY_RULES, STEADY_RATE, TEAM_SIZE
 from tests.bench.scenarios import LOW_CONCURRENCY
 
 DEFAULT_CONCURRENCY = 32
@@ -120,6 +120,26 @@ def other_checks(load):
         fields = title, "wakes", "eventrules", figure, "ms", limit, "eventrules"
         return Check(*fields, base_figure="unused_cpu_ms")
 
+    def flooded(title, figure, unit="", limit=None):
+        return bound(title, "floods", "eventrules", figure, unit, limit)
+
+    def slowest_patch(flood):
+        return flooded("Slowest patch of a pod meanwhile", f"{flood}_patch_ms", "ms", 1000)
+
+    def holding(flood, title, most):
+        yield flooded(f"Left open of {title}", f"{flood}_open", "", most)
+        yield flooded("Other requests refused meanwhile", f"{flood}_pushes_refused", "", 0)
+        yield flooded("Their 202, 99th percentile", f"{flood}_stored_ms", "ms", 1000)
+        yield slowest_patch(flood)
+
+    def refusing(flood, title):
+        yield flooded(f"Refused of {title}", f"{flood}_refused")
+        yield flooded("Such a refusal, 99th percentile", f"{flood}_refusal_ms", "ms", 1000)
+        yield slowest_patch(flood)
+
+    def past_the_bound(title, entrant):
+        return Check(title, "inbox", entrant, "excess", "", 1, entrant, base_figure="in_flight")
+
     # fmt: off
     return [
         bound("Slowest patch of a pod created during start-up, once connected",
@@ -174,6 +194,27 @@ def other_checks(load):
         Check(f"CPU per deletion from {longer}", "deletions", "long", "cpu_ms", "ms", 2, "short"),
         Check(f"Bytes read per deletion from {longer}",
               "deletions", "long", "read_kb", "kB", 2, "short"),
+        past_the_bound("Deliveries past the inbox's bound, against the requests in flight", "one"),
+        past_the_bound("The same with two replicas", "two"),
+        bound(f"Answer to {STEADY_RATE} requests a second of 10 kB, 99th percentile",
+              "webhooks", "eventrules", "p99_ms", "ms", 1000),
+        Check("The same, against creating the deliveries directly",
+              "webhooks", "eventrules", "p99_ms", "ms", base="floor"),
+        Check("Their median", "webhooks", "eventrules", "median_ms", "ms", base="floor"),
+        bound("Refusals among them", "webhooks", "eventrules", "refused", "", 0),
+        Check("CPU to store, handle and delete each", "webhooks", "eventrules", "cpu_ms", "ms"),
+        Check("Peak memory at that rate", "webhooks", "eventrules", "memory_mb", "MB"),
+        flooded("Slowest patch of a pod at that rate", "quiet_patch_ms", "ms", 1000),
+        *holding("idle", f"{load['idle']:,} idle connections", 256),
+        *holding("stalled", f"{load['stalled']:,} stalled uploads of 1 MiB", 16),
+        *refusing("large", "bodies of 2 MiB"),
+        *refusing("deep", "deep JSON"),
+        *refusing("fast", f"{FLOOD_RATE} requests a second"),
+        flooded("A 202 among them, 99th percentile", "fast_stored_ms", "ms"),
+        *refusing("all", "all of those at once"),
+        flooded("A 202 among them, 99th percentile", "all_stored_ms", "ms"),
+        flooded("Longest time between renewals of the Lease", "lease_gap_s", "s", 10),
+        flooded("Peak memory through the floods", "memory_mb", "MB"),
         Check(f"Peak memory at {large}", "growth", "large", "memory_mb", "MB", 1.1, "small"),
         Check(f"Time to start at {large}", "growth", "large", "start_s", "s", GROWTH, "small"),
         Check(f"CPU to start at {large}", "growth", "large", "start_cpu_s", "s", GROWTH, "small"),

@@ -8,17 +8,17 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 
+from tests.bench import webhooks
 from tests.bench.api import LISTED, MATCHES, for_each
 from tests.bench.audit import peak_in_flight
 from tests.bench.errors import BenchError
 from tests.bench.load import COMMON, GROWTH, TEAM_SIZE
 from tests.bench.matches import STALL_SECONDS
 from tests.bench.peers.job import DONE, team_labels
-from tests.bench.plane import AUDITED, SQUEEZED
+from tests.bench.plane import ACCOUNT, AUDITED, SQUEEZED
 from tests.bench.process import cpu_seconds
 from tests.bench.trial import ENGINES, Entrant
 
-PROBE_SECONDS = 0.1
 LOW_CONCURRENCY = 4
 
 
@@ -57,7 +57,7 @@ async def during_start_up(trial):
     last = await matches.create()
     trial.launch()
     async with trial.phase("start"):
-        probes = await _probe_until(matches, lambda: last in matches.patched_at)
+        probes = await matches.probe_until(lambda: last in matches.patched_at)
     first_request = min(each.start for each in _audited(trial, ["list", "watch"], "pods"))
     connected_at = first_request - time.time() + time.monotonic()
     connected = [name for name in probes if matches.created_at[name] > connected_at]
@@ -74,7 +74,7 @@ async def behind_backlog(trial):
     trial.launch()
     async with trial.phase("backlog"):
         await matches.until(lambda: matches.patched_at)
-        probes = await _probe_until(matches, lambda: backlog <= matches.patched_at.keys())
+        probes = await matches.probe_until(lambda: backlog <= matches.patched_at.keys())
     return {"worst_s": max(map(matches.latency, probes)), "memory_mb": trial.peak_megabytes()}
 
 
@@ -212,17 +212,6 @@ async def limited_deletions(trial, shrink=1):
     }
 
 
-async def _probe_until(matches, is_over):
-    """Creates pods at a steady pace, and one more when it is over."""
-    probes = []
-    while not is_over():
-        if len(probes) * PROBE_SECONDS > 600:
-            raise BenchError("the pods that were there at launch are still not patched")
-        probes.append(await matches.create())
-        await asyncio.sleep(PROBE_SECONDS)
-    return [*probes, await matches.create()]
-
-
 def _audited(trial, verbs, resource, at_least=1):
     """An empty or lagging log must not pass for a frugal engine."""
     if len(requests := trial.audit.requests(verbs, resource)) < at_least:
@@ -237,6 +226,15 @@ class Scenario:
     rounds: int
     entrants: list
     growth: int = 1  # Times the usual number of unrelated pods.
+
+
+def _replicas(name):
+    return Entrant(name, rules="webhook", user=ACCOUNT, options=webhooks.OPTIONS)
+
+
+async def _pushes_or_floor(trial):
+    is_floor = trial.entrant.engine == "floor"
+    return await (webhooks.direct_creates if is_floor else webhooks.steady_pushes)(trial)
 
 
 # In the order in which they run. Pods are only ever added, so the largest comes last.
@@ -298,6 +296,14 @@ SCENARIOS = {
         ),
         Scenario(limited_deletions, 1, [Entrant("long", rules="deletions")]),
     ],
+    "inbox": [
+        Scenario(partial(webhooks.full_inbox, replicas=1), 1, [_replicas("one")]),
+        Scenario(partial(webhooks.full_inbox, replicas=2), 1, [_replicas("two")]),
+    ],
+    "webhooks": [
+        Scenario(_pushes_or_floor, 2, [Entrant("floor", "floor"), _replicas("eventrules")])
+    ],
+    "floods": [Scenario(webhooks.floods, 1, [_replicas("eventrules")])],
     "growth": [
         Scenario(race, 3, [Entrant("small")]),
         Scenario(race, 3, [Entrant("large")], GROWTH),

@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from dataclasses import asdict
 from xml.etree import ElementTree
@@ -17,6 +18,7 @@ from tests.bench.peers.job import TOLERATION, patch_for
 from tests.bench.process import cpu_seconds, peak_megabytes
 from tests.bench.results import DETAIL, HEADLINE, Results, number, other_checks
 from tests.bench.scenarios import SCENARIOS, follows, in_turn
+from tests.bench.senders import PUSH_BYTES, at_rate, push_body
 from tests.bench.tables import TIMES, markdown
 
 
@@ -180,6 +182,7 @@ def test_the_peers_add_the_toleration_once():
         ("shared-list", 1),
         ("watched-list", 1),
         ("deletions", 2),
+        ("webhook", 2),
     ],
 )
 def test_the_rules_load(tmp_path, kind, count):
@@ -215,3 +218,17 @@ def test_cpu_and_memory_are_those_of_the_other_process():
         own_account = float(child.stdout.readline())
         assert own_account <= cpu_seconds(child.pid) < own_account + 0.1
         assert 400 < peak_megabytes(child.pid) < 450
+
+
+def test_a_push_has_the_stated_size():
+    assert len(push_body("0" * 40)) == PUSH_BYTES
+
+
+async def test_a_stall_counts_against_the_requests_that_were_due_in_it():
+    stalls = [0.2]
+
+    async def send():
+        time.sleep(stalls.pop() if stalls else 0)
+        return 202, ""
+
+    assert min(each.seconds for each in await at_rate(3, 20, send)) >= 0.09

@@ -34,6 +34,10 @@ def test_every_scenario_runs_and_is_reported(tmp_path):
     assert min(figures["shared-list", "watched"].values()) > 0
     assert figures["crowd", "audited"]["requests"] >= 1
     assert min(*figures["lists", "eventrules"].values(), *figures["deletions", "long"].values()) > 0
+    floods = figures["floods", "eventrules"]
+    assert [floods[f"{each}_refused"] for each in ("large", "deep")] == [2, 2]
+    assert figures["webhooks", "eventrules"]["refused"] == figures["inbox", "two"]["excess"] == 0
+    assert figures["webhooks", "floor"]["p99_ms"] > 0
     assert done.stdout.strip() == (tmp_path / "results.md").read_text().strip()
     assert "| eventrules / floor |" in done.stdout
     assert "eventrules" in (tmp_path / "performance.svg").read_text()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.bench.api import MATCHES, Api
 from tests.bench.audit import Audit
-from tests.bench.load import Load, rules
+from tests.bench.load import HOOK_SECRET, Load, rules
 from tests.bench.matches import Matches
 from tests.bench.plane import Plane
 from tests.bench.process import Process, peak_megabytes, sampled
@@ -57,6 +57,8 @@ async def trial(setting, entrant, title):
             for task in this.background:
                 task.cancel()
     finally:
+        for standby in this.standbys:
+            standby.stop(signal.SIGKILL, 60)
         if this.process:
             # cProfile writes its file at a clean exit.
             gentle = this.profiler == "cprofile"
@@ -71,27 +73,42 @@ class Trial:
         self.audit = Audit(setting.plane.audit_log)
         self.profiler = setting.profiler if entrant.engine == "eventrules" else None
         self.process = self.tasks = None
-        self.background = []
+        self.standbys, self.background = [], []
         self.cpu = {}  # Seconds, by phase.
-        self._setting, self._entrant, self._stem = setting, entrant, stem
+        self._setting, self.entrant, self._stem = setting, entrant, stem
 
     def in_background(self, coroutine):
         self.background.append(self.tasks.create_task(coroutine))
 
     def launch(self, kubeconfig=None):
-        kubeconfig = kubeconfig or self._setting.plane.kubeconfigs[self._entrant.user]
+        self.process = self._spawn(self._stem, kubeconfig)
+
+    def launch_standby(self):
+        self.standbys.append(self._spawn(f"{self._stem}-standby-{len(self.standbys) + 1}"))
+        return self.standbys[-1]
+
+    def write_rules(self):
+        path = self._setting.folder / f"rules-{self.entrant.rules}.yaml"
+        path.write_text(rules(self.entrant.rules, self.load))
+        return path
+
+    def _spawn(self, stem, kubeconfig=None):
+        kubeconfig = kubeconfig or self._setting.plane.kubeconfigs[self.entrant.user]
         # Nothing is inherited: no proxy, no other cluster, no tuning of Python.
         env = {"KUBECONFIG": kubeconfig, "HOME": str(self._setting.folder)}
-        if self._entrant.engine == "kopf":
-            env["BENCH_FILTER"] = self._entrant.rules
-        self.process = Process(self._command(kubeconfig), env, Path(f"{self._stem}.log"))
-        self.in_background(self.process.guard())
+        if self.entrant.engine == "kopf":
+            env["BENCH_FILTER"] = self.entrant.rules
+        if self.entrant.rules == "webhook":
+            env["HOOK_SECRET"] = HOOK_SECRET
+        process = Process(self._command(kubeconfig, stem), env, Path(f"{stem}.log"))
+        self.in_background(process.guard())
+        return process
 
     @asynccontextmanager
     async def launch_on_wire(self):
         wire, plane = Wire(), self._setting.plane
         copy = Path(plane.ca_file).with_name("kubeconfig-wire")  # With the other credentials.
-        with closing(await wire.open(plane.kubeconfigs[self._entrant.user], copy)):
+        with closing(await wire.open(plane.kubeconfigs[self.entrant.user], copy)):
             self.launch(str(copy))
             yield wire
 
@@ -113,7 +130,7 @@ class Trial:
         async with self.phase("start"):
             await self.matches.all_patched()
             await self.matches.one()  # This one can come only from its watch.
-            if self._entrant.engine == "kopf":  # Or the next phase would pay for ending them.
+            if self.entrant.engine == "kopf":  # Or the next phase would pay for ending them.
                 await asyncio.sleep(KOPF_IDLE_SECONDS)
         return self.matches.patched_at[last] - self.process.started_at
 
@@ -139,21 +156,19 @@ class Trial:
     def peak_megabytes(self):
         return peak_megabytes(self.process.pid)
 
-    def _command(self, kubeconfig):
+    def _command(self, kubeconfig, stem):
         python = self._setting.peers_python
-        match self._entrant.engine:
+        match self.entrant.engine:
             case "floor":
-                patches = self.load.crowd if self._entrant.rules == "crowd" else 1
+                patches = self.load.crowd if self.entrant.rules == "crowd" else 1
                 return [python, PEERS / "floor.py", kubeconfig, str(patches)]
             case "watch-loop":
                 return [python, PEERS / "watch_loop.py", kubeconfig]
             case "kopf":
                 options = ["--standalone", "--all-namespaces"]
                 return [python, "-m", "kopf", "run", *options, PEERS / "kopf_operator.py"]
-        path = self._setting.folder / f"rules-{self._entrant.rules}.yaml"
-        path.write_text(rules(self._entrant.rules, self.load))
-        script = Path(sys.executable).with_name("eventrules")
-        command = [script, "run", path, "--kubeconfig", kubeconfig, *self._entrant.options]
+        script, path = Path(sys.executable).with_name("eventrules"), self.write_rules()
+        command = [script, "run", path, "--kubeconfig", kubeconfig, *self.entrant.options]
         if self.profiler == "cprofile":
-            return [sys.executable, "-m", "cProfile", "-o", f"{self._stem}.prof", *command]
+            return [sys.executable, "-m", "cProfile", "-o", f"{stem}.prof", *command]
         return command
