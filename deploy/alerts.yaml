@@ -81,3 +81,28 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The rule files are invalid. The last good set runs, but a new pod cannot start.
+      - alert: EventrulesRequestsAreNotStored
+        # The same three lines as for lost events. GitHub and GitLab do not try again.
+        expr: >-
+          increase(eventrules_requests_total{code="503"}[15m]) > 0
+          or eventrules_requests_total{code="503"} > 0 unless last_over_time(eventrules_requests_total[1h] offset 15m)
+          or eventrules_requests_total{code="503"} > 0 and ignoring (code) time() - eventrules_process_start_time_seconds < 900
+        labels: {severity: warning}
+        annotations:
+          summary: A replica has answered webhook requests with 503. Their senders may not try again.
+      - alert: EventrulesDeliveriesWait # A failing one is given up after an hour.
+        expr: >-
+          eventrules_oldest_waiting_delivery_seconds > 900 and ignoring (rule) eventrules_leader == 1
+          unless eventrules_rule_paused == 1
+        labels: {severity: warning}
+        annotations:
+          summary: A request or tick has waited for {{ $labels.rule }} for over 15 minutes.
+      - alert: EventrulesDeliveriesExpired
+        # The same three lines as for lost events.
+        expr: >-
+          increase(eventrules_expired_deliveries_total[15m]) > 0
+          or eventrules_expired_deliveries_total > 0 unless last_over_time(eventrules_expired_deliveries_total[1h] offset 15m)
+          or eventrules_expired_deliveries_total > 0 and time() - eventrules_process_start_time_seconds < 900
+        labels: {severity: warning}
+        annotations:
+          summary: Deliveries were lost, because their rule was missing or a dry run.

@@ -12,6 +12,8 @@ from eventrules.language.rules.rule import Rule
 from eventrules.log import log
 from eventrules.planning.marks import last_acting_trigger
 from eventrules.planning.triggers import KINDS
+from eventrules.service.deliveries.deliveries import Deliveries
+from eventrules.service.delivery_status import inbox_of, rule_statuses, sources_of
 from eventrules.service.lease_state import ADMISSION, FORMAT, SavedRule, SavedState, VoidState
 from eventrules.service.tallies import Tallies
 
@@ -62,10 +64,18 @@ class Handover:
         elif names and not self._state:
             log(logging.INFO, "the Lease has no saved state, so no earlier change is replayed")
 
-    def save(self, engine: Engine, leader: str, term: int, *, reload_failing: bool) -> SavedState:
-        handovers = engine.handover()
+    def save(
+        self,
+        engine: Engine,
+        deliveries: Deliveries,
+        leader: str,
+        term: int,
+        *,
+        reload_failing: bool,
+    ) -> SavedState:
+        handovers, sources = engine.handover(), sources_of(deliveries)
         rules = {n: SavedRule(engine.digests[n], ADMISSION) for n in sorted(engine.passed_over)}
-        for status in engine.status():
+        for status in rule_statuses(engine, deliveries):
             rule, tally = engine.rules[status.rule], self._tallies[status.rule]
             rules[rule.name] = SavedRule(
                 digest=engine.digests[rule.name],
@@ -83,9 +93,18 @@ class Handover:
                 ticks=handovers[rule.name].ticks,
                 marks=handovers[rule.name].marks,
                 paused=handovers[rule.name].paused,
+                source=sources.get(rule.name),
             )
         return SavedState(
-            FORMAT, term, leader, __version__, rules, reload_failing=reload_failing, void=self._void
+            FORMAT,
+            term,
+            leader,
+            __version__,
+            rules,
+            reload_failing=reload_failing,
+            void=self._void,
+            inbox=inbox_of(deliveries),
+            answers=dict(sorted(deliveries.answers.items())),
         )
 
 

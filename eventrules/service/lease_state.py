@@ -51,6 +51,29 @@ class Loss(Struct, frozen=True):
     reason: str
 
 
+class SavedSource(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """Where the deliveries of a rule with no object come from, and how many wait for it."""
+
+    path: str = ""
+    schedule: str = ""
+    next_tick: UnixTime = 0
+    waiting: Count = 0
+    oldest_seconds: Count = 0  # By the leader's clock, since the reader's may be wrong.
+
+
+class SavedInbox(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """The deliveries that all replicas have stored, and the bounds on them."""
+
+    deliveries: Count = 0
+    bytes: Count = 0
+    max_deliveries: Count = 0
+    max_bytes: Count = 0
+    waiting: Count = 0
+    waiting_bytes: Count = 0
+    unclaimed: dict[str, Count] = {}  # Those that wait, by rule that is missing or a dry run.
+    expired: Count = 0  # Unclaimed ones that this process has deleted.
+
+
 class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """What `status` shows of a rule, and what the next leader needs of it."""
 
@@ -69,6 +92,7 @@ class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):
     ticks: SavedTicks | None = None
     marks: tuple[str, ...] = ()
     paused: bool = False
+    source: SavedSource | None = None
 
     @property
     def at_creation(self) -> bool:
@@ -90,6 +114,8 @@ class SavedState(Struct, frozen=True, omit_defaults=True, rename="camel"):
     omitted_rules: int = 0  # Rules for which there was no room.
     reload_failing: bool = False
     void: str = ""  # Why this leader could not use the state that it found.
+    inbox: SavedInbox | None = None
+    answers: dict[int, Count] = {}  # To the requests that came to this process, by status.
 
 
 class VoidState(EventrulesError):
@@ -130,12 +156,14 @@ def encode_state(state: SavedState) -> str:
     """Makes it fit its bound. Each part gets the room that those before it have left.
 
     The rules come first. Then come marks, progress marks, firings that have done a step, the values
-    of `limit.by`, errors, and last the other firings. Before any marks or values go, the limits'
-    buckets merge, which only rounds up further.
+    of `limit.by`, errors, sources, and last the other firings. Before any marks or values go, the
+    limits' buckets merge, which only rounds up further.
     """
     room = _MAX_BYTES - _size(replace(state, rules={})) - _OMITTED_RULES_BYTES
     rules = {
-        name: _with_firings(replace(rule, last_error="", used_by={}, marks=()), rule, ())
+        name: _with_firings(
+            replace(rule, last_error="", used_by={}, marks=(), source=None), rule, ()
+        )
         for name, rule in state.rules.items()
     }
     marks = _choose_marks(rules, _MAX_MARK_BYTES)
@@ -148,6 +176,7 @@ def encode_state(state: SavedState) -> str:
     rules |= _firings_that_fit(rules, state.rules, room - _size(rules), is_midway=True)
     rules |= _values_that_fit(rules, state.rules, room - _size(rules) - _ERROR_BYTES)
     rules |= _errors_that_fit(rules, state.rules, room - _size(rules))
+    rules |= _sources_that_fit(rules, state.rules, room - _size(rules))
     rules |= _firings_that_fit(rules, state.rules, room - _size(rules), is_midway=False)
     omitted = state.omitted_rules + len(state.rules) - len(rules)
     fitted = replace(state, rules=rules, omitted_rules=omitted)
@@ -286,6 +315,17 @@ def _errors_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _Save
             room -= _size({"lastError": error})
             if room >= 0:
                 restored[name] = replace(rules[name], last_error=error)
+    return restored
+
+
+def _sources_that_fit(rules: _SavedRules, whole: _SavedRules, room: int) -> _SavedRules:
+    """Those with the most deliveries waiting come first."""
+    sources = {name: source for name in rules if (source := whole[name].source)}
+    restored = {}
+    for name in sorted(sources, key=lambda name: -sources[name].waiting):
+        room -= _size({"source": sources[name]})
+        if room >= 0:
+            restored[name] = replace(rules[name], source=sources[name])
     return restored
 
 

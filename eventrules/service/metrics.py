@@ -1,4 +1,4 @@
-"""Prometheus metrics. Label values are rule names and fixed words, never text from an object.
+"""Prometheus metrics. Labels hold rule names and fixed words, never text from outside.
 
 Events only add to plain numbers. The series are built at each scrape from the rules then loaded,
 so each exists from the start, and those of a removed rule go with it.
@@ -13,10 +13,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from eventrules import __version__
 from eventrules.engine.observer import End, RuleStatus, State
 from eventrules.planning.actions import Outcome
+from eventrules.service.deliveries.deliveries import Deliveries
+from eventrules.service.delivery_status import inbox_of, sources_of
+from eventrules.service.lease_state import SavedInbox, SavedSource
 from eventrules.service.service import Service
 from eventrules.service.tallies import LATENCY_BUCKETS, Tally
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_ANSWERS = (200, 202, 400, 401, 404, 405, 408, 413, 431, 500, 503)
 
 _Rows = Iterable[tuple[Sequence[str], float]]
 
@@ -37,6 +42,7 @@ class Metrics:
         rules = [rule.name for rule in self._service.reloader.rules]
         yield from _of_work({rule: self._service.tallies[rule] for rule in rules})
         yield from _of_status(rules, self._service.status())
+        yield from _of_deliveries(rules, self._service.deliveries)
         yield from _of_service(self._service)
 
 
@@ -114,6 +120,45 @@ def _of_status(rules: Sequence[str], statuses: Sequence[RuleStatus]) -> Iterator
         ["rule", "state"],
         (([rule, state.value], states.get(rule) is state) for rule in rules for state in State),
     )
+
+
+def _of_deliveries(rules: Sequence[str], deliveries: Deliveries) -> Iterator[Metric]:
+    """Each replica answers requests, and watches the inbox that they share."""
+    inbox, found = inbox_of(deliveries) or SavedInbox(), sources_of(deliveries)
+    sources = {rule: found.get(rule, SavedSource()) for rule in rules}.items()
+    yield _family(
+        "requests_total",
+        "Webhook requests that this replica has answered, by status.",
+        ["code"],
+        (
+            ([f"{code:d}"], deliveries.answers[code])
+            for code in sorted({*_ANSWERS, *deliveries.answers})
+        ),
+    )
+    yield _family(
+        "waiting_deliveries",
+        "Stored requests and ticks that the rule has not finished with.",
+        ["rule"],
+        (([rule], source.waiting) for rule, source in sources),
+    )
+    yield _family(
+        "oldest_waiting_delivery_seconds",
+        "The age of the oldest of them.",
+        ["rule"],
+        (([rule], source.oldest_seconds) for rule, source in sources),
+    )
+    for name, meaning, total, waiting in (
+        ("inbox_deliveries", "Deliveries in the inbox.", inbox.deliveries, inbox.waiting),
+        ("inbox_bytes", "Their size.", inbox.bytes, inbox.waiting_bytes),
+    ):
+        rows = [(["waiting"], waiting), (["finished"], total - waiting)]
+        yield _family(name, meaning, ["state"], rows)
+    for name, meaning, value in (
+        ("inbox_max_deliveries", "The bound on the inbox's deliveries.", inbox.max_deliveries),
+        ("inbox_max_bytes", "The bound on their size.", inbox.max_bytes),
+        ("expired_deliveries_total", "Deliveries lost for want of their rule.", inbox.expired),
+    ):
+        yield _family(name, meaning, [], [([], value)])
 
 
 def _of_service(service: Service) -> Iterator[Metric]:

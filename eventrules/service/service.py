@@ -16,6 +16,7 @@ from eventrules.engine.writes.http import HttpSender
 from eventrules.language.rules.rule import Rule
 from eventrules.service.deliveries.deliveries import Deliveries
 from eventrules.service.deliveries.inbox import DEFAULT_BOUNDS, InboxBounds
+from eventrules.service.delivery_status import rule_statuses
 from eventrules.service.election import Election
 from eventrules.service.handover import Handover, warn_of_no_lease
 from eventrules.service.lease_state import SavedState, VoidState
@@ -73,7 +74,8 @@ class Service:
 
     def status(self) -> list[RuleStatus]:
         """Empty on a standby."""
-        return self._engine.status() if self._engine and self.is_leading else []
+        engine = self._engine if self.is_leading else None
+        return rule_statuses(engine, self.deliveries) if engine else []
 
     def why_not_ready(self) -> str:
         """Once ready, it stays so through reloads, takeovers and outages, until it stops."""
@@ -108,7 +110,7 @@ class Service:
 
     def save(self, leader: str, term: int) -> SavedState:
         engine, is_failing = self._current_engine(), self.reloader.is_failing
-        return self._handover.save(engine, leader, term, reload_failing=is_failing)
+        return self._handover.save(engine, self.deliveries, leader, term, reload_failing=is_failing)
 
     def _current_engine(self) -> Engine:
         """It exists before it runs, so that the write that takes the Lease passes the state on."""

@@ -209,3 +209,51 @@ tests:
             exp_annotations:
               summary: The rule files are invalid. The last good set runs, but a new pod cannot start.
       - {alertname: EventrulesRulesAreBad, eval_time: 10m, exp_alerts: []}
+
+  - name: One replica cannot store a request, and another only turns strangers away
+    interval: 1m
+    input_series:
+      - {series: 'eventrules_requests_total{pod="a",code="503"}', values: 0x19 1x30}
+      - {series: 'eventrules_requests_total{pod="b",code="503"}', values: 0x50}
+      - {series: 'eventrules_requests_total{pod="b",code="401"}', values: 0+1x50}
+    alert_rule_test:
+      - {alertname: EventrulesRequestsAreNotStored, eval_time: 19m, exp_alerts: []}
+      - alertname: EventrulesRequestsAreNotStored
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, pod: a, code: "503"}
+            exp_annotations:
+              summary: A replica has answered webhook requests with 503. Their senders may not try again.
+      - {alertname: EventrulesRequestsAreNotStored, eval_time: 40m, exp_alerts: []}
+
+  - name: Deliveries wait for two rules, of which one is paused, and a standby sees them too
+    interval: 1m
+    input_series:
+      - {series: 'eventrules_oldest_waiting_delivery_seconds{pod="a",rule="a"}', values: 0+60x16}
+      - {series: 'eventrules_oldest_waiting_delivery_seconds{pod="a",rule="b"}', values: 0+60x16}
+      - {series: 'eventrules_oldest_waiting_delivery_seconds{pod="b",rule="b"}', values: 0+60x16}
+      - {series: 'eventrules_rule_paused{pod="a",rule="b"}', values: 1x16}
+      - {series: 'eventrules_leader{pod="a"}', values: 1x16}
+      - {series: 'eventrules_leader{pod="b"}', values: 0x16}
+    alert_rule_test:
+      - {alertname: EventrulesDeliveriesWait, eval_time: 15m, exp_alerts: []}
+      - alertname: EventrulesDeliveriesWait
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, pod: a, rule: a}
+            exp_annotations:
+              summary: A request or tick has waited for a for over 15 minutes.
+
+  - name: The deliveries of a removed rule expire
+    interval: 1m
+    input_series:
+      - {series: 'eventrules_expired_deliveries_total', values: 0x19 2x30}
+    alert_rule_test:
+      - {alertname: EventrulesDeliveriesExpired, eval_time: 19m, exp_alerts: []}
+      - alertname: EventrulesDeliveriesExpired
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Deliveries were lost, because their rule was missing or a dry run.
+      - {alertname: EventrulesDeliveriesExpired, eval_time: 40m, exp_alerts: []}

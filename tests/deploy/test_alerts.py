@@ -25,6 +25,10 @@ HEALTHY = {
     'slowdowns_total{rule="a"}': 0,
     "reload_failing": 0,
     'rule_paused{rule="a"}': 0,
+    'requests_total{code="401"}': 9,
+    'requests_total{code="503"}': 0,
+    'oldest_waiting_delivery_seconds{rule="a"}': 900,
+    "expired_deliveries_total": 0,
     LOST: 0,
     "process_start_time_seconds": 0,
 }
@@ -44,6 +48,9 @@ TROUBLES = {
         'queue_depth{rule="a"}': 101,
     },
     "EventrulesEventsWereLost": {LOST: 1},
+    "EventrulesRequestsAreNotStored": {'requests_total{code="503"}': 1},
+    "EventrulesDeliveriesWait": {'oldest_waiting_delivery_seconds{rule="a"}': 901},
+    "EventrulesDeliveriesExpired": {"expired_deliveries_total": 1},
 }
 
 

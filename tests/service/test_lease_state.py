@@ -12,6 +12,7 @@ from eventrules.planning.progress import TriggersDone
 from eventrules.service.lease_state import (
     STATE,
     SavedRule,
+    SavedSource,
     SavedState,
     VoidState,
     encode_state,
@@ -55,6 +56,17 @@ def test_what_does_not_fit_is_counted_and_no_limit_gains(count, marks, error, us
     for rule in state.rules.values():
         assert len(rule.replay[0].objects) + rule.replay[0].omitted == marks // count
         assert rule.used in (used, ((USED[-1][0], 18),))
+
+
+def test_sources_take_no_room_from_the_rules_and_those_that_wait_stay():
+    rules = {
+        f"{n:063}": SavedRule("0" * 12, "watching", source=SavedSource("/" * 200, waiting=n))
+        for n in range(300)
+    }
+    state = fitted(rules)
+    kept = [rule.source.waiting for rule in state.rules.values() if rule.source]
+    assert (state.omitted_rules, kept) == (0, list(range(300 - len(kept), 300)))
+    assert 100 < len(kept) < 300
 
 
 def test_errors_go_before_anything_else():

@@ -22,8 +22,9 @@ def read(text):
 
 
 def keys_of(value):
-    tell, trial, sweep = value["rules"].values()
-    return {*value, *tell, *trial, *sweep, *tell["lost"], *tell["replay"][0], *sweep["firings"][0]}
+    tell, _, sweep, push, digest = rules = value["rules"].values()
+    parts = tell["lost"], tell["replay"][0], sweep["firings"][0], push["source"], digest["source"]
+    return set().union(value, value["inbox"], *rules, *parts)
 
 
 def test_the_example_of_the_present_format_is_written_as_it_was_read():

@@ -48,9 +48,9 @@ def resume(
 ) -> None:
     """Let paused rules act again.
 
-    ADD and SYNC catch up. UPDATE and DELETE events that were unfinished or came during the pause
-    are lost, as are ticks that have passed their deadline. The command returns once the leader has
-    obeyed, and fails if it has not within 10 s.
+    ADD, SYNC and requests catch up. UPDATE and DELETE events that were unfinished or came during
+    the pause are lost, as are ticks that have passed their deadline. The command returns once the
+    leader has obeyed, and fails if it has not within 10 s.
 
     Examples:
 

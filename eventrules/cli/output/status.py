@@ -11,12 +11,13 @@ from unicodedata import east_asian_width
 from eventrules.cli.output.terminal import styled
 from eventrules.cluster.errors import short_line
 from eventrules.engine.observer import State
-from eventrules.language.time.formats import format_timestamp
-from eventrules.service.lease_state import Loss, SavedRule, SavedState
+from eventrules.language.time.formats import format_duration, format_timestamp
+from eventrules.service.lease_state import SavedInbox, SavedRule, SavedSource, SavedState
 
 _HEADINGS = ("RULE", "STATE", "MATCHES", "FAILING")
 _NARROWEST = 40
 _GAP = "  "
+_MIB = 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,8 @@ def overview_json(overview: Overview) -> str:
         omittedRules=state.omitted_rules,
         reloadFailing=state.reload_failing,
         void=state.void,
+        inbox=state.inbox and _inbox_json(state.inbox),
+        leaderAnswers=state.answers,
     )
     return json.dumps({"leader": state.leader, "version": state.version, "rules": rules} | extras)
 
@@ -117,8 +120,26 @@ def _rule_json(rule: RunningRule) -> dict[str, object]:
         differs=rule.differs,
         pending=rule.pending,
         dryRun=saved.dry_run,
-        lost=lost and {"events": lost.events, "at": _time_of(lost), "reason": lost.reason},
+        lost=lost and {"events": lost.events, "at": _timestamp(lost.at), "reason": lost.reason},
+        source=saved.source and _source_json(saved.source),
     )
+
+
+def _source_json(source: SavedSource) -> dict[str, object]:
+    next_tick = source.next_tick and _timestamp(source.next_tick)
+    origin = _given(path=source.path, schedule=source.schedule, nextTick=next_tick)
+    return origin | {"waiting": source.waiting, "oldestSeconds": source.oldest_seconds}
+
+
+def _inbox_json(inbox: SavedInbox) -> dict[str, object]:
+    return {
+        "deliveries": inbox.deliveries,
+        "maxDeliveries": inbox.max_deliveries,
+        "bytes": inbox.bytes,
+        "maxBytes": inbox.max_bytes,
+        "waiting": inbox.waiting,
+        "waitingBytes": inbox.waiting_bytes,
+    } | _given(unclaimed=inbox.unclaimed, expired=inbox.expired)
 
 
 def _given(**values: object) -> dict[str, object]:
@@ -126,15 +147,18 @@ def _given(**values: object) -> dict[str, object]:
 
 
 def overview_text(overview: Overview, width: int, *, colour: bool) -> str:
-    """The leader, a table of rules, and what the table has no column for.
+    """The leader, a table of rules, the inbox, and what the table has no column for.
 
     Whoever may update the Lease chooses its text, so all of it goes through `short_line`.
     """
     width = max(width, _NARROWEST)
     state = overview.state
     leader = f"Leader: {short_line(state.leader, 100)}, version {short_line(state.version, 40)}"
-    notes = [line for note in _notes(overview) for line in _wrapped(note, width, "", _GAP)]
-    blocks = (_wrapped(leader, width, "", _GAP), list(_table(overview.rules, width, colour)), notes)
+    heading, inbox, notes = (
+        [line for text in texts for line in _wrapped(text, width, "", _GAP)]
+        for texts in ([leader], _inbox_lines(state), _notes(overview))
+    )
+    blocks = (heading, list(_table(overview.rules, width, colour)), inbox, notes)
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -155,6 +179,8 @@ def _table(rules: list[RunningRule], width: int, colour: bool) -> Iterator[str]:
     for rule, row in zip(rules, rows[1:], strict=True):
         style = _style(rule)
         yield from (styled(line, style, colour) if style else line for line in lines(*row))
+        if rule.saved.source:
+            yield from _wrapped(_source_line(rule.saved.source), width, _GAP, _GAP * 2)
         if rule.saved.last_error:
             yield from _wrapped(f"last error: {rule.saved.last_error}", width, _GAP, _GAP * 2)
 
@@ -165,6 +191,33 @@ def _cells(rule: RunningRule) -> tuple[str, str, str, str]:
         "-" if saved.at_creation else f"{n:,}" for n in (saved.matches, saved.failing)
     )
     return _name(rule.name), short_line(saved.state, 12), matches, failing
+
+
+def _source_line(source: SavedSource) -> str:
+    text = f"POST {source.path}"
+    if source.schedule:
+        text = f"schedule {source.schedule}, next tick at {_timestamp(source.next_tick)}"
+    if source.waiting:
+        text += (
+            f"; {source.waiting:,} waiting, the oldest for {format_duration(source.oldest_seconds)}"
+        )
+    return text
+
+
+def _inbox_lines(state: SavedState) -> Iterator[str]:
+    if inbox := state.inbox:
+        yield (
+            f"Inbox: {inbox.deliveries:,} of {inbox.max_deliveries:,} deliveries,"
+            f" {_size_text(inbox.bytes)} of {_size_text(inbox.max_bytes)}."
+            f" Waiting: {inbox.waiting:,} ({_size_text(inbox.waiting_bytes)})."
+        )
+    if state.answers or any(rule.source and rule.source.path for rule in state.rules.values()):
+        counts = ", ".join(f"{code} ({count:,})" for code, count in state.answers.items())
+        yield f"Answers of the leader alone, since it started: {counts or 'none'}."
+
+
+def _size_text(size: int) -> str:
+    return f"{size / 1024:.0f} KiB" if size < _MIB else f"{round(size / _MIB, 1):g} MiB"
 
 
 def _style(rule: RunningRule) -> str | None:
@@ -181,6 +234,8 @@ def _notes(overview: Overview) -> Iterator[str]:
         yield f"The leader could not use the state that it found: {state.void}"
     if state.omitted_rules:
         yield f"Rules left out, because the Lease has no room for them: {state.omitted_rules:,}."
+    if state.inbox:
+        yield from _notes_on_inbox(state.inbox)
     if any(rule.saved.at_creation for rule in overview.rules):
         yield (
             "Rules in the state admission have the event ADMIT, so the API server runs them."
@@ -201,11 +256,21 @@ def _notes(overview: Overview) -> Iterator[str]:
         yield "The running rules are the same as your files."
 
 
+def _notes_on_inbox(inbox: SavedInbox) -> Iterator[str]:
+    if inbox.expired:
+        yield f"Deliveries lost, because their rule was missing or a dry run: {inbox.expired:,}."
+    for name, count in inbox.unclaimed.items():
+        yield (
+            f"{_name(name)}: is missing or a dry run, but has deliveries waiting: {count:,}."
+            " Each is lost when it is an hour old."
+        )
+
+
 def _notes_on(rule: RunningRule) -> Iterator[str]:
     if lost := rule.saved.lost:
         # A gap may have held any number, even none.
         count = f"lost events or gaps: {lost.events:,}"
-        yield f"{count}, the latest at {_time_of(lost)}: {lost.reason}"
+        yield f"{count}, the latest at {_timestamp(lost.at)}: {lost.reason}"
     if rule.differs == "changed":
         yield "differs from the rule in your files."
     elif rule.differs:
@@ -233,5 +298,5 @@ def _wrapped(text: str, width: int, first_indent: str, indent: str) -> list[str]
     return [line.replace("\0", "") for line in lines]
 
 
-def _time_of(loss: Loss) -> str:
-    return format_timestamp(datetime.fromtimestamp(loss.at, UTC))
+def _timestamp(unix_time: int) -> str:
+    return format_timestamp(datetime.fromtimestamp(unix_time, UTC))

@@ -21,6 +21,7 @@ CONFIRM_SECONDS = 10
 WRITE_TRIES = 10
 NAMES_SHOWN = 5
 _IN_LOG = "The engine's log names each object."
+_LOST_TICK = "a tick whose deadline passes in the pause is lost."
 
 
 class Changed(NamedTuple):
@@ -171,13 +172,19 @@ def what_is_lost(changed: Changed, *, paused: bool) -> Iterator[str]:
     """A line for each rule that does not simply catch up."""
     for name in sorted(changed.names & changed.rules.keys()):
         rule = changed.rules[name]
+        source = None if rule.dry_run else rule.source
         if rule.replay and paused:
             yield f"{name}: its UPDATE and DELETE events are lost until you resume it. {_IN_LOG}"
         elif rule.replay:
             count = f" It has lost {rule.lost.events:,} in the last 24 h." if rule.lost else ""
             yield f"{name}: the pause's UPDATE and DELETE events are lost.{count} {_IN_LOG}"
         elif rule.ticks:
-            yield f"{name}: a tick whose deadline passes in the pause is lost. {_IN_LOG}"
+            yield f"{name}: {_LOST_TICK} {_IN_LOG}"
+        elif source and source.schedule:
+            yield f"{name}: {_LOST_TICK} The engine's log says which."
+        elif source and paused:
+            full = f"If they fill half the inbox, {short_line(source.path, 200)} answers 503."
+            yield f"{name}: its requests wait until you resume it. {full}"
 
 
 def how_to_stop(names: Set[str]) -> str:

@@ -40,7 +40,7 @@ class Deliveries:
         self.expired = 0  # Deliveries that this process deleted with a rule still to handle them.
         self._api = api
         self._observer = observer
-        self._ticker = Ticker(settings, observer, self.show)
+        self.ticker = Ticker(settings, observer, self.show)
         self._rules_changed = asyncio.Event()
         self._complaints = Complaints()
 
@@ -94,10 +94,10 @@ class Deliveries:
                     if not self.settings.only_reports(rule):
                         if inbox:
                             tasks.start_soon(
-                                self._ticker.store, rule, schedule, inbox, last, is_paused
+                                self.ticker.store, rule, schedule, inbox, last, is_paused
                             )
                     elif not is_paused:
-                        tasks.start_soon(self._ticker.show, rule, schedule)
+                        tasks.start_soon(self.ticker.show, rule, schedule)
             # Ticks fall on whole seconds.
             await asyncio.sleep(_LOOK_SECONDS - self.settings.clock.now().microsecond / 1e6)
 

@@ -5,7 +5,6 @@ too, for no rule, and its loss is reported once.
 """
 
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 
@@ -30,6 +29,7 @@ class Ticker:
         self._clock = settings.clock
         self._observer = observer
         self._show = show
+        self.unstored: set[str] = set()  # The rules whose latest tick could not be stored.
         self._shown: dict[str, datetime] = {}  # By dry run, its last tick. That was not missed.
 
     async def show(self, rule: Rule, schedule: Schedule) -> None:
@@ -46,13 +46,17 @@ class Ticker:
         now = self._clock.now()
         tick, is_open = schedule.ticks(now).latest, schedule.open_tick(now) is not None
         if (last and tick <= last.time <= now + MOST_CLOCK_SKEW) or (is_paused and is_open):
+            self.unstored.discard(rule.name)
             return
-        with suppress(NotStored):  # It was logged, and is tried again.
+        try:
             is_new = await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
-            if is_new and last and last.cron == cron_digest(schedule):
-                since = max(last.time, self._shown.get(rule.name, last.time))
-                ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
-                self._report(rule, [each for each in ticks if each != tick or not is_open])
+        except NotStored:  # It was logged, and is tried again.
+            self.unstored.add(rule.name)
+            return
+        if is_new and last and last.cron == cron_digest(schedule):
+            since = max(last.time, self._shown.get(rule.name, last.time))
+            ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
+            self._report(rule, [each for each in ticks if each != tick or not is_open])
 
     def _report(self, rule: Rule, missed: list[datetime]) -> None:
         if missed:

@@ -16,6 +16,10 @@ from tests.support.saved_leases import LEADER, only_error, saved_rule, saved_sta
 PAGE = (Path(__file__).parents[3] / "docs/status.md").read_text("utf-8")
 WELL = saved_state({"a": saved_rule()})
 LOSS = {"events": 7, "at": 1772442847, "reason": "the history was compacted"}
+PUSH = {"path": "/push", "waiting": 3, "oldestSeconds": 130}
+DAILY = {"schedule": "0 8 * * * (Europe/Berlin)", "nextTick": 1772521200}
+INBOX = {"deliveries": 41, "maxDeliveries": 5000, "bytes": 1_260_000, "maxBytes": 32 * 2**20}
+INBOX |= {"waiting": 3, "waitingBytes": 92_000}
 NOBODY = {"leader": None, "version": None, "rules": []}
 
 
@@ -34,13 +38,15 @@ def notes(finished):
 def test_the_example_on_the_page_is_real(written, operate):
     error = "the endpoint answered 503 Service Unavailable"
     rules = {
-        "finished-pods": saved_rule("paused", matches=310),
+        "job-on-push": saved_rule("paused", matches=310, source=PUSH),
+        "failed-jobs": saved_rule(matches=1, source=DAILY),
         "livy-tolerations": saved_rule(matches=4456),
         "oom-alert": saved_rule(matches=12, failing=3, lastError=error),
         "pod-zone": saved_rule(matches=87, dryRun=True),
     }
     leader = "eventrules-6d5f7c9b8-x2k4q_9f3a61c0"
-    written.write(saved_state(rules, leader=leader), ["finished-pods"], leader)
+    state = saved_state(rules, leader=leader, inbox=INBOX, answers={202: 160, 401: 2})
+    written.write(state, ["job-on-push"], leader)
     shown = re.search(r"(?s)```console\n\$ eventrules status -n \w+\n(.*?)```", PAGE)[1]
     assert operate("status") == (1, shown, "")
 
@@ -144,6 +150,24 @@ def test_what_has_no_column_gets_a_line_and_a_documented_key(written, operate):
     assert [key for key in [*found, *a, *b, *c] if f"{key}`" not in PAGE] == []
 
 
+def test_deliveries_that_no_rule_takes_get_a_line_and_documented_keys(written, operate):
+    rules = {"a": saved_rule(source=PUSH), "b": saved_rule(source=DAILY)}
+    inbox = INBOX | {"unclaimed": {"gone": 2}, "expired": 4}
+    written.write(saved_state(rules, inbox=inbox))
+    assert operate("status").stdout.replace("\n  ", " ").splitlines()[-4:] == [
+        "Answers of the leader alone, since it started: none.",
+        "",
+        "Deliveries lost, because their rule was missing or a dry run: 4.",
+        "gone: is missing or a dry run, but has deliveries waiting: 2. "
+        "Each is lost when it is an hour old.",
+    ]
+    [found] = operate("status -o json").actions
+    a, b = (each["source"] for each in found["rules"])
+    assert (found["inbox"], a) == (inbox, PUSH)
+    assert b == DAILY | {"nextTick": "2026-03-03T07:00:00Z", "waiting": 0, "oldestSeconds": 0}
+    assert [key for key in [*found, *inbox, *a, *b] if f"{key}`" not in PAGE] == []
+
+
 @pytest.mark.parametrize("width", [None, 70, 120])
 def test_long_names_and_errors_fit_and_stay_whole(written, cluster, namespace, width):
     name, error = "n" * 63, f"patch {'x' * 150} failed: {'because ' * 30}{'理由' * 60} the end"
@@ -162,11 +186,13 @@ def test_long_names_and_errors_fit_and_stay_whole(written, cluster, namespace, w
 def test_text_from_the_lease_stays_text(written, operate):
     odd = "\x1b[2J\r\n\x9b\u202e[red]"
     lost = {"events": 1, "at": 2**35, "reason": odd}
-    rules = {odd: saved_rule(odd, lastError=odd, lost=lost)}
-    written.write(saved_state(rules, leader=odd, version=odd, void=odd), holder=odd)
+    source = {"schedule": odd, "nextTick": 2**35, "waiting": 1, "oldestSeconds": 2**53}
+    rules = {odd: saved_rule(odd, lastError=odd, lost=lost, source=source)}
+    inbox = {"bytes": 2**53, "unclaimed": {odd: 1}}
+    written.write(saved_state(rules, leader=odd, version=odd, void=odd, inbox=inbox), holder=odd)
     text, as_json = operate("status"), operate("status -o json")
     assert all(line.isprintable() for line in (text.output + as_json.output).split("\n"))
-    assert text.stdout.count("[red]") == 7
+    assert text.stdout.count("[red]") == 9
     assert as_json.actions[0]["rules"][0]["lastError"] == odd
 
 
