@@ -23,6 +23,16 @@ def pod_writes(audit_log, user):
             yield Write(entry["objectRef"]["name"], entry["verb"], at)
 
 
+def created_names(audit_log, user, resource):
+    for entry in _entries(audit_log, user):
+        if (
+            entry["verb"] == "create"
+            and entry["objectRef"]["resource"] == resource
+            and entry.get("responseStatus", {}).get("code") == 201
+        ):
+            yield entry["objectRef"]["name"]
+
+
 def _entries(audit_log, user):
     for file in audit_log.parent.glob(f"{audit_log.stem}*"):  # It is rotated.
         with file.open(errors="replace") as lines:

@@ -13,6 +13,11 @@ from tests.support.waiting import wait_for
 # Past the timeouts of the Lease, of a watch's headers and of a write.
 LONGEST_FAULT = 35
 LARGEST_BURST = 200
+_HELD_WRITES = {
+    "/pods/append-": ("PATCH", "DELETE"),
+    f"/pods/{PREFIX}": ("PATCH", "DELETE"),
+    "/configmaps": ("POST",),
+}
 
 
 class Chaos:
@@ -56,12 +61,12 @@ class Chaos:
     def _kill(self):
         """At the worst moment: a write has landed, and its reply has not come."""
         self._fleet.standby()
-        writes = {"append-": HoldReply(), PREFIX: HoldReply()}
+        writes = {path: HoldReply() for path in _HELD_WRITES}
         # Not just the next one, whose sender may give up before it has landed.
         holding = [
-            self._proxy.inject(write, method, f"/pods/{prefix}", times=None)
-            for prefix, write in writes.items()
-            for method in ("PATCH", "DELETE")
+            self._proxy.inject(write, method, path, times=None)
+            for path, write in writes.items()
+            for method in _HELD_WRITES[path]
         ]
         wait_for(lambda: all(each.arrived for each in writes.values()), timeout=180)
         for injection in holding:
@@ -98,12 +103,13 @@ class Chaos:
         self._control_plane.start_api_server()
 
     def _expire(self):
-        expiry = self._proxy.inject(Expire(), watch=True, times=2)
+        expiry = self._proxy.inject(Expire(), path="/pods", watch=True, times=2)
+        self._proxy.inject(Expire(), path="/controllerrevisions", watch=True, times=2)
         self._proxy.cut_watches()
         wait_for(lambda: expiry.hits, timeout=180)
 
     def _answer(self, fault):
-        self._for_a_while(self._inject(fault, self._random.choice([None, "PATCH"])))
+        self._for_a_while(self._inject(fault, self._random.choice([None, None, "PATCH", "POST"])))
 
     def _stall(self):
         hold = self._random.choice([Hold, HoldReply])()
@@ -113,7 +119,9 @@ class Chaos:
         self._proxy.resume_watches()
 
     def _cut(self):
+        creations = self._inject(LoseReply(), "POST")
         self._for_a_while(self._inject(LoseReply(), "PATCH"))
+        creations.remove()
         self._for_a_while(self._inject(CutBody()))
 
     def _inject(self, fault, method=None):

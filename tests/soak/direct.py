@@ -8,12 +8,12 @@ NAMESPACE = "livy"
 PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
 
 
-def insist(cluster, method, path, body, *fine):
+def insist(cluster, method, path, body, *fine, headers=None):
     """Returns the first reply whose status is one of `fine`."""
 
     def attempt():
         try:
-            status, reply = cluster.request(method, path, body)
+            status, reply = cluster.request(method, path, body, headers=headers)
         except urllib3.exceptions.HTTPError:
             return None
         return reply if status in fine else None

@@ -53,7 +53,7 @@ class End(NamedTuple):
         """None for any other line."""
         message = line["message"]
         end = "lost" if message == "events were lost" else message.removeprefix("firing ")
-        if end not in ENDS or "object" not in line:
+        if end not in ENDS or not line.get("object", "").startswith("Pod "):
             return None
         ran = line.get("ran", "nothing")
         return cls(

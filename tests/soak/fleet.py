@@ -8,6 +8,7 @@ from pathlib import Path
 
 from eventrules.service.lease_state import STATE
 from tests.soak.counters import APART, TOGETHER
+from tests.soak.delivery_rules import delivery_rules
 from tests.soak.direct import NAMESPACE
 from tests.soak.ledger import TOLERATION
 from tests.soak.step_rules import STEP_RULES
@@ -47,21 +48,24 @@ REPORTERS = [
     {"name": "deletions", "events": "DELETE", "prefix": APART},
     {"name": "changes", "events": "UPDATE, DELETE", "prefix": TOGETHER},
 ]
+_LISTED = '"listed", "resource": "pods"'
 FIRING_METRICS = ("matches_total", "firings_total", "open_firings")
 
 
 class Fleet:
-    def __init__(self, engines, cluster, url, steady_kubeconfig):
-        self._engines, self._cluster, self._url = engines, cluster, url
+    """`account` is a `Replicas`. A new replica takes its webhooks on the port of the old one."""
+
+    def __init__(self, engines, account, cluster, url, ports, steady_kubeconfig):
+        self._engines, self._account, self._cluster, self._url = engines, account, cluster, url
         self.edits = []  # The Unix time of each.
         self._rules = engines.write(self._rules_text(), "replicas.yaml")
-        self._all_replicas = []
-        self.steady = engines.spawn(
-            APPENDING.replace("NAME", "steady"), *LISTEN, kubeconfig=steady_kubeconfig
-        )
-        self.replicas = [self._replica(), self._replica()]
+        steady_rules = engines.write(APPENDING.replace("NAME", "steady"), "steady.yaml")
+        account.grant(self._rules, str(steady_rules), "--leader-elect", "--lease", LEASE)
+        self._ports = {}  # By each replica that there has been.
+        self.steady = engines.spawn(steady_rules, *LISTEN, kubeconfig=steady_kubeconfig)
+        self.replicas = [self._replica(port) for port in ports]
         self.steady.wait_for_log(" listed ")
-        self.leader().wait_for_log('"listed"')
+        self.leader().wait_for_log(_LISTED)
         wait_for(self._has_saved)  # Until then the rules are new, and a new rule replays nothing.
 
     def leader(self):
@@ -85,11 +89,11 @@ class Fleet:
         seen, began = len(standby.stderr), time.monotonic()
         leader.signal(signal)
         seconds = []
-        for step in ('"leading"', '"listed"'):
+        for step in ('"leading"', _LISTED):
             standby.wait_for(lambda step=step: step in standby.stderr[seen:])
             seconds.append(time.monotonic() - began)
-        self.replicas = [standby, self._replica()]
         assert leader.wait().status in (0, -signal), leader.stderr
+        self.replicas = [standby, self._replica(self._ports[leader])]
         return seconds
 
     def edit_rules(self):
@@ -132,7 +136,7 @@ class Fleet:
         """Of every replica that there has been."""
         return [
             {**line, "process": number}
-            for number, replica in enumerate(self._all_replicas)
+            for number, replica in enumerate(self._ports)
             for line in log_lines(replica)
         ]
 
@@ -140,17 +144,17 @@ class Fleet:
         rules = [RECIPE.read_text(), APPENDING.replace("NAME", "append")]
         rules += [REPORTING % {**each, "url": self._url} for each in REPORTERS]
         rules += [each.text(self._url, len(self.edits)) for each in STEP_RULES]
-        return "---".join(rules)
+        return "---".join(rules + delivery_rules(self._url))
 
     def _has_saved(self):
         annotations = self._cluster.get(lease(LEASE))["metadata"]["annotations"]
         rules = json.loads(annotations[STATE])["rules"]
         return all(rules.get(each["name"], {}).get("replay") for each in REPORTERS)
 
-    def _replica(self):
+    def _replica(self, port):
         options = ("--leader-elect", "--lease", LEASE, "--log-format", "json", "-v", *LISTEN)
-        replica = self._engines.spawn(self._rules, *options)
-        self._all_replicas.append(replica)
+        replica = self._account.spawn(self._rules, *options, "--webhooks", f"127.0.0.1:{port}")
+        self._ports[replica] = port
         return replica
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.soak.chaos import Chaos
+from tests.soak.delivery_ledger import DeliveryBalance
 from tests.soak.event_ledger import EventBalance
 from tests.soak.firing_ledger import ENDS, FiringBalance
 from tests.soak.ledger import Balance
@@ -72,10 +73,41 @@ class Firings:
 
 
 @dataclass
+class Deliveries:
+    requests: DeliveryBalance
+    ticks: DeliveryBalance
+    sent: dict
+    missed_ticks: int
+
+    @property
+    def are_owed(self):
+        return self.requests.are_owed or self.ticks.are_owed
+
+    @property
+    def resent_after_deletion(self):
+        return sum(each.resent_after_deletion for each in self.sent.values())
+
+    @property
+    def is_clean(self):
+        """With no request sent again after its object had gone, a repeat could have hidden."""
+        return self.requests.is_clean and self.ticks.is_clean and self.resent_after_deletion > 0
+
+    def lines(self):
+        answers = Counter(answer for each in self.sent.values() for answer in each.answers)
+        yield "answers: " + ", ".join(f"{k or 'none'} x{n}" for k, n in answers.most_common())
+        yield f"requests that got a 202: {self.requests.owed} of {len(self.sent)}"
+        yield from (_row(name, ids) for name, ids in self.requests.faults.items())
+        yield f"requests sent again after their object was deleted: {self.resent_after_deletion}"
+        yield f"ticks with no object: {self.ticks.owed}, and {self.missed_ticks} reported as missed"
+        yield from (_row(name, ids) for name, ids in self.ticks.faults.items() if ids)
+
+
+@dataclass
 class Result:
     balance: Balance
     events: Events
     firings: Firings
+    deliveries: Deliveries
     audited: int
     longest_wait: float
     chaos: Chaos
@@ -83,13 +115,15 @@ class Result:
 
     @property
     def is_clean(self):
-        return self.balance.is_clean and self.events.is_clean and self.firings.is_clean
+        parts = self.balance, self.events, self.firings, self.deliveries
+        return all(each.is_clean for each in parts)
 
     def __str__(self):
         lines = [f"ADD matches: {self.balance.matches}"]
         lines += [_row(kind, getattr(self.balance, kind)) for kind in ("lost", "repeated", "stray")]
         lines += self.events.lines()
         lines += self.firings.lines()
+        lines += self.deliveries.lines()
         lines.append(f"writes in the audit log: {self.audited}")
         lines.append(f"longest wait for a write: {self.longest_wait:.0f} s")
         lines.append("faults: " + ", ".join(f"{k} x{n}" for k, n in self.chaos.struck.items()))

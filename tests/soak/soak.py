@@ -1,4 +1,4 @@
-"""Churns pods under faults, and accounts for each write, event and firing. `make soak` runs it."""
+"""Runs engines under faults, and accounts for each write, event, firing and request."""
 
 import argparse
 import contextlib
@@ -18,6 +18,9 @@ from tests.soak.chaos import Chaos
 from tests.soak.churn import Churn
 from tests.soak.counters import Counters
 from tests.soak.crashes import crashes_in, lease_writes
+from tests.soak.creations import Creations
+from tests.soak.delivery_ledger import balance_requests, balance_ticks, missed_ticks
+from tests.soak.delivery_rules import REQUESTS, TICKS
 from tests.soak.direct import NAMESPACE
 from tests.soak.event_ledger import balance_deletions, balance_updates
 from tests.soak.firing_ledger import End, balance_firings
@@ -25,37 +28,38 @@ from tests.soak.fleet import Fleet
 from tests.soak.gaps import WitnessingProxy
 from tests.soak.ledger import Ledger
 from tests.soak.receiver import Receiver
-from tests.soak.result import Events, Firings, Result
+from tests.soak.result import Deliveries, Events, Firings, Result
+from tests.soak.sender import Sender
 from tests.soak.step_pods import StepPods
 from tests.soak.step_rules import PREFIX
 from tests.support.cluster import Cluster
+from tests.support.deliveries import Replicas
+from tests.support.deploy import reserve_address
 from tests.support.engine import Engines
+from tests.support.waiting import wait_for
 
 # After the last fault, with no restart to help. Twice a request's timeout plus the longest backoff.
 GRACE_SECONDS = 120
 MEMORY_STEPS = 10
 
 
-def engine_identity(cluster):
-    cluster.new_namespace(NAMESPACE)
-    pods = {"resources": ["pods"], "verbs": ["get", "list", "watch", "patch", "delete"]}
-    user = cluster.user([pods, {"resources": ["events"], "verbs": ["create"]}], NAMESPACE)
-    leases = {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"]}
-    user.grant([{**leases, "verbs": ["get", "create", "update"]}], "default")
-    return user
-
-
 def soak(cluster, proxy, folder, seconds, seed, announce=print):
-    user = engine_identity(cluster)
-    ledger = Ledger(cluster.control_plane.audit_log, user.name)
-    churn = Churn(cluster, ledger, Random(seed))
-    counters = Counters(cluster, Random(seed))
+    cluster.new_namespace(NAMESPACE)
     with (
+        _reserved_port() as one_port,
+        _reserved_port() as other_port,
         Receiver(Random(seed)) as receiver,
-        Engines(folder, proxy.kubeconfig_for(user), NAMESPACE) as engines,
+        Engines(folder, None, NAMESPACE) as engines,
     ):
+        account, ports = Replicas(cluster, engines, proxy), (one_port, other_port)
+        user = account.user
+        ledger = Ledger(cluster.control_plane.audit_log, user.name)
+        churn = Churn(cluster, ledger, Random(seed))
+        counters = Counters(cluster, Random(seed))
+        sender = Sender(ports, Random(seed))
+        creations = Creations(cluster, user.name, sender.sent)
         steady_kubeconfig = proxy.kubeconfig_for(_with_new_token(cluster, user))
-        fleet = Fleet(engines, cluster, receiver.url, steady_kubeconfig)
+        fleet = Fleet(engines, account, cluster, receiver.url, ports, steady_kubeconfig)
         step_pods = StepPods(cluster, receiver, fleet.edits, Random(seed))
         chaos = Chaos(cluster.control_plane, proxy, fleet, step_pods, Random(seed), seconds)
 
@@ -69,33 +73,53 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
             balance = balance_firings(seen, ends, crashes, chaos.pauses)
             return Firings(balance, len(crashes), unbalanced_metrics)
 
-        stopped = threading.Event()
-        with ThreadPoolExecutor() as threads:
-            churning = threads.submit(churn.run, stopped)
-            counting = threads.submit(counters.run, stopped)
-            stepping = threads.submit(step_pods.run, stopped)
+        def deliveries():
+            creations.sweep()
+            made, waiting = creations.counts(), creations.unfinished(REQUESTS)
+            missed = set().union(*map(missed_ticks, fleet.log()))
+            requests = balance_requests(sender.sent, made, receiver.keys(REQUESTS), waiting)
+            ticks = balance_ticks(began, ended, missed, made, receiver.keys(TICKS))
+            return Deliveries(requests, ticks, sender.sent, len(missed))
+
+        wait_for(
+            lambda: receiver.keys(TICKS)
+        )  # Until then the schedule is new, and misses nothing.
+        began, stopped = time.time(), threading.Event()
+        loads = (churn, counters, step_pods, sender, creations)
+        with ThreadPoolExecutor(len(loads) + 1) as threads:
+            running = [threads.submit(each.run, stopped) for each in loads]
             memory = threads.submit(_sample_memory, fleet, stopped)
             try:
                 chaos.run(announce)
             finally:
                 stopped.set()
-                churning.result()
-                counting.result()
-                stepping.result()
+                ended = time.time()
+                for each in running:
+                    each.result()
         deadline = time.monotonic() + GRACE_SECONDS
         while time.monotonic() < deadline:
             churn.sweep()
             metrics = fleet.unbalanced_metrics()
-            if not (ledger.unhandled() or events().are_owed or firings(metrics).are_owed):
+            parts = events(), firings(metrics), deliveries()
+            if not (ledger.unhandled() or any(each.are_owed for each in parts)):
                 break
             time.sleep(1)
         fleet.check()
+        delivered = deliveries()
         for engine in (fleet.standby(), fleet.leader(), fleet.steady):
             assert engine.stop().status == 0
         churn.sweep()
     audited = ledger.audited_writes().total()
-    balances = ledger.balance(), events(), firings(metrics)
+    balances = ledger.balance(), events(), firings(metrics), delivered
     return Result(*balances, audited, churn.longest_wait, chaos, memory.result())
+
+
+@contextlib.contextmanager
+def _reserved_port():
+    """No other process gets it while its replica is down."""
+    reservation, address = reserve_address()
+    with reservation:
+        yield address.rpartition(":")[2]
 
 
 def _with_new_token(cluster, user):
@@ -110,6 +134,8 @@ def _balance_events(lives, receiver, gaps, log, pauses):
     deliveries, gap_warnings, loss_warnings = receiver.deliveries(), [], []
     paused = {"UPDATE": [], "DELETE": []}
     for line in (each for each in log if each["message"] in ("events were lost", "firing lost")):
+        if missed_ticks(line):  # The delivery ledger judges those.
+            continue
         end = End.of(line)
         if "what came and went in it is missed" in line["reason"]:
             gap_warnings.append(line)
