@@ -30,12 +30,13 @@ class Ticker:
         self._observer = observer
         self._show = show
         self.unstored: set[str] = set()  # The rules whose latest tick could not be stored.
-        self._shown: dict[str, datetime] = {}  # By dry run, its last tick. That was not missed.
+        # By rule, the last tick that was reported as missed, or that passed in a dry run.
+        self._accounted: dict[str, datetime] = {}
 
     async def show(self, rule: Rule, schedule: Schedule) -> None:
         now = self._clock.now()
-        tick, shown = schedule.ticks(now).latest, self._shown.get(rule.name)
-        self._shown[rule.name] = tick
+        tick, shown = schedule.ticks(now).latest, self._accounted.get(rule.name)
+        self._accounted[rule.name] = tick
         if tick != shown and schedule.open_tick(now):
             await self._show(rule, tick_delivery(NO_INBOX, rule, tick, is_wanted=True))
 
@@ -49,17 +50,18 @@ class Ticker:
             self.unstored.discard(rule.name)
             return
         try:
-            is_new = await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
+            await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
         except NotStored:  # It was logged, and is tried again.
             self.unstored.add(rule.name)
-            return
-        if is_new and last and last.cron == cron_digest(schedule):
-            since = max(last.time, self._shown.get(rule.name, last.time))
-            ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
-            self._report(rule, [each for each in ticks if each != tick or not is_open])
+        finally:  # A tick can land with no reply, and no one would then report those before it.
+            if last and last.cron == cron_digest(schedule):
+                since = max(last.time, self._accounted.get(rule.name, last.time))
+                ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
+                self._report(rule, [each for each in ticks if each != tick or not is_open])
 
     def _report(self, rule: Rule, missed: list[datetime]) -> None:
         if missed:
+            self._accounted[rule.name] = missed[-1]
             first = format_timestamp(missed[0])
             ticks = f"the ticks from {first} were" if missed[1:] else f"the tick of {first} was"
             report_loss(self._observer, rule.name, len(missed), f"{ticks} missed")

@@ -6,6 +6,7 @@ from eventrules.planning.deliveries import time_of
 from tests.support.deliveries import schedule_rule
 from tests.support.engine_rules import logged
 from tests.support.model import parse
+from tests.support.proxy import LoseReply, Respond
 from tests.support.reviews import LOG
 from tests.support.waiting import eventually
 
@@ -49,6 +50,18 @@ async def test_ticks_missed_while_no_one_led_are_reported_once(inboxes, ticks):
     async with inboxes.replica(HOURLY, leads=True):
         inboxes.advance(minutes=39)
         await eventually(lambda: ticks() == ["08:00!", "10:00", "11:00!"])
+    assert inboxes.losses == [("r", 2, "the ticks from 2027-01-01T09:00:00Z were missed")]
+
+
+@pytest.mark.parametrize("fault", [LoseReply(), Respond(400)], ids=["lost reply", "refused"])
+async def test_missed_ticks_are_reported_once_however_storing_goes(inboxes, ticks, proxy, fault):
+    async with inboxes.replica(HOURLY, leads=True):
+        await eventually(lambda: ticks() == ["08:00!"])
+        proxy.inject(fault, "POST", "/controllerrevisions")
+        inboxes.advance(hours=2, minutes=30)
+        await eventually(lambda: ticks() == ["08:00!", "10:00"])
+        inboxes.advance(minutes=30)
+        await eventually(lambda: "11:00!" in ticks())
     assert inboxes.losses == [("r", 2, "the ticks from 2027-01-01T09:00:00Z were missed")]
 
 
