@@ -33,7 +33,7 @@ class Deliveries:
         self, api: ApiServer, settings: Settings, observer: Observer, bounds: InboxBounds
     ) -> None:
         self.settings = settings
-        self.inbox = Inbox(api, settings.inbox, bounds, settings.clock) if settings.inbox else None
+        self.inbox = Inbox(api, settings.inbox, bounds, settings) if settings.inbox else None
         self.rules: Sequence[Rule] = ()  # Those with no object.
         self.paused: frozenset[str] = frozenset()
         self.answers: Counter[int] = Counter()  # To requests, by status.

@@ -19,7 +19,7 @@ from eventrules.cluster.listwatch.list import Selection
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import failure_of, retry_reads
 from eventrules.engine.limits.tokens import TokenBucket
-from eventrules.engine.settings import Clock
+from eventrules.engine.settings import Settings
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located
 from eventrules.log import Complaints, log
@@ -80,7 +80,9 @@ class InboxEntry:
 class Inbox:
     """Watches the deliveries, and keeps no body. One that is being stored counts already."""
 
-    def __init__(self, api: ApiServer, name: InboxName, bounds: InboxBounds, clock: Clock) -> None:
+    def __init__(
+        self, api: ApiServer, name: InboxName, bounds: InboxBounds, settings: Settings
+    ) -> None:
         self.name = name
         self.bounds = bounds
         self.entries: dict[str, InboxEntry] = {}  # By name.
@@ -89,7 +91,9 @@ class Inbox:
         self.error: ClusterError | None = None  # Of the watch.
         self._waiting_size: Counter[str] = Counter()
         self._api = api
-        self._clock = clock
+        self._clock = clock = settings.clock
+        # As many as a rule has. The rest wait here, and not ahead of the rules' own requests.
+        self._workers = asyncio.Semaphore(settings.workers_per_rule)
         self._rate = TokenBucket(
             bounds.bytes_per_second, bounds.burst, bounds.burst, clock.monotonic
         )
@@ -159,16 +163,17 @@ class Inbox:
     async def _create(self, entry: InboxEntry, delivery: Located) -> bool:
         self._put(entry)
         try:
-            await retry_reads()(
-                self._api.client.request,
-                "POST",
-                DELIVERIES.path(self.name.namespace),
-                body=delivery.object,
-                metadata_only=True,
-                timeout=_REQUEST_SECONDS,
-                sender=DELIVERIES,
-                sensitive=True,
-            )
+            async with self._workers:
+                await retry_reads()(
+                    self._api.client.request,
+                    "POST",
+                    DELIVERIES.path(self.name.namespace),
+                    body=delivery.object,
+                    metadata_only=True,
+                    timeout=_REQUEST_SECONDS,
+                    sender=DELIVERIES,
+                    sensitive=True,
+                )
         except BaseException as error:
             if self.entries.get(entry.name) is entry:
                 self._remove(entry.name)  # If it has landed, the watch brings it.

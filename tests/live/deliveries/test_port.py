@@ -5,11 +5,12 @@ import json
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 from tests.support.deliveries import TOKEN, WEBHOOKS, post, webhook_port, webhook_rule
-from tests.support.engine_rules import logged, wait_for_line
+from tests.support.engine_rules import logged, rule, wait_for_line
 from tests.support.faults import Hold, Respond
 from tests.support.operations import Listener
 from tests.support.raw_http import head
@@ -129,3 +130,20 @@ def test_a_replica_that_stops_hands_over_at_once_and_stores_what_is_in_flight(re
     assert leader.wait().status == 0
     standby.wait_for_actions(2)
     assert sorted(logged(standby)) == ["impatient", "slow"]
+
+
+def test_requests_that_wait_to_be_stored_leave_room_for_other_rules(replicas, proxy, maps):
+    rules = webhook_rule(SAY) + rule({"patch": {"data": {"a": "b"}}}, name="other")
+    engine = replicas.lead(rules, "--leader-elect", *WEBHOOKS, "--concurrency", "8")
+    assert post(engine, {"word": "first"}).status == 202
+    engine.wait_for(lambda: not replicas.unfinished())
+    proxy.inject(Hold(), "POST", INBOX, times=None)
+    patches = proxy.inject(Hold(), "PATCH", "/configmaps/", times=None)
+    with ExitStack() as callers:
+        for number in range(10):
+            callers.enter_context(begin(engine, str(number))[0])
+        maps.create("one")
+        maps.create("two")
+        engine.wait_for(lambda: patches.hits == 2)
+        stores = [each for each in proxy.writes(INBOX) if each.method == "POST"]
+    assert len({each.json["metadata"]["name"] for each in stores[1:]}) == 4
