@@ -20,6 +20,7 @@ class Sent(NamedTuple):
     status: int | None  # None: the connection was closed without an answer.
     text: str
     due: float
+    began: float  # Later, if the harness itself is short of CPU.
     answered: float
 
     @property
@@ -56,12 +57,13 @@ async def at_rate(count, per_second, send):
     """It waits for no answer, and times each from when it was due. So a stall counts in full."""
 
     async def timed(due):
-        return Sent(*await send(), due, time.monotonic())
+        began = time.monotonic()
+        return Sent(*await send(), due, began, time.monotonic())
 
-    began, sending = time.monotonic(), []
+    start, sending = time.monotonic(), []
     async with asyncio.TaskGroup() as tasks:
         for number in range(count):
-            due = began + number / per_second
+            due = start + number / per_second
             await asyncio.sleep(due - time.monotonic())
             sending.append(tasks.create_task(timed(due)))
     return [each.result() for each in sending]

@@ -103,6 +103,7 @@ async def floods(trial):
         measured = {
             "stored_ms": _p99_ms(each for each in timed if each.status == 202),
             "refusal_ms": _p99_ms(each for each in timed if each.status != 202),
+            "harness_late_ms": 1000 * max(each.began - each.due for each in timed),
             "memory_mb": trial.peak_megabytes(),
             "refused": sum(each.status not in (0, 202) for each in hostile),
             "open": sum(each.status == 0 for each in hostile),
@@ -132,7 +133,7 @@ async def full_inbox(trial, replicas):
         raise BenchError("the inbox was never full")
     await inbox.clear()
     # Only those that were stored count: refusals in flight would make the bound easier to meet.
-    stored = [SimpleNamespace(start=e.due, end=e.answered) for e in sent if e.status == 202]
+    stored = [SimpleNamespace(start=e.began, end=e.answered) for e in sent if e.status == 202]
     return {
         "excess": math.ceil(max(0, inbox.peak_size - BOUND_BYTES) / PUSH_SIZE),
         "in_flight": max(1, peak_in_flight(stored)),
