@@ -8,10 +8,12 @@ from eventrules.engine.limits.tokens import TokenBucket
 
 _NANOSECONDS = 10**9
 _BURST_SECONDS = 0.5
+# Waiting for a core holds up the loop too. Past this multiple of its CPU time, it was a pause.
+_MOST_SLOWDOWN = 10
 
 
 class LoopShare:
-    """A fraction of a core. Work is charged when it is done, so the last piece can overdraw it."""
+    """A fraction of its time. Work is charged when it is done, so it can be overdrawn."""
 
     def __init__(self, fraction: float) -> None:
         burst = _BURST_SECONDS * _NANOSECONDS
@@ -24,8 +26,9 @@ class LoopShare:
     @contextmanager
     def charge(self) -> Iterator[None]:
         """For code that does not await."""
-        began = time.thread_time_ns()
+        began, cpu = time.monotonic_ns(), time.thread_time_ns()
         try:
             yield
         finally:
-            self._bucket.take(time.thread_time_ns() - began)
+            most = _MOST_SLOWDOWN * (time.thread_time_ns() - cpu)
+            self._bucket.take(min(time.monotonic_ns() - began, most))
