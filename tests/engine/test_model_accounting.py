@@ -122,14 +122,20 @@ EXCUSES = {
 }
 
 
+def count_firings(saved):
+    return Counter({name: len(each.firings) for name, each in saved.items()})
+
+
 class Counting(World):
     """Checks each engine's counts as it ends, and saves its state as the Lease would."""
 
     def __init__(self, *arguments, **settings):
         super().__init__(*arguments, **settings)
         self.open = Counter()
+        self.untouched = Counter()  # Inherited, by a rule that is paused or has yet to start.
 
     def matched(self, rule, event):
+        del self.untouched[rule]  # It takes them all up at once.
         self.open[rule] += 1
 
     def ended(self, rule, event, end):
@@ -149,6 +155,7 @@ class Counting(World):
         self.saved = saved and msgspec.json.decode(
             msgspec.json.encode(saved), type=dict[str, RuleProgress]
         )
+        self.untouched = count_firings(self.saved or {})
         super()._start(self.saved)
 
 
@@ -226,8 +233,8 @@ class History:
 
     def _assert_all_are_handed_over(self):
         self.world.assert_counts_add_up()
-        saved = {name: len(each.firings) for name, each in self.world.engine.handover().items()}
-        assert +Counter(saved) == +self.world.open
+        saved = count_firings(self.world.engine.handover())
+        assert +saved == self.world.open + self.world.untouched
         self._change()
 
     def _create(self):
