@@ -34,6 +34,7 @@ OVER_LIMIT = "over the rule's limit"
 PAUSED = "the rule was paused"
 REMOVED = "the rule was removed"
 REPLACED = "a newer value or tick has replaced it"
+_LABELLED = "an earlier leader, or someone else, has set its idempotency label"
 _NO_HISTORY = "the server's history does not show the objects as they were before its own writes"
 _OPEN, _ENDED = "", "-"  # Before the digest of a saved mark.
 
@@ -80,11 +81,10 @@ class Account:
     def steps(self) -> dict[str, str]:
         """The triggers that have run and those that are left, as in `patch,evict*3`."""
         triggers, ran = self.rule.triggers, Counter(index for index, _ in self.progress.done)
-        first_left = 0 if self.progress.is_dropped else self.progress.trigger
         counts = ((triggers[index].kind, count) for index, count in sorted(ran.items()))
         return {
             "ran": ",".join(f"{kind}*{n}" if n > 1 else kind for kind, n in counts) or "nothing",
-            "left": ",".join(each.kind for each in triggers[first_left:]),
+            "left": ",".join(each.kind for each in triggers[self.progress.triggers_complete :]),
         }
 
 
@@ -230,7 +230,10 @@ class Accounts:
         """The rule no longer fires for it. `last_label` is that of the object's last ADD."""
         progress = account.progress
         has_run = progress.has_begun and progress.trigger >= len(account.rule.triggers)
-        if has_run or (last_label and last_label == progress.label):
+        is_labelled = bool(last_label) and last_label == progress.label
+        if is_labelled and progress.has_begun and not (has_run or progress.may_have_labelled):
+            self.end(account, End.CANCELLED, _LABELLED)
+        elif has_run or is_labelled:
             # The label does not say whether the last leader ran the steps, or dropped them.
             limit = account.rule.limit
             is_dropped = limit is not None and limit.drops and not progress.has_begun

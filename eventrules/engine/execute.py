@@ -309,7 +309,7 @@ class Execution:
         except Vanished:
             state.refresh(None)
             return
-        except Conflict:  # A 422 on an old version. If the newest gets one too, that is a failure.
+        except Conflict:  # Also a 422 on an old version. On the newest, that is a failure.
             await self._inputs.reread()
             if state.latest:
                 watched = located(state.latest)
@@ -367,7 +367,7 @@ class Execution:
 
     def _over_limit(self, step: Step) -> Result | None:
         task, firing, uid, limit = self._task, self.firing, self._state.uid, self._task.limit
-        if not (firing.failed or firing.progress.has_begun):
+        if not (firing.failed or firing.progress.has_begun or firing.progress.superseded):
             if limit.budget.drops(self._share):
                 self._drop()
                 return None

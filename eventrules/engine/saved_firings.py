@@ -96,7 +96,8 @@ def _save(account: Account, state: ObjectState, cluster_version: str) -> SavedFi
 
 
 def _writes(account: Account) -> Iterator[SavedWrite]:
-    for at, write in enumerate(account.progress.writes):
+    landed = set(map(id, account.progress.landed))
+    for write in account.progress.writes:
         place = str(write.resource), _path_of(write.ref)
         if write.has_secret_name:
             continue
@@ -105,7 +106,7 @@ def _writes(account: Account) -> Iterator[SavedWrite]:
             continue
         # The object's own version may be older than the server's history.
         before = _newest(account.since, version_of(write.before))
-        if at >= len(account.progress.landed):
+        if id(write) not in landed:
             yield SavedWrite("in doubt", *place, before)
         elif write.after is None:
             yield SavedWrite("removed", *place, before)

@@ -93,6 +93,8 @@ class StepSender:
                 self._unsent[step.key] = planned
             raise
         finally:
+            if acted and planned.action.carries_label:
+                self._firing.note_label_sent()
             if acted and planned.mark:
                 self._task.state.note_mark(planned.mark)
             if acted and step.kind.reach is not Reach.LOG:

@@ -40,7 +40,7 @@ from eventrules.planning.steps import (
 )
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.interface import Call, Reach
-from eventrules.planning.triggers.writes import joined, with_record
+from eventrules.planning.triggers.writes import joined, preconditions, with_record
 from eventrules.planning.write_scope import confine_write
 
 
@@ -293,6 +293,10 @@ class Firing:
             self.progress.in_doubt[step.key] = planned
             self.progress.awaited_save |= planned.awaits_save
 
+    def note_label_sent(self) -> None:
+        """A step's write that carries it has landed, or may have."""
+        self.progress.may_have_labelled = True
+
     def mark_done(self, step: Step) -> None:
         """Alone, it is for a step that a preview cannot plan."""
         self.skip(step)
@@ -364,13 +368,15 @@ class Firing:
         return self.record_only or bool(self.progress.done) or labelled or remembered is not None
 
     def label_action(self) -> Action | None:
-        """The write of the label alone, if it is still needed. It cannot conflict."""
+        """The write of the label alone, if it is still needed."""
         record, watched = self._record(), self.watched
         if not self._has_label or self.label_written or not self.leaves_record(None):
             return None
         if self.removed_watched and not self.rule.filter.terminating:
             return None
-        return replace(record_action(watched, record), carries_label=True)
+        # After a crash, a drop's label must not land amid the next leader's firing.
+        may_be_drop = self.record_only and self.rule.limit is not None and self.rule.limit.drops
+        return replace(record_action(watched, record, is_guarded=may_be_drop), carries_label=True)
 
     def complete_label(self) -> None:
         self.label_written = True
@@ -476,10 +482,10 @@ class Firing:
         return StepWrite(resource, ref, before, after)
 
 
-def record_action(watched: Located, record: Record) -> Action:
-    """A write of our label or mark alone. It cannot conflict."""
-    uid = {"uid": watched.uid} if "uid" in watched.metadata else {}
-    write = ApiWrite.tied("PATCH", watched, {"metadata": uid}, content_type=MERGE_PATCH)
+def record_action(watched: Located, record: Record, *, is_guarded: bool = False) -> Action:
+    """A write of our label or mark alone. Only a guarded one names a version, and can conflict."""
+    needed = {key: v for key, v in preconditions(watched).items() if is_guarded or key == "uid"}
+    write = ApiWrite.tied("PATCH", watched, {"metadata": needed}, content_type=MERGE_PATCH)
     return with_record(Action(watched.ref, write, watched.object, watched.object), record)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Struct
 
 from eventrules.kube.json import as_map
-from eventrules.kube.objects import Located
+from eventrules.kube.objects import Located, is_older
 from eventrules.language.rules.rule import Rule, Trigger
 from eventrules.language.text import digest
 from eventrules.planning.actions import Action, ApiWrite
@@ -73,9 +73,13 @@ class Progress:
     repeats: Mapping[StepKey, SentMessage] = field(default_factory=dict)  # Not to be sent again.
     unobservable: UnobservableSteps | None = None  # As last planned. Only for a SYNC that follows.
     landed: list[StepWrite] = field(default_factory=list)
+    # In doubt from before it started over. They are put back, but complete no step.
+    superseded: dict[StepKey, Planned] = field(default_factory=dict)
     mark: str = ""  # The last that it wrote, or the one that it was taken from.
     rests_on_mark: bool = False  # Only that mark shows that the firing began.
     is_dropped: bool = False  # By the rule's limit. Only its label is left to write.
+    # The object's label may be this firing's: it has sent that, or another process began it.
+    may_have_labelled: bool = False
     awaited_save: bool = False  # One of its writes did.
     occasion: str = ""  # The version that an UPDATE began on. Its stable keys depend on that.
 
@@ -85,21 +89,27 @@ class Progress:
         if done.digest != _digest_of(rule.triggers[: done.count]):
             return None
         ran = {(index, "") for index in done.ran if index < len(rule.triggers)}
-        return cls(label, min(done.count, len(rule.triggers)), ran)
+        return cls(label, min(done.count, len(rule.triggers)), ran, may_have_labelled=True)
 
     @property
     def has_begun(self) -> bool:
         return bool(self.done or self.in_doubt or self.landed)
 
     @property
+    def triggers_complete(self) -> int:
+        """A drop has no step left, but has completed none."""
+        return 0 if self.is_dropped else self.trigger
+
+    @property
     def writes(self) -> list[StepWrite]:
         """Those in doubt too, until their step has looked whether they landed."""
-        return [*self.landed, *filter(None, (each.write for each in self.in_doubt.values()))]
+        return [*_writes_of(self.superseded), *self.landed, *_writes_of(self.in_doubt)]
 
     @property
     def marks(self) -> list[str]:
         """Those that the object may have."""
-        return [text for text in (self.mark, *(p.mark for p in self.in_doubt.values())) if text]
+        doubted = (*self.superseded.values(), *self.in_doubt.values())
+        return [text for text in (self.mark, *(each.mark for each in doubted)) if text]
 
     def known_replies(self, rule: Rule) -> Replies:
         """Of the complete triggers. A preview or another process leaves a call without one."""
@@ -126,7 +136,8 @@ class Progress:
     def triggers_done(self, rule: Rule) -> TriggersDone:
         # A SYNC has the reply, but not the step, of a call that it did not send again.
         ran = tuple(sorted({index for index, _ in self.done}.union(self.replies)))
-        return TriggersDone(self.trigger, _digest_of(rule.triggers[: self.trigger]), ran)
+        count = self.triggers_complete
+        return TriggersDone(count, _digest_of(rule.triggers[:count]), ran)
 
     def may_go_on(self, rule: Rule) -> bool:
         """Whoever can edit the object can forge a mark, so a mark alone leads to no removal."""
@@ -138,7 +149,23 @@ class Progress:
     def without_writes(self) -> "Progress":
         """For when the rule is tried on the objects as they are."""
         in_doubt = {key: each._replace(write=None) for key, each in self.in_doubt.items()}
-        return replace(self, landed=[], in_doubt=in_doubt, mark="", awaited_save=False)
+        return replace(
+            self, landed=[], in_doubt=in_doubt, superseded={}, mark="", awaited_save=False
+        )
+
+    def started_over(self, rule: Rule, uid: str, version: str) -> "Progress":
+        """From the first trigger, on this version of the object. A write may still land on it."""
+        fresh = Progress(self.label)
+        removes = fresh.has_removal_left(rule)
+        for key, planned in (self.superseded | self.in_doubt).items():
+            write, target = planned.write, planned.action.tied_to
+            is_past = target and target.uid == uid and is_older(target.version, version)
+            # Before a removal, only its mark tells the write from someone else's opt-out.
+            if write and not is_past and (planned.mark or not removes):
+                write = replace(write, proof=planned.mark) if removes else write
+                fresh.superseded[key] = planned._replace(write=write)
+                fresh.awaited_save = self.awaited_save
+        return fresh
 
     def carried_over(self, old: Rule, new: Rule) -> "Progress":
         """What still counts as done, for a rule that may have been edited meanwhile."""
@@ -159,7 +186,12 @@ class Progress:
             repeats={},
             unobservable=self.unobservable if old == new else None,
             landed=list(self.landed),
+            superseded=self.superseded if old.triggers == new.triggers else {},
         )
+
+
+def _writes_of(plans: Mapping[StepKey, Planned]) -> list[StepWrite]:
+    return [each.write for each in plans.values() if each.write]
 
 
 def _digest_of(triggers: Sequence[Trigger]) -> str:

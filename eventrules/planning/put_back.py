@@ -27,6 +27,7 @@ class StepWrite:
     before: Object | None  # None: the step created it.
     after: Object | None  # None: the step removed it.
     has_secret_name: bool = False  # The name comes from Secret data.
+    proof: str = ""  # A progress mark. If given, only an object that has it is put back.
 
     def is_of(self, target: Located) -> bool:
         return self.before is not None and uid_of(self.before) == target.uid
@@ -38,6 +39,12 @@ class StepWrite:
         """`body` is what has the object's name now."""
         if self.before is None:
             return None
+        if (
+            self.proof
+            and body
+            and self.proof not in Located(self.resource, body).annotations.values()
+        ):
+            return body
         if body is None or uid_of(body) != uid_of(self.before):
             return self.before if self.after is None else body
         if self.after is None:

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -602,3 +604,146 @@ async def test_a_dropped_firing_ends_once_and_never_as_done(label_lands, lines):
         await asyncio.sleep(60)
     # The last leader's line repeats only if it came after the last save.
     assert ends(lines) == [("done", "a"), *[("dropped", "b")] * (2 if label_lands else 1)]
+
+
+def hold_first_patch(server):
+    """It fails with no reply. Returns what makes it arrive after all."""
+    request, held = server.request, []
+
+    async def hold(method, path, **options):
+        if method == "PATCH" and not held:
+            held.append(partial(request, method, path, **options))
+            raise Unreachable("no reply", may_have_landed=True)
+        return await request(method, path, **options)
+
+    async def let_arrive():
+        refused, server.refused = server.refused, []
+        await held[0]()
+        server.refused = refused
+
+    server.request = hold
+    return let_arrive
+
+
+def starting_over(*triggers, **keys):
+    """A SYNC that is run again from its call at each resync, while its patch keeps failing."""
+    keys = {"filter": UNSTAMPED | {"prefix": "a"}, "retry": {"attempts": 1}, **keys}
+    world = world_with(rule(CALL, *triggers, events="SYNC", watch={"resync": "1m"}, **keys), "ab")
+    server = world.server
+    server.refused = ["PATCH"]  # With a 429, which leaves no doubt.
+    server.fault = lambda method: ApiError(429) if method in server.refused else None
+    return world
+
+
+OF_OTHER = {
+    "context": {"other": {"get": {"resource": "configmaps", "name": "b"}}},
+    "filter": {"prefix": "a", "when": "!(other.data.stamp)"},
+}
+
+
+@pytest.mark.parametrize("gap", [None, "regain", "hand_over"])
+@pytest.mark.parametrize("restarts", [1, 3])
+@pytest.mark.parametrize(
+    ("patch", "last", "keys"),
+    [
+        (STAMP, LAST, {}),
+        (STAMP, LAST, {"label": False}),
+        (STAMP, DELETE, {}),
+        (STAMP | {"target": "other"}, LAST, OF_OTHER),
+    ],
+    ids=["marked", "unmarked", "before a deletion", "of another object"],
+)
+@on_virtual_time
+async def test_a_patch_that_lands_after_its_firing_started_over_does_not_end_the_match(
+    patch, last, keys, restarts, gap, lines
+):
+    world = starting_over(patch, last, **keys)
+    let_arrive = hold_first_patch(server := world.server)
+    async with world:
+        while len(world.delivered) <= restarts:
+            await asyncio.sleep(1)
+        await let_arrive()
+        if gap:
+            await getattr(world, gap)()
+        server.refused = []
+        await asyncio.sleep(600)
+    assert ends(lines) == [("done", "a")]
+    assert server.deleted if last is DELETE else "last" in server.objects["a"]["data"]
+
+
+@pytest.mark.parametrize("label", [True, False])
+@pytest.mark.parametrize("gap", [None, "regain", "hand_over"])
+@on_virtual_time
+async def test_an_opt_out_that_equals_a_patch_from_before_a_restart_stops_the_deletion(
+    gap, label, lines
+):
+    world = starting_over(STAMP, DELETE, label=label)
+    hold_first_patch(server := world.server)
+    async with world:
+        while len(world.delivered) < 2:
+            await asyncio.sleep(1)
+        server.change("a", STAMP["patch"])
+        if gap:
+            await getattr(world, gap)()
+        server.refused = []
+        await asyncio.sleep(600)
+    assert (ends(lines), server.deleted) == ([("cancelled", "a")], [])
+
+
+@pytest.mark.parametrize(
+    ("triggers", "end", "data"),
+    [((STAMP, CALL, LAST), "done", {"stamp", "last"}), ((NAME, CALL, LAST), "cancelled", set())],
+    ids=["after a patch", "before any"],
+)
+@on_virtual_time
+async def test_the_late_label_of_a_crashed_leaders_drop_passes_no_half_firing_as_done(
+    triggers, end, data, lines
+):
+    limit = {"count": 1, "per": "1h", "overflow": "drop"}
+    async with world_with(rule(*triggers, limit=limit)) as world:
+        await asyncio.sleep(1)
+        let_arrive = hold_first_patch(server := world.server)
+        server.refused = ["PATCH"]
+        server.create("b")
+        await asyncio.sleep(1)
+        server.refused = ["HTTP"]
+        await world.crash()
+        await asyncio.sleep(5)
+        with suppress(ApiError):
+            await let_arrive()
+        server.refused = []
+        await asyncio.sleep(60)
+    assert ends(lines) == [("done", "a"), (end, "b")]
+    assert server.objects["b"]["data"].keys() == data
+
+
+@on_virtual_time
+async def test_a_drop_is_labelled_on_an_object_that_has_changed_meanwhile(lines):
+    limit = {"count": 1, "per": "1h", "overflow": "drop"}
+    async with world_with(rule(NAME, limit=limit)) as world:
+        await asyncio.sleep(1)
+        world.server.watch_lag = 1
+        world.server.create("b")
+        await asyncio.sleep(0.5)
+        world.server.change("b", STAMP["patch"])
+        await asyncio.sleep(5)
+    assert (ends(lines), world.failures()) == ([("done", "a"), ("dropped", "b")], [])
+    assert world.server.conflicts == 1
+    assert "done.eventrules.io/r" in world.server.objects["b"]["metadata"]["labels"]
+
+
+@on_virtual_time
+async def test_a_saved_drop_skips_no_step_of_the_firing_that_a_later_leader_began(lines):
+    limit = {"count": 1, "per": "10s", "overflow": "drop"}
+    async with world_with(rule(STAMP, CALL, LAST, filter=UNSTAMPED, limit=limit)) as world:
+        await asyncio.sleep(1)
+        world.server.refused = ["PATCH"]
+        world.server.create("b")
+        await asyncio.sleep(20)
+        saved = world.engine.handover()
+        for refused in (["HTTP"], []):
+            world.server.refused = refused
+            await world.take_over(saved)
+            await asyncio.sleep(1)
+    assert ends(lines) == [("done", "a"), ("done", "b")]
+    assert world.server.objects["b"]["data"].keys() == {"stamp", "last"}

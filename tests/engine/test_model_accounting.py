@@ -47,6 +47,12 @@ def three_steps(name, events, **keys):
     return rule(name, events, [f"!(object.data.{name})"], *triggers, **keys)
 
 
+def after_call(name, events, **keys):
+    """As `three_steps`, so it can be midway, or start over, while the object still matches."""
+    triggers = call(f"{name}-first"), stamp(name), call(name), stamp(f"{name}-end")
+    return rule(name, events, [f"!(object.data.{name})"], *triggers, **keys)
+
+
 def after_reply(name, events, **keys):
     """As `three_steps`, after a call whose reply each of them reads."""
     seen = "{{ to_string(answer.status) }}"
@@ -65,6 +71,8 @@ RULES = [
     three_steps("unlabelled", ADD, label=False),
     three_steps("limited", ADD, limit={"count": 1, "per": "2s"}),
     three_steps("dropping", ADD, limit={"count": 1, "per": "2s", "overflow": "drop"}),
+    after_call("restarting", {"events": "SYNC"}),
+    after_call("shedding", ADD, limit={"count": 1, "per": "2s", "overflow": "drop"}),
     after_reply("replied", ADD),
     after_reply("unmarked", ADD, label=False),
     rule("picked", ADD, [], UNPICK, stamp("picked-end"), labels={"pick": "yes"}),
@@ -319,6 +327,8 @@ def assert_each_firing_ended(history, name, lines):
             is_excused = any(happened[each] for each in upsets)
             # The next leader may not know that the last write has landed.
             was_rewound = is_complete and (happened["crash"] or happened["reply lost"])
+            # A rule that comes back at once meets the firing that it was still finishing.
+            is_excused |= bool(is_complete and done and happened["remove"])
             assert is_excused or was_rewound or uid in history.opted_out | removed_by_rules, line
 
 

@@ -71,9 +71,11 @@ class EventMemory:
     def progress(self, rule: Rule, due: Due, label: str | None) -> Progress:
         """Where a firing on the objects as they are starts."""
         earlier = self.unfinished(rule)
-        if earlier and earlier.label == label and self.resumes(due):
+        if earlier is None or earlier.label != label:
+            return Progress(label)
+        if self.resumes(due):
             return earlier.without_writes()
-        return Progress(label)
+        return earlier.started_over(rule, due.version.uid, due.version.version)
 
     def _resumes(self, due: Due, fingerprint: str) -> bool:
         """After a change, every trigger runs again."""
@@ -91,7 +93,7 @@ class EventMemory:
 
     def suspend(self, rule: Rule, progress: Progress, fingerprint: str) -> None:
         """A firing stopped midway. `fingerprint` is of the version that its steps dealt with."""
-        if progress.has_begun:
+        if progress.has_begun or progress.superseded:
             self._suspended = _Suspended(rule, progress, fingerprint)
         else:
             self.forget_writes()  # Any that was in doubt has not landed.
