@@ -46,6 +46,13 @@ class Handover:
             for name, rule in self._rules.items()
         }
 
+    @property
+    def waiting(self) -> dict[str, int]:
+        """The deliveries that waited, by rule."""
+        counts = {n: r.source.waiting for n, r in self._rules.items() if r.source}
+        unclaimed = self._state.inbox.unclaimed if self._state and self._state.inbox else {}
+        return {name: count for name, count in (counts | unclaimed).items() if count}
+
     def report(self, engine: Engine, observer: Observer) -> None:
         """Says what cannot be replayed, as the engine starts."""
         rules = engine.rules.values()

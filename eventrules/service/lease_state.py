@@ -71,7 +71,7 @@ class SavedInbox(Struct, frozen=True, omit_defaults=True, rename="camel"):
     waiting: Count = 0
     waiting_bytes: Count = 0
     unclaimed: dict[str, Count] = {}  # Those that wait, by rule that is missing or a dry run.
-    expired: Count = 0  # Unclaimed ones that this process has deleted.
+    expired: Count = 0  # Unclaimed ones that this process has given up.
 
 
 class SavedRule(Struct, frozen=True, omit_defaults=True, rename="camel"):

@@ -136,6 +136,7 @@ class Service:
             engine.set_rules(self.reloader.rules)
         elif self.election:
             self._handover.report(engine, self._observer)
+            self.deliveries.report_leftovers(self._handover.waiting)
         else:
             warn_of_no_lease(engine, self._settings)
         self.is_leading = self._has_run = True

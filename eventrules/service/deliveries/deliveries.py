@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NoReturn
 
 import anyio
+from anyio.abc import TaskGroup
 
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError, ClusterError
@@ -23,6 +24,8 @@ from eventrules.service.deliveries.ticks import Ticker
 
 _LOOK_SECONDS = 1.0
 _DELETIONS_AT_ONCE = 4
+_DELETED = "someone else deleted the delivery"
+_NO_INBOX = "their deliveries were waiting when the last rule that uses the inbox went"
 _NO_RULE = "the delivery has waited for an hour, and the rule is missing or a dry run"
 
 
@@ -33,14 +36,16 @@ class Deliveries:
         self, api: ApiServer, settings: Settings, observer: Observer, bounds: InboxBounds
     ) -> None:
         self.settings = settings
-        self.inbox = Inbox(api, settings.inbox, bounds, settings) if settings.inbox else None
+        name = settings.inbox
+        self.inbox = Inbox(api, name, bounds, settings, self._on_deleted) if name else None
         self.rules: Sequence[Rule] = ()  # Those with no object.
         self.paused: frozenset[str] = frozenset()
         self.answers: Counter[int] = Counter()  # To requests, by status.
-        self.expired = 0  # Deliveries that this process deleted with a rule still to handle them.
+        self.expired = 0  # Deliveries that this process gave up, for want of their rule.
         self._api = api
         self._observer = observer
         self.ticker = Ticker(settings, observer, self.show)
+        self._is_leading = False
         self._rules_changed = asyncio.Event()
         self._complaints = Complaints()
 
@@ -67,13 +72,26 @@ class Deliveries:
                 watching.start_soon(inbox.watch)
                 while self._handled or (inbox.entries and not _is_forbidden(inbox.error)):
                     await asyncio.sleep(_LOOK_SECONDS)
+                if self._is_leading:
+                    self.report_leftovers(inbox.waiting)
                 watching.cancel_scope.cancel()
 
     async def lead(self) -> None:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._keep_ticking)
-            if self.inbox:
-                tasks.start_soon(self._keep_cleaning, self.inbox)
+        self._is_leading = True
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._keep_ticking, tasks)
+                if self.inbox:
+                    tasks.start_soon(self._keep_cleaning, self.inbox)
+        finally:
+            self._is_leading = False
+
+    def report_leftovers(self, waiting: Mapping[str, int]) -> None:
+        """With no rule that needs the inbox, the engine has no permission to wait for them."""
+        if not self._handled:
+            for rule, count in waiting.items():
+                self.expired += count
+                report_loss(self._observer, rule, count, _NO_INBOX)
 
     @property
     def _handled(self) -> dict[str, str]:
@@ -83,7 +101,8 @@ class Deliveries:
     def _schedules(self) -> list[tuple[Rule, Schedule]]:
         return [(r, r.watch.source) for r in self.rules if isinstance(r.watch.source, Schedule)]
 
-    async def _keep_ticking(self) -> NoReturn:
+    async def _keep_ticking(self, previews: TaskGroup) -> NoReturn:
+        """A preview may wait long for a lookup, so no tick waits for it."""
         while True:
             inbox = self.inbox if self.inbox and self.inbox.is_current else None
             schedules = self._schedules()
@@ -97,7 +116,7 @@ class Deliveries:
                                 self.ticker.store, rule, schedule, inbox, last, is_paused
                             )
                     elif not is_paused:
-                        tasks.start_soon(self.ticker.show, rule, schedule)
+                        previews.start_soon(self.ticker.show, rule, schedule)
             # Ticks fall on whole seconds.
             await asyncio.sleep(_LOOK_SECONDS - self.settings.clock.now().microsecond / 1e6)
 
@@ -126,9 +145,18 @@ class Deliveries:
                 return
             self._complaints.clear(self)
             self.expired += bool(entry.waiting)
-            ref = Ref(DELIVERIES.api_version, DELIVERIES.kind, inbox.name.namespace, entry.name)
-            for rule in entry.waiting:
-                report_loss(self._observer, rule, 1, _NO_RULE, object=ref, uid=entry.uid)
+            self._report(entry, entry.waiting, _NO_RULE)
+
+    def _on_deleted(self, entry: InboxEntry) -> None:
+        """The leader itself deletes none that waits for a rule that acts."""
+        if self._is_leading:
+            self._report(entry, dict(entry.waiting.items() & self._handled.items()), _DELETED)
+
+    def _report(self, entry: InboxEntry, rules: Iterable[str], reason: str) -> None:
+        assert self.inbox
+        ref = Ref(DELIVERIES.api_version, DELIVERIES.kind, self.inbox.name.namespace, entry.name)
+        for rule in rules:
+            report_loss(self._observer, rule, 1, reason, object=ref, uid=entry.uid)
 
 
 def _is_forbidden(error: ClusterError | None) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -81,7 +81,12 @@ class Inbox:
     """Watches the deliveries, and keeps no body. One that is being stored counts already."""
 
     def __init__(
-        self, api: ApiServer, name: InboxName, bounds: InboxBounds, settings: Settings
+        self,
+        api: ApiServer,
+        name: InboxName,
+        bounds: InboxBounds,
+        settings: Settings,
+        on_deleted: Callable[[InboxEntry], None],
     ) -> None:
         self.name = name
         self.bounds = bounds
@@ -91,6 +96,7 @@ class Inbox:
         self.error: ClusterError | None = None  # Of the watch.
         self._waiting_size: Counter[str] = Counter()
         self._api = api
+        self._on_deleted = on_deleted
         self._clock = clock = settings.clock
         # As many as a rule has. The rest wait here, and not ahead of the rules' own requests.
         self._workers = asyncio.Semaphore(settings.workers_per_rule)
@@ -115,6 +121,9 @@ class Inbox:
                 await asyncio.sleep(_RETRY_AFTER)
         finally:
             self._listed.clear()
+            self.error = None
+            for name in list(self.entries):
+                self._remove(name)
 
     async def store(self, delivery: Located) -> bool:
         """Returns whether it is new. Raises NotStored."""
@@ -223,6 +232,7 @@ class Inbox:
 
     def deleted(self, snapshot: Snapshot) -> None:
         self._remove(snapshot.name)
+        self._on_deleted(InboxEntry.of(snapshot.name, snapshot.uid, snapshot.labels))
 
     def list_started(self, rewound: bool) -> None:
         self._unlisted = set(self.entries)

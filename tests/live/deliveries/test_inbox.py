@@ -115,3 +115,25 @@ async def test_a_delivery_whose_rule_has_gone_is_reported_as_lost(inboxes, store
         inboxes.advance(hours=1)
         await eventually(lambda: inboxes.losses)
     assert ([loss[:2] for loss in inboxes.losses], stored()) == ([("a", 1)], [])
+
+
+async def test_so_is_one_that_someone_deletes_while_it_waits(inboxes, store, stored, cluster):
+    async with inboxes.replica(RULES, leads=True) as leader, inboxes.replica(RULES) as standby:
+        await store(leader, 1, "ab")
+        await eventually(lambda: standby.inbox.entries)
+        finish(cluster, *stored(), "a")
+        cluster.delete(*stored())
+        await eventually(lambda: not (leader.inbox.entries or standby.inbox.entries))
+        await eventually(lambda: inboxes.losses)
+    assert inboxes.losses == [("b", 1, "someone else deleted the delivery")]
+
+
+async def test_so_is_one_whose_rule_took_the_permission_with_it(inboxes, store, proxy):
+    async with inboxes.replica(RULES, leads=True) as leader:
+        await store(leader, 1)
+        await store(leader, 2)
+        leader.set_rules([])
+        proxy.inject(Respond(403), "GET", "/controllerrevisions", times=1000)
+        proxy.cut_watches()
+        await eventually(lambda: inboxes.losses and not leader.inbox.entries)
+    assert [loss[:2] for loss in inboxes.losses] == [("a", 2)]

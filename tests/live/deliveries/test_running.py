@@ -95,3 +95,14 @@ def test_a_delivery_waits_for_a_leader_that_reloads_later(replicas, engines):
     leader.signal(signal.SIGHUP)
     wait_for_line(leader, "new")
     assert post(leader, path="/new").status == 202
+
+
+def test_a_leader_with_no_use_for_the_inbox_reports_what_waited(replicas, endpoint):
+    endpoint.refuse(lambda call: True)
+    old = replicas.lead(webhook_rule({"http": {"url": endpoint.url}}))
+    assert post(old).status == 202
+    old.stop()
+    watch = {"resource": "configmaps", "namespaces": "$NS"}
+    other = yaml.safe_dump({"name": "other", "watch": watch, "triggers": [LOG]})
+    new = replicas.spawn(replicas.grant(other, "--leader-elect"), "--leader-elect")
+    new.wait_for_log("events were lost rule=r events=1")
