@@ -16,7 +16,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -182,6 +182,11 @@ class _Connection(asyncio.Protocol):
             self._note_answer(status)
         self._handling.cancel()
         self._transport.close()
+        # At once: in this turn of the loop, all the other connections may yet be read.
+        self._early.clear()
+        if self._request is not None and not self.is_complete:
+            with suppress(RuntimeError, HttpProcessingError, web.RequestPayloadError):
+                self._request.content.read_nowait()  # It fails if the handler has read all.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)

@@ -205,6 +205,20 @@ async def test_abandoned_requests_do_not_wait_for_the_garbage_collector(port, si
     assert peak < 12 * KIB * KIB  # Half of what was sent.
 
 
+async def test_a_request_that_is_closed_for_room_frees_its_memory_at_once(port):
+    await port.open(size=500 * KIB)
+    for _ in range(50):
+        await port.begin(head(400 * KIB))
+    tracemalloc.start()
+    try:
+        for each in list(port.listener._connections):  # As in one turn of the loop.
+            each.data_received(bytes(300 * KIB))
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 1000 * KIB
+
+
 async def test_tiny_chunks_cannot_take_the_event_loop(port, monkeypatch):
     monkeypatch.setattr(loop_share, "_BURST_SECONDS", 0.01)
     await port.open(size=2**30)

@@ -145,9 +145,9 @@ async def _read_body(request: web.BaseRequest) -> bytes:
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         body = bytearray()
         while len(body) <= MAX_BODY_BYTES:
-            if not (piece := await request.content.readany()):
+            if request.content.at_eof():
                 return bytes(body)
-            body += piece
+            body += await request.content.readany()
     raise _Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "the body is over 1 MiB")
 
 
