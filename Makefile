@@ -24,7 +24,7 @@ quick: $(READY) ## Run the tests that need no control plane; ARGS goes to pytest
 test: $(READY) ## Run all the tests, in parallel; ARGS goes to pytest
 	$(PYTEST) $(ARGS)
 
-soak: $(READY) ## Churn pods under faults for ten minutes; ARGS=--help for more
+soak: $(READY) ## Churn pods and post requests under faults for ten minutes; ARGS=--help for more
 	@$(BIN)/python -m tests.soak.soak $(ARGS)
 
 bench: $(READY) $(PEERS_READY) ## Race eventrules against its peers; ARGS=--help lists the options

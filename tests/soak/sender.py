@@ -11,7 +11,7 @@ from tests.soak.delivery_rules import PATH
 from tests.support.deliveries import TOKEN
 
 REQUESTS_PER_SECOND = 3
-# 20 kB on average. So the inbox fills after seven minutes, and the leader must then make room.
+# 20 kB on average. So the leader must make room in the inbox, late in a whole run.
 _SIZES = (100, 100, 1_000, 10_000, 90_000)
 # The seconds after a 202 at which it is sent again. The inbox keeps it for longer.
 _RESENDS = ((), (), (0,), (2,), (20,), (20, 40))
