@@ -72,6 +72,13 @@ cases:
         metadata: {<<: *named, labels: {<<: *optIn, eventrules.io/alert-restarted: never}}
         spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: today}}}}
     expect: *restarted
+  - name: ignores a restart whose time has no zone, as scripts write it
+    lookups:
+      - <<: *web
+        spec:
+          template:
+            metadata: {annotations: {kubectl.kubernetes.io/restartedAt: "2029-01-01T10:00:00.123456"}}
+    expect: *restarted
   - name: records the alert's start if its clock is ahead
     request: {body: {alerts: [{<<: *alert, startsAt: "2030-01-01T00:01:00Z"}]}}
     expect:

@@ -99,7 +99,8 @@ triggers:
       !(item.workload.[
           to_number(metadata.labels."eventrules.io/alert-restarted"),
           spec.template.metadata.annotations.time_to_unix(
-            regex_find('^\d{4}-\d\d-\d\dT.*', "kubectl.kubernetes.io/restartedAt"))
+            regex_find('^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$',
+                       "kubectl.kubernetes.io/restartedAt"))
         ] | [?@ >= $.item.start || @ > $.cooldownStart])
     target: item.workload
     patch:

@@ -65,7 +65,7 @@ triggers:
           - apiVersion: batch/v1
             kind: CronJob
             name: "{{ item.metadata.name }}"
-            uid: "{{ item.metadata.uid }}"
+            uid: "{{? item.metadata.uid }}" # A manifest in a preview has none.
             controller: true
       spec: >- # The commit goes first, so that the template's own variables can use it.
         {{ item.spec.jobTemplate.spec.merge(@, {

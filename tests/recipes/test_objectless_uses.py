@@ -7,6 +7,7 @@ import yaml
 
 from tests.support.offline import run_offline
 from tests.support.recipes import use_of
+from tests.support.reviews import manifest
 
 RECIPES = ["push-job", "alert-restart", "failed-jobs"]
 
@@ -61,3 +62,14 @@ def test_named_namespaces_need_roles_only_there(tmp_path, recipe, params, option
         if any(grant["resources"] != ["namespaces"] for grant in role.get("rules", []))
     }
     assert places == {"a", "b", "ops"}
+
+
+def test_push_job_previews_a_cron_job_from_a_manifest_which_has_no_uid(tmp_path):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "deployer"}]}
+    labels = {"eventrules.io/run-on-push": "true"}
+    cron_job = manifest("CronJob", "batch/v1", name="deploy", namespace="ci", labels=labels)
+    cron_job["spec"] = {"schedule": "@daily", "jobTemplate": {"spec": {"template": {"spec": pod}}}}
+    push = {"ref": "refs/heads/main", "after": "a" * 40, "repository": {"full_name": "a/b"}}
+    files = {"r.yaml": use_of("push-job", repository="a/b"), "o": [cron_job], "b": json.dumps(push)}
+    finished = run_offline(tmp_path, "run r.yaml --from o --request b", files)
+    assert (finished.status, "create Job ci/deploy-" in finished.stdout) == (0, True)
