@@ -11,6 +11,7 @@ from eventrules.analysis.uses import (
     used_lookups,
 )
 from eventrules.kube.json import as_map, is_template
+from eventrules.kube.objects import has_namespace
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Rule, Webhook
 from eventrules.language.rules.scopes import REQUEST
@@ -32,8 +33,6 @@ _NEEDS_ALLOWING = (
     "the rule has no object, so a namespace from a placeholder needs `allowNamespaces`",
     'list the namespaces that it may name, or "*" for any',
 )
-
-_Placed = tuple[KeyPath, Reference, object]  # With its `namespace`, as written.
 
 
 def keys_named(rule: Rule, part: str) -> frozenset[str]:
@@ -96,31 +95,25 @@ def namespace_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     """Where loading can only guess a resource's scope, a CRD or else planning shows them."""
     if not rule.watch.is_delivered:
         return
-    known = resolved.resources
-    places: list[_Placed] = [
-        (lookup_path(name, lookup), FindResource(lookup.resource), place and place.source)
-        for name, lookup in used_lookups(rule).items()
-        if (place := lookup.namespace) or lookup.name
-    ]
-    manifests: list[_Placed] = [
-        (
-            ("triggers", index, each.kind, "metadata"),
-            manifest_kind(each),
-            _namespace_in(each.body.source),
-        )
-        for index, each in enumerate(rule.triggers)
-        if KINDS[each.kind].reach is Reach.MANIFEST
-    ]
-    for path, reference, namespace in (*places, *manifests):
-        if (resource := known.get(reference)) is None or not resource.namespaced:
+    for path, reference, written in _places(rule):
+        if (resource := resolved.resources.get(reference)) is None or not has_namespace(resource):
             continue
-        if namespace is None and not resource.is_guess:
+        key = "namespace" if resource.namespaced else "name"
+        # If a placeholder gives all the metadata, it gives the namespace too.
+        namespace = written if isinstance(written, str) else as_map(written).get(key)
+        if namespace is None and resource.namespaced and not resource.is_guess:
             yield Fault(path, "the rule has no object to take a namespace from", "add `namespace`")
         elif is_template(namespace) and not rule.allow_namespaces:
-            yield Fault((*path, "namespace"), *_NEEDS_ALLOWING)
+            yield Fault((*path, key), *_NEEDS_ALLOWING)
 
 
-def _namespace_in(manifest: dict[str, object]) -> object:
-    """If a placeholder gives all the metadata, it gives the namespace too."""
-    metadata = manifest["metadata"]
-    return metadata if isinstance(metadata, str) else as_map(metadata).get("namespace")
+def _places(rule: Rule) -> Iterator[tuple[KeyPath, Reference, object]]:
+    """Lookups and manifests, each with its `name` and `namespace` as they are written."""
+    for name, lookup in used_lookups(rule).items():
+        parts = {"name": lookup.name, "namespace": lookup.namespace}
+        if written := {key: part.source for key, part in parts.items() if part}:
+            yield lookup_path(name, lookup), FindResource(lookup.resource), written
+    for index, each in enumerate(rule.triggers):
+        if KINDS[each.kind].reach is Reach.MANIFEST:
+            path = ("triggers", index, each.kind, "metadata")
+            yield path, manifest_kind(each), each.body.source["metadata"]

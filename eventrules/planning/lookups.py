@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from eventrules.kube.objects import Located, Ref, Resource, is_path_segment
+from eventrules.kube.objects import Located, Ref, Resource, is_namespace, is_path_segment
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import is_placeholder
@@ -33,7 +33,10 @@ def query_for(
         return ListObjects(resource, namespace, labels, fields)
     if resource.namespaced and not namespace:
         raise PlanError(f"to get one of the {resource}, give its namespace")
-    return GetObject(resource, namespace, checked_name(lookup.name.render(evaluate)))
+    name = checked_name(lookup.name.render(evaluate))
+    if names_a_namespace(rule, resource):
+        checked_namespace(name, rule, watched, literal=lookup.name.is_literal)
+    return GetObject(resource, namespace, name)
 
 
 def chosen_namespaces(lookup: Lookup, rule: Rule, only: Collection[str]) -> tuple[str, ...] | None:
@@ -65,6 +68,11 @@ def checked_name(name: Any) -> str:
     if not is_path_segment(name) or not name.isprintable():
         raise PlanError("the name is not one that an object can have")
     return name
+
+
+def names_a_namespace(rule: Rule, resource: Resource) -> bool:
+    """Whether `allowNamespaces` bounds the name. Or a request could have any Namespace deleted."""
+    return rule.watch.is_delivered and is_namespace(resource)
 
 
 def own_namespace(rule: Rule, watched: Located) -> str:

@@ -71,6 +71,8 @@ REFUSED = [
     (getting(namespace=NAMED), "needs `allowNamespaces`"),
     (webhook_rule({"create": manifest(name="a")}), "no object to take a namespace from"),
     (webhook_rule({"apply": manifest(name="a", namespace=NAMED)}), "needs `allowNamespaces`"),
+    (getting(resource="namespaces", name=NAMED), "needs `allowNamespaces`"),
+    (webhook_rule({"apply": manifest("Namespace", name=NAMED)}), "needs `allowNamespaces`"),
     (webhook_rule({"create": manifest(name="a", namespace="a"), "owned": True}), "be the owner"),
 ]
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.deliveries import schedule_rule, webhook_rule
 from tests.support.offline import run_offline
-from tests.support.reviews import LOG, rule_text
+from tests.support.reviews import LOG, manifest, rule_text
 
 BODY = '{\n  "name": "settings",\n  "by": "Zoë"\n}\n'
 SETTINGS = {
@@ -20,6 +20,7 @@ REVISION = {
     "metadata": {"name": "db-1", "namespace": "web"},
 }
 FOUND = {"it": {"get": {"resource": "cm", "namespace": "web", "name": "{{ request.body.name }}"}}}
+NAMED_NAMESPACE = manifest("Namespace", name="{{ request.body.name }}")
 STAMP = webhook_rule(
     {"target": "it", "patch": {"data": {"by": "{{ request.body.by }}"}}},
     {"log": "done"},
@@ -177,3 +178,12 @@ def test_explain_needs_one_thing_to_explain(run, options, message):
     status, _, stderr = run("explain", options, STAMP)
     assert status == 2
     assert message in stderr
+
+
+@pytest.mark.parametrize(("name", "status"), [("web", 0), ("kube-system", 1)])
+@pytest.mark.parametrize("trigger", [{"when": "!it", **LOG}, {"apply": NAMED_NAMESPACE}])
+def test_a_request_can_name_only_a_namespace_object_that_is_allowed(run, trigger, name, status):
+    context = {"it": {"get": {"resource": "namespaces", **NAMED_NAMESPACE["metadata"]}}}
+    rules = webhook_rule(trigger, context=context, allowNamespaces=["web"])
+    finished = run("run", "--request body", rules, json.dumps({"name": name}))
+    assert (finished.status, "not in allowNamespaces" in finished.output) == (status, bool(status))

@@ -13,6 +13,7 @@ from eventrules.argo.triggers.patches import PatchWriter, edit_in_place
 from eventrules.argo.triggers.targets import locate, read_content, resource_of
 from eventrules.kube.field_types import shape_of
 from eventrules.kube.merge.directives import is_directive
+from eventrules.kube.objects import is_namespace
 from eventrules.kube.validation.fields import field_faults
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.selectors import is_label_value
@@ -170,9 +171,11 @@ class _Write:
         return self._rule([{"target": "target", **action}]) | {"context": context}
 
     def _rule(self, triggers: list[Keys]) -> Keys:
-        if not has_placeholder(self.target.namespace):
+        is_itself = is_namespace(self.target.resource) and not self._binding.watched
+        if not has_placeholder(self.target.name if is_itself else self.target.namespace):
             return {"triggers": triggers}
-        field, notes = self.manifest_field["metadata"]["namespace"], self._binding.notes
+        field = self.manifest_field["metadata"]["name" if is_itself else "namespace"]
+        notes = self._binding.notes
         fix = "list the namespaces that you expect in allowNamespaces"
         if self._binding.watched:
             notes.add(

@@ -8,7 +8,12 @@ from eventrules.language.rules.rule import Trigger
 from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.trees import Fault
 from eventrules.planning.actions import PlanError
-from eventrules.planning.lookups import checked_name, checked_namespace, own_namespace
+from eventrules.planning.lookups import (
+    checked_name,
+    checked_namespace,
+    names_a_namespace,
+    own_namespace,
+)
 from eventrules.planning.queries import FindKind, GetObject
 from eventrules.planning.redaction import is_secret
 from eventrules.planning.triggers.interface import Call
@@ -56,6 +61,8 @@ def render_manifest(call: Call) -> Located:
     if "name" not in metadata:
         stem = checked_name(metadata.pop("generateName", None))
         metadata["name"] = stem[: _MAX_GENERATED_NAME - _SUFFIX_LENGTH] + call.key[:_SUFFIX_LENGTH]
+    elif names_a_namespace(call.scope.rule, resource):
+        _allowed_namespace(call, metadata, "name")
     checked_name(metadata["name"])
     if resource.namespaced:
         metadata["namespace"] = _namespace(call, resource, metadata)
@@ -95,9 +102,13 @@ def _namespace(call: Call, resource: Resource, metadata: Object) -> str:
             lack = "the manifest gives none" if has_none else "the watched object is in none"
             raise PlanError(f"{resource} need a namespace, and {lack}")
         return own
-    written = call.trigger.body.part("metadata", "namespace")
+    return _allowed_namespace(call, metadata, "namespace")
+
+
+def _allowed_namespace(call: Call, metadata: Object, key: str) -> str:
+    written = call.trigger.body.part("metadata", key)
     literal = written is not None and written.is_literal
-    return checked_namespace(metadata["namespace"], call.scope.rule, call.watched, literal=literal)
+    return checked_namespace(metadata[key], call.scope.rule, call.watched, literal=literal)
 
 
 def _add_owner(metadata: Object, owner: Located) -> None:

@@ -287,6 +287,13 @@ def test_a_namespace_from_the_request_is_allowed_and_flagged():
     assert rules_of(deleting)[0].dry_run
 
 
+def test_a_namespace_object_that_the_request_names_is_allowed_with_a_warning():
+    named = parameter("metadata.name", dataKey="body.ref")
+    result = imported(request_source(), sensor(k8s("create", manifest("Namespace"), named)))
+    assert written(result, BODY)[0]["metadata"]["name"] == "main"
+    assert "MAY FIRE MORE WIDELY: the sender chooses the namespace" in warnings(result)
+
+
 def test_a_namespace_from_the_sources_metadata_is_literal():
     chosen = parameter("metadata.namespace", dataKey="metadata.team")
     template = k8s("create", manifest("ConfigMap"), chosen)
