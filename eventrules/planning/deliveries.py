@@ -21,6 +21,7 @@ A rule has finished with a delivery once that has the rule's idempotency label.
 """
 
 import base64
+from codecs import BOM_UTF8
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -52,6 +53,11 @@ FOR_PREFIX = "for.eventrules.io/"
 _METADATA_BYTES = 1024  # About what an empty delivery takes.
 _MAX_FORM_FIELDS = 10_000
 _LATEST_TIME = 2**35
+_NO_UTF8 = "the body is not UTF-8"
+_NO_FORM = (
+    f"the body is not a form of up to {_MAX_FORM_FIELDS:,} fields, though its Content-Type"
+    " says so; for JSON, send Content-Type: application/json"
+)
 
 Fields = dict[str, str | list[str]]  # Of a form or a query. A key that repeats has a list.
 
@@ -167,10 +173,10 @@ def parse_body(body: bytes, body_type: BodyType) -> Any:
             return body.decode()
         if body_type is BodyType.FORM:
             return _parse_form(body.decode())
-        value = msgspec.json.decode(body)
+        value = msgspec.json.decode(body.removeprefix(BOM_UTF8))
         check_size(value)
     except UnicodeDecodeError:
-        raise BadBody("the body is not UTF-8") from None
+        raise BadBody(_NO_UTF8) from None
     except (UnusableValue, RecursionError):
         raise BadBody("the body is nested too deeply") from None
     except msgspec.MsgspecError:
@@ -186,6 +192,9 @@ def fields_of(pairs: Collection[tuple[str, str]]) -> Fields:
 
 
 def _parse_form(text: str) -> Fields:
+    # curl calls any body a form, and JSON that holds a = would pass for one.
+    if text.lstrip().startswith(("{", "[")):
+        raise BadBody(_NO_FORM)
     try:
         return fields_of(
             parse_qsl(
@@ -196,11 +205,8 @@ def _parse_form(text: str) -> Fields:
                 max_num_fields=_MAX_FORM_FIELDS,
             )
         )
-    except ValueError:
-        raise BadBody(
-            f"the body is not a form of up to {_MAX_FORM_FIELDS:,} fields, though its Content-Type"
-            " says so; for JSON, send Content-Type: application/json"
-        ) from None
+    except ValueError as error:
+        raise BadBody(_NO_UTF8 if isinstance(error, UnicodeDecodeError) else _NO_FORM) from None
 
 
 def _delivery(
