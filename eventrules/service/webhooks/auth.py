@@ -10,7 +10,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from eventrules.language.rules.rule import Auth, AuthKind, Rule
+from eventrules.language.text import digest
 from eventrules.log import log
+from eventrules.planning.deliveries import Fields
 
 Headers = Mapping[str, str]  # Looked up in any letter case.
 
@@ -24,11 +26,13 @@ class Verifier:
     def __init__(self, auth: Auth) -> None:
         self._auth = auth
         # A Secret made from a file often ends in a newline.
-        self._key = os.fsencode(os.environ.get(auth.variable, "").strip())
+        self._key = os.fsencode(os.environ.get(auth.variable, "")).strip()
         self.problem = ""
         if auth.kind is not AuthKind.NONE and not self._key:
             state = "empty" if auth.variable in os.environ else "not set"
             self.problem = f"the environment variable {auth.variable} is {state}"
+        elif auth.kind is AuthKind.TOKEN and self._key.splitlines()[1:]:  # No header can hold it.
+            self.problem = f"the environment variable {auth.variable} has several lines"
         elif auth.kind is AuthKind.STANDARD:
             self._key = _from_base64(self._key.removeprefix(b"whsec_"))
             if not self._key:
@@ -62,22 +66,28 @@ class Verifier:
             return any(_is_same(each, expected) for each in given)
         return True
 
-    def id_of(self, headers: Headers, body: bytes) -> str:
-        """With a signature, only what it covers. Or a captured request could be sent as new."""
-        if self._auth.kind is AuthKind.GITHUB:
-            return hashlib.sha256(body).hexdigest()
+    def id_of(self, headers: Headers, query: Fields, body: bytes) -> str:
+        """`query` has the keys that rules read. One event can go to two URLs, but no retry does."""
         if self._auth.kind is AuthKind.STANDARD:
-            return headers["webhook-id"]
+            return headers["webhook-id"]  # With the query, a copy could be sent as new.
+        return digest([query, *self._event_in(headers, body)])
+
+    def _event_in(self, headers: Headers, body: bytes) -> list[str]:
+        """With a signature, no header counts. Or a copy could be sent as new."""
+        if self._auth.kind is AuthKind.GITHUB:
+            return [hashlib.sha256(body).hexdigest()]
         for name in _ID_HEADERS:
             if name != self._auth.header and (given := headers.get(name)):
-                return f"{headers.get('ce-source', '')}\n{given}" if name == "ce-id" else given
-        return secrets.token_hex()
+                if name == "x-github-delivery":  # An event's bodies for two hooks can share it.
+                    return [given, hashlib.sha256(body).hexdigest()]
+                return [given, headers.get("ce-source", "")] if name == "ce-id" else [given]
+        return [secrets.token_hex()]
 
     def _token_in(self, headers: Headers) -> str:
         if self._auth.header:
             return headers.get(self._auth.header, "")
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        return token.strip() if scheme.lower() == "bearer" else ""
+        return token.lstrip(" ") if scheme.lower() == "bearer" else ""
 
 
 def log_unusable_secrets(rules: Iterable[Rule]) -> None:

@@ -76,13 +76,13 @@ class Receiver:
             raise _Refusal(HTTPStatus.NOT_FOUND, "no rule has this path")
         if request.method != "POST":
             raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "send a POST", {"Allow": "POST"})
-        body = await self._verified_body(request, path.verifier)
+        sent = await self._verified_body(request, path.verifier)
         self._refuse_if_overloaded()
         now, deadline = self._settings.clock.now(), anyio.current_time() + _ANSWER_SECONDS
         place = self._settings.inbox or NO_INBOX
         with self._filtering.charge():
-            request_id = path.verifier.id_of(request.headers, body)
-            head, body = _parts_to_keep(request, body, path)
+            head, body = _parts_to_keep(request, sent, path)
+            request_id = path.verifier.id_of(request.headers, head.query, sent)
             unstored = request_delivery(place, head, body, request_id, [], now)
         wanting = [each.rule for each in path.matchers if self._may_want(each, unstored)]
         answer = HTTPStatus.OK, "a dry run has shown it" if wanting else "no rule wants it"

@@ -55,6 +55,19 @@ def test_a_token_counts_only_in_its_own_header(accepts):
     assert not accepts(BEARER, "s3cret", {"X-Gitlab-Token": "s3cret"})
 
 
+@pytest.mark.parametrize("secret", ["two words", "gehéim", "pasted\u00a0"])
+def test_a_secret_is_any_text(accepts, secret):
+    assert accepts(BEARER, secret, {"Authorization": f"Bearer {secret}"})
+    assert accepts(IN_HEADER, secret, {"X-Gitlab-Token": secret})
+    assert accepts(GITHUB, secret, github_headers(BODY, secret))
+
+
+def test_a_token_that_no_header_can_hold_is_reported(monkeypatch):
+    monkeypatch.setenv("SECRET", "as base64\nwraps it\n")
+    assert Verifier(BEARER).problem == "the environment variable SECRET has several lines"
+    assert not Verifier(GITHUB).problem
+
+
 def test_a_signature_from_github_covers_the_body(accepts):
     secret = "It's a Secret to Everybody"  # GitHub's published example.
     digest = "757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17"
@@ -153,5 +166,18 @@ def test_none_accepts_anyone(accepts):
     ],
 )
 def test_an_id_is_the_senders_but_never_unsigned_nor_the_token(auth, first, second, is_same):
-    ids = {Verifier(auth).id_of(CIMultiDict(each), BODY) for each in (first, second)}
+    ids = {Verifier(auth).id_of(CIMultiDict(each), {}, BODY) for each in (first, second)}
     assert (len(ids) == 1) is is_same
+
+
+@pytest.mark.parametrize(
+    ("header", "is_same"), [("X-GitHub-Delivery", False), ("Idempotency-Key", True)]
+)
+def test_only_github_gives_one_id_to_several_bodies(header, is_same):
+    ids = {Verifier(BEARER).id_of(CIMultiDict({header: "1"}), {}, body) for body in (b"a", b"b")}
+    assert (len(ids) == 1) is is_same
+
+
+def test_another_query_cannot_repeat_a_standard_request():
+    sent = CIMultiDict(standard_headers(BODY, NOW))
+    assert len({Verifier(STANDARD).id_of(sent, {"a": each}, BODY) for each in "12"}) == 1

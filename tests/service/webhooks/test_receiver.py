@@ -20,7 +20,7 @@ from eventrules.service.deliveries.deliveries import Deliveries
 from eventrules.service.deliveries.inbox import DEFAULT_BOUNDS, NotStored
 from eventrules.service.listener import Listener
 from eventrules.service.webhooks import receiver
-from tests.support.deliveries import TOKEN, webhook_rule
+from tests.support.deliveries import BY_TOKEN, TOKEN, webhook_rule
 from tests.support.raw_http import Caller, call, chunked, head
 from tests.support.signatures import github_headers
 
@@ -80,12 +80,13 @@ async def hook(tmp_path, monkeypatch):
         ({"Content_Type": "Application/CloudEvents+JSON ; charset=utf-8"}, b"1", 1),
         ({"Content_Type": "application/json; " + "(" * 5000}, b"1", 1),
         (JSON, b"", None),
+        (JSON, b"\xef\xbb\xbf[1]", [1]),
         (FORM, b"a=1&b=%C3%A9&a=2", {"a": ["1", "2"], "b": "é"}),
         (FORM, b"payload=1", {"payload": "1"}),
         ({}, b'{"a": 1}', '{"a": 1}'),
         ({}, b"x" * MAX_BODY_BYTES, "x" * MAX_BODY_BYTES),
     ],
-    ids=["json", "+json", "odd parameter", "empty", "form", "payload", "text", "largest"],
+    ids=["json", "+json", "odd parameter", "empty", "BOM", "form", "payload", "text", "largest"],
 )
 async def test_202_stores_the_body_as_its_type_says(hook, headers, body, value):
     await hook.open()
@@ -112,6 +113,8 @@ async def test_200_stores_nothing_and_202_names_only_the_rules_that_may_want_it(
         (JSON, b"[" * 101 + b"1" + b"]" * 101, "nested too deeply"),
         (JSON, b"[" * MAX_BODY_BYTES, "nested too deeply"),
         (FORM, b'{"hunter2": 1}', "not a form"),
+        (FORM, b'{"url": "/a?hunter2=1"}', "not a form"),
+        (FORM, b"a=caf%E9", "not UTF-8"),
         (FORM, b"a=1&" * 10_000 + b"a=1", "not a form"),
         ({}, b"\xff", "not UTF-8"),
         (JSON | {"Content_Encoding": "gzip"}, gzip.compress(bytes(5 * MAX_BODY_BYTES)), "compress"),
@@ -199,6 +202,22 @@ async def test_only_what_a_rule_names_is_stored_and_nothing_is_logged(hook, capl
     written += [str(vars(each)) for each in caplog.records]
     assert len(written) > 5
     assert [text for text in written if "hunter2" in text or TOKEN in text] == []
+
+
+@pytest.mark.parametrize("auth", [BY_TOKEN, BY_GITHUB])
+async def test_one_event_for_two_urls_is_two_deliveries_if_a_rule_tells_them_apart(hook, auth):
+    await hook.open(webhook_rule({"log": "{{ request.query.stage }}"}, auth=auth))
+    for query in ("stage=test", "stage=live", "stage=test&unread=1"):
+        await hook.post(b"x", path=f"/hook?{query}", ce_id="1", **github_headers(b"x", TOKEN))
+    test, live, again = (each.ref.name for each in hook.stored)
+    assert test == again != live
+
+
+async def test_a_credential_follows_a_reload(hook):
+    await hook.open(webhook_rule(SAY, auth="none"))
+    assert (await hook.post(Authorization="")).status == 202
+    hook.load(webhook_rule(SAY))
+    assert [(await hook.post(**each)).status for each in ({"Authorization": ""}, {})] == [401, 202]
 
 
 async def test_paths_follow_a_reload(hook):
