@@ -30,6 +30,7 @@ from eventrules.planning.label import is_label_of, label_key
 _STORE_SECONDS = 8.0  # GitHub and GitLab wait for 10, and do not try again.
 _REQUEST_SECONDS = 3.0
 _RETRY_AFTER = 5
+_FULL_LOG_SECONDS = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +106,8 @@ class Inbox:
         )
         self._listed = asyncio.Event()
         self._unlisted: set[str] = set()
+        self._unseen: dict[str, asyncio.Event] = {}  # The requests that the watch has yet to show.
+        self._full_logged_at = -math.inf
         self._complaints = Complaints()
 
     @property
@@ -127,15 +130,22 @@ class Inbox:
 
     async def store(self, delivery: Located) -> bool:
         """Returns whether it is new. Raises NotStored."""
-        with anyio.move_on_after(_STORE_SECONDS):
+        with anyio.move_on_after(_STORE_SECONDS) as storing:
             if self.error is None:
                 await self._listed.wait()
             entry = InboxEntry.of(delivery.ref.name, "", delivery.labels)
             if (known := self.entries.get(entry.name)) and known.uid:
                 return False
             self._admit(entry)
-            return await self._create(entry, delivery)
-        raise self._cannot_store("the API server did not answer in time")
+            is_new = await self._create(entry, delivery)
+        if storing.cancelled_caught:
+            raise self._cannot_store("the API server did not answer in time")
+        # Once the watch shows it, it has shown all that other replicas stored before. So while the
+        # watch lags, only the requests in flight can pass the bounds.
+        with anyio.CancelScope(deadline=storing.deadline):
+            while unseen := self._unseen.get(entry.name):
+                await unseen.wait()
+        return is_new
 
     async def delete(self, entry: InboxEntry) -> None:
         """Raises ClusterError."""
@@ -196,7 +206,9 @@ class Inbox:
         return True
 
     def _full(self, why: str) -> NotStored:
-        self._complaints.add(NotStored, logging.WARNING, "the inbox is full", why)
+        if (now := self._clock.monotonic()) >= self._full_logged_at + _FULL_LOG_SECONDS:
+            self._full_logged_at = now
+            log(logging.WARNING, "the inbox is full", error=why)
         return NotStored("the inbox is full")
 
     def _cannot_store(self, why: str) -> NotStored:
@@ -207,10 +219,14 @@ class Inbox:
         self._remove(entry.name)
         self.entries[entry.name] = entry
         self._count(entry, 1)
+        if not (entry.uid or entry.schedule):
+            self._unseen[entry.name] = asyncio.Event()
 
     def _remove(self, name: str) -> None:
         if entry := self.entries.pop(name, None):
             self._count(entry, -1)
+        if unseen := self._unseen.pop(name, None):
+            unseen.set()
 
     def _count(self, entry: InboxEntry, sign: int) -> None:
         self.size += sign * entry.size

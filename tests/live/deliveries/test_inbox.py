@@ -56,6 +56,35 @@ async def test_a_replica_counts_what_another_has_stored(inboxes, store):
         assert await store(other, 1, "a") is False  # A duplicate needs no room.
 
 
+async def test_a_lagging_watch_lets_only_the_requests_in_flight_past_the_bounds(
+    inboxes, store, stored, proxy
+):
+    async def send(replica, rule):
+        for n in range(3):
+            await store(replica, f"{rule}{n}", rule)
+
+    async with inboxes.replica(RULES, count=20) as one, inboxes.replica(RULES, count=4) as other:
+        proxy.pause_watches()
+        first = asyncio.gather(*(store(one, n) for n in range(4)))
+        await eventually(lambda: len(stored()) == 4)
+        sender = asyncio.create_task(send(other, "b"))
+        await eventually(lambda: len(stored()) >= 5)
+        await asyncio.to_thread(stored)  # Time for its next request, had it got an answer.
+        proxy.resume_watches()
+        await asyncio.gather(first, sender)
+    assert len(stored()) == 5
+
+
+async def test_a_full_inbox_is_logged_once_a_minute(inboxes, store, caplog):
+    async with inboxes.replica(RULES, count=4) as replica:
+        for n, rule in enumerate("aaaba"):
+            await store(replica, n, rule)
+        assert caplog.messages.count("the inbox is full") == 1
+        inboxes.advance(minutes=1)
+        await store(replica, "later", "a")
+        assert caplog.messages.count("the inbox is full") == 2
+
+
 async def test_a_rule_that_is_stuck_leaves_room_for_the_others(inboxes, store):
     async with inboxes.replica(RULES, count=4) as replica:
         answers = [await store(replica, n, rule) for n, rule in enumerate("aaab")]
