@@ -25,8 +25,10 @@ from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.selectors import FieldSelector
 from eventrules.language.trees import KeyPath
 from eventrules.planning.deliveries import DELIVERIES
+from eventrules.planning.marks import last_acting_trigger
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Coverage, FindResource
+from eventrules.planning.redaction import is_secret
 from eventrules.planning.triggers import KINDS
 from eventrules.planning.triggers.event import CLUSTER_EVENT_NAMESPACE, EVENTS
 from eventrules.planning.triggers.interface import Reach
@@ -207,6 +209,7 @@ class _RuleNeeds:
     def add_writes(self) -> None:
         rule, watched = self._rule, self._watched
         still_exists = rule.watch.events != {Event.DELETE}
+        self._add_history_reads()
         for index, trigger, origins in target_origins(rule):
             kind, path = KINDS[trigger.kind], ("triggers", index, trigger.kind)
             if kind.reach is Reach.MANIFEST:
@@ -226,6 +229,31 @@ class _RuleNeeds:
         if is_recorded and rule.label and not self._always_removes():
             self._add(("label",), watched.needs("patch"))
         self._add((), watched.events())  # Failures are reported on the object.
+
+    def _add_history_reads(self) -> None:
+        """To go on after a write that may end the match, the next leader lists its target's past.
+
+        No rule is worth listing every Secret.
+        """
+        changes = list(self._changed_lookups())
+        last = last_acting_trigger(self._rule)
+        if self._rule.decides_on_lookups and any(index < last for index, _ in changes):
+            for _, name in changes:
+                changed = self._confined(self._looked_up(lookup := self._lookups[name]))
+                if not (is_secret(changed.resource) and ANY in changed.names):
+                    self._add(lookup_path(name, lookup), changed.needs("list"))
+
+    def _changed_lookups(self) -> Iterator[tuple[int, str]]:
+        """Each trigger's index, with each lookup whose objects it may change or remove."""
+        for index, trigger, origins in target_origins(self._rule):
+            kind = KINDS[trigger.kind]
+            if kind.reach is Reach.TARGET:
+                yield from ((index, name) for name in origins if name != WATCHED)
+            elif kind.reach is Reach.MANIFEST and "patch" in kind.verbs:
+                applied = self._made(trigger).resource
+                for name, lookup in self._lookups.items():
+                    if str(self._looked_up(lookup).resource) == str(applied):
+                        yield index, name
 
     def _always_removes(self) -> bool:
         """Then no object is left to carry the label."""

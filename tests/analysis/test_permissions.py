@@ -318,3 +318,34 @@ def test_n_narrows_the_lists_and_the_writes_of_a_rule_with_no_object(keys, grant
     assert found == {f"{each} configmaps": "list" for each in granted} | {
         f"{each} secrets:s": "create patch" for each in "ab"
     }
+
+
+PATCH_FOUND, CALL = {"target": "found", **MARK}, {"http": {"url": "https://example.com"}}
+ANY_NAME = "{{ object.metadata.name }}"
+
+
+@pytest.mark.parametrize(
+    ("triggers", "when", "resource", "name", "verbs"),
+    [
+        ([PATCH_FOUND, CALL], "found", "configmaps", "c", "get list patch"),
+        ([PATCH_FOUND, CALL], "found", "configmaps", ANY_NAME, "get list patch"),
+        (
+            [{"apply": manifest(name="c")}, CALL],
+            "found",
+            "configmaps",
+            "c",
+            "create get list patch",
+        ),
+        ([PATCH_FOUND, CALL], "found", "secrets", "c", "get list patch"),
+        ([PATCH_FOUND, CALL], "found", "secrets", ANY_NAME, "get patch"),
+        ([PATCH_FOUND, CALL], "object.spec", "configmaps", "c", "get patch"),
+        ([CALL, PATCH_FOUND, LOG], "found", "configmaps", "c", "get patch"),
+        ([CALL, CALL], "found", "configmaps", "c", "get"),
+    ],
+)
+def test_the_next_leader_may_read_the_history_of_a_write_that_can_end_the_match(
+    triggers, when, resource, name, verbs
+):
+    context = {"found": {"get": {"resource": resource, "name": name}}}
+    granted = grants(rule(*triggers, within="a", context=context, filter={"when": when}))
+    assert granted[f"a {resource}" + ":c" * (name == "c")] == verbs
