@@ -25,6 +25,7 @@ from codecs import BOM_UTF8
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -58,6 +59,7 @@ _NO_FORM = (
     f"the body is not a form of up to {_MAX_FORM_FIELDS:,} fields, though its Content-Type"
     " says so; for JSON, send Content-Type: application/json"
 )
+_MOST_PARSED = 2  # Bodies. A parsed one can take 30 times its size.
 
 Fields = dict[str, str | list[str]]  # Of a form or a query. A key that repeats has a list.
 
@@ -110,8 +112,8 @@ NO_INBOX = InboxName("", "")  # Of a delivery that is only previewed.
 
 class _Data(msgspec.Struct):
     format: int
-    body: bytes = b""
-    head: bytes = b""
+    body: str = ""
+    head: str = ""
 
 
 def request_delivery(
@@ -157,11 +159,16 @@ def request_of(delivery: Object) -> dict[str, Any]:
         data = msgspec.convert(delivery.get("data"), _Data)
         if data.format != FORMAT:
             raise PlanError(f"the delivery has format {data.format}; this version reads {FORMAT}")
-        head = msgspec.json.decode(data.head, type=RequestHead)
-        body = parse_body(data.body, head.type)
+        head, body = _parsed(data.head, data.body)
     except (msgspec.MsgspecError, ValueError, RecursionError, BadBody):
         raise PlanError("the delivery is damaged, or no engine has written it") from None
     return {"body": body, "headers": head.headers, "query": head.query}
+
+
+@lru_cache(maxsize=_MOST_PARSED)
+def _parsed(stored_head: str, stored_body: str) -> tuple[RequestHead, Any]:
+    head = msgspec.json.decode(msgspec.convert(stored_head, bytes), type=RequestHead)
+    return head, parse_body(msgspec.convert(stored_body, bytes), head.type)
 
 
 def parse_body(body: bytes, body_type: BodyType) -> Any:

@@ -102,6 +102,8 @@ class Scope:
         if name in self.replies:
             return (reply := self.replies[name]) and reply.value
         if name not in self._values:
+            if name in (REQUEST, TICK) and name not in self.rule.context:
+                return self._delivered(name)  # Not kept, or each firing in flight holds a body.
             self._values[name] = self._work_out(name)
         return self._values[name]
 
@@ -185,9 +187,7 @@ class Scope:
 
     def _work_out(self, name: str) -> Any:
         if (entry := self.rule.context.get(name)) is None:
-            if name not in (REQUEST, TICK):
-                raise UnknownReply(name)
-            return self._delivered(name)
+            raise UnknownReply(name)
         try:
             if isinstance(entry, Lookup):
                 return self._look_up(name, entry)
