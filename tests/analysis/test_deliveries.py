@@ -54,6 +54,7 @@ REFUSED = [
     (webhook_rule(LOG, oncePer="request.body"), "`oncePer` needs an object"),
     (webhook_rule(LOG, debounce="1s"), "`debounce` needs an object"),
     (webhook_rule(LOG, label=False), "needs the label"),
+    (says("a", context={"a": {"list": {"resource": "nodes"}, "watch": True}}), "remove `watch`"),
     (says("object.metadata.name"), "`object`"),
     (schedule_rule("@daily", {"log": "{{ object.kind }}"}), "`object`"),
     (schedule_rule("@daily", {"log": "{{ request.body }}"}), "`request`"),

@@ -57,6 +57,10 @@ def check_objectless(rule: Node, watch: Watch) -> None:
     if rule["label"].value is False:
         cause = f"{what} needs the label, which records that a delivery was handled"
         rule["label"].fail(cause, "remove `label: false`")
+    for name in rule["context"].keys():  # noqa: SIM118
+        if (follows := rule["context"][name]["watch"]).value is True:
+            cause = f"{what} decides once, so it must not read from a watch, which may lag"
+            follows.fail(cause, "remove `watch`")
     for trigger in rule["triggers"].entries():
         if trigger["owned"].value is True:
             trigger["owned"].fail(f"{what} has no object to be the owner", "remove `owned`")
