@@ -51,5 +51,11 @@ def test_a_schedule_keeps_its_latest_tick_however_old():
     assert deleted(*ticks) == ["a", "b"]
 
 
+def test_it_keeps_that_one_beside_a_tick_from_a_clock_that_ran_ahead():
+    """Or the tick would be stored again, and fire again, within its deadline."""
+    ticks = [entry("latest", 1, schedule="s"), entry("ahead", -900, schedule="s")]
+    assert deleted(*ticks, scheduled={"s"}, count=1) == ["ahead"]
+
+
 def test_one_that_is_being_stored_stays():
     assert deleted(entry("a", 90, uid="")) == []

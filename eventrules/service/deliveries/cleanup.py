@@ -3,16 +3,17 @@
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime, timedelta
 
+from eventrules.planning.label import MOST_CLOCK_SKEW
 from eventrules.service.deliveries.inbox import InboxBounds, InboxEntry
 
 # The replicas can store in the rest while there is no leader to make room.
 _KEPT_SHARE = 0.75
 
 
-def latest_ticks(entries: Iterable[InboxEntry]) -> dict[str, InboxEntry]:
-    """By rule."""
-    ticks = sorted((each for each in entries if each.schedule), key=lambda each: each.time)
-    return {each.schedule: each for each in ticks}
+def latest_ticks(entries: Iterable[InboxEntry], now: datetime) -> dict[str, InboxEntry]:
+    """By rule. One from a clock that ran far ahead does not count."""
+    ticks = (each for each in entries if each.schedule and each.time <= now + MOST_CLOCK_SKEW)
+    return {each.schedule: each for each in sorted(ticks, key=lambda each: each.time)}
 
 
 def to_delete(
@@ -24,7 +25,7 @@ def to_delete(
     now: datetime,
 ) -> list[InboxEntry]:
     """`handled`: the event, by each rule that acts. `scheduled` has the dry runs too."""
-    needed = {each.name for rule, each in latest_ticks(entries).items() if rule in scheduled}
+    needed = {each.name for rule, each in latest_ticks(entries, now).items() if rule in scheduled}
     expiry = now - timedelta(seconds=bounds.keep_seconds)
     extra_count = len(entries) - bounds.count * _KEPT_SHARE
     extra_size = sum(each.size for each in entries) - bounds.size * _KEPT_SHARE

@@ -105,8 +105,8 @@ class Deliveries:
         """A preview may wait long for a lookup, so no tick waits for it."""
         while True:
             inbox = self.inbox if self.inbox and self.inbox.is_current else None
-            schedules = self._schedules()
-            latest = latest_ticks(inbox.entries.values()) if inbox and schedules else {}
+            schedules, now = self._schedules(), self.settings.clock.now()
+            latest = latest_ticks(inbox.entries.values(), now) if inbox and schedules else {}
             async with anyio.create_task_group() as tasks:
                 for rule, schedule in schedules:
                     is_paused, last = rule.name in self.paused, latest.get(rule.name)

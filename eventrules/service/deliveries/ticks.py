@@ -14,7 +14,6 @@ from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Rule, Schedule
 from eventrules.language.time.formats import format_timestamp
 from eventrules.planning.deliveries import NO_INBOX, cron_digest, tick_delivery
-from eventrules.planning.label import MOST_CLOCK_SKEW
 from eventrules.service.deliveries.inbox import Inbox, InboxEntry, NotStored
 
 _MOST_COUNTED = 1000  # Of missed ticks.
@@ -46,7 +45,7 @@ class Ticker:
         """`last`: the rule's latest tick in the inbox."""
         now = self._clock.now()
         tick, is_open = schedule.ticks(now).latest, schedule.open_tick(now) is not None
-        if (last and tick <= last.time <= now + MOST_CLOCK_SKEW) or (is_paused and is_open):
+        if (last and tick <= last.time) or (is_paused and is_open):
             self.unstored.discard(rule.name)
             return
         try:

@@ -86,3 +86,14 @@ async def test_a_pause_piles_up_no_ticks(inboxes, ticks):
         leader.paused = frozenset()
         await eventually(lambda: ticks() == ["08:00!", "09:00", "10:00!"])
     assert inboxes.losses == [("r", 1, "the tick of 2027-01-01T09:00:00Z was missed")]
+
+
+async def test_a_tick_from_a_clock_that_ran_ahead_hides_no_missed_one(inboxes, ticks):
+    inboxes.advance(hours=12)
+    async with inboxes.replica(HOURLY, leads=True):
+        await eventually(lambda: ticks() == ["20:00!"])
+        inboxes.advance(hours=-12)
+        await eventually(lambda: ticks() == ["08:00!", "20:00!"])
+        inboxes.advance(hours=2)
+        await eventually(lambda: inboxes.losses)
+    assert inboxes.losses == [("r", 1, "the tick of 2027-01-01T09:00:00Z was missed")]
