@@ -255,7 +255,10 @@ class Inbox:
 
     def list_finished(self) -> None:
         while self._unlisted:
-            self._remove(self._unlisted.pop())
+            if entry := self.entries.get(self._unlisted.pop()):
+                self._remove(entry.name)
+                if entry.uid:  # Or it is being stored.
+                    self._on_deleted(entry)
         self._listed.set()
 
     def failing(self, error: ClusterError) -> None:

@@ -8,7 +8,7 @@ from eventrules.planning.deliveries import BodyType, RequestHead, request_delive
 from eventrules.planning.label import label_for, label_key
 from eventrules.service.deliveries.inbox import NotStored
 from tests.support.deliveries import webhook_rule
-from tests.support.proxy import Respond
+from tests.support.proxy import Expire, Respond
 from tests.support.reviews import LOG
 from tests.support.waiting import eventually
 
@@ -155,6 +155,21 @@ async def test_so_is_one_that_someone_deletes_while_it_waits(inboxes, store, sto
         await eventually(lambda: not (leader.inbox.entries or standby.inbox.entries))
         await eventually(lambda: inboxes.losses)
     assert inboxes.losses == [("b", 1, "someone else deleted the delivery")]
+
+
+async def test_so_is_one_that_only_a_list_shows_to_be_deleted(
+    inboxes, store, stored, cluster, proxy
+):
+    async with inboxes.replica(RULES, leads=True) as leader:
+        await store(leader, 1)
+        await eventually(lambda: all(each.uid for each in leader.inbox.entries.values()))
+        proxy.inject(Expire(), "GET", "/controllerrevisions", watch=True)
+        proxy.pause_watches()
+        cluster.delete(*stored())
+        proxy.cut_watches()
+        proxy.resume_watches()
+        await eventually(lambda: not leader.inbox.entries)
+    assert inboxes.losses == [("a", 1, "someone else deleted the delivery")]
 
 
 async def test_so_is_one_whose_rule_took_the_permission_with_it(inboxes, store, proxy):
