@@ -27,7 +27,7 @@ from eventrules.log import log
 from eventrules.offline.preview import DryRun
 from eventrules.planning.actions import FILTER, LABEL, ApiWrite, Report
 from eventrules.planning.events.decider import Decider
-from eventrules.planning.events.versions import Due, identified
+from eventrules.planning.events.versions import Due, located
 from eventrules.planning.firing import Firing, record_action
 from eventrules.planning.label import label_for, record_of, tick_of
 from eventrules.planning.matcher import Decision, Verdict
@@ -203,12 +203,12 @@ class Reconciler:
     # Work that is no event's.
 
     def _chore(self) -> Due:
-        """Its failures are reported and retried as those of a SYNC are."""
-        version = self._state.last_known
+        """Its failures are reported and retried as those of a SYNC are, or as its delivery's."""
+        version, watch = self._state.last_known, self._task.rule.watch
         if version is None:
             watched = self._task.accounts.of(self._state.uid)[0].watched
             version = Snapshot.of_body(watched.object, watched.resource)
-        return Due(Event.SYNC, version)
+        return Due(watch.level_event if watch.is_delivered else Event.SYNC, version)
 
     async def _take_over(self) -> None:
         await take_over(self._task)
@@ -271,6 +271,8 @@ class Reconciler:
         for account in task.accounts.of(self._state.uid):
             if account.inherited:  # Its takeover has failed.
                 task.accounts.end(account, End.LOST, reason or "its takeover failed")
+                if task.rule.watch.is_delivered:  # Or it would begin again, though it is lost.
+                    self._state.end(self._due, ended.version, task.clock.now())
         if self._has_event:
             self._state.end(self._due, ended.version, task.clock.now())
 
@@ -317,7 +319,7 @@ async def _label_delivery(task: ObjectTask) -> None:
     """No firing has run to its end, but the inbox must see that the rule has finished with it."""
     state = task.state
     assert state.latest
-    delivery = identified(state.latest)
+    delivery = located(state.latest)
     record = record_of(task.matcher.label_key, label_for(state.uid), delivery)
     write = record_action(delivery, record).effect
     assert isinstance(write, ApiWrite)
@@ -325,6 +327,8 @@ async def _label_delivery(task: ObjectTask) -> None:
         state.refresh(await task.services.patch(write, task.rule.name))
     except Vanished:
         state.refresh(None)
+    except Failure as failure:  # No change will come to mend it, so even a 422 is tried again.
+        raise Failure(str(failure), transient=True, retry_after=failure.retry_after) from None
     if state.is_unlabelled_delivery:
         raise Failure("the server does not let the delivery be labelled", transient=True)
 

@@ -197,8 +197,8 @@ class ObjectTask:
 
         A delivery is, as a change is. Its label is not.
         """
-        is_delivery = self.rule.watch.is_delivered and due.event.is_recorded
-        has_limit = due.event.is_change or (is_delivery and not self.state.owes_label)
+        needs_label = self.state.owes_label or self.state.is_unlabelled_delivery
+        has_limit = due.event.is_change or (self.rule.watch.is_delivered and not needs_label)
         return not (has_limit or self.services.once or self.state.is_gone)
 
     def retry_after(self, due: Due, failures: dict[Hashable, Failure], backoff: Backoff) -> Retry:

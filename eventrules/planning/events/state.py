@@ -345,7 +345,12 @@ class ObjectState:
         return due.event is not Event.DELETE and not is_latest
 
     def rules_out(self, firing: Firing, step: Step) -> bool:
-        """Once the object is gone only messages go out, unless the firing expects that."""
+        """Once the object is gone only messages go out, unless the firing expects that.
+
+        Nothing does for a deleted delivery, which has been reported as lost.
+        """
+        if self._matcher.rule.watch.is_delivered:
+            return not self.is_present
         is_expected = firing.subject.event is Event.DELETE or firing.removed_watched
         # Steps are listed all the same, since one of them may be a removal that is in doubt.
         return self.is_gone and not (is_expected or step.kind.outbound or step.is_unlisted)

@@ -1,5 +1,7 @@
 """What becomes of a request that got its 202."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.deliveries import post, webhook_rule
@@ -22,6 +24,7 @@ FOUND = {
     }
 }
 HELLO = {"word": "hello"}
+UNTIL_IT_WORKS = {"delay": "10ms", "maxDelay": "100ms"}
 
 
 def settle(replicas, engine):
@@ -122,14 +125,18 @@ def test_one_that_runs_out_of_attempts_is_lost_once(replicas, endpoint):
     assert (len(endpoint.requests), engine.stderr.count("events were lost")) == (3, 1)
 
 
-@pytest.mark.parametrize("when", ["`true`", "found"])
-def test_a_label_that_cannot_be_written_is_never_given_up(replicas, proxy, when):
+@pytest.mark.parametrize(("when", "status"), [("`true`", 500), ("found", 500), ("`true`", 422)])
+def test_a_label_that_cannot_be_written_is_never_given_up(replicas, proxy, when, status):
     rules = webhook_rule(SAY, context=FOUND, filter={"when": when}, retry=QUICK_RETRY)
     engine = replicas.lead(rules)
-    proxy.inject(Respond(500), "PATCH", "/controllerrevisions/", times=7)
+    proxy.inject(Respond(status), "PATCH", "/controllerrevisions/", times=7)
     post(engine, HELLO)
     settle(replicas, engine)
     assert (len(logged(engine)), "events were lost" in engine.stderr) == (when != "found", False)
+    failures = engine.actions("failed")
+    assert {(each["event"], str(status) in each["message"]) for each in failures} == {
+        ("REQUEST", True)
+    }
 
 
 def test_a_paused_rule_catches_up(replicas, cluster):
@@ -141,3 +148,46 @@ def test_a_paused_rule_catches_up(replicas, cluster):
     assert replicas.unfinished() == ["r"]
     cluster.patch(lease, {"metadata": {"annotations": {"paused.eventrules.io/r": None}}})
     wait_for_line(engine, "REQUEST hello")
+
+
+def test_one_that_is_deleted_and_reported_as_lost_is_not_handled_after_all(
+    replicas, cluster, endpoint
+):
+    endpoint.refuse(lambda call: True)
+    engine = replicas.lead(webhook_rule({"http": {"url": endpoint.url}}, SAY, retry=UNTIL_IT_WORKS))
+    post(engine, HELLO)
+    engine.wait_for_actions(outcome="failed")
+    cluster.delete(*replicas.deliveries())
+    engine.wait_for_log("events were lost")
+    endpoint.refuse(None)
+    engine.wait_for(lambda: logged(engine) or "firing cancelled" in engine.stderr)
+    assert logged(engine) == []
+
+
+@pytest.fixture
+def left_midway(replicas, maps, endpoint):
+    """A leader stops after a patch that ends the match. Gives the rule, for a `retry`."""
+    stamp = {"target": "found", "patch": {"data": {"by": "r"}}}
+    keys = {"context": FOUND, "filter": {"when": "!(found.data.by)"}}
+    rule = partial(webhook_rule, stamp, {"http": {"url": endpoint.url}}, **keys)
+    maps.create("hello")
+    endpoint.refuse(lambda call: True)
+    leader = replicas.lead(rule(retry=UNTIL_IT_WORKS))
+    post(leader, HELLO)
+    leader.wait_for_actions(outcome="failed")
+    leader.stop()
+    endpoint.refuse(None)
+    return rule
+
+
+def test_the_next_leader_goes_on_after_a_patch_that_ended_the_match(replicas, left_midway):
+    engine = replicas.lead(left_midway(retry=QUICK_RETRY))
+    settle(replicas, engine)
+    assert [(each["trigger"], each["outcome"]) for each in engine.actions()] == [("http", "done")]
+
+
+def test_one_whose_takeover_keeps_failing_is_lost_once(replicas, left_midway, proxy):
+    proxy.inject(Respond(500), "GET", "/configmaps", times=1000)
+    engine = replicas.lead(left_midway(retry=QUICK_RETRY))
+    settle(replicas, engine)
+    assert (engine.actions("done"), engine.stderr.count("events were lost")) == ([], 1)
