@@ -5,7 +5,7 @@
 - To make room, the oldest connection without a complete request is closed. So slow and silent
   clients cannot lock a sender out.
 - The handler of a complete request runs to its end, even if the client hangs up.
-- Nothing that a client sent is logged.
+- Nothing that a client sent is logged, or quoted in an answer.
 """
 
 import asyncio
@@ -279,16 +279,23 @@ class _Connection(asyncio.Protocol):
         self._listener.remove(self)
 
 
+class _HttpProtocol(web.RequestHandler):
+    """aiohttp's protocol. Its own answer quotes a malformed line, which may hold a credential."""
+
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        reason = "the request is not valid HTTP, or has a header or URL of over 8,190 bytes\n"
+        return super().handle_error(request, status, exc, reason)
+
+
 def _protocol_for(handler: _Answerer, bounds: ListenerBounds) -> asyncio.Protocol:
-    server = web.Server(
-        handler,
-        access_log=None,
-        logger=_QUIET,
-        auto_decompress=False,
-        handler_cancellation=True,  # It hears of a loss only when no handler runs.
-        lingering_time=_LINGER_SECONDS,
-        read_bufsize=bounds.size,  # So that it puts off no parsing, which would go uncharged.
-    )
+    # It hears of a loss only when no handler runs.
+    server = web.Server(handler, handler_cancellation=True)
     make_request = server.request_factory
 
     def without_host(message: RawRequestMessage, *rest: Any) -> web.BaseRequest:
@@ -297,7 +304,15 @@ def _protocol_for(handler: _Answerer, bounds: ListenerBounds) -> asyncio.Protoco
         return make_request(message._replace(url=url), *rest)
 
     server.request_factory = without_host
-    return server()
+    return _HttpProtocol(
+        server,
+        loop=asyncio.get_running_loop(),
+        access_log=_QUIET,
+        logger=_QUIET,
+        auto_decompress=False,
+        lingering_time=_LINGER_SECONDS,
+        read_bufsize=bounds.size,  # So that it puts off no parsing, which would go uncharged.
+    )
 
 
 def _refusal(status: HTTPStatus, reason: str) -> bytes:

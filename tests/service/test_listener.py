@@ -255,6 +255,13 @@ async def test_malformed_http_gets_a_400_and_no_log_line(port, sent):
     assert ((await call(port.number, sent)).status, port.done) == (400, [])
 
 
+@pytest.mark.parametrize("end", ["\r", "\n", "x" * 9000], ids=["CR", "LF", "too long"])
+async def test_the_answer_to_malformed_http_quotes_no_credential(port, end):
+    await port.open()
+    answer = await call(port.number, head(Authorization=f"Bearer hunter2{end}"))
+    assert (answer.status, "hunter2" in answer.text) == (400, False)
+
+
 async def test_the_host_in_a_target_is_ignored(port):
     await port.open()
     assert (await call(port.number, head(path="http://xn--/hook"))).status == 202
