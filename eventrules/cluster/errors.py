@@ -7,6 +7,7 @@ ClusterError
     CredentialsError    the kubeconfig, a token file or an exec plugin is unusable
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -18,6 +19,8 @@ from eventrules.errors import EventrulesError
 from eventrules.language.text import printable
 
 MAX_MESSAGE = 1000
+# When it cannot decode a patch's result, the server quotes the whole object before the cause.
+_QUOTED_OBJECT = re.compile(r'\A *"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*+": ')
 
 
 class ClusterError(EventrulesError):
@@ -132,7 +135,7 @@ def api_error(
     return ApiError(
         status or parsed.code,
         parsed.reason,
-        parsed.message,
+        _QUOTED_OBJECT.sub("", parsed.message),
         tuple(Cause(short_line(c.reason), short_line(c.field)) for c in details.causes or ()),
         retry_after(retry_header or str(details.retry_after_seconds or "")),
         details.name,

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from eventrules.cluster.errors import ApiError, Cause
+from eventrules.cluster.errors import ApiError, Cause, api_error
 from eventrules.engine.errors import failure_of
 
 
@@ -14,3 +16,11 @@ def test_a_message_that_may_quote_a_secret_is_withheld():
     assert "hunter2" in str(failure_of(error))
     withheld = str(failure_of(error, sensitive=True))
     assert "hunter2" not in withheld and "FieldValueInvalid" in withheld
+
+
+def test_a_patch_of_the_wrong_type_is_reported_by_its_cause_and_not_the_whole_object():
+    patched = json.dumps({"data": {"password": "hunter2", "more": '": \\' * 1000}})
+    cause = "json: cannot unmarshal number into Go struct field ObjectMeta.metadata.annotations"
+    message = f' "" is invalid: patch: Invalid value: {json.dumps(patched)}: {cause}'
+    error = api_error(json.dumps({"message": message, "reason": "Invalid"}).encode(), 422)
+    assert str(failure_of(error)) == f"the API server answered 422 Invalid: {cause}"
