@@ -46,7 +46,8 @@ class Settings:
     def inbox_of(self, rule: Rule) -> InboxName | None:
         """Where its deliveries are. Raises UsageError if it needs them and can get none."""
         if rule.watch.webhook and not self.serves_webhooks:
-            raise UsageError("no port takes its requests: run with --webhooks HOST:PORT")
+            also = "" if self.inbox or self.dry_run else " and --leader-elect"
+            raise UsageError(f"no port takes its requests: run with --webhooks HOST:PORT{also}")
         if not rule.watch.is_delivered or self.only_reports(rule):
             return None
         if self.inbox is None:

@@ -157,7 +157,7 @@ def _verdict(result: Preview, event: Event, wait: Wait | None) -> str:
     fires = "would fire" if event.is_change else "fires"
     if any(report.outcome is Outcome.FAILED for report in result.reports):
         return f"{fires}, and fails"
-    return fires if result.steps else f"{fires}, but every trigger is skipped"
+    return fires if result.steps else f"{fires}, but {result.why_nothing}"
 
 
 def _notes(matcher: Matcher, scope: Scope, verdict: Verdict | None) -> Iterator[str]:

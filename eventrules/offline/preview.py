@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from eventrules.errors import EventrulesError
 from eventrules.kube.json import as_map
 from eventrules.kube.objects import Object, Ref, is_pod
-from eventrules.kube.validation.fields import MAYBE_NEWER
+from eventrules.kube.validation.fields import MAYBE_NEWER, QUOTE_IT
 from eventrules.kube.validation.writes import value_faults, write_faults
 from eventrules.language.rules.rule import Event
 from eventrules.language.trees import Fault
@@ -54,6 +54,15 @@ class Preview:
     @property
     def is_blocked(self) -> bool:
         return any(each.outcome in (Outcome.FAILED, Outcome.REFUSED) for each in self.reports)
+
+    @property
+    def why_nothing(self) -> str:
+        """For a preview that has no steps."""
+        if self.firing is None:
+            return self.decision.reason if self.decision else ""
+        reasons = sorted(self.firing.skip_reasons.items())
+        causes = "; ".join(f"triggers[{index}].{reason}" for index, reason in reasons)
+        return f"every trigger is skipped{causes and ': '}{causes}"
 
 
 def preview(matcher: Matcher, scope: Scope, replies: Replies | None = None) -> Preview:
@@ -206,6 +215,7 @@ def _foresee_refusal(planned: Planned, *, at_creation: bool = False) -> str:
         return ""
     details = "; ".join(f"{fault.cause} ({fault.fix})" for fault in (sure or possible)[:3])
     details = details.replace("the server would refuse ", "")  # It is said once, below.
+    details = details.replace(QUOTE_IT, f"{QUOTE_IT}, or in a placeholder use to_string")
     if planned.shown is not planned.action and _faults_of(planned.shown, at_creation) != faults:
         details = "the details are withheld, since they may quote Secret data"
     if sure:

@@ -119,8 +119,7 @@ class _RulePreview:
         yield from result.reports
         yield from (Caveat(rule.name, _INCOMPLETE, detail) for detail in self._shortcomings(rule))
         if not result.reports:
-            reason = (result.decision and result.decision.reason) or "every trigger is skipped"
-            yield Caveat(rule.name, "rule would do nothing", reason)
+            yield Caveat(rule.name, "rule would do nothing", result.why_nothing)
 
     def _reports(self, matcher: Matcher, watched: Located) -> list[Report]:
         rule, ref = matcher.rule, watched.ref

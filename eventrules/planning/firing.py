@@ -11,7 +11,7 @@ from itertools import groupby
 from eventrules.errors import EventrulesError
 from eventrules.kube.merge.apply import preview_apply
 from eventrules.kube.objects import Located, Object, is_older, looks_like_object, uid_of
-from eventrules.language.rules.rule import Event, Trigger
+from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.values import truthy
 from eventrules.planning.actions import (
     APPLY_PATCH,
@@ -66,6 +66,7 @@ class Firing:
         self.is_preview = is_preview  # Nothing is sent, so it predicts what a reply would show.
         self.label_written = False
         self.failed: set[StepKey] = set()
+        self.skip_reasons: dict[int, str] = {}  # By trigger. They quote only the rule's own text.
         event, watched = self.subject.event, watched or self.subject.watched
         occasion = progress.label and occasion_of(progress.label)
         if event is Event.UPDATE:
@@ -226,8 +227,10 @@ class Firing:
         self.progress.replies.pop(step.index, None)  # Of an earlier plan.
         # The conditions of a repeat held the first time, unless a forged mark says that it ran.
         has_held = step.is_repeat and not self.progress.rests_on_mark
-        if not (has_held or all(truthy(scope.evaluate(when)) for when in step.trigger.when)):
-            return None
+        for when in () if has_held else step.trigger.when:
+            if not truthy(scope.evaluate(when)):
+                self.skip_reasons[step.index] = f"when does not hold: {when.source}"
+                return None
         target = self._target(step, scope)
         if target is None:
             return None
@@ -404,7 +407,9 @@ class Firing:
                 yield Step(index, trigger, None, is_repeat=True)
             if index < first:
                 continue
-            steps = joined_by_target(steps_of(index, trigger, scope), scope)
+            steps = list(joined_by_target(steps_of(index, trigger, scope), scope))
+            if trigger.for_each and not steps:
+                self.skip_reasons[index] = f"forEach gives no items: {trigger.for_each.source}"
             yield from (step for step in steps if step.key not in self.progress.done)
 
     def _current_item(self, step: Step, item: Item, scope: Scope) -> Item | None:
@@ -424,6 +429,7 @@ class Firing:
         if step.trigger.target is not None:
             value = scope.evaluate(step.trigger.target)
             if value is None:
+                self.skip_reasons[step.index] = _why_null(self.rule, step.trigger.target.source)
                 return None
             located = scope.locate(value) or _known(value, scope.item)
             if located is None:
@@ -506,6 +512,12 @@ def _may_run(trigger: Trigger, scope: Scope) -> bool:
         return all(truthy(scope.evaluate(when)) for when in whens)
     except EventrulesError:
         return True
+
+
+def _why_null(rule: Rule, target: str) -> str:
+    if isinstance(rule.context.get(target), Lookup):
+        return f"target is null, since context.{target} finds no such object"
+    return f"target is null: {target}"
 
 
 def _known(value: object, item: Item | None) -> Located | None:

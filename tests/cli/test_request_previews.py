@@ -187,3 +187,44 @@ def test_a_request_can_name_only_a_namespace_object_that_is_allowed(run, trigger
     rules = webhook_rule(trigger, context=context, allowNamespaces=["web"])
     finished = run("run", "--request body", rules, json.dumps({"name": name}))
     assert (finished.status, "not in allowNamespaces" in finished.output) == (status, bool(status))
+
+
+@pytest.mark.parametrize(
+    ("trigger", "reason"),
+    [
+        (
+            {"target": "it", "log": "a"},
+            "triggers[0].target is null, since context.it finds no such object",
+        ),
+        ({"target": "it.x", "log": "a"}, "triggers[0].target is null: it.x"),
+        ({"when": ["event", "it"], "log": "a"}, "triggers[0].when does not hold: it"),
+        ({"forEach": "it", "log": "a"}, "triggers[0].forEach gives no items: it"),
+    ],
+)
+@pytest.mark.parametrize("command", ["run", "explain"])
+def test_a_rule_that_skips_every_trigger_says_why(run, command, trigger, reason):
+    rules = webhook_rule(trigger, context=FOUND)
+    _, stdout, stderr = run(command, "--request body", rules, '{"name": "missing"}')
+    assert f"every trigger is skipped: {reason}" in stdout + stderr
+
+
+def test_a_number_where_text_belongs_suggests_to_string(run):
+    patch = {"metadata": {"annotations": {"build": "{{ request.body.build }}"}}}
+    rules = webhook_rule({"target": "it", "patch": patch}, context=FOUND)
+    _, stdout, _ = run("run", "--request body", rules, '{"name": "settings", "build": 7}')
+    assert "not a number (put it in quotes, or in a placeholder use to_string)" in stdout
+
+
+@pytest.mark.parametrize(
+    ("keys", "text", "said"),
+    [
+        ({}, "{{ body.ref }}", "fix: write request.body.ref"),
+        ({}, "{{ headers.host }}", "fix: write request.headers.host"),
+        ({}, "{{ object.ref }}", "fix: read what was sent from `request.body`"),
+        ({"context": {"object": FOUND["it"]}}, "{{ object.kind }}", "would hide a built-in one"),
+    ],
+)
+def test_another_tools_name_for_the_request_is_one_error(run, keys, text, said):
+    _, _, stderr = run("run", "--request body", webhook_rule({"log": text}, **keys))
+    assert said in stderr
+    assert stderr.count("fix: ") == 1

@@ -36,6 +36,7 @@ _EXPECTED: dict[str, tuple[str, tuple[type, ...]]] = {
 _FOUND = {bool: "a boolean", dict: "a map", list: "a list", str: "a string"}
 _SEARCH_DEPTH = 4  # Enough to find spec.jobTemplate.spec.template.spec.tolerations from spec.
 MAYBE_NEWER = "remove it, unless your cluster is newer and has this field"
+QUOTE_IT = "put it in quotes"
 
 
 def field_faults(resource: Resource, tree: Any) -> Iterator[Fault]:
@@ -144,7 +145,7 @@ class Validator:
 
 def _type_fix(value: Any, shape: Shape, expected: str) -> str:
     if shape.type == "string" and not isinstance(value, dict | list):
-        return "put it in quotes"
+        return QUOTE_IT
     if shape.type in ("boolean", "integer", "number") and isinstance(value, str):
         return f"write {expected} without quotes"
     return "put it in [ ]" if shape.type == "list" else f"write {expected}"

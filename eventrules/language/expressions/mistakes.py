@@ -16,6 +16,7 @@ from eventrules.language.text import counted
 from eventrules.language.values import UnusableValue, scalar_text
 
 _TOP_FIELDS = ("metadata", "spec", "status", "kind", "apiVersion", "data")
+_REQUEST_FIELDS = ("body", "headers", "query")
 _SEARCHES = ("starts_with", "ends_with", "contains")
 
 
@@ -108,6 +109,8 @@ class _Checker:
             meant = f'"{meant}"'
         if node.value in _TOP_FIELDS and "object" in known:
             meant = f"object.{node.value}"
+        if node.value in _REQUEST_FIELDS and "request" in known:
+            meant = f"request.{node.value}"
         if may_be_text and (not meant or node.value[0].isupper()):
             raise self._instead(node, cause, text, meant or "")
         if meant:

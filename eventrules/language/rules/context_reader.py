@@ -38,8 +38,7 @@ def read_context(
         _check_name(name, node[name], reserved)
         if (entry := _read_entry(node[name], scope)) is not None:
             context[name] = entry
-        if name not in reserved:
-            scope = scope.plus(name)
+        scope = scope.plus(name)
     return context, scope
 
 

@@ -95,6 +95,9 @@ class VisibleNames:
         if name in self.reply_names:
             cause = f"the reply `{name}` has a value only in the triggers after its call"
             return cause, f"use it in a trigger below the one with `as: {name}`"
+        if name in ("object", "oldObject") and REQUEST in self.names:
+            fix = "read what was sent from `request.body`, or `get` an object in `context`"
+            return f"a webhook has no `{name}`", fix
         return _ELSEWHERE.get(name)
 
 

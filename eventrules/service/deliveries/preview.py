@@ -40,5 +40,5 @@ async def show_delivery(
         observer.matched(rule.name, event)
         observer.ended(rule.name, event, End.DONE)
     if not result.reports:
-        reason = (result.decision and result.decision.reason) or "every trigger is skipped"
+        reason = result.why_nothing
         log(logging.INFO, "rule would do nothing", rule=rule.name, event=event, reason=reason)

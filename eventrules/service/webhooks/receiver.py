@@ -85,7 +85,7 @@ class Receiver:
             request_id = path.verifier.id_of(request.headers, head.query, sent)
             unstored = request_delivery(place, head, body, request_id, [], now)
         wanting = [each.rule for each in path.matchers if self._may_want(each, unstored)]
-        answer = HTTPStatus.OK, "a dry run has shown it" if wanting else "no rule wants it"
+        answer = HTTPStatus.OK, "only a dry run wants it" if wanting else "no rule wants it"
         if acting := [rule.name for rule in wanting if not self._settings.only_reports(rule)]:
             delivery = request_delivery(place, head, body, request_id, acting, now)
             answer = HTTPStatus.ACCEPTED, await self._store(delivery)

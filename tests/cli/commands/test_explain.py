@@ -68,7 +68,8 @@ def explain(folder, rules, objects, options="--object pod/a"):
         (
             rule(trigger="log: a, when: object.status"),
             {},
-            "on ADD fires, but every trigger is skipped",
+            "on ADD fires, but every trigger is skipped: "
+            "triggers[0].when does not hold: object.status",
             "",
         ),
         (rule(events="UPDATE"), {}, "on UPDATE would fire", "oldObject is taken to equal"),

@@ -120,10 +120,10 @@ def test_a_rule_says_what_keeps_its_deliveries_away(replicas, operator, proxy):
 def test_a_rule_waits_for_the_flag_that_it_needs(replicas, operator):
     path = replicas.grant(webhook_rule(SAY) + schedule_rule("@daily", SAY, name="t"))
     alone = replicas.spawn(path, "--listen", "127.0.0.1:0")
-    for rule, flag in (("r", "--webhooks"), ("t", "--leader-elect")):
+    for rule, flag in (("r", "--webhooks HOST:PORT and --leader-elect"), ("t", "--leader-elect")):
         Listener(alone).wait_for("watch_state", 1, rule=rule, state="waiting")
         alone.wait_for_log(f"run with {flag}")
 
     replicas.spawn(path, "--leader-elect")
     found = operator.wait_for_status(lambda found: found["rules"]["r"]["state"] == "waiting")
-    assert "run with --webhooks" in found["rules"]["r"]["lastError"]
+    assert found["rules"]["r"]["lastError"].endswith("run with --webhooks HOST:PORT")
