@@ -81,7 +81,7 @@ class Deliveries:
 
     @property
     def are_owed(self):
-        return self.requests.are_owed or self.ticks.are_owed
+        return self.requests.are_owed or self.ticks.are_owed or not self.resent_after_deletion
 
     @property
     def resent_after_deletion(self):

@@ -17,6 +17,7 @@ _SIZES = (100, 100, 1_000, 10_000, 90_000)
 _RESENDS = ((), (), (0,), (2,), (20,), (20, 40))
 _TIMEOUT = aiohttp.ClientTimeout(total=10)  # As GitHub's.
 _GIVING_UP_SHARE = 0.2
+_LAST_RESENDS = 20
 
 
 class Sender:
@@ -25,16 +26,23 @@ class Sender:
     def __init__(self, ports, random):
         self._ports, self._random = ports, random
         self.sent = {}  # By id.
+        self._messages = {}  # The body and headers of each.
 
     def run(self, stopped):
         asyncio.run(self._run(stopped))
 
+    def resend_latest(self):
+        """Of those whose ConfigMap has gone. The faults of a short run may leave no time for it."""
+        deleted = [name for name, each in self.sent.items() if each.is_deleted]
+        asyncio.run(self._resend_all(deleted[-_LAST_RESENDS:]))
+
+    async def _resend_all(self, names):
+        async with _session() as self._session:
+            for name in names:
+                await self._resend(name)
+
     async def _run(self, stopped):
-        connector = aiohttp.TCPConnector(limit=0)
-        async with (
-            aiohttp.ClientSession(connector=connector, timeout=_TIMEOUT) as self._session,
-            asyncio.TaskGroup() as tasks,
-        ):
+        async with _session() as self._session, asyncio.TaskGroup() as tasks:
             for number in itertools.takewhile(lambda _: not stopped.is_set(), itertools.count()):
                 tasks.create_task(self._send(f"id-{number}", stopped))
                 await asyncio.sleep(1 / REQUESTS_PER_SECOND)
@@ -47,17 +55,23 @@ class Sender:
         body = {"id": name, "wanted": expected != 200, "padding": "x" * size}
         token = "wrong" if expected == 401 else TOKEN
         headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": name}
-        while wait := await self._post(sent, body, headers):
+        self._messages[name] = body, headers
+        while wait := await self._post(name):
             if gives_up or not await _sleep(wait, stopped):
                 return
         for pause in resends if sent.delivery else ():
             if await _sleep(pause, stopped):
-                was_deleted = sent.is_deleted
-                if not await self._post(sent, body, headers):
-                    sent.resent_after_deletion |= was_deleted
+                await self._resend(name)
 
-    async def _post(self, sent, body, headers):
+    async def _resend(self, name):
+        sent = self.sent[name]
+        was_deleted = sent.is_deleted
+        if not await self._post(name):
+            sent.resent_after_deletion |= was_deleted
+
+    async def _post(self, name):
         """Returns the seconds to wait before another try, or 0 if the answer is final."""
+        sent, (body, headers) = self.sent[name], self._messages[name]
         url = f"http://127.0.0.1:{self._random.choice(self._ports)}{PATH}"
         try:
             async with self._session.post(url, json=body, headers=headers) as reply:
@@ -69,6 +83,10 @@ class Sender:
         if reply.status == 202:
             sent.delivery = re.search(r"request-\w+", text)[0]
         return int(reply.headers["Retry-After"]) if reply.status == 503 else 0
+
+
+def _session():
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), timeout=_TIMEOUT)
 
 
 async def _sleep(seconds, stopped):

@@ -9,6 +9,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 from random import Random
 
@@ -81,10 +82,8 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
             ticks = balance_ticks(began, ended, missed, made, receiver.keys(TICKS))
             return Deliveries(requests, ticks, sender.sent, len(missed))
 
-        wait_for(
-            lambda: receiver.keys(TICKS)
-        )  # Until then the schedule is new, and misses nothing.
-        began, stopped = time.time(), threading.Event()
+        first_tick = min(wait_for(lambda: receiver.keys(TICKS)))  # A new schedule owes no earlier.
+        began, stopped = datetime.fromisoformat(first_tick).timestamp() - 1, threading.Event()
         loads = (churn, counters, step_pods, sender, creations)
         with ThreadPoolExecutor(len(loads) + 1) as threads:
             running = [threads.submit(each.run, stopped) for each in loads]
@@ -99,6 +98,8 @@ def soak(cluster, proxy, folder, seconds, seed, announce=print):
         deadline = time.monotonic() + GRACE_SECONDS
         while time.monotonic() < deadline:
             churn.sweep()
+            if not deliveries().resent_after_deletion:
+                sender.resend_latest()
             metrics = fleet.unbalanced_metrics()
             parts = events(), firings(metrics), deliveries()
             if not (ledger.unhandled() or any(each.are_owed for each in parts)):
