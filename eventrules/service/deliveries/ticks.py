@@ -31,6 +31,8 @@ class Ticker:
         self.unstored: set[str] = set()  # The rules whose latest tick could not be stored.
         # By rule, the last tick that was reported as missed, or that passed in a dry run.
         self._accounted: dict[str, datetime] = {}
+        # By rule, the last tick that was sent in time. It may have landed with no reply.
+        self._offered: dict[str, datetime] = {}
 
     async def show(self, rule: Rule, schedule: Schedule) -> None:
         now = self._clock.now()
@@ -48,15 +50,19 @@ class Ticker:
         if (last and tick <= last.time) or (is_paused and is_open):
             self.unstored.discard(rule.name)
             return
+        if is_open:
+            self._offered[rule.name] = tick
+        is_new = False
         try:
-            await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
+            is_new = await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
         except NotStored:  # It was logged, and is tried again.
             self.unstored.add(rule.name)
         finally:  # A tick can land with no reply, and no one would then report those before it.
             if last and last.cron == cron_digest(schedule):
                 since = max(last.time, self._accounted.get(rule.name, last.time))
                 ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
-                self._report(rule, [each for each in ticks if each != tick or not is_open])
+                may_fire = is_open or (self._offered.get(rule.name) == tick and not is_new)
+                self._report(rule, [each for each in ticks if each != tick or not may_fire])
 
     def _report(self, rule: Rule, missed: list[datetime]) -> None:
         if missed:

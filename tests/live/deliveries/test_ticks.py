@@ -65,6 +65,19 @@ async def test_missed_ticks_are_reported_once_however_storing_goes(inboxes, tick
     assert inboxes.losses == [("r", 2, "the ticks from 2027-01-01T09:00:00Z were missed")]
 
 
+async def test_a_tick_that_has_landed_unseen_is_not_reported_as_missed(inboxes, ticks, proxy):
+    async with inboxes.replica(HOURLY, leads=True) as leader:
+        await eventually(lambda: any(each.uid for each in leader.inbox.entries.values()))
+        proxy.pause_watches()
+        proxy.inject(LoseReply(), "POST", "/controllerrevisions")
+        inboxes.advance(hours=1)
+        await eventually(lambda: "09:00!" in ticks())
+        inboxes.advance(minutes=30)
+        tries = len(proxy.writes("/controllerrevisions"))
+        await eventually(lambda: len(proxy.writes("/controllerrevisions")) >= tries + 3)
+    assert inboxes.losses == []
+
+
 async def test_a_new_rule_and_a_new_cron_line_have_missed_nothing(inboxes, ticks):
     inboxes.advance(minutes=50)
     async with inboxes.replica(HOURLY, leads=True) as leader:
