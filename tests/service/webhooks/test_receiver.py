@@ -190,6 +190,7 @@ async def test_the_form_of_github_is_its_payload(hook):
 
 async def test_only_what_a_rule_names_is_stored_and_nothing_is_logged(hook, caplog):
     caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.DEBUG, "eventrules")  # An earlier command may have set its level.
     await hook.open(webhook_rule({"log": '{{ request.headers."x-a" }} {{ request.query.q }}'}))
     others = {"Cookie": "hunter2", "X_B": "hunter2", "Idempotency_Key": "hunter2\udcff"}
     await hook.post(path="/hook?q=1&key=hunter2&q=%ff", X_A="\udcffa", x_a="b", **others)
