@@ -200,6 +200,8 @@ class Matcher:
 
     def recorded(self, holder: Labelled) -> str | None:
         """The object's own idempotency label."""
+        if self.rule.watch.is_delivered:  # Restored with a new uid, it is still the same request.
+            return label_for(holder.uid) if self.label_key in holder.labels else None
         return read_label(self.label_key, holder) if self.rule.label else None
 
     @refusing_deep_nesting

@@ -17,7 +17,7 @@ from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.listwatch.history import ServerHistory
 from eventrules.cluster.listwatch.list import Selection
 from eventrules.cluster.snapshot import Snapshot
-from eventrules.engine.errors import failure_of, retry_reads
+from eventrules.engine.errors import retry_reads
 from eventrules.engine.limits.tokens import TokenBucket
 from eventrules.engine.settings import Settings
 from eventrules.errors import EventrulesError
@@ -25,7 +25,7 @@ from eventrules.kube.objects import Located
 from eventrules.log import Complaints, log
 from eventrules.planning import deliveries
 from eventrules.planning.deliveries import DELIVERIES, FOR_PREFIX, InboxName
-from eventrules.planning.label import is_label_of, label_key
+from eventrules.planning.label import label_key
 
 _STORE_SECONDS = 8.0  # GitHub and GitLab wait for 10, and do not try again.
 _REQUEST_SECONDS = 3.0
@@ -70,9 +70,7 @@ class InboxEntry:
     @classmethod
     def of(cls, name: str, uid: str, labels: Mapping[str, str]) -> "InboxEntry":
         wanted = {k.removeprefix(FOR_PREFIX): v for k, v in labels.items() if FOR_PREFIX in k}
-        waiting = {
-            r: e for r, e in wanted.items() if not is_label_of(uid, labels.get(label_key(r)))
-        }
+        waiting = {rule: event for rule, event in wanted.items() if label_key(rule) not in labels}
         size, time = deliveries.size_of(labels), deliveries.time_of(labels)
         tick = (labels.get(key, "") for key in (deliveries.SCHEDULE_LABEL, deliveries.CRON_LABEL))
         return cls(name, uid, size, time, waiting, time, *tick)
@@ -162,7 +160,7 @@ class Inbox:
 
     def _admit(self, entry: InboxEntry) -> None:
         bounds = self.bounds
-        if not self.is_current:
+        if not self._listed.is_set():
             raise NotStored("the engine cannot read its inbox")
         # A rule that is paused or failing leaves room for the others.
         for rule in entry.waiting:
@@ -191,7 +189,6 @@ class Inbox:
                     metadata_only=True,
                     timeout=_REQUEST_SECONDS,
                     sender=DELIVERIES,
-                    sensitive=True,
                 )
         except BaseException as error:
             if self.entries.get(entry.name) is entry:
@@ -199,7 +196,7 @@ class Inbox:
             if not isinstance(error, ClusterError):
                 raise
             if not (isinstance(error, ApiError) and error.reason == "AlreadyExists"):
-                raise self._cannot_store(str(failure_of(error, sensitive=True))) from None
+                raise self._cannot_store(str(error)) from None
             return False
         if self._complaints.clear(NotStored):
             log(logging.INFO, "deliveries are stored again")

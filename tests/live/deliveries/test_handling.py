@@ -191,3 +191,17 @@ def test_one_whose_takeover_keeps_failing_is_lost_once(replicas, left_midway, pr
     engine = replicas.lead(left_midway(retry=QUICK_RETRY))
     settle(replicas, engine)
     assert (engine.actions("done"), engine.stderr.count("events were lost")) == ([], 1)
+
+
+def test_a_finished_delivery_that_is_restored_from_a_backup_stays_finished(replicas, cluster):
+    engine = replicas.lead(webhook_rule(SAY))
+    post(engine, HELLO)
+    settle(replicas, engine)
+    [saved] = replicas.deliveries()
+    cluster.delete(saved)
+    kept = {key: saved["metadata"][key] for key in ("name", "namespace", "labels")}
+    cluster.create(saved | {"metadata": kept})
+    post(engine, {"word": "next"})
+    wait_for_line(engine, "REQUEST next")
+    engine.wait_for(lambda: Listener(engine).value("waiting_deliveries", rule="r") == 0)
+    assert sorted(logged(engine)) == ["REQUEST hello", "REQUEST next"]

@@ -107,12 +107,24 @@ async def test_a_replica_stores_only_so_many_bytes_a_second(inboxes, store):
         assert await store(replica, 2, size=9000) is True
 
 
-async def test_a_request_that_was_not_stored_takes_no_room(inboxes, store, stored, proxy):
+async def test_a_request_that_was_not_stored_takes_no_room(inboxes, store, stored, proxy, caplog):
     async with inboxes.replica(RULES, count=2) as replica:
         proxy.inject(Respond(403), "POST", "/controllerrevisions", times=1)
         assert await store(replica, 1) == "the request cannot be stored"
         assert await store(replica, 1) is True
     assert len(stored()) == 1
+    assert "withheld" not in str([vars(each) for each in caplog.records])
+
+
+async def test_a_request_is_stored_while_the_watch_recovers(inboxes, store, stored, proxy):
+    async with inboxes.replica(RULES) as replica:
+        fault = proxy.inject(Respond(500), "GET", "/controllerrevisions", times=1000)
+        proxy.cut_watches()
+        await eventually(lambda: replica.inbox.error)
+        storing = asyncio.create_task(store(replica, 1))
+        await eventually(lambda: stored() or storing.done())
+        fault.remove()
+        assert await storing is True
 
 
 async def test_a_finished_delivery_goes_an_hour_after_it_finished(inboxes, store, stored, cluster):
