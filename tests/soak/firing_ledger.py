@@ -44,7 +44,7 @@ class End(NamedTuple):
     event: str
     pod: str
     time: float
-    process: int
+    term: object
     reason: str = ""
     ran: int = 0  # How many steps it names.
 
@@ -62,7 +62,7 @@ class End(NamedTuple):
             line["event"],
             line["object"].rpartition("/")[2],
             datetime.fromisoformat(line["time"]).timestamp(),
-            line["process"],
+            line["term"],
             line.get("reason", ""),
             0 if ran == "nothing" else len(ran.split(",")),
         )
@@ -174,7 +174,7 @@ def _left_by_crash(firing, ends, crashes):
     if not ends:
         return []
     met = [each for each in crashes if each.overlaps(firing.made, ends[-2:][0].time)]
-    if not len(ends) == len({each.process for each in ends}) <= len(met) + 1:
+    if not len(ends) == len({each.term for each in ends}) <= len(met) + 1:
         return []
     first, *repeats = sorted(ends, key=lambda each: each.end != "done")
     is_repeat = first.end == "cancelled" and _finished_in_crash(firing, crashes)

@@ -133,12 +133,22 @@ class Fleet:
         return _resident(self.steady), max(map(_resident, self.replicas))
 
     def log(self):
-        """Of every replica that there has been."""
-        return [
+        """Of every replica that there has been. Each line names the term of its leader.
+
+        A process forgets what it has not saved when another leads between two of its terms.
+        """
+        lines = [
             {**line, "process": number}
             for number, replica in enumerate(self._ports)
             for line in log_lines(replica)
         ]
+        terms, leader = {}, None
+        for line in sorted(lines, key=lambda line: line["time"]):
+            if line["message"] == "leading" and line["process"] != leader:
+                leader = line["process"]
+                terms[leader] = line["time"]
+            line["term"] = terms.get(line["process"])
+        return lines
 
     def _rules_text(self):
         rules = [RECIPE.read_text(), APPENDING.replace("NAME", "append")]

@@ -23,8 +23,8 @@ def firing(rule, ran="", made=1, **seen):
     return Firing(RULES[rule], "a", made, set(ran.split()), **seen)
 
 
-def end(way, time=50, process=0, **fields):
-    return End(way, "", "", "a", time, process, **fields)
+def end(way, time=50, term=0, **fields):
+    return End(way, "", "", "a", time, term, **fields)
 
 
 def balance_of(seen, *ends):
@@ -42,7 +42,7 @@ def test_a_firing_that_began_has_exactly_one_end(rule):
     complete = firing(rule, " ".join(steps), tick=15 if rule == "schedule" else None)
     assert not faults_of(complete, end("done"))
     assert faults_of(complete) == {"unended"}
-    assert faults_of(complete, end("done"), end("done", process=1)) == {"ended_twice"}
+    assert faults_of(complete, end("done"), end("done", term=1)) == {"ended_twice"}
     assert faults_of(replace(complete, ran={steps[0]})) == {"unended"}
     assert faults_of(replace(complete, ran={steps[0]}), end("done")) == {"misreported"}
     assert faults_of(replace(complete, is_marked=True), end("done")) == {"still_marked"}
@@ -67,12 +67,12 @@ def test_only_a_crash_just_after_its_last_step_has_a_complete_firing_cancelled()
 
 
 def test_a_crash_explains_one_more_end_of_a_firing_that_it_met():
-    seen, again = firing("add", ALL), end("done", 130, process=1)
+    seen, again = firing("add", ALL), end("done", 130, term=1)
     assert balance_of(seen, end("done", 101), again).crashed == 1
     assert balance_of(seen, end("done", 101), again._replace(end="cancelled")).crashed == 1
     assert faults_of(seen, end("done", 99), again) == {"ended_twice"}
     assert faults_of(seen, again, again) == {"ended_twice"}
-    assert faults_of(seen, end("done", 101), again, end("done", 140, process=2)) == {"ended_twice"}
+    assert faults_of(seen, end("done", 101), again, end("done", 140, term=2)) == {"ended_twice"}
     assert faults_of(replace(seen, made=121), again, end("done", 140)) == {"ended_twice"}
 
 
