@@ -324,6 +324,10 @@ class Execution:
     async def _handle(self, error: Exception) -> Retry | None:
         """An item that fails holds up no other item, so the attempt mostly goes on."""
         task, step = self._task, self.firing.next_step()
+        if self.firing.progress.is_dropped and self._state.has_new_mark:
+            # A deposed leader's patch has landed late, so the firing has begun after all.
+            self._state.withdraw_label()
+            return START_OVER
         self._conflicts += 1
         if isinstance(error, Conflict) and self._conflicts < _CONFLICTS_UNTIL_FAILURE:
             rows, rest = divmod(self._conflicts, CONFLICTS_IN_A_ROW)

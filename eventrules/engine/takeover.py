@@ -138,7 +138,8 @@ async def _from_mark(task: ObjectTask) -> None:
     state.note_mark(text)
     if mark is None or accounts.has_ended(text) or (mark.label and mark.label == state.last_label):
         return
-    if (own := accounts.get(state.uid, mark.event)) and own.progress.trigger >= mark.done.count:
+    own = accounts.get(state.uid, mark.event)
+    if own and own.progress.triggers_complete >= mark.done.count:
         return
     progress = Progress.restored(task.rule, mark.label, mark.done)
     account = accounts.begin(watched, mark.event, task.rule, progress or Progress(mark.label))

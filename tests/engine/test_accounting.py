@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 
 from eventrules.cluster.errors import ApiError, Unreachable
+from eventrules.engine.checkpoints.format import RuleProgress
 from eventrules.planning.label import label_for
 from eventrules.planning.progress import Progress
 from tests.support.accounting import end_lines
@@ -747,3 +748,29 @@ async def test_a_saved_drop_skips_no_step_of_the_firing_that_a_later_leader_bega
             await asyncio.sleep(1)
     assert ends(lines) == [("done", "a"), ("done", "b")]
     assert world.server.objects["b"]["data"].keys() == {"stamp", "last"}
+
+
+@on_virtual_time
+async def test_a_drop_gives_way_to_the_firing_that_a_deposed_leaders_late_patch_began(lines):
+    limit = {"count": 1, "per": "1h", "overflow": "drop"}
+    world = world_with(rule(STAMP, CALL, LAST, filter=UNSTAMPED, limit=limit), "b")
+    let_arrive = hold_first_patch(server := world.server)
+    server.refused = ["PATCH"]
+    server.fault = lambda method: ApiError(429) if method in server.refused else None
+    async with world:
+        await asyncio.sleep(1)
+        await world.take_over({"r": RuleProgress(used=world.engine.handover()["r"].used)})
+        server.refused = []
+        server.watch_lag = 1
+        request = server.request
+
+        async def before_the_label(method, path, **options):
+            if method == "PATCH" and path.endswith("/b"):
+                server.request = request
+                await let_arrive()
+            return await request(method, path, **options)
+
+        server.request = before_the_label
+        await asyncio.sleep(7200)
+    assert server.objects["b"]["data"].keys() >= {"stamp", "last"}
+    assert ends(lines) == [("done", "b")]

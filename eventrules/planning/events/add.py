@@ -89,6 +89,10 @@ class AddMemory(EventMemory):
             self._replace(firing.progress.label)
             self.owes_label = True
 
+    def withdraw_label(self) -> None:
+        if self.owes_label:
+            self.done, self._replaced, self.owes_label = self._replaced, None, False
+
     def finish_label(self, *, written: bool) -> None:
         self.owes_label = False
         if written and self.on_object is None:

@@ -253,6 +253,11 @@ class ObjectState:
         if self._add and firing.subject.event.is_recorded:
             self._add.finish_triggers(firing)
 
+    def withdraw_label(self) -> None:
+        """Undoes `finish_triggers`."""
+        if self._add:
+            self._add.withdraw_label()
+
     def finish_firing(self, due: Due, firing: Firing, version: Version, now: datetime) -> None:
         """`version` is the one that the firing dealt with in full, its own writes included."""
         self.finish_triggers(firing)
