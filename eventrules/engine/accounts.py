@@ -218,7 +218,10 @@ class Accounts:
         elif ending == "removal":
             has_landed = "deletionTimestamp" in located(state.latest).metadata
         else:
-            has_landed = ending == "patch" and state.mark is None
+            # A cancellation removes the mark too, but leaves no label.
+            label = account.progress.label if account.rule.label else None
+            is_labelled = label is None or label == state.last_label
+            has_landed = ending == "patch" and state.mark is None and is_labelled
         if has_landed:
             account.note_action()
             self.end(account, End.DONE)

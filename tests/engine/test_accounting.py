@@ -774,3 +774,21 @@ async def test_a_drop_gives_way_to_the_firing_that_a_deposed_leaders_late_patch_
         await asyncio.sleep(7200)
     assert server.objects["b"]["data"].keys() >= {"stamp", "last"}
     assert ends(lines) == [("done", "b")]
+
+
+@on_virtual_time
+async def test_a_firing_cancelled_after_the_last_save_does_not_pass_as_done(lines):
+    async with world_with(rule(STAMP, CALL, LAST, filter=UNSTAMPED)) as world:
+        server = world.server
+        server.refused = ["HTTP"]
+        await asyncio.sleep(1)
+        server.refused = ["PATCH"]
+        await asyncio.sleep(60)
+        saved = world.engine.handover()
+        server.change("a", {"data": {"keep": "yes"}})
+        server.refused = []
+        await asyncio.sleep(600)
+        await world.take_over(saved)
+        await asyncio.sleep(60)
+    assert [each.ending for each in saved["r"].firings] == ["patch"]
+    assert ends(lines) == [("cancelled", "a")] * 2
