@@ -61,7 +61,7 @@ def inbox_of(deliveries: Deliveries) -> SavedInbox | None:
     inbox, entries = deliveries.inbox, _waiting(deliveries)
     if not (inbox and (deliveries.rules or inbox.entries or deliveries.expired)):
         return None
-    acting = {rule.name for rule in deliveries.rules if not deliveries.settings.only_reports(rule)}
+    acting = deliveries.handled
     unclaimed = Counter({rule: n for rule, n in inbox.waiting.items() if rule not in acting})
     return SavedInbox(
         deliveries=len(inbox.entries),

@@ -25,15 +25,26 @@ class Firing:
     pod: str
     made: float
     ran: set = field(default_factory=set)
-    finished: float = 0  # When its last step ran.
+    finished: float = 0  # When its last step ran, or the label of its drop was written.
     tick: float | None = None  # That its first step wrote.
     opted_out: float = math.inf  # The pod still existed then.
+    is_opt_out_late: bool = False  # The server had begun to delete the pod, which takes two writes.
     excluded: float = math.inf  # By an edit of the rule.
     is_marked: bool = False
 
     @property
     def is_complete(self):
         return self.ran == set(self.rule.steps)
+
+    @property
+    def is_dropped(self):
+        """The engine wrote to the pod, and ran no step."""
+        return self.rule.drops and bool(self.finished) and not self.ran
+
+    @property
+    def must_be_kept(self):
+        is_in_time = self.opted_out < math.inf and not self.is_opt_out_late
+        return "delete" in self.rule.steps and is_in_time
 
 
 class End(NamedTuple):
@@ -111,15 +122,16 @@ def balance_firings(firings, ends, crashes, pauses):
         excused = _left_by_crash(firing, _own_ends(firing, lines), crashes)
         lines = [each for each in lines if each not in excused]
         own = _own_ends(firing, lines)
-        is_silent = bool(firing.ran and not own)
+        has_begun = bool(firing.ran) or firing.is_dropped
+        is_silent = has_begun and not own
         found = {
-            "never_begun": not (firing.ran or own) and _must_begin(firing),
+            "never_begun": not (has_begun or own) and _must_begin(firing),
             "unended": is_silent and not _finished_in_crash(firing, crashes),
             "ended_twice": len(own) > 1,
             "unjustified": not all(_is_justified(firing, each, crashes, pauses) for each in lines),
             "misreported": len(own) == 1 and not _agrees(firing, *own),
             "silent_ticks": _has_skipped_tick(firing) and len(lines) == len(own),
-            "deleted_after_opt_out": "delete" in firing.ran and firing.opted_out < math.inf,
+            "deleted_after_opt_out": "delete" in firing.ran and firing.must_be_kept,
             "still_marked": firing.is_marked,
         }
         for fault in filter(found.get, found):
@@ -128,8 +140,7 @@ def balance_firings(firings, ends, crashes, pauses):
             balance.ends[firing.rule.name][own[0].end] += 1
         if not any(found.values()):
             balance.crashed += bool(excused) or is_silent
-            is_stopped = "delete" in firing.rule.steps and firing.opted_out < math.inf
-            balance.stopped_deletions += is_stopped and bool(firing.ran)
+            balance.stopped_deletions += firing.must_be_kept and bool(firing.ran)
     return balance
 
 
@@ -165,8 +176,8 @@ def _must_begin(firing):
 
 
 def _finished_in_crash(firing, crashes):
-    at = firing.finished
-    return firing.is_complete and any(each.overlaps(at, at) for each in crashes)
+    at, is_over = firing.finished, firing.is_complete or firing.is_dropped
+    return is_over and any(each.overlaps(at, at) for each in crashes)
 
 
 def _left_by_crash(firing, ends, crashes):

@@ -82,8 +82,8 @@ class StepPods:
         began, choice = time.time(), self._random.choice(["nothing", "edit", "opt out"])
         if choice == "edit":
             self._patch(name, annotations={"note": "This ends no match."})
-        elif choice == "opt out" and self._patch(name, labels={OPT_OUT: "true"}):
-            firing.opted_out = began
+        elif choice == "opt out" and (metadata := self._patch(name, labels={OPT_OUT: "true"})):
+            firing.opted_out, firing.is_opt_out_late = began, "deletionTimestamp" in metadata
         self._receiver.refused.discard(name)
 
     def _create(self, rule, name):
@@ -96,9 +96,9 @@ class StepPods:
         return Firing(rule, name, began)
 
     def _patch(self, name, **metadata):
-        """Returns false if the pod is gone."""
+        """Returns the pod's metadata, or None if it is gone."""
         reply = insist(self._cluster, "PATCH", f"{PODS}/{name}", {"metadata": metadata}, 200, 404)
-        return reply["kind"] == "Pod"
+        return reply["metadata"] if reply["kind"] == "Pod" else None
 
 
 def _note_pod(firing, metadata):
@@ -120,6 +120,6 @@ def _note_writes(firing, writes):
     last_step = firing.rule.steps[-1]
     if last_step == "delete" and any(each.verb == "patch" for each in writes):
         firing.ran.add("first")  # The pod that showed it may be gone.
-    if last_step != "call":
+    if last_step != "call":  # Also the label of a drop, which makes no call.
         later = (each.time for each in writes if each.time > firing.finished)
         firing.finished = min(later, default=firing.finished)

@@ -60,6 +60,18 @@ def test_a_crash_explains_no_line_only_if_it_came_just_after_the_last_step():
     assert faults_of(firing("add", "first call", finished=101)) == {"unended"}
 
 
+def test_a_drop_needs_its_line_unless_a_crash_came_just_after_its_label():
+    assert balance_of(firing("drop", finished=101)).crashed == 1
+    assert faults_of(firing("drop", finished=99)) == {"unended"}
+    assert faults_of(firing("drop")) == faults_of(firing("add", finished=101)) == {"never_begun"}
+
+
+def test_an_opt_out_cannot_keep_a_pod_that_the_server_had_begun_to_delete():
+    seen = firing("remove", "delete call", opted_out=5)
+    assert faults_of(seen, end("done")) == {"deleted_after_opt_out"}
+    assert not faults_of(replace(seen, is_opt_out_late=True), end("done"))
+
+
 def test_only_a_crash_just_after_its_last_step_has_a_complete_firing_cancelled():
     again = end("cancelled", 130, ran=2)
     assert balance_of(firing("sync", ALL, finished=101), again).crashed == 1

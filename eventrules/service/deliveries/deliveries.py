@@ -52,7 +52,7 @@ class Deliveries:
     @property
     def is_starting(self) -> bool:
         """A request would have to wait for a list of the inbox, which is not failing."""
-        inbox, is_needed = self.inbox, Event.REQUEST.value in self._handled.values()
+        inbox, is_needed = self.inbox, Event.REQUEST.value in self.handled.values()
         return inbox is not None and is_needed and not (inbox.is_current or inbox.error)
 
     def set_rules(self, rules: Sequence[Rule]) -> None:
@@ -65,12 +65,12 @@ class Deliveries:
     async def watch(self) -> None:
         """After the last rule has gone, it goes on until the leader has emptied the inbox."""
         while inbox := self.inbox:
-            while not self._handled:
+            while not self.handled:
                 self._rules_changed.clear()
                 await self._rules_changed.wait()
             async with anyio.create_task_group() as watching:
                 watching.start_soon(inbox.watch)
-                while self._handled or (inbox.entries and not _is_forbidden(inbox.error)):
+                while self.handled or (inbox.entries and not _is_forbidden(inbox.error)):
                     await asyncio.sleep(_LOOK_SECONDS)
                 if self._is_leading:
                     self.report_leftovers(inbox.waiting)
@@ -88,13 +88,14 @@ class Deliveries:
 
     def report_leftovers(self, waiting: Mapping[str, int]) -> None:
         """With no rule that needs the inbox, the engine has no permission to wait for them."""
-        if not self._handled:
+        if not self.handled:
             for rule, count in waiting.items():
                 self.expired += count
                 report_loss(self._observer, rule, count, _NO_INBOX)
 
     @property
-    def _handled(self) -> dict[str, str]:
+    def handled(self) -> dict[str, str]:
+        """The event of each rule that acts."""
         acting = (rule for rule in self.rules if not self.settings.only_reports(rule))
         return {rule.name: rule.watch.level_event.value for rule in acting}
 
@@ -128,7 +129,7 @@ class Deliveries:
             chosen = to_delete(
                 inbox.entries.values(),
                 inbox.bounds,
-                handled=self._handled,
+                handled=self.handled,
                 scheduled={rule.name for rule, _ in self._schedules()},
                 now=self.settings.clock.now(),
             )
@@ -150,7 +151,7 @@ class Deliveries:
     def _on_deleted(self, entry: InboxEntry) -> None:
         """The leader itself deletes none that waits for a rule that acts."""
         if self._is_leading:
-            self._report(entry, dict(entry.waiting.items() & self._handled.items()), _DELETED)
+            self._report(entry, dict(entry.waiting.items() & self.handled.items()), _DELETED)
 
     def _report(self, entry: InboxEntry, rules: Iterable[str], reason: str) -> None:
         assert self.inbox
