@@ -29,7 +29,7 @@ class Ticker:
         self._observer = observer
         self._show = show
         self.unstored: set[str] = set()  # The rules whose latest tick could not be stored.
-        # By rule, the last tick that was reported as missed, or that passed in a dry run.
+        # By rule, the last tick that was reported as missed, landed unseen, or passed in a dry run.
         self._accounted: dict[str, datetime] = {}
         # By rule, the last tick that was sent in time. It may have landed with no reply.
         self._offered: dict[str, datetime] = {}
@@ -50,19 +50,32 @@ class Ticker:
         if (last and tick <= last.time) or (is_paused and is_open):
             self.unstored.discard(rule.name)
             return
+        earlier = self._offered.get(rule.name)
         if is_open:
             self._offered[rule.name] = tick
         is_new = False
         try:
+            if earlier and (since := self._since(rule, schedule, last)) and since < earlier < tick:
+                await self._settle(rule, inbox, earlier)
             is_new = await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=is_open))
         except NotStored:  # It was logged, and is tried again.
             self.unstored.add(rule.name)
         finally:  # A tick can land with no reply, and no one would then report those before it.
-            if last and last.cron == cron_digest(schedule):
-                since = max(last.time, self._accounted.get(rule.name, last.time))
+            if since := self._since(rule, schedule, last):
                 ticks = islice(_ticks_between(schedule, since, tick), _MOST_COUNTED)
                 may_fire = is_open or (self._offered.get(rule.name) == tick and not is_new)
                 self._report(rule, [each for each in ticks if each != tick or not may_fire])
+
+    def _since(self, rule: Rule, schedule: Schedule, last: InboxEntry | None) -> datetime | None:
+        """The tick up to which all are accounted for. None for a new rule or a new cron line."""
+        if last is None or last.cron != cron_digest(schedule):
+            return None
+        return max(last.time, self._accounted.get(rule.name, last.time))
+
+    async def _settle(self, rule: Rule, inbox: Inbox, tick: datetime) -> None:
+        """Storing it again shows whether it has landed unseen, and keeps it from landing later."""
+        if not await inbox.store(tick_delivery(inbox.name, rule, tick, is_wanted=False)):
+            self._accounted[rule.name] = tick
 
     def _report(self, rule: Rule, missed: list[datetime]) -> None:
         if missed:

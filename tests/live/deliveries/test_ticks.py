@@ -78,6 +78,34 @@ async def test_a_tick_that_has_landed_unseen_is_not_reported_as_missed(inboxes, 
     assert inboxes.losses == []
 
 
+async def test_the_next_tick_finds_that_the_last_has_landed_unseen(inboxes, ticks, proxy):
+    async with inboxes.replica(HOURLY, leads=True) as leader:
+        await eventually(lambda: any(each.uid for each in leader.inbox.entries.values()))
+        proxy.pause_watches()
+        proxy.inject(LoseReply(), "POST", "/controllerrevisions")
+        inboxes.advance(hours=1)
+        await eventually(lambda: "09:00!" in ticks())
+        inboxes.advance(hours=1)
+        await eventually(lambda: "10:00!" in ticks())
+        proxy.resume_watches()
+        inboxes.advance(hours=1)
+        await eventually(lambda: "11:00!" in ticks())
+    assert inboxes.losses == []
+
+
+async def test_a_tick_that_could_not_be_stored_is_reported_as_missed(inboxes, ticks, proxy):
+    async with inboxes.replica(HOURLY, leads=True):
+        await eventually(lambda: ticks() == ["08:00!"])
+        refusal = proxy.inject(Respond(400), "POST", "/controllerrevisions", times=None)
+        inboxes.advance(hours=1)
+        await eventually(lambda: refusal.hits)
+        inboxes.advance(hours=1)
+        await eventually(lambda: inboxes.losses)
+        refusal.remove()
+        await eventually(lambda: "10:00!" in ticks())
+    assert inboxes.losses == [("r", 1, "the tick of 2027-01-01T09:00:00Z was missed")]
+
+
 async def test_a_new_rule_and_a_new_cron_line_have_missed_nothing(inboxes, ticks):
     inboxes.advance(minutes=50)
     async with inboxes.replica(HOURLY, leads=True) as leader:
