@@ -13,7 +13,8 @@ from eventrules.engine.settings import Settings
 from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Rule, Schedule
 from eventrules.language.time.formats import format_timestamp
-from eventrules.planning.deliveries import NO_INBOX, cron_digest, tick_delivery
+from eventrules.offline.deliveries import previewed_tick
+from eventrules.planning.deliveries import cron_digest, tick_delivery
 from eventrules.service.deliveries.inbox import Inbox, InboxEntry, NotStored
 
 _MOST_COUNTED = 1000  # Of missed ticks.
@@ -38,8 +39,8 @@ class Ticker:
         now = self._clock.now()
         tick, shown = schedule.ticks(now).latest, self._accounted.get(rule.name)
         self._accounted[rule.name] = tick
-        if tick != shown and schedule.open_tick(now):
-            await self._show(rule, tick_delivery(NO_INBOX, rule, tick, is_wanted=True))
+        if tick != shown and (delivery := previewed_tick(rule, now)):
+            await self._show(rule, delivery)
 
     async def store(
         self, rule: Rule, schedule: Schedule, inbox: Inbox, last: InboxEntry | None, is_paused: bool

@@ -65,26 +65,33 @@ async def test_missed_ticks_are_reported_once_however_storing_goes(inboxes, tick
     assert inboxes.losses == [("r", 2, "the ticks from 2027-01-01T09:00:00Z were missed")]
 
 
-async def test_a_tick_that_has_landed_unseen_is_not_reported_as_missed(inboxes, ticks, proxy):
-    async with inboxes.replica(HOURLY, leads=True) as leader:
+@pytest.fixture
+def land_unseen(inboxes, ticks, proxy):
+    async def land_unseen(leader):
+        """The tick of 09:00 is stored, but neither a reply nor the watch says so."""
         await eventually(lambda: any(each.uid for each in leader.inbox.entries.values()))
         proxy.pause_watches()
         proxy.inject(LoseReply(), "POST", "/controllerrevisions")
         inboxes.advance(hours=1)
         await eventually(lambda: "09:00!" in ticks())
+
+    return land_unseen
+
+
+async def test_a_tick_that_has_landed_unseen_is_not_reported_as_missed(inboxes, proxy, land_unseen):
+    async with inboxes.replica(HOURLY, leads=True) as leader:
+        await land_unseen(leader)
         inboxes.advance(minutes=30)
         tries = len(proxy.writes("/controllerrevisions"))
         await eventually(lambda: len(proxy.writes("/controllerrevisions")) >= tries + 3)
     assert inboxes.losses == []
 
 
-async def test_the_next_tick_finds_that_the_last_has_landed_unseen(inboxes, ticks, proxy):
+async def test_the_next_tick_finds_that_the_last_has_landed_unseen(
+    inboxes, ticks, proxy, land_unseen
+):
     async with inboxes.replica(HOURLY, leads=True) as leader:
-        await eventually(lambda: any(each.uid for each in leader.inbox.entries.values()))
-        proxy.pause_watches()
-        proxy.inject(LoseReply(), "POST", "/controllerrevisions")
-        inboxes.advance(hours=1)
-        await eventually(lambda: "09:00!" in ticks())
+        await land_unseen(leader)
         inboxes.advance(hours=1)
         await eventually(lambda: "10:00!" in ticks())
         proxy.resume_watches()
