@@ -13,6 +13,7 @@ from tests.support.waiting import wait_for
 # Past the timeouts of the Lease, of a watch's headers and of a write.
 LONGEST_FAULT = 35
 LARGEST_BURST = 200
+_HOLD_SECONDS = 10
 _HELD_WRITES = {
     "/pods/append-": ("PATCH", "DELETE"),
     f"/pods/{PREFIX}": ("PATCH", "DELETE"),
@@ -61,6 +62,17 @@ class Chaos:
     def _kill(self):
         """At the worst moment: a write has landed, and its reply has not come."""
         self._fleet.standby()
+        writes = wait_for(self._hold_writes, timeout=180)
+        self.takeovers["SIGKILL"].append(self._fleet.replace_leader(signal.SIGKILL))
+        for write in writes:
+            write.release()
+
+    def _hold_writes(self):
+        """One of each kind, or none.
+
+        After 429s, the first replies that are held can fill the leader's bound on requests in
+        flight. Only successes raise that, so they are then let go for a while.
+        """
         writes = {path: HoldReply() for path in _HELD_WRITES}
         # Not just the next one, whose sender may give up before it has landed.
         holding = [
@@ -68,12 +80,16 @@ class Chaos:
             for path, write in writes.items()
             for method in _HELD_WRITES[path]
         ]
-        wait_for(lambda: all(each.arrived for each in writes.values()), timeout=180)
+        end = time.monotonic() + _HOLD_SECONDS
+        are_held = all(each.arrived.wait(end - time.monotonic()) for each in writes.values())
         for injection in holding:
             injection.remove()
-        self.takeovers["SIGKILL"].append(self._fleet.replace_leader(signal.SIGKILL))
+        if are_held:
+            return list(writes.values())
         for write in writes.values():
             write.release()
+        time.sleep(_HOLD_SECONDS / 2)
+        return []
 
     def _terminate(self):
         self.takeovers["SIGTERM"].append(self._fleet.replace_leader(signal.SIGTERM))
