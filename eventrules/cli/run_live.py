@@ -20,6 +20,7 @@ from eventrules.cluster.auth.credentials import Credentials
 from eventrules.cluster.client import Client, connect
 from eventrules.engine.engine import Engine
 from eventrules.engine.observer import Observer, Observers
+from eventrules.engine.server_dry_run import ServerDryRun
 from eventrules.engine.settings import Clock, Settings
 from eventrules.engine.writes.http import HttpSender
 from eventrules.errors import UsageError
@@ -86,14 +87,19 @@ class LiveRun:
         if self._settings.dry_run:
             self._printer.print_summary()
 
-    def once(self, rules: Sequence[Rule], timeout: float, request: Located | None) -> bool:
+    def once(
+        self, rules: Sequence[Rule], timeout: float, request: Located | None, *, asks_server: bool
+    ) -> bool:
         """Whether everything was handled, with no failure. `request` is for all the rules."""
         waits = _Waits()
 
         async def work(client: Client) -> bool:
             api, observer = ApiServer(client), Observers([self._printer, waits])
             on_objects = [rule for rule in rules if not rule.watch.is_delivered]
-            engine = Engine(api, HttpSender(), on_objects, self._settings, observer)
+            server = ServerDryRun(api) if asks_server else None
+            engine = Engine(
+                api, HttpSender(), on_objects, self._settings, observer, server_dry_run=server
+            )
             previewing = anyio.CancelScope(deadline=anyio.current_time() + timeout)
 
             def stop() -> None:
@@ -107,12 +113,15 @@ class LiveRun:
                 ]
                 with (
                     previewing,
-                    closing(AdmissionPreview(api, self._settings, self._printer)) as preview,
+                    closing(
+                        AdmissionPreview(api, self._settings, self._printer, server)
+                    ) as preview,
                 ):
                     for rule in rules:
                         if rule.watch.is_delivered:
-                            await self._show_delivery(rule, request, api)
-                    return all([await preview.show(rule) for rule in shown]) and complete
+                            await self._show_delivery(rule, request, api, server)
+                    complete &= all([await preview.show(rule) for rule in shown])
+                    return complete and not (server and server.is_incomplete)
                 log(logging.ERROR, "gave up before the end of the preview")
             return False
 
@@ -133,7 +142,9 @@ class LiveRun:
             self._printer.print_summary()
         return complete and not self._printer.has_failures
 
-    async def _show_delivery(self, rule: Rule, request: Located | None, api: ApiServer) -> None:
+    async def _show_delivery(
+        self, rule: Rule, request: Located | None, api: ApiServer, server: ServerDryRun | None
+    ) -> None:
         """`--once` has no port and no inbox, so it can only preview a rule with no object."""
         settings = self._settings
         if not settings.dry_run:
@@ -141,7 +152,7 @@ class LiveRun:
             detail = f"it has no object, so it needs a run that keeps going, with {needs}"
             log(logging.WARNING, "rule was passed over", rule=rule.name, detail=detail)
         elif delivery := request or previewed_tick(rule, settings.started):
-            await show_delivery(rule, delivery, api, settings, self._printer)
+            await show_delivery(rule, delivery, api, settings, self._printer, server)
         elif rule.watch.webhook:
             log(logging.WARNING, "rule was passed over", rule=rule.name, detail=NEEDS_A_REQUEST)
 
@@ -158,8 +169,10 @@ class LiveRun:
 
     def _run(self, rules: Sequence[Rule], work: Callable[[Client], Awaitable[T]]) -> T:
         async def connected() -> T:
-            concurrency = self._settings.concurrency
-            async with connect(self._credentials, concurrency, _log_server_warning) as client:
+            concurrency, dry_run = self._settings.concurrency, self._settings.dry_run
+            async with connect(
+                self._credentials, concurrency, _log_server_warning, dry_run=dry_run
+            ) as client:
                 return await work(client)
 
         log(

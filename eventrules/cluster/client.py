@@ -2,7 +2,7 @@
 
 A request waits for a place in the throttle, gets the current credentials, and is sent once. It is
 sent again only if a 401 led to different credentials. No redirect is followed. Every failure is a
-ClusterError.
+ClusterError. A `dry_run` client asks the server to store nothing, whoever makes the request.
 """
 
 import re
@@ -55,9 +55,15 @@ class Client:
     """One API server, with the credentials, connections and throttle for it."""
 
     def __init__(
-        self, credentials: Credentials, concurrency: int, on_warning: OnWarning | None = None
+        self,
+        credentials: Credentials,
+        concurrency: int,
+        on_warning: OnWarning | None = None,
+        *,
+        dry_run: bool = False,
     ) -> None:
         self.credentials = credentials
+        self.dry_run = dry_run
         self.throttle = Throttle(concurrency)
         self._connections = Connections(credentials.endpoint)
         self._warnings = _ServerWarnings(on_warning) if on_warning else None
@@ -91,6 +97,8 @@ class Client:
         if body is not None:
             data = body if isinstance(body, bytes) else msgspec.json.encode(body)
             headers.append(("Content-Type", content_type))
+        if self.dry_run and method != "GET":
+            params, data = _as_dry_run(method, params, data)
         target = _target(path, params)
         request = ApiRequest(method, target, headers, timeout, data, sender, sensitive)
         with (
@@ -158,10 +166,14 @@ class Client:
 
 @asynccontextmanager
 async def connect(
-    credentials: Credentials, concurrency: int = 32, on_warning: OnWarning | None = None
+    credentials: Credentials,
+    concurrency: int = 32,
+    on_warning: OnWarning | None = None,
+    *,
+    dry_run: bool = False,
 ) -> AsyncIterator[Client]:
     """Nothing is sent, and no plugin runs, before the first request."""
-    client = Client(credentials, concurrency, on_warning)
+    client = Client(credentials, concurrency, on_warning, dry_run=dry_run)
     try:
         yield client
     finally:
@@ -182,6 +194,15 @@ class _ServerWarnings:
                 text = _WITHHELD if sensitive else printable(_ESCAPED.sub(r"\1", quoted))
                 self._on_warning(text, sender)
             self._seen.put(quoted, True)
+
+
+def _as_dry_run(
+    method: str, params: Mapping[str, str] | None, data: bytes
+) -> tuple[Mapping[str, str], bytes]:
+    if method == "DELETE" and data:
+        # The server ignores the query of a DELETE that has a body, and would delete the object.
+        data = msgspec.json.encode(_ANY_JSON.decode(data) | {"dryRun": ["All"]})
+    return {**(params or {}), "dryRun": "All"}, data
 
 
 def _target(path: str, params: Mapping[str, str] | None) -> str:

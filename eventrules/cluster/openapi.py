@@ -28,6 +28,7 @@ RECHECK_SECONDS = 5.0
 PUBLISHING_SECONDS = 5.0
 _POLL_SECONDS = 0.25
 _ROOT = "/openapi/v3"
+_CRD_TITLE = "Kubernetes CRD Swagger"
 
 
 class _Index(msgspec.Struct):
@@ -40,11 +41,13 @@ class _Components(msgspec.Struct):
 
 class _OpenApiDocument(msgspec.Struct):
     components: _Components
+    info: Map = {}
 
 
 class _Published(NamedTuple):
     revision: Any
     by_kind: dict[str, Map]
+    title: Any
 
 
 class _Answer(NamedTuple):
@@ -67,6 +70,11 @@ class Schemas:
             return answer.schema
         check = self._checks.setdefault(resource, SingleFlight(partial(self._check, resource)))
         return await check.run()
+
+    async def is_from_crd(self, resource: Resource) -> bool:
+        """False for an aggregated API, and if the server does not tell."""
+        is_published = await self.of(resource) is not None
+        return is_published and self._documents[resource.api_version].title == _CRD_TITLE
 
     async def _check(self, resource: Resource) -> Map | None:
         known = self._answers.get(resource)
@@ -98,7 +106,8 @@ class Schemas:
             document = await self._get(f"{_ROOT}/{name}", _OpenApiDocument)
             if document is None:
                 return None
-            published = _Published(revision, _by_kind(document, resource.group))
+            by_kind = _by_kind(document, resource.group)
+            published = _Published(revision, by_kind, document.info.get("title"))
             self._documents[resource.api_version] = published
         return published.by_kind.get(resource.kind)
 

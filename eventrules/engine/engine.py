@@ -15,6 +15,7 @@ from eventrules.engine.errors import retry_reads
 from eventrules.engine.limits.rate_limit import RuleBudget
 from eventrules.engine.observer import Observer, RuleStatus, State
 from eventrules.engine.rules import LiveRule, RuleSet
+from eventrules.engine.server_dry_run import ServerDryRun
 from eventrules.engine.services import Save, Services
 from eventrules.engine.settings import Settings
 from eventrules.engine.watches import Watches
@@ -42,13 +43,14 @@ class Engine:
         observer: Observer,
         inherited: Mapping[str, RuleProgress] | None = None,
         save: Save | None = None,
+        server_dry_run: ServerDryRun | None = None,
     ) -> None:
         """`inherited`: by rule, what `handover` gave in the last leader's engine.
 
         Without `save` there is no Lease, so nothing is handed over.
         """
         self._discovery = api.discovery
-        self._services = Services(api, http, settings, observer, save)
+        self._services = Services(api, http, settings, observer, save, server_dry_run)
         self._unserved: dict[Resource, tuple[float, str]] = {}  # Until when, and the server's word.
         self._changed = asyncio.Event()
         self._went_idle = asyncio.Event()

@@ -353,6 +353,8 @@ async def _show_firing(
     state, dry_run = task.state, DryRun(task.state, firing, scope)
     while await task.plan(dry_run.advance):
         await asyncio.sleep(0)  # Many items would stall other rules.
+    if server := task.services.server_dry_run:
+        await server.judge(dry_run.preview)
     reports = dry_run.preview.reports
     if failed := dry_run.preview.is_blocked:
         state.end(due, due.version, task.clock.now())  # It did nothing, so it keeps no progress.

@@ -10,6 +10,7 @@ from eventrules.engine.lookups.cache import Caches
 from eventrules.engine.lookups.reads import Lookups
 from eventrules.engine.observer import Observer
 from eventrules.engine.queue import Pacer
+from eventrules.engine.server_dry_run import ServerDryRun
 from eventrules.engine.settings import Settings
 from eventrules.engine.writes.api import ApiWriter
 from eventrules.engine.writes.http import HttpSender
@@ -32,12 +33,14 @@ class Services:
         settings: Settings,
         observer: Observer,
         save: Save | None,
+        server_dry_run: ServerDryRun | None,
     ) -> None:
         self.api = api
         self.settings = settings
         self.clock = settings.clock
         self.observer = observer
         self.save = save
+        self.server_dry_run = server_dry_run
         self.lookups = Lookups(api, self.clock)
         self.writer = ApiWriter(api)
         self.caches = Caches()

@@ -1,6 +1,7 @@
 """What a rule would do to one object, by the same steps as a real firing."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.json import as_map
@@ -41,12 +42,21 @@ _SHOWN_VERDICTS = {
 }
 
 
+class PreviewedStep(NamedTuple):
+    """A step as a real run takes it: one request, however many items share it."""
+
+    step: Step | None  # None: the write of the label.
+    planned: Planned | None  # None: it has failed, or depends on a reply.
+    reports: list[Report]
+
+
 @dataclass(slots=True)
 class Preview:
     decision: Decision | None  # None: the filter could not be evaluated, as the one report says.
     reports: list[Report] = field(default_factory=list)
     # The steps in order, with their real values, Secret data included. Not for showing.
     steps: list[tuple[Step, Planned]] = field(default_factory=list)
+    taken: list[PreviewedStep] = field(default_factory=list)  # Not for showing either.
     firing: Firing | None = None
     share: str | None = None  # Of the rule's limit.
     unknown_replies: list[str] = field(default_factory=list)  # That steps depend on.
@@ -129,14 +139,19 @@ class DryRun:
             shown.reports.append(failure)
             return False
         if step := firing.next_step():
-            shown.reports += self._take(step)
+            self._note(PreviewedStep(step, *self._take(step)))
             return True
         is_shown = not (firing.failed or firing.rule.watch.is_delivered)  # On the user's object.
         if is_shown and (label := firing.planned_label()):
-            shown.reports.append(_report(firing, LABEL, label))
+            self._note(PreviewedStep(None, label, [_report(firing, LABEL, label)]))
         return False
 
-    def _take(self, step: Step) -> list[Report]:
+    def _note(self, taken: PreviewedStep) -> None:
+        if taken.reports:
+            self.preview.taken.append(taken)
+            self.preview.reports += taken.reports
+
+    def _take(self, step: Step) -> tuple[Planned | None, list[Report]]:
         """A report for each item, though their patches of one object are one write."""
         firing, name, kind = self._firing, self._firing.rule.name, step.trigger.kind
         planned = None
@@ -149,23 +164,23 @@ class DryRun:
             firing.mark_done(step)
             self.preview.unknown_replies.append(unknown.name)
             report = _about(firing.subject, name, kind, Outcome.DRY_RUN, str(unknown))
-            return [_on(_unplanned_target(step, unknown.target, report.target), report)]
+            return None, [_on(_unplanned_target(step, unknown.target, report.target), report)]
         except EventrulesError as error:
             firing.fail(step)
             report = _about(firing.subject, name, kind, Outcome.FAILED, str(error))
             target = planned.shown.target if planned else firing.watched.ref
             target = error.target if isinstance(error, TargetError) else target
-            return [_on(target, report, planned.uid if planned else "")]
+            return None, [_on(target, report, planned.uid if planned else "")]
         if planned is None:
             firing.skip(step)
-            return []
+            return None, []
         firing.complete(
             step, planned, planned.action.after, self._replies.get(step.trigger.reply_name)
         )
         parts = planned.parts or [(step, planned)]
         self.preview.steps += parts
         *reports, last = (_report(firing, kind, each) for _, each in parts)
-        return [*reports, replace(last, message=doubt) if doubt else last]
+        return planned, [*reports, replace(last, message=doubt) if doubt else last]
 
 
 def _about(subject: Subject, rule: str, trigger: str, outcome: Outcome, message: str) -> Report:

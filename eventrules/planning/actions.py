@@ -121,6 +121,14 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
+class ServerVerdict(StrEnum):
+    """What `--server-dry-run` has learnt of a write."""
+
+    ACCEPTED = "accepted"
+    REFUSED = "refused"
+    UNKNOWN = "unknown"  # It was not sent, or the answer says nothing about the rule.
+
+
 @dataclass(frozen=True, slots=True)
 class Report:
     """One outcome, fit to be shown: it holds no Secret data and no credentials."""
@@ -137,6 +145,7 @@ class Report:
     version: str = ""  # The `resourceVersion` that a write left.
     subresource: str = ""  # These two are set for a patch that changes something.
     changes: tuple[Change, ...] | None = None
+    server: ServerVerdict | None = None
 
 
 class PlanError(EventrulesError):

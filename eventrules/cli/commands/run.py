@@ -39,6 +39,13 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would be done, and write nothing.")
     ] = False,
+    server_dry_run: Annotated[
+        bool,
+        typer.Option(
+            "--server-dry-run",
+            help="With --once: a dry run in which the server judges each write, and stores none.",
+        ),
+    ] = False,
     once: Annotated[
         bool, typer.Option("--once", help="Handle what exists now, print a summary and exit.")
     ] = False,
@@ -91,6 +98,7 @@ def run(
 
     \b
       eventrules run rules/ --dry-run --once
+      eventrules run rules/ --server-dry-run --once
       eventrules run rules/ --from pods.yaml
       eventrules run rules/ --request push.json -H "X-GitHub-Event: push"
       eventrules run staging.yaml --context staging
@@ -105,12 +113,17 @@ def run(
     set_up_logging(console, verbose=verbose)
     if saved or body is not None:
         dry_run = once = True
+    dry_run |= server_dry_run
     printer = Printer(console, as_json=output == "json", dry_run=dry_run, now=now)
     errors = _errors_as_log_lines() if console.has_json_logs else nullcontext()
     with console.failing_if_broken(), errors:
         given = chosen_request(body, headers, path, saved)
         if saved and (kubeconfig or context):
             raise UsageError("--from uses no cluster: leave out --kubeconfig and --context")
+        if server_dry_run and saved:
+            raise UsageError("--server-dry-run asks a cluster, and --from uses none: leave one out")
+        if server_dry_run and not once:
+            raise UsageError("--server-dry-run is for --once: add that, or use --dry-run")
         if timeout is not None and not once:
             raise UsageError("--timeout is for --once: add that, or leave it out")
         if now and not (dry_run and once):
@@ -155,7 +168,7 @@ def run(
             live.until_stopped(reloader, lease, address, port)
             return
         rules, request = _with_request(reloader.rules, given, settings.clock.now())
-        if not live.once(rules, timeout or DEFAULT_TIMEOUT, request):
+        if not live.once(rules, timeout or DEFAULT_TIMEOUT, request, asks_server=server_dry_run):
             raise typer.Exit(1)
 
 

@@ -17,7 +17,7 @@ from eventrules.engine.observer import Observer
 from eventrules.language.rules.rule import Event
 from eventrules.language.text import counted, printable
 from eventrules.log import log, log_at
-from eventrules.planning.actions import LABEL, Outcome, Report
+from eventrules.planning.actions import LABEL, Outcome, Report, ServerVerdict
 from eventrules.planning.deliveries import DELIVERIES, NO_INBOX
 
 _LEVELS = {Outcome.FAILED: logging.ERROR, Outcome.REFUSED: logging.WARNING}
@@ -42,6 +42,7 @@ class Printer(Observer):
         self._dry_run = dry_run
         self._colour = wants_colour(sys.stdout)
         self._counts: Counter[Outcome] = Counter()
+        self._verdicts: Counter[ServerVerdict] = Counter()
         self._labels = 0
         self._listed = 0
 
@@ -55,11 +56,14 @@ class Printer(Observer):
 
     def reported(self, report: Report, seconds: float) -> None:
         is_trouble = report.outcome in _LEVELS
-        is_bookkeeping = report.trigger == LABEL and not is_trouble
+        is_news = is_trouble or report.server is ServerVerdict.UNKNOWN
+        is_bookkeeping = report.trigger == LABEL and not is_news
         if is_bookkeeping:
             self._labels += 1
         else:
             self._counts[report.outcome] += 1
+        if report.server:
+            self._verdicts[report.server] += 1
         at = time.time()  # One for both lines, so that `history` takes them for one action.
         if not self._dry_run or (is_trouble and self._as_json):
             _log(report, at)
@@ -84,6 +88,10 @@ class Printer(Observer):
         if self._labels:
             parts.append(counted(self._labels, "idempotency label"))
         summary = ", ".join(parts) + "."
+        if verdicts := self._verdicts:
+            summary += f" The server accepted {verdicts[ServerVerdict.ACCEPTED]}"
+            summary += f", refused {verdicts[ServerVerdict.REFUSED]}"
+            summary += f" and did not judge {verdicts[ServerVerdict.UNKNOWN]}."
         if self._dry_run:
             summary = f"Dry run: {summary} Nothing was written."
         if not self._as_json:
@@ -128,6 +136,7 @@ def _json_line(report: Report, at: float) -> str:
             "name": target.name,
         },
         "outcome": report.outcome,
+        "server": report.server,
         "message": report.message,
         "uid": report.uid,
         "resourceVersion": report.version,

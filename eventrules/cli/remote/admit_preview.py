@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from http import HTTPStatus
 
+from eventrules.cli.remote.admit_copies import CopyTrial
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError
 from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection
@@ -11,6 +12,7 @@ from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import retry_reads
 from eventrules.engine.lookups.reads import Lookups, plan_with_lookups
 from eventrules.engine.observer import Observer
+from eventrules.engine.server_dry_run import ServerDryRun
 from eventrules.engine.settings import Settings
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located, Resource
@@ -23,10 +25,13 @@ from eventrules.planning.scope import Scope, Subject
 
 
 class AdmissionPreview:
-    def __init__(self, api: ApiServer, settings: Settings, observer: Observer) -> None:
+    def __init__(
+        self, api: ApiServer, settings: Settings, observer: Observer, server: ServerDryRun | None
+    ) -> None:
         self._api = api
         self._settings = settings
         self._observer = observer
+        self._copies = CopyTrial(api, server) if server else None
         self._lookups = Lookups(api, settings.clock)
         # One for all objects, so that each Namespace is read once.
         self._session = self._lookups.session("", settings.clock.monotonic())
@@ -78,7 +83,10 @@ class AdmissionPreview:
             for each in page:
                 if matcher.admits_name(each.namespace, each.name):
                     watched = Located(matcher.resource, each.body())
-                    for report in (await self._preview(matcher, watched)).reports:
+                    shown = await self._preview(matcher, watched)
+                    if self._copies:
+                        await self._copies.judge(matcher.rule, shown)
+                    for report in shown.reports:
                         # A generated name does not exist at creation, but tells objects apart.
                         self._observer.reported(replace(report, target=watched.ref), 0.0)
 

@@ -79,6 +79,15 @@ async def served_version(api: ApiServer) -> ApiVersion:
     raise EventrulesError(f"{_NO_API.cause}: {_NO_API.fix}")
 
 
+async def is_in_force(api: ApiServer, rule: Rule) -> bool:
+    """Whether a policy of the rule is installed and may change objects. Raises ClusterError."""
+    name, served = policy_name(rule.name), await _served(api.discovery)
+    if not (served and await api.get_object(served.bindings, "", name)):
+        return False
+    policy = await api.get_object(served.policies, "", name)
+    return policy is not None and DRY_RUN not in policy["spec"].get("matchConditions", ())
+
+
 async def _served(discovery: Discovery) -> _Served | None:
     for version in get_args(ApiVersion):
         with suppress(UnknownResource):

@@ -7,6 +7,7 @@ from eventrules.cluster.api import ApiServer
 from eventrules.engine.errors import Failure
 from eventrules.engine.lookups.reads import Lookups, plan_with_lookups
 from eventrules.engine.observer import End, Observer
+from eventrules.engine.server_dry_run import ServerDryRun
 from eventrules.engine.settings import Settings
 from eventrules.kube.objects import Located
 from eventrules.language.rules.rule import Rule
@@ -19,7 +20,12 @@ from eventrules.planning.scope import Scope, Subject
 
 
 async def show_delivery(
-    rule: Rule, delivery: Located, api: ApiServer, settings: Settings, observer: Observer
+    rule: Rule,
+    delivery: Located,
+    api: ApiServer,
+    settings: Settings,
+    observer: Observer,
+    server: ServerDryRun | None = None,
 ) -> None:
     clock, event = settings.clock, rule.watch.level_event
     matcher, subject = Matcher(rule, DELIVERIES, settings.started), Subject(event, delivery)
@@ -34,6 +40,8 @@ async def show_delivery(
             )
             observer.reported(failed, 0.0)
             return
+    if server:
+        await server.judge(result)
     for report in result.reports:
         observer.reported(report, 0.0)
     if result.firing:
