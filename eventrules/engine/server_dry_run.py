@@ -29,7 +29,8 @@ from eventrules.planning.progress import Planned
 # No rule's `limit` slows a preview down, and each write runs the cluster's webhooks.
 WRITES_PER_SECOND = 50
 _DENIED = re.compile(
-    r'User ".*" (cannot \w+ resource "[^"]+" in API group "[^"]*")|user (not permitted to \w+ .*)'
+    r'User ".*" (cannot \w+ resource "[^"]+" in API group "[^"]*")'
+    r'|user (not permitted to \w+ requests with signerName "[^"]*")'
 )
 _HAS_SIDE_EFFECTS = re.compile(r'admission webhook "[^"]*" does not support dry run')
 # Two patches as one may break a rule about changes, which each alone would keep. A message that

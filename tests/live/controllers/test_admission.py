@@ -204,3 +204,19 @@ def test_a_limit_ranges_default_counts_as_the_pods_own(cluster, namespace, insta
     roomy = {"name": "main", "image": "i", "resources": {"limits": {"cpu": 3}}}
     pods = pod("a", namespace), pod("a", namespace, containers=[roomy])
     assert [is_marked(tried(cluster, each)) for each in pods] == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "Job"])
+def test_the_server_takes_a_copy_of_a_controllers_pod(cluster, namespace, engines, kind):
+    cluster.create(owner(kind, namespace))
+    (made, *_) = wait_for(lambda: cluster.list("v1", "Pod", namespace))
+    assert any(each["name"].startswith("kube-api-access-") for each in made["spec"]["volumes"])
+    rule = f"""
+        name: tolerate
+        watch: {{resource: pods, events: ADMIT, namespaces: [$NS]}}
+        triggers: [{{patch: {json.dumps({"spec": TOLERATION})}}}]
+    """
+
+    run = engines.once(rule, "--server-dry-run")
+
+    assert (run.status, run.actions()[0]["server"]) == (0, "accepted")
