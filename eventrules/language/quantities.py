@@ -34,6 +34,13 @@ class Quantity(NamedTuple):
         return int(self.sign + self.whole + decimals) * Fraction(10) ** power * _UNITS[self.suffix]
 
 
+def shortest_quantity(amount: Fraction) -> str | None:
+    """A whole number and a suffix, as the server writes it. None if it is finer than 1n."""
+    counts = {suffix: amount / _UNITS[suffix] for suffix in (*BINARY_SUFFIXES, *DECIMAL_SUFFIXES)}
+    exact = (f"{count}{suffix}" for suffix, count in counts.items() if count.denominator == 1)
+    return min(exact, key=len, default=None)
+
+
 def parse_quantity(text: str) -> Quantity | None:
     parts = _QUANTITY.fullmatch(text)
     return Quantity(*parts.groups("")) if parts else None

@@ -8,7 +8,7 @@ from eventrules.language.slips import meant_by, same_word
 
 # One letter away from a shorter name is another word: `sub` and `sum`, `minus` and `min`.
 _SHORTEST_SLIP = 5
-# The names are those of Kyverno, CEL, jq and Sprig. These take the same arguments as ours.
+# The names are those of Kyverno, CEL, jq, Sprig and Helm. These take the same arguments as ours.
 _RENAMED = {
     "length": ("len", "size"),
     "to_lower": ("lower", "lowerAscii", "ascii_downcase"),
@@ -19,6 +19,7 @@ _RENAMED = {
     "base64_encode": ("b64enc",),
     "base64_decode": ("b64dec",),
     "parse_json": ("fromJson",),
+    "parse_yaml": ("fromYaml",),
     "sha256": ("sha256sum",),
 }
 # These take other arguments, or take them in another order in one of those languages.

@@ -70,16 +70,23 @@ class Builder:
 
     In a `dump`, which a program wrote, odd characters in values are data, aliases may expand in
     proportion to the size, and only the outer levels get a Location. A key that is given twice is
-    a fault, unless `last_key_wins`.
+    a fault, unless `last_key_wins`. `on_node` is called for each value, also for an alias's copy.
     """
 
     def __init__(
-        self, source: SourceText, next_event: Callable[[], Any], *, dump: bool, last_key_wins: bool
+        self,
+        source: SourceText,
+        next_event: Callable[[], Any],
+        *,
+        dump: bool,
+        last_key_wins: bool,
+        on_node: Callable[[], None],
     ) -> None:
         self.problems: list[Problem] = []
         self._source = source
         self._next = next_event
         self._dump = dump
+        self._on_node = on_node
         self._last_key_wins = last_key_wins
         self._repeats: list[Repeat] = []
         self._place_depth = 2 if dump else MAX_DEPTH
@@ -103,6 +110,7 @@ class Builder:
                     yield value, place, tuple(self._repeats)
 
     def _value(self, event: Any, place: Location | None, depth: int) -> Any:
+        self._on_node()
         kind = type(event)
         if kind is AliasEvent:
             return self._alias(event, depth)
@@ -231,6 +239,7 @@ class Builder:
 
     def _copy(self, value: Any, alias: Any, depth: int) -> Any:
         self._spend(value, alias)
+        self._on_node()
         if not isinstance(value, dict | list):
             return value
         if depth >= MAX_DEPTH:

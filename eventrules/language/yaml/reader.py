@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -129,10 +129,16 @@ def unreadable(path: Path, error: OSError) -> Problem:
 
 
 def build_documents(
-    source: SourceText, *, dump: bool = False, last_key_wins: bool = False
+    source: SourceText,
+    *,
+    dump: bool = False,
+    last_key_wins: bool = False,
+    on_node: Callable[[], None] = lambda: None,
 ) -> tuple[list[Document], list[Problem]]:
     events = _events(_json_as_yaml(source.text))
-    builder = Builder(source, events.__next__, dump=dump, last_key_wins=last_key_wins)
+    builder = Builder(
+        source, events.__next__, dump=dump, last_key_wins=last_key_wins, on_node=on_node
+    )
     documents = []
     problems = builder.problems
     known = 0

@@ -43,6 +43,7 @@ def small_budget(monkeypatch):
         *["join('', $.names)", "to_upper($.text)", "split($.text, 'b')", "trim($.line, $.line)"],
         *["to_json($.deep)", "hash($.deep)", "label_match($.table, `{}`)"],
         *["regex_match('b', $.text)", "regex_replace_all('a', $.line, '')"],
+        *["parse_yaml($.line)", "parse_yaml('[&a [1,2,3,4,5,6], *a, *a]')"],
         pytest.param(f"[`{[0] * 100}`]", id="a long literal"),
     ],
 )

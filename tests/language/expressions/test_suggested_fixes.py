@@ -162,7 +162,7 @@ def test_a_constant_condition_loads():
     "name",
     [
         # Kyverno
-        *["parse_yaml", "path_canonicalize", "random", "x509_decode", "image_normalize", "md5"],
+        *["path_canonicalize", "random", "x509_decode", "image_normalize", "md5"],
         *["is_external_url", "sha1", "time_to_cron", "time_parse", "time_truncate", "compare"],
         # jq, CEL and Sprig
         *["sub", "gsub", "minus", "range", "any", "first", "flatten", "index", "isnan", "sqrt"],

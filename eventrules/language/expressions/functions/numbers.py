@@ -8,7 +8,7 @@ from fractions import Fraction
 from eventrules.language.amounts import VERSION
 from eventrules.language.expressions.budget import Cost
 from eventrules.language.expressions.functions.registry import function
-from eventrules.language.quantities import parse_quantity
+from eventrules.language.quantities import parse_quantity, shortest_quantity
 from eventrules.language.values import UnusableValue, whole_if_possible
 
 _EXACT = Cost(call=100)  # Fractions are slow.
@@ -58,6 +58,16 @@ def _quantity(text: str | float) -> float:
     if quantity is None or (amount := quantity.amount()) is None:
         raise UnusableValue("the string is not a quantity such as 500m, 2 or 1.5Gi")
     return _plain(amount)
+
+
+@function("to_quantity", "number: number?", cost=Cost(call=400))
+def _to_quantity(number: float) -> str:
+    if abs(number) >= 2**63:  # The server would cap it.
+        raise UnusableValue("the number is too large for a quantity")
+    text = shortest_quantity(Fraction(str(whole_if_possible(number))))
+    if text is None:
+        raise UnusableValue("the number has more than 9 decimal places; use round(number, `3`)")
+    return text
 
 
 @function("version_number", "text: string?", cost=Cost(call=40, character=0.1))

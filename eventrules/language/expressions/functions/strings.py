@@ -3,12 +3,14 @@
 import base64
 import hashlib
 import re
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from eventrules.language.expressions.budget import Budget
+from eventrules.language.expressions.budget import Budget, Cost
 from eventrules.language.expressions.functions.registry import function
+from eventrules.language.source_text import SourceText
 from eventrules.language.text import digest
 from eventrules.language.values import (
     UnusableValue,
@@ -16,6 +18,7 @@ from eventrules.language.values import (
     check_size,
     check_text_length,
 )
+from eventrules.language.yaml.reader import build_documents
 
 # Slack and Google Chat act on <...> even inside code, and Slack links addresses there. Entities
 # such as &lt; are no way out, since not every chat decodes them.
@@ -27,6 +30,7 @@ _CHAT_STAND_INS = {
     "://": "[:]//",
 }
 _MAY_BE_MARKUP = re.compile(r"""[^\w ,;/'"()=%+?!.:-]|_|[.:]\S""")
+_STEPS_PER_YAML_NODE = 30
 
 function("to_upper", "text: string?")(str.upper)
 function("to_lower", "text: string?")(str.lower)
@@ -107,6 +111,25 @@ def parse_json(text: str) -> Any:
     except (msgspec.DecodeError, ValueError, RecursionError):
         raise UnusableValue("the string is not JSON") from None
     check_size(value)
+    return value
+
+
+@function("parse_yaml", "text: string?", cost=Cost(call=600), uses_budget=True)
+def _parse_yaml(budget: Budget, text: str) -> Any:
+    budget.spend(len(text))
+    # The byte order mark keeps a NUL from passing for UTF-16.
+    source = SourceText(text.encode("utf-8-sig"), "", excerpts=False)
+    on_node = partial(budget.spend, _STEPS_PER_YAML_NODE)
+    documents, problems = build_documents(source, dump=True, on_node=on_node)
+    if problems:  # Their text may quote a key.
+        raise UnusableValue(
+            f"line {problems[0].position.line} of the string is not YAML, repeats a key,"
+            " or goes over the limit for depth or aliases"
+        )
+    if len(documents) > 1:
+        raise UnusableValue("the string has several YAML documents; split it first")
+    value = documents[0].value if documents else None
+    budget.spend_on_all_of(value)
     return value
 
 
