@@ -17,9 +17,15 @@ from eventrules.analysis.places import (
     manifest_places,
     watched_namespaces,
 )
+from eventrules.analysis.signers import signers_of, unfixed_signer
 from eventrules.analysis.sources import sources_of
 from eventrules.analysis.uses import Reference, lookup_path, manifest_kind, used_lookups
+from eventrules.analysis.wording import warning
+from eventrules.kube.approval import APPROVAL, CERTIFICATES_GROUP, is_signing_request
+from eventrules.kube.catalog import definitions
+from eventrules.kube.field_types import is_custom
 from eventrules.kube.objects import Resource, is_namespace
+from eventrules.kube.scale import SCALE
 from eventrules.language.problems import Problem
 from eventrules.language.rules.rule import Event, Lookup, Rule, Trigger
 from eventrules.language.selectors import FieldSelector
@@ -99,6 +105,7 @@ def permissions_for(
         needs = _RuleNeeds(matcher, resources, only_namespaces, permissions)
         needs.add_reads(_common_name(sharers + rule_names.on_resource(matcher.resource)))
         needs.add_followed(all_names)
+        needs.add_definition_reads()
         if dry_run or matcher.rule.dry_run:
             needs.add_preview_reads()
         else:
@@ -201,6 +208,14 @@ class _RuleNeeds:
             # To read afresh what a removal rests on.
             self._add(path, _covered(coverage, _only_name(coverage.fields)).needs("get"))
 
+    def add_definition_reads(self) -> None:
+        """Only a custom resource's definition says which field its `scale` writes."""
+        for index, trigger, origins in target_origins(self._rule):
+            for origin in origins if trigger.subresource == SCALE else ():
+                if is_custom(resource := self._objects_of(origin).resource):
+                    definition = _Objects(definitions(), ALL, frozenset({str(resource)}))
+                    self._add(("triggers", index, trigger.kind), definition.needs("get"))
+
     def add_preview_reads(self) -> None:
         for index, trigger in enumerate(self._rule.triggers):
             if KINDS[trigger.kind].reach is Reach.MANIFEST:
@@ -215,20 +230,35 @@ class _RuleNeeds:
             if kind.reach is Reach.MANIFEST:
                 self._add_manifest(trigger, path)
             for origin in origins:
-                target = watched if origin == WATCHED else self._looked_up(self._lookups[origin])
-                target = self._confined(target)
+                target = self._confined(self._objects_of(origin))
                 if kind.reach is Reach.EVENTS:
                     self._add(path, target.events())
                 elif kind.reach is Reach.TARGET and (still_exists or origin != WATCHED):
                     subresource = kind.subresource or trigger.subresource
                     self._add(path, target.needs(*kind.verbs, subresource=subresource))
                     self._add(path, target.needs("get"))  # After a conflict or a lost reply.
+                    if subresource == APPROVAL and is_signing_request(target.resource):
+                        self._add_signers(index, trigger, origin)
         if still_exists:
             self._add(("watch",), watched.needs("get"))
         is_recorded = any(event.is_recorded for event in rule.watch.events)
         if is_recorded and rule.label and not self._always_removes():
             self._add(("label",), watched.needs("patch"))
         self._add((), watched.events())  # Failures are reported on the object.
+
+    def _add_signers(self, index: int, trigger: Trigger, origin: str) -> None:
+        """Never all of them: one signer's certificates can name any user of the cluster."""
+        names = signers_of(self._rule, trigger, origin)
+        if (
+            names is None
+            and (gap := warning(self._rule, unfixed_signer(index))) not in self._into.gaps
+        ):
+            self._into.gaps.append(gap)
+        needs = (
+            Need(ANY, CERTIFICATES_GROUP, "signers", "approve", each)
+            for each in sorted(names or ())
+        )
+        self._add(("triggers", index, trigger.kind), needs)
 
     def _add_history_reads(self) -> None:
         """To go on after a write that may end the match, the next leader lists its target's past.
@@ -307,6 +337,9 @@ class _RuleNeeds:
         if self._writable and ANY in written.namespaces:
             return written._replace(namespaces=self._writable)
         return written
+
+    def _objects_of(self, origin: str) -> _Objects:
+        return self._watched if origin == WATCHED else self._looked_up(self._lookups[origin])
 
     def _looked_up(self, lookup: Lookup) -> _Objects:
         resource, name = self._resources[FindResource(lookup.resource)], literal(lookup.name)

@@ -120,7 +120,7 @@ class _ActionLine(msgspec.Struct, rename="camel", gc=False):
     api_version: str = ""
     uid: str = ""
     resource_version: str = ""
-    subresource: Literal["", "status"] = ""
+    subresource: Literal["", "status", "scale", "approval"] = ""
     changes: msgspec.Raw = msgspec.Raw()
 
 

@@ -1,5 +1,6 @@
 """One API server, as the engine and the commands read it."""
 
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
 
@@ -11,9 +12,11 @@ from eventrules.cluster.errors import ApiError, ClusterError
 from eventrules.cluster.listwatch.history import ServerHistory, is_final
 from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
 from eventrules.cluster.listwatch.reflector import Reflector, Sink, deliver_listed
-from eventrules.cluster.openapi import Schemas
+from eventrules.cluster.openapi import RECHECK_SECONDS, Schemas
 from eventrules.cluster.snapshot import Snapshot
+from eventrules.kube.catalog import definitions, replicas_path_in
 from eventrules.kube.objects import Object, Resource, is_path_segment
+from eventrules.language.trees import FieldPath
 
 _LIST_ATTEMPTS = 3
 
@@ -41,6 +44,7 @@ class ApiServer:
         self.schemas = Schemas(client)
         self._policy = policy
         self._history = ServerHistory(client, policy)
+        self._replicas_paths: dict[Resource, tuple[FieldPath, float]] = {}  # With when it was read.
 
     async def get_object(
         self, resource: Resource, namespace: str, name: str, *, metadata_only: bool = False
@@ -115,6 +119,15 @@ class ApiServer:
     async def subresources(self, resource: Resource) -> frozenset[str]:
         with self._noticing_404():
             return await self.discovery.subresources(resource)
+
+    async def replicas_path(self, resource: Resource) -> FieldPath:
+        """From its definition, since neither discovery nor OpenAPI has it."""
+        known = self._replicas_paths.get(resource)
+        if known is None or time.monotonic() - known[1] > RECHECK_SECONDS:
+            definition = await self.get_object(definitions(), "", str(resource))
+            known = replicas_path_in(definition, resource.version), time.monotonic()
+            self._replicas_paths[resource] = known
+        return known[0]
 
     async def list_and_watch(self, selection: Selection, sink: Sink) -> None:
         with self._noticing_404():

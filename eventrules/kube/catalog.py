@@ -103,6 +103,10 @@ def builtin_catalog() -> Catalog:
     return Catalog(map(_from_row, json.loads(_TABLE.read_bytes())))
 
 
+def definitions() -> Resource:
+    return builtin_catalog().resolve("customresourcedefinitions")
+
+
 def _from_row(row: list[Any]) -> Resource:
     group, version, kind, plural, namespaced, singular, short_names, *word_lists = row
     verbs, subresources = (frozenset(words.split()) for words in word_lists)
@@ -172,7 +176,19 @@ def _defined_by(crd: dict[str, Any]) -> Iterator[Resource]:
             verbs=_CUSTOM_VERBS,
             subresources=frozenset(subresources if isinstance(subresources, dict) else ()),
             schema=schema if isinstance(schema, dict) else None,
+            replicas_path=_replicas_path(version),
         )
+
+
+def replicas_path_in(crd: dict[str, Any] | None, version: str) -> tuple[str, ...]:
+    """A resource that has no definition, such as an aggregated one, gets the usual field."""
+    named = (each for each in _list(crd, "spec", "versions") if _text(each, "name") == version)
+    return _replicas_path(next(named, None))
+
+
+def _replicas_path(version: Any) -> tuple[str, ...]:
+    path = _text(version, "subresources", "scale", "specReplicasPath") or ".spec.replicas"
+    return tuple(path.removeprefix(".").split("."))
 
 
 def _version_rank(version: str) -> tuple[int, int, int, str]:

@@ -21,6 +21,8 @@ class Resource:
     schema: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     # No server or definition has told of it, so its plural, scope and subresources may be wrong.
     is_guess: bool = field(default=False, compare=False)
+    # The field that its `scale` subresource writes. Only its definition tells of another.
+    replicas_path: tuple[str, ...] = field(default=("spec", "replicas"), compare=False, repr=False)
 
     @property
     def api_version(self) -> str:

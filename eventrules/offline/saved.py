@@ -19,6 +19,7 @@ from eventrules.planning.queries import (
     NAMESPACES,
     Facts,
     FindKind,
+    FindReplicasPath,
     FindResource,
     FindSchema,
     FindSubresources,
@@ -79,6 +80,8 @@ class SavedObjects:
             return query.resource.schema
         if isinstance(query, FindSubresources):
             return query.resource.subresources
+        if isinstance(query, FindReplicasPath):
+            return query.resource.replicas_path
         if isinstance(query, GetObject):
             found = self._objects[_kind(query.resource)].get((query.namespace, query.name))
             if found and query.source == NAMESPACE_SOURCE:

@@ -57,6 +57,13 @@ class FindSubresources:
 
 
 @dataclass(frozen=True, slots=True)
+class FindReplicasPath:
+    """Answered by the path of the field that a custom resource's `scale` subresource writes."""
+
+    resource: Resource
+
+
+@dataclass(frozen=True, slots=True)
 class GetObject:
     """Answered by the object, or None."""
 
@@ -93,7 +100,15 @@ class ListObjects:
         return lambda body: labels.matches(body["metadata"].get("labels")) and fields.matches(body)
 
 
-Query = FindResource | FindKind | FindSchema | FindSubresources | GetObject | ListObjects
+Query = (
+    FindResource
+    | FindKind
+    | FindSchema
+    | FindSubresources
+    | FindReplicasPath
+    | GetObject
+    | ListObjects
+)
 
 NAMESPACES = FindResource("namespaces")
 # A context entry's source is its name. These cannot be such names.

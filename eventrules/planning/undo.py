@@ -1,5 +1,6 @@
 """What is left to put back of the changes that a rule's patches made to one object."""
 
+import dataclasses
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
@@ -9,13 +10,16 @@ from typing import NamedTuple
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from eventrules.kube import diff
 from eventrules.kube.changes import Change, ChangePath, put_back, value_of
 from eventrules.kube.json import as_map, frozen
 from eventrules.kube.objects import Located, Object
+from eventrules.kube.scale import is_replica_count
 from eventrules.language.values import equal
 from eventrules.planning.actions import JSON_PATCH, ApiWrite
 from eventrules.planning.label import without_records
 from eventrules.planning.ownership import patch_params
+from eventrules.planning.triggers.writes import scale_request
 
 _PATCHED_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 _REFERENCE = re.compile(r"(From|Ref|[sS]ecret|SecretName|[cC]onfigMap)$")  # Such as `valueFrom`.
@@ -148,6 +152,15 @@ def restoring_write(live: Located, restored: Object, subresource: str) -> ApiWri
     return ApiWrite.tied(
         "PATCH", live, operations, content_type=JSON_PATCH, subresource=subresource, params=params
     )
+
+
+def rescaling_write(live: Located, restored: Object) -> ApiWrite | None:
+    """None unless a count is all that differs. The record has said which field holds it."""
+    match list(diff.changes(live.object, restored)):
+        case [(path, _, replicas)] if is_replica_count(replicas):
+            resource = dataclasses.replace(live.resource, replicas_path=path)
+            return scale_request(Located(resource, live.object), replicas)
+    return None
 
 
 def _holder(path: ChangePath) -> ChangePath:

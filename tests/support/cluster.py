@@ -130,7 +130,15 @@ class Cluster:
         wait_for(lambda: self.request("POST", path, probe, query={"dryRun": "All"})[0] == 201)
 
     def install_crd(
-        self, group, kind, plural, namespaced=True, status=False, version="v1", schema=None
+        self,
+        group,
+        kind,
+        plural,
+        namespaced=True,
+        status=False,
+        version="v1",
+        schema=None,
+        scale=None,
     ):
         schema = schema or {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
         served = {
@@ -140,6 +148,9 @@ class Cluster:
             "schema": {"openAPIV3Schema": schema},
             "subresources": {"status": {}} if status else {},
         }
+        if scale:
+            paths = {"specReplicasPath": scale, "statusReplicasPath": ".status.replicas"}
+            served["subresources"]["scale"] = paths
         spec = {
             "group": group,
             "names": {"kind": kind, "plural": plural},

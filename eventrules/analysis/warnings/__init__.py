@@ -1,6 +1,6 @@
 """Finds where a rule is legal but cannot work. When in doubt, it says nothing."""
 
-from eventrules.analysis import deliveries, removals, resources
+from eventrules.analysis import deliveries, removals, resources, signers
 from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.resource_lists import in_each, in_every
 from eventrules.analysis.warnings import (
@@ -31,6 +31,7 @@ _REVIEWS = (
     times.faults,
     names.faults,
     requests.faults,
+    signers.faults,
     in_every(paths.faults),
     in_each(targets.faults),
     in_each(removals.faults),

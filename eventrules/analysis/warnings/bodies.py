@@ -8,10 +8,12 @@ from eventrules.analysis.origins import target_origins
 from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.uses import expressions_in, manifest_kind
 from eventrules.analysis.warnings.changes import changes_of
+from eventrules.kube.approval import APPROVAL, CONDITIONS, decisions_in, is_signing_request
 from eventrules.kube.field_types import Shape, shape_of
-from eventrules.kube.json import is_template
+from eventrules.kube.json import as_map, is_template
 from eventrules.kube.merge.directives import directive_of
-from eventrules.kube.objects import Resource, is_pod
+from eventrules.kube.objects import Object, Resource, is_pod
+from eventrules.kube.scale import REPLICAS, SCALE, is_replica_count
 from eventrules.kube.validation import ignored, immutable
 from eventrules.kube.validation.constraints import Severity
 from eventrules.kube.validation.fields import Validator
@@ -34,7 +36,10 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
                 found += _manifest_faults(trigger, written)
         elif len(targets := {resources[name] for name in origins}) == 1:
             written = targets.pop()
-            found += _patch_faults(rule, trigger, written, mentioned)
+            if trigger.subresource == SCALE:
+                found += _scale_faults(trigger, written)
+            else:
+                found += _patch_faults(rule, trigger, written, mentioned)
         found += _repeated_appends(rule, trigger)
         yield from (f._replace(path=("triggers", index, trigger.kind, *f.path)) for f in found)
         for fault in subresource_faults(written, trigger) if written else ():
@@ -69,9 +74,28 @@ def _patch_faults(
         if rule.watch.at_creation or not barred:  # At creation, no field is fixed yet.
             barred = list(validator.relation_faults(change.tree, change.whole_at))
         unheeded = list(ignored.in_patch(resource, change.tree, trigger))
+        if is_signing_request(resource) and trigger.subresource != APPROVAL:
+            unheeded = list(_ignored_decisions(change.tree)) or unheeded
         told = misspelt | {fault.path for fault in unheeded}
         found += [fault for fault in barred if not told & {fault.path, fault.path[:1]}] + unheeded
         yield from (fault._replace(path=change.place(fault.path)) for fault in found)
+
+
+def _scale_faults(trigger: Trigger, resource: Resource) -> Iterator[Fault]:
+    """The patch is of a Scale, so the resource's own fields do not count."""
+    for change in changes_of(trigger, resource):
+        found = list(ignored.in_patch(resource, change.tree, trigger))
+        replicas = as_map(change.tree.get("spec")).get("replicas", 0)
+        if not (is_replica_count(replicas) or is_template(replicas)):
+            cause = "spec.replicas must be a whole number, 0 or more"
+            found.append(Fault(REPLICAS, cause, "write one, without quotes"))
+        yield from (fault._replace(path=change.place(fault.path)) for fault in found)
+
+
+def _ignored_decisions(patch: Object) -> Iterator[Fault]:
+    for decision in decisions_in(patch):
+        cause = f"the server ignores the condition {decision} here"
+        yield Fault(CONDITIONS, cause, "use `subresource: approval`")
 
 
 def _with_pointer_fix(fault: Fault, trigger: Trigger, operation: int) -> Fault:

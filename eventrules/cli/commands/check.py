@@ -83,7 +83,7 @@ def check(
     said = {(each.position, each.cause) for each in refusals}
     warnings = (problem for rule in rules for problem in warnings_for(rule, resolved))
     found += [*refusals, *(each for each in warnings if (each.position, each.cause) not in said)]
-    _report([*errors, *_with_excerpts(found)], len(rules))
+    _report([*errors, *_with_excerpts(list(dict.fromkeys(found)))], len(rules))
     if errors:
         raise typer.Exit(2)
     if any(strict or problem.severity == "error" for problem in found):

@@ -13,15 +13,18 @@ from eventrules.cluster.api import ApiServer
 from eventrules.cluster.errors import ApiError
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import CONFLICTS_IN_A_ROW, Conflict, failure_of, retry_reads
+from eventrules.engine.writes.api import as_stored
+from eventrules.kube.approval import APPROVAL, decisions_in
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.changes import ChangePath
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.objects import Located, Object, Ref
+from eventrules.kube.scale import SCALE
 from eventrules.kube.validation.fields import MAYBE_NEWER
 from eventrules.kube.validation.writes import value_faults, write_faults
 from eventrules.planning.actions import PATCHES, ApiWrite
 from eventrules.planning.ownership import release_of
-from eventrules.planning.undo import FieldKey, Reversal, restoring_write
+from eventrules.planning.undo import FieldKey, Reversal, rescaling_write, restoring_write
 
 _AT_A_TIME = 16
 # Validation and admission answer so. Without some field, the rest of the write may pass.
@@ -86,7 +89,7 @@ def _owners(body: Object) -> list[Object]:
 
 
 class _ObjectUndo:
-    """The undo of one object, or of its status."""
+    """The undo of one object, or of one of its subresources."""
 
     def __init__(self, api: ApiServer, newest_first: list[LoggedAction], apply: bool) -> None:
         patches = _in_order_of_writing(newest_first)
@@ -190,10 +193,10 @@ class _ObjectUndo:
         for owner in _owners(body):
             if owner not in _owners(live.object):
                 await self._check_owner(owner)
+        write = self._request(live, body)
         if not self._apply:
             self._foresee_refusal(live, body)
             return Located(live.resource, body)
-        write = restoring_write(live, body, self._patch.subresource)
         if is_trial:
             write = replace(write, params={**write.params, "dryRun": "All"})
         try:
@@ -202,6 +205,17 @@ class _ObjectUndo:
             if error.status in _REFUSALS:
                 raise _Refused(self._describe(error)) from None
             raise
+
+    def _request(self, live: Located, body: Object) -> ApiWrite:
+        """Raises _Refused."""
+        subresource = self._patch.subresource
+        if subresource == APPROVAL and decisions_in(body) != decisions_in(live.object):
+            raise _Refused("an approval or a denial is final")
+        if subresource != SCALE:
+            return restoring_write(live, body, subresource)
+        if write := rescaling_write(live, body):
+            return write
+        raise _Refused("it had no count before, and the scale subresource cannot remove one")
 
     async def _check_owner(self, owner: Object) -> None:
         """The garbage collector deletes an object whose owners are gone. Raises _Refused."""
@@ -250,7 +264,9 @@ class _ObjectUndo:
             ):
                 raise Conflict from None
             raise
-        return Located(write.resource, Snapshot(reply.body, write.resource).body())
+        return Located(
+            write.resource, Snapshot(as_stored(write, reply).body, write.resource).body()
+        )
 
     def _describe(self, error: ApiError) -> str:
         return str(failure_of(error, sensitive=self._is_secret))

@@ -13,6 +13,7 @@ from eventrules.cluster.caches import Recent
 from eventrules.engine.limits.tokens import Monotonic, TokenBucket
 from eventrules.kube.json import as_list, as_map, frozen
 from eventrules.kube.objects import Located, Object, Ref
+from eventrules.kube.scale import SCALE
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.rule import Event
 from eventrules.language.time.formats import parse_timestamp
@@ -104,7 +105,8 @@ class LoopGuard:
         place, spawns = Place.of(write.ref), _may_spawn(action, write)
         if (write.tied_to and not spawns) or (place == Place.of(cause.ref) and not is_deletion):
             return
-        workload, last = hash(frozen(_workload(action.after or write.body))), self._links.get(place)
+        asked = write.body if write.subresource == SCALE else action.after or write.body
+        workload, last = hash(frozen(_workload(asked))), self._links.get(place)
         if last and last.workload == workload and place in _ancestors(cause):
             return  # As when each pod applies its own Deployment, which asks for no more pods.
         link, now = self._link_of(cause), self._clock()
@@ -160,7 +162,7 @@ def _with_owners(place: Place) -> Iterator[Place]:
 
 def _may_spawn(action: Action, write: ApiWrite) -> bool:
     """Whether a controller may make objects because of this write."""
-    if write.tied_to is None:
+    if write.tied_to is None or write.subresource == SCALE:
         return write.method == "POST" or "spec" in write.body
     after = action.after
     return after is not None and not equal(_workload(after), _workload(write.tied_to.object))

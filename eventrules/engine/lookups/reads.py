@@ -24,6 +24,7 @@ from eventrules.planning.queries import (
     NAMESPACE_SOURCE,
     Facts,
     FindKind,
+    FindReplicasPath,
     FindResource,
     FindSchema,
     FindSubresources,
@@ -42,7 +43,7 @@ LARGE_LIST_BYTES = 1024 * 1024
 _LONGEST_HOLD = 10.0
 
 T = TypeVar("T")
-_ReadQuery = FindSubresources | GetObject | ListObjects
+_ReadQuery = FindSubresources | FindReplicasPath | GetObject | ListObjects
 Fetch = Callable[[Missing], Awaitable[None]]  # Adds the answer to the facts.
 
 
@@ -218,6 +219,8 @@ class Lookups:
         try:
             if isinstance(query, FindSubresources):
                 return await self._api.subresources(query.resource)
+            if isinstance(query, FindReplicasPath):
+                return await self._api.replicas_path(query.resource)
             if isinstance(query, GetObject):
                 return await self._api.get_object(query.resource, query.namespace, query.name)
             return await self._list(query, read)

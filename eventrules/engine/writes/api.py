@@ -1,11 +1,17 @@
 """Sends one planned write, and says in the engine's terms what became of it."""
 
+from dataclasses import replace
+
+import msgspec
+
 from eventrules.cluster.api import ApiServer
 from eventrules.cluster.client import Reply
 from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.errors import Conflict, Failure, Vanished, failure_of, has_cause
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Located
+from eventrules.kube.scale import SCALE, after_scaling
 from eventrules.planning.actions import ApiWrite
 
 
@@ -63,7 +69,7 @@ class ApiWriter:
         if reply.body.lstrip()[:1] not in (b"{", b""):
             cause = f"the answer is a {reply.status}, but not from an API server; check the gateway"
             raise Failure(cause, transient=True)
-        return reply
+        return as_stored(write, reply)
 
     async def reread(self, target: Located) -> Located | None:
         """The target as it is now, or None if it has vanished. Raises Failure."""
@@ -130,8 +136,8 @@ class ApiWriter:
     async def _raise_if_stale(self, target: Located, subresource: str, error: ApiError) -> None:
         if error.says_missing(target.ref.namespace, target.ref.name):
             # A definition that has lost its subresource gives the 404 of a missing object.
-            if subresource == "status" and await self.reread(target):
-                cause = f"{target.resource} no longer have a status subresource"
+            if subresource in ("status", SCALE) and await self.reread(target):
+                cause = f"{target.resource} no longer have a {subresource} subresource"
                 raise Failure(f"{cause}; put it back, or remove `subresource`", transient=True)
             raise Vanished
         if error.status == 409 and not has_cause(error, "FieldManagerConflict"):
@@ -139,6 +145,14 @@ class ApiWriter:
         # A wrong uid, and a JSON patch that no longer fits, are a 422 rather than a 409.
         if error.status == 422:
             _raise_if_changed(target, await self.reread(target))
+
+
+def as_stored(write: ApiWrite, reply: Reply) -> Reply:
+    """The reply with the written object. The server answers a scale with another."""
+    if write.subresource != SCALE or write.tied_to is None:
+        return reply
+    scale = Snapshot(reply.body, write.resource).body()
+    return replace(reply, body=msgspec.json.encode(after_scaling(write.tied_to, scale)))
 
 
 def _raise_if_changed(seen: Located, live: Located | None) -> None:

@@ -13,9 +13,9 @@ from eventrules.planning.triggers.manifests import (
     render_manifest,
 )
 from eventrules.planning.triggers.writes import (
-    SUBRESOURCE_OPTION,
     as_served,
     preconditions,
+    subresource_option,
     with_schema,
 )
 
@@ -91,7 +91,7 @@ KIND = TriggerKind(
                 "x-also-field": True,
                 "description": "For SYNC: fire again when the object is deleted or changed.",
             },
-            **SUBRESOURCE_OPTION,
+            **subresource_option(["status"], "Write the object's status, and nothing else."),
         },
         takes_target=False,
         takes_owned=True,

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
+from eventrules.kube.approval import APPROVAL, decision_faults
+from eventrules.kube.diff import value_at
 from eventrules.kube.merge.patch import merge_patch
-from eventrules.kube.objects import Object, looks_like_object
+from eventrules.kube.objects import Located, Object, looks_like_object
+from eventrules.kube.scale import REPLICAS, SCALE, scale_of
 from eventrules.kube.validation import ignored
 from eventrules.language.expressions.placeholders import has_placeholder
 from eventrules.language.rules.rule import Trigger
@@ -15,11 +18,13 @@ from eventrules.language.trees import Fault
 from eventrules.planning.actions import JSON_PATCH, Action, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.writes import (
-    SUBRESOURCE_OPTION,
+    PATCH_OPTIONS,
     as_served,
     patch_request,
     preconditions,
     refuse,
+    scalable,
+    scale_to,
     subresource_faults,
     with_schema,
 )
@@ -39,11 +44,15 @@ def plan(call: Call) -> Action:
     target = call.target
     operations = [op for n in range(len(call.trigger.body.source)) if (op := _operation(call, n))]
     refuse(subresource_faults(as_served(target.resource, {}, call), call.trigger))
+    if call.trigger.subresource == SCALE:
+        return _scale(scalable(call), operations, call.trigger)
     result = _apply(operations, target.object)
     changes = merge_patch(target.object, result)
     refuse(ignored.in_patch(as_served(target.resource, changes, call), changes, call.trigger))
     if canonical_json(result) == canonical_json(target.object):
         return Action(target.ref, None, target.object, target.object)
+    if call.trigger.subresource == APPROVAL:
+        refuse(decision_faults(target.object, result))
     # Setting the version makes a stale patch a conflict; a failed `test` would be a bare 422.
     operations += [
         {"op": "add", "path": f"/metadata/{key}", "value": value}
@@ -52,6 +61,14 @@ def plan(call: Call) -> Action:
     write = patch_request(call, operations, JSON_PATCH)
     schema = with_schema(target.resource, changes, call.scope.facts).schema
     return Action(target.ref, write, target.object, result, schema=schema)
+
+
+def _scale(target: Located, operations: list[Object], trigger: Trigger) -> Action:
+    before = scale_of(target)
+    if not (changes := merge_patch(before, _apply(operations, before))):
+        return Action(target.ref, None, target.object, target.object)
+    refuse(ignored.in_patch(target.resource, changes, trigger))
+    return scale_to(target, value_at(changes, REPLICAS))
 
 
 def _operation(call: Call, index: int) -> Object | None:
@@ -135,7 +152,7 @@ KIND = TriggerKind(
                 },
             },
         },
-        options=SUBRESOURCE_OPTION,
+        options=PATCH_OPTIONS,
         check=_check,
     ),
     plan,

@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 
 from eventrules.kube import creation
+from eventrules.kube.approval import APPROVAL, decision_faults
+from eventrules.kube.json import as_map
 from eventrules.kube.merge.directives import PatchError, patch_faults
 from eventrules.kube.merge.patch import resolve_patch
 from eventrules.kube.merge.strategies import DroppedEntries
+from eventrules.kube.scale import SCALE
 from eventrules.kube.validation import ignored
 from eventrules.language.rules.rule import Event, Trigger
 from eventrules.language.rules.trigger_syntax import TriggerSyntax
@@ -13,10 +16,12 @@ from eventrules.language.trees import Fault
 from eventrules.planning.actions import MERGE_PATCH, Action, PlanError
 from eventrules.planning.triggers.interface import Call, Reach, TriggerKind
 from eventrules.planning.triggers.writes import (
-    SUBRESOURCE_OPTION,
+    PATCH_OPTIONS,
     as_served,
     patch_request,
     refuse,
+    scalable,
+    scale_to,
     subresource_faults,
     tied_merge_patch,
     with_schema_for_patch,
@@ -33,6 +38,10 @@ def plan(call: Call) -> Action:
     served = as_served(target.resource, patch, call)
     refuse(subresource_faults(served, call.trigger))
     refuse(ignored.in_patch(served, patch, call.trigger))
+    if call.trigger.subresource == SCALE:
+        if "replicas" not in as_map(patch.get("spec")):  # An optional placeholder has left it out.
+            return Action(target.ref, None, target.object, target.object)
+        return scale_to(scalable(call), patch["spec"]["replicas"])
     if at_creation := call.scope.subject.event is Event.ADMIT:
         patch = creation.patch_for(target, patch)
     as_written = call.trigger.body.is_literal and patch == call.trigger.body.source
@@ -49,6 +58,8 @@ def plan(call: Call) -> Action:
         ) from None
     if not resolved.changed:
         return Action(target.ref, None, target.object, target.object)
+    if call.trigger.subresource == APPROVAL:
+        refuse(decision_faults(target.object, resolved.result))
     write = patch_request(call, tied_merge_patch(resolved.body, target), MERGE_PATCH)
     note = "as if it were being created" if at_creation else ""
     return Action(target.ref, write, target.object, resolved.result, note, schema=resource.schema)
@@ -67,7 +78,7 @@ KIND = TriggerKind(
             "minProperties": 1,
             "description": "A strategic merge patch. Tolerations and taints are added to.",
         },
-        options=SUBRESOURCE_OPTION,
+        options=PATCH_OPTIONS,
         check=_check,
     ),
     plan,

@@ -4,27 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from eventrules.kube.approval import APPROVAL, is_signing_request
 from eventrules.kube.field_types import is_custom, shape_of
 from eventrules.kube.merge.patch import patch_between
 from eventrules.kube.merge.strategies import replacements
 from eventrules.kube.objects import Located, Object, Resource, with_metadata
+from eventrules.kube.scale import SCALE, is_replica_count, with_replicas
 from eventrules.language.rules.rule import Trigger
 from eventrules.language.trees import Fault
 from eventrules.language.values import equal
 from eventrules.planning.actions import MERGE_PATCH, Action, ApiWrite, PlanError
 from eventrules.planning.label import Record
 from eventrules.planning.ownership import patch_params
-from eventrules.planning.queries import Facts, FindSchema, FindSubresources
+from eventrules.planning.queries import Facts, FindReplicasPath, FindSchema, FindSubresources
 from eventrules.planning.triggers.interface import Call
 
-SUBRESOURCE_OPTION = {
-    "subresource": {
-        "type": "string",
-        "enum": ["status"],
-        "x-also-field": True,
-        "description": "Write the object's status, and nothing else.",
-    }
-}
+
+def subresource_option(names: list[str], description: str) -> Object:
+    schema = {"type": "string", "enum": names, "x-also-field": True, "description": description}
+    return {"subresource": schema}
+
+
+PATCH_OPTIONS = subresource_option(
+    ["status", SCALE, APPROVAL],
+    "Write only the object's status, its spec.replicas, or a certificate request's approval.",
+)
 
 
 def patch_request(call: Call, body: Any, content_type: str) -> ApiWrite:
@@ -33,6 +37,29 @@ def patch_request(call: Call, body: Any, content_type: str) -> ApiWrite:
     return ApiWrite.tied(
         "PATCH", target, body, content_type=content_type, subresource=part, params=params
     )
+
+
+def scalable(call: Call) -> Located:
+    """The target, whose resource says which field its Scale stands for."""
+    resource = call.target.resource
+    if is_custom(resource):
+        resource = replace(resource, replicas_path=call.scope.facts.ask(FindReplicasPath(resource)))
+    return Located(resource, call.target.object)
+
+
+def scale_to(target: Located, replicas: Any) -> Action:
+    """It sends a Scale, but its `before` and `after` are those of the object itself."""
+    if not is_replica_count(replicas):
+        raise PlanError("spec.replicas must be a whole number, 0 or more")
+    after = with_replicas(target, replicas)
+    if equal(after, target.object):
+        return Action(target.ref, None, target.object, target.object)
+    return Action(target.ref, scale_request(target, replicas), target.object, after)
+
+
+def scale_request(target: Located, replicas: int) -> ApiWrite:
+    body = {"metadata": preconditions(target), "spec": {"replicas": replicas}}
+    return ApiWrite.tied("PATCH", target, body, content_type=MERGE_PATCH, subresource=SCALE)
 
 
 def tied_merge_patch(body: Object, target: Located) -> Object:
@@ -50,7 +77,9 @@ def joined(patches: Sequence[Action]) -> Action:
         return replace(first, effect=None, after=first.before)
     schema = next((each.schema for each in patches if each.schema), None)
     body: Any
-    if writes[0].content_type == MERGE_PATCH:
+    if writes[0].subresource == SCALE:
+        body = writes[-1].body
+    elif writes[0].content_type == MERGE_PATCH:
         target = Located(writes[0].resource, first.before)
         body = tied_merge_patch(patch_between(first.before, last.after), target)
     else:
@@ -119,8 +148,13 @@ def as_served(resource: Resource, written: Object, call: Call) -> Resource:
 
 def subresource_faults(resource: Resource, trigger: Trigger) -> Iterator[Fault]:
     name = trigger.subresource
-    if name and name not in resource.subresources and not resource.is_guess:
+    if name == APPROVAL and not is_signing_request(resource):
+        cause = f"`subresource: approval` is for certificatesigningrequests, not for {resource}"
+        yield Fault(("subresource",), cause, "remove `subresource`")
+    elif name and name not in resource.subresources and not resource.is_guess:
         fix = f"remove `subresource`: if they have a {name}, it is a field like any other"
+        if name != "status":
+            fix = "remove `subresource`, and patch the field itself"
         yield Fault(("subresource",), f"{resource} have no {name} subresource", fix)
 
 

@@ -57,7 +57,7 @@ def test_a_preview_does_not_promise_the_status_of_an_object_that_it_cannot_find(
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("triggers: [{patch: {spec: {}}, subresource: scale}]", "status"),
+        ("triggers: [{patch: {spec: {}}, subresource: resize}]", "status"),
         (status("delete: {}"), "it is for `patch`, `jsonPatch`, `apply`"),
         (status(f"apply: {{{HEAD}}}}}, owned: true"), "move `owned`"),
     ],
