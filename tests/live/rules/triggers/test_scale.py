@@ -113,6 +113,6 @@ def test_a_later_apply_of_another_count_conflicts(cluster, namespace, engines):
     headers = {"Content-Type": "application/apply-patch+yaml"}
     options = {"headers": headers, "query": {"fieldManager": "deployer"}}
     cluster.expect("PATCH", cluster.path(body), body, **options)
-    assert engines.once(rule(to(0), watch={"resource": "deployments.apps"})).status == 0
+    assert engines.once(rule(to(2), watch={"resource": "deployments.apps"})).status == 0
     status, reply = cluster.request("PATCH", cluster.path(body), body, **options)
     assert (status, '"eventrules" with subresource "scale"' in reply["message"]) == (409, True)
