@@ -118,6 +118,22 @@ def open_readiness_gate(fire):
 
 
 @example
+def park_idle(fire):
+    [write] = effects(fire(made("apps/v1/Deployment", spec={"replicas": 3}, labels={"idle": ""})))
+    assert (write.subresource, write.body["spec"]) == ("scale", {"replicas": 0})
+
+
+@example
+def approve_kubelet_serving(fire):
+    def asked_by(user, group):
+        spec = {"signerName": "kubernetes.io/kubelet-serving", "username": user, "groups": [group]}
+        return effects(fire(made("certificates.k8s.io/v1/CertificateSigningRequest", spec=spec)))
+
+    assert [each.subresource for each in asked_by("system:node:a", "system:nodes")] == ["approval"]
+    assert asked_by("system:node:a", "staff") == asked_by("eve", "system:nodes") == []
+
+
+@example
 def report_restarts(fire):
     restarting = made("v1/Pod", status={"containerStatuses": [{"restartCount": 4}]})
     assert said(fire(restarting)) == ["pods keep restarting in shop"]

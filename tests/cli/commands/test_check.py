@@ -93,7 +93,7 @@ def test_check_and_the_schema_agree_on_lists_schedules_and_watched_lookups(tmp_p
     validator = jsonschema.Draft7Validator(json.loads(run_offline(tmp_path, "schema").stdout))
     assert checked.status == 0, checked.stdout
     validator.validate(yaml.safe_load(CHOOSING_AND_TIMING))
-    for right, wrong in [("drop", "skip"), (": status}", ": scale}"), ("team-*", "Team?")]:
+    for right, wrong in [("drop", "skip"), (": status}", ": resize}"), ("team-*", "Team?")]:
         text = CHOOSING_AND_TIMING.replace(right, wrong)
         assert run_offline(tmp_path, "check r.yaml", {"r.yaml": text}).status == 2
         assert not validator.is_valid(yaml.safe_load(text))
