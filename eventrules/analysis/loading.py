@@ -7,6 +7,7 @@ from eventrules.analysis import deliveries, removals, replies
 from eventrules.analysis.admission.review import admission_faults
 from eventrules.analysis.conflicts import conflicts
 from eventrules.analysis.guesses import resolve_offline
+from eventrules.analysis.resources import nameless_logs
 from eventrules.language.problems import InvalidInput, Problem
 from eventrules.language.rules.loader import read_rules
 from eventrules.language.rules.params import Params
@@ -31,4 +32,9 @@ def read(paths: Sequence[Path], given: Params | None = None) -> tuple[list[Rule]
 def review(rule: Rule) -> list[Fault]:
     if rule.watch.at_creation:
         return admission_faults(rule, resolve_offline([rule]))
-    return deliveries.errors(rule) or replies.errors(rule) or removals.errors(rule)
+    return (
+        nameless_logs(rule)
+        or deliveries.errors(rule)
+        or replies.errors(rule)
+        or removals.errors(rule)
+    )

@@ -55,7 +55,7 @@ def _of_names(rule: Rule) -> dict[str, _ObjectOrigins]:
     used = used_context(rule)
     for name, entry in rule.context.items():
         if isinstance(entry, Lookup):
-            names[name] = frozenset({_ObjectOrigin(name)})
+            names[name] = _NONE if entry.log else frozenset({_ObjectOrigin(name)})
         elif name in used:
             held = _NONE.union(*(_of(each, names) for each in entry.expressions))
             names[name] = held if isinstance(entry.source, str) else _boxed(held)

@@ -198,8 +198,8 @@ class _RuleNeeds:
         self._add(("watch",), selected.needs("list", "watch"))
         for name, lookup in self._lookups.items():
             if not lookup.watch:
-                verb = "list" if lookup.name is None else "get"
-                self._add(lookup_path(name, lookup), self._looked_up(lookup).needs(verb))
+                read, part = self._looked_up(lookup), "log" if lookup.log else ""
+                self._add(lookup_path(name, lookup), read.needs(lookup.verb, subresource=part))
 
     def add_followed(self, all_names: _WatchNames) -> None:
         for path, coverage in _followed(self._matcher, self._resources):
@@ -282,7 +282,7 @@ class _RuleNeeds:
             elif kind.reach is Reach.MANIFEST and "patch" in kind.verbs:
                 applied = self._made(trigger).resource
                 for name, lookup in self._lookups.items():
-                    if str(self._looked_up(lookup).resource) == str(applied):
+                    if not lookup.log and str(self._looked_up(lookup).resource) == str(applied):
                         yield index, name
 
     def _always_removes(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eventrules.analysis.guesses import Resolved
+from eventrules.analysis.guesses import Resolved, resolve_offline
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.uses import lookup_path, references_in, used_lookups
 from eventrules.kube.json import is_template
@@ -63,6 +63,22 @@ def repeated_resources(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield Fault(("watch", "resource", index), f"{resource} are listed twice", "remove one")
 
 
+def nameless_logs(rule: Rule) -> list[Fault]:
+    """The `logs` entries that would take the name of a watched object that is no pod."""
+    paths = [
+        lookup_path(name, lookup)
+        for name, lookup in used_lookups(rule).items()
+        if lookup.log and not lookup.log.names_pod
+    ]
+    if not paths:
+        return []
+    resolved = resolve_offline([rule])
+    if all(str(watched_resource(each, resolved)) == "pods" for each in rule.per_resource()):
+        return []
+    cause = "`logs` needs a `name`, unless the rule watches only pods"
+    return [Fault(path, cause, "add `name`, with the name of the pod") for path in paths]
+
+
 def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     watched = watched_resource(rule, resolved)
     if watched and not watched.is_guess and "watch" not in watched.verbs:
@@ -78,8 +94,8 @@ def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
             yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
         if lookup.namespaces and not resource.namespaced:
             yield Fault((*path, "namespaces"), f"{resource} are in no namespace", "remove it")
-        if path[-1] not in resource.verbs:
-            yield Fault(path, f"the server offers no `{path[-1]}` of {resource}", "use another")
+        if lookup.verb not in resource.verbs:
+            yield Fault(path, f"the server offers no `{lookup.verb}` of {resource}", "use another")
         elif lookup.watch and "watch" not in resource.verbs:
             yield Fault((*path[:-1], "watch"), f"{resource} cannot be watched", "remove `watch`")
 

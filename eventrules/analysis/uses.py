@@ -39,8 +39,8 @@ def _parts_of(rule: Rule) -> Iterator[tuple[KeyPath, Expression | Template | Non
         yield ("oncePer",), rule.once_per
     for name, entry in rule.context.items():
         if isinstance(entry, Lookup):
-            for key in ("name", "namespace", "labels", "fields"):
-                yield (*lookup_path(name, entry), key), getattr(entry, key)
+            for key, template in entry.templates.items():
+                yield (*lookup_path(name, entry), key), template
         else:
             yield ("context", name, "value"), entry
     for index, check in enumerate(rule.checks):
@@ -98,7 +98,7 @@ def manifest_kind(trigger: Trigger) -> FindKind:
 
 
 def lookup_path(name: str, lookup: Lookup) -> KeyPath:
-    return "context", name, "list" if lookup.name is None else "get"
+    return "context", name, "logs" if lookup.log else lookup.verb
 
 
 def _in_template(template: Template | None, path: KeyPath) -> _ByPath:

@@ -1,5 +1,6 @@
 """One API server, as the engine and the commands read it."""
 
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
@@ -8,17 +9,23 @@ import tenacity
 
 from eventrules.cluster.client import Client
 from eventrules.cluster.discovery import Discovery
-from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.errors import ApiError, ClusterError, LogUnavailable, Unreachable
 from eventrules.cluster.listwatch.history import ServerHistory, is_final
 from eventrules.cluster.listwatch.list import DEFAULT_POLICY, Listing, Selection, WatchPolicy
 from eventrules.cluster.listwatch.reflector import Reflector, Sink, deliver_listed
 from eventrules.cluster.openapi import RECHECK_SECONDS, Schemas
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.kube.catalog import definitions, replicas_path_in
+from eventrules.kube.logs import MAX_LOG_BYTES, log_text
 from eventrules.kube.objects import Object, Resource, is_path_segment
 from eventrules.language.trees import FieldPath
 
 _LIST_ATTEMPTS = 3
+LOG_SECONDS = 5.0
+_LOGS = ("pods", "log")  # One sender, so that nodes that hang cannot take every place.
+_SEVERAL_CONTAINERS = "a container name must be specified"
+# A kubelet has sent its 200 by the time that it finds the container removed.
+_REMOVED_CONTAINER = re.compile(rb"unable to retrieve container logs for \S+")
 
 
 def _has_expired(error: BaseException) -> bool:
@@ -63,6 +70,34 @@ class ApiServer:
                     return None
                 raise
         return Snapshot(reply.body, resource).body()
+
+    async def pod_log(
+        self, pods: Resource, namespace: str, name: str, container: str, previous: bool, lines: int
+    ) -> str | None:
+        """None when there is no such pod, container or run. Raises LogUnavailable."""
+        # `limitBytes` would keep the start of these lines, and we want their end.
+        params = {
+            "container": container,
+            "previous": str(previous).lower(),
+            "tailLines": str(lines),
+        }
+        path = pods.path(namespace, name, "log")
+        try:
+            # With some to spare, so that `log_text` cuts between two characters.
+            log = await self.client.tail(path, params, MAX_LOG_BYTES + 4, LOG_SECONDS, _LOGS)
+        except TimeoutError:
+            raise LogUnavailable(f"it did not arrive within {LOG_SECONDS:g} s") from None
+        except Unreachable as error:
+            if error.may_have_landed:  # The server breaks off when the node does.
+                raise LogUnavailable("it broke off") from None
+            raise
+        except ApiError as error:
+            if error.status == 500:
+                raise LogUnavailable(str(error)) from None
+            if error.status in (400, 404) and _SEVERAL_CONTAINERS not in error.message:
+                return None
+            raise
+        return None if _REMOVED_CONTAINER.fullmatch(log) else log_text(log)
 
     async def object_at(
         self, resource: Resource, namespace: str, name: str, version: str

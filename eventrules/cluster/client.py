@@ -5,6 +5,7 @@ sent again only if a 401 led to different credentials. No redirect is followed. 
 ClusterError. A `dry_run` client asks the server to store nothing, whoever makes the request.
 """
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Mapping
 from contextlib import asynccontextmanager, closing, nullcontext
@@ -139,6 +140,22 @@ class Client:
             closing(await self._get(path, params, timeout)) as response,
         ):
             yield response
+
+    async def tail(
+        self, path: str, params: Mapping[str, str], size: int, seconds: float, sender: Hashable
+    ) -> bytes:
+        """The last `size` bytes of a body that the server passes on from a node.
+
+        Raises TimeoutError `seconds` after it got a place. Unlike a request's own timeout, that
+        casts no doubt on the other connections.
+        """
+        kept = b""
+        with await self.throttle.permit(sender):
+            async with asyncio.timeout(seconds):
+                with closing(await self._get(path, params, 2 * seconds)) as response:
+                    while chunk := await response.read_some():
+                        kept = (kept + chunk)[-size:]
+        return kept
 
     @asynccontextmanager
     async def stream(

@@ -4,6 +4,7 @@ ClusterError
     ApiError            the server answered, and the answer is no
     Unreachable         no complete answer arrived
     NoHistory           the server cannot tell how things were at an earlier version
+    LogUnavailable      a pod's node did not give its log
     CredentialsError    the kubeconfig, a token file or an exec plugin is unusable
 """
 
@@ -98,6 +99,10 @@ class Unreachable(ClusterError):
 
 class NoHistory(ClusterError):
     """The server cannot tell what was asked about the past, and another try will not help."""
+
+
+class LogUnavailable(ClusterError):
+    """A pod may have a log, but its node is slow or cannot be reached."""
 
 
 class CredentialsError(ClusterError):

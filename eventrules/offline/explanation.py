@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from eventrules.errors import EventrulesError
 from eventrules.kube.objects import Located
 from eventrules.language.expressions.expression import Expression
-from eventrules.language.rules.rule import AuthKind, Event, Lookup, Rule, Schedule
+from eventrules.language.rules.rule import AuthKind, Event, Lookup, Rule, Schedule, logs_among
 from eventrules.language.text import canonical_json
 from eventrules.language.time.formats import format_duration, format_timestamp
 from eventrules.language.values import UnusableValue, check_size
@@ -177,6 +177,8 @@ def _notes(matcher: Matcher, scope: Scope, verdict: Verdict | None) -> Iterator[
         if lacks_namespace(matcher, watched, scope.facts):
             namespace = watched.effective_namespace
             yield f"The Namespace {namespace} is missing, so no selector matches it."
+    for name in logs_among(rule.context):
+        yield f"context.{name} is a log, so its text is hidden. With saved manifests, it is null."
     yield from _delays(scope)
     if (webhook := rule.watch.webhook) and webhook.auth.kind is not AuthKind.NONE:
         yield "The request is taken to have a good credential."

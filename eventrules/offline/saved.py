@@ -4,10 +4,12 @@ from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from io import BytesIO
+from typing import Any, NamedTuple
 
 from eventrules.errors import EventrulesError
 from eventrules.kube.field_types import shape_of
+from eventrules.kube.logs import log_text
 from eventrules.kube.merge.defaulting import with_object_defaults
 from eventrules.kube.objects import NAME_LABEL, Located, Object, Resource, with_metadata
 from eventrules.language.rules.rule import Rule
@@ -26,6 +28,7 @@ from eventrules.planning.queries import (
     GetObject,
     ListObjects,
     Query,
+    ReadLog,
 )
 from eventrules.planning.redaction import is_secret
 
@@ -34,14 +37,37 @@ DEFAULT_NAMESPACE = "default"
 _Kind = tuple[str, str]  # Group and kind, since every version serves the same objects.
 
 
+class SavedLog(NamedTuple):
+    """A log that a test case gives. An empty name, namespace or container stands for any."""
+
+    text: str
+    name: str = ""
+    namespace: str = ""
+    container: str = ""
+    previous: bool = False
+
+    def answers(self, query: ReadLog) -> bool:
+        return (
+            self.name in ("", query.name)
+            and self.namespace in ("", query.namespace)
+            and self.container in ("", query.container)
+            and self.previous == query.previous
+        )
+
+
 class SavedObjects:
     """An object that needs a namespace and has none goes in `namespace`, as with kubectl."""
 
     def __init__(
-        self, objects: Sequence[Object], rules: Sequence[Rule], namespace: str = DEFAULT_NAMESPACE
+        self,
+        objects: Sequence[Object],
+        rules: Sequence[Rule],
+        namespace: str = DEFAULT_NAMESPACE,
+        logs: Sequence[SavedLog] = (),
     ) -> None:
         self.catalog = SavedCatalog(objects, rules)
         self.namespace = namespace
+        self.logs = logs
         self.facts = Facts(self._answer)
         self.placed: set[str] = set()  # The uids of the objects that had no namespace.
         self._objects: dict[_Kind, dict[tuple[str, str | int], Located]] = defaultdict(dict)
@@ -87,7 +113,11 @@ class SavedObjects:
             if found and query.source == NAMESPACE_SOURCE:
                 return _with_name_label(found)
             return found.object if found else None
-        return self._list(query)
+        return self._log(query) if isinstance(query, ReadLog) else self._list(query)
+
+    def _log(self, query: ReadLog) -> str | None:
+        text = next((each.text for each in self.logs if each.answers(query)), "")
+        return log_text(b"".join(BytesIO(text.encode()).readlines()[-query.lines :]))
 
     def _list(self, query: ListObjects) -> list[Object]:
         labels, fields = LabelSelector.parse(query.labels), FieldSelector.parse(query.fields)

@@ -15,7 +15,7 @@ from eventrules.offline.timers import Waiting, closed_until
 from eventrules.planning.actions import FILTER, Outcome, PlanError, Report
 from eventrules.planning.deliveries import DELIVERIES
 from eventrules.planning.matcher import Matcher
-from eventrules.planning.queries import Facts, FindResource, FindSchema, Query
+from eventrules.planning.queries import Facts, FindResource, FindSchema, Query, ReadLog
 from eventrules.planning.scope import Scope, Subject
 
 _NOT_PREVIEWED = "rule was not previewed"
@@ -96,6 +96,7 @@ class _RulePreview:
         self._lacked: set[str] = set()
         self._looked_up: dict[str, Resource] = {}
         self._undefined: set[str] = set()
+        self._reads_log = False
         self._facts = Facts(self._answer)
 
     def run(self, rule: Rule, matchers: list[Matcher]) -> Iterator[Report | Caveat]:
@@ -172,6 +173,8 @@ class _RulePreview:
             yield f"it failed for want of metadata.{key}, which every object in a cluster has"
         for name in sorted(self._undefined):
             yield f"the files hold no CRD of {name}, which may declare keys that merge its lists"
+        if self._reads_log:
+            yield "it reads a pod's log, which is null here: use a cluster, or eventrules test"
         for name, resource in self._looked_up.items():
             if not saved.of(resource):
                 yield f"it looks up {name}, and the files hold none"
@@ -182,6 +185,8 @@ class _RulePreview:
             self._looked_up[query.name] = answer
         elif isinstance(query, FindSchema) and query.needed and answer is None:
             self._undefined.add(str(query.resource))
+        elif isinstance(query, ReadLog):
+            self._reads_log = True
         return answer
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from eventrules.kube.logs import MAX_LOG_BYTES, default_container
 from eventrules.kube.objects import Located, Ref, Resource, is_namespace, is_path_segment
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.placeholders import is_placeholder
 from eventrules.language.expressions.templates import Template
 from eventrules.language.rules.rule import Lookup, Rule, is_among
+from eventrules.language.rules.schema import DEFAULT_LOG_LINES
 from eventrules.language.selectors import (
     FieldSelector,
     LabelSelector,
@@ -18,7 +20,7 @@ from eventrules.language.selectors import (
     is_label_value,
 )
 from eventrules.planning.actions import PlanError
-from eventrules.planning.queries import GetObject, ListObjects
+from eventrules.planning.queries import GetObject, ListObjects, ReadLog
 
 _Evaluate = Callable[[Expression], Any]
 
@@ -37,6 +39,30 @@ def query_for(
     if names_a_namespace(rule, resource):
         checked_namespace(name, rule, watched, literal=lookup.name.is_literal)
     return GetObject(resource, namespace, name)
+
+
+def log_query_for(
+    lookup: Lookup, pods: Resource, rule: Rule, watched: Located, evaluate: _Evaluate
+) -> ReadLog:
+    pod, templates = query_for(lookup, pods, rule, watched, evaluate), lookup.templates
+    assert isinstance(pod, GetObject)
+
+    def option(key: str, default: Any) -> Any:
+        value = templates[key].render(evaluate) if key in templates else None
+        return default if value is None else value
+
+    container = option("container", None)
+    previous, lines = option("previous", False), option("lines", DEFAULT_LOG_LINES)
+    if container is None:
+        container = default_container(watched) if pod.covers(watched.resource, watched.ref) else ""
+    elif not isinstance(container, str) or not is_dns_label(container):
+        raise PlanError("the container's name is empty, or is not one that can exist")
+    if not isinstance(previous, bool):
+        raise PlanError("`previous` must be true or false")
+    if type(lines) is not int or lines < 1:
+        raise PlanError("`lines` must be a whole number, 1 or more")
+    # No more lines than bytes can fit, and the server refuses a number that is too large.
+    return ReadLog(pods, pod.namespace, pod.name, container, previous, min(lines, MAX_LOG_BYTES))
 
 
 def chosen_namespaces(lookup: Lookup, rule: Rule, only: Collection[str]) -> tuple[str, ...] | None:

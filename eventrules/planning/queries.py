@@ -100,6 +100,18 @@ class ListObjects:
         return lambda body: labels.matches(body["metadata"].get("labels")) and fields.matches(body)
 
 
+@dataclass(frozen=True, slots=True)
+class ReadLog:
+    """Answered by the end of a pod's log as text, by None if it has none, or by `UNREAD_LOG`."""
+
+    resource: Resource
+    namespace: str
+    name: str
+    container: str  # Empty: the pod's only one.
+    previous: bool
+    lines: int
+
+
 Query = (
     FindResource
     | FindKind
@@ -108,7 +120,10 @@ Query = (
     | FindReplicasPath
     | GetObject
     | ListObjects
+    | ReadLog
 )
+
+UNREAD_LOG = object()  # There may be a log, but its node did not give it. A rule sees null.
 
 NAMESPACES = FindResource("namespaces")
 # A context entry's source is its name. These cannot be such names.
@@ -166,6 +181,10 @@ class Facts:
     @property
     def longest_list(self) -> int:
         return max((len(each) for each in self._answers.values() if type(each) is list), default=0)
+
+    @property
+    def has_unread_log(self) -> bool:
+        return any(each is UNREAD_LOG for each in self._answers.values())
 
     def ask(self, query: Query) -> Any:
         if query not in self._answers:

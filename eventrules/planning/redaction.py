@@ -20,7 +20,7 @@ from eventrules.language.trees import FieldPath
 
 REDACTED = "[redacted]"
 REDACTED_OLD = "[redacted, old value]"
-_DECOY = "ZGVjb3ktZm9yLWEtc2VjcmV0LXZhbHVl"  # Valid base64, so that it decodes like real data.
+DECOY = "ZGVjb3ktZm9yLWEtc2VjcmV0LXZhbHVl"  # Valid base64, so that it decodes like real data.
 
 # Without the quotes, braces, colons and equals signs that documents, URLs and base64 have.
 _BETWEEN_WORDS = re.compile(r"[ ,._/@*'()-]+")
@@ -49,7 +49,7 @@ def is_secret(resource: Resource) -> bool:
 
 
 def decoy(secret: Object) -> Object:
-    return _replaced(secret, dict.fromkeys(_secret_parts(secret), _DECOY))
+    return _replaced(secret, dict.fromkeys(_secret_parts(secret), DECOY))
 
 
 def masked(secret: Object) -> Object:

@@ -20,9 +20,23 @@ from eventrules.language.time.formats import format_timestamp
 from eventrules.language.values import MAX_ENTRIES, UnusableValue, check_size
 from eventrules.planning.actions import PlanError
 from eventrules.planning.deliveries import request_of, time_of
-from eventrules.planning.lookups import chosen_namespaces, namespaces_to_list, narrowed, query_for
-from eventrules.planning.queries import Facts, FindResource, GetObject, ListObjects, Missing
-from eventrules.planning.redaction import REDACTED, decoy, is_secret, redact
+from eventrules.planning.lookups import (
+    chosen_namespaces,
+    log_query_for,
+    namespaces_to_list,
+    narrowed,
+    query_for,
+)
+from eventrules.planning.queries import (
+    UNREAD_LOG,
+    Facts,
+    FindResource,
+    GetObject,
+    ListObjects,
+    Missing,
+    ReadLog,
+)
+from eventrules.planning.redaction import DECOY, REDACTED, decoy, is_secret, redact
 from eventrules.planning.replies import Replies, UnknownReply, require_usable
 
 _Locate = Callable[[Any], Located | None]
@@ -92,6 +106,7 @@ class Scope:
         if rule.watch.schedule:
             self._values[TICK] = subject.tick and format_timestamp(subject.tick)
         self._queries: dict[str, GetObject | ListObjects] = {}
+        self._logs: dict[str, ReadLog] = {}
         self._by_uid: dict[str, dict[str, Object]] = {}  # For each lookup, once it is needed.
         self._items: dict[Hashable, dict[str, Item]] = {}
         self._only: dict[str, Ref] = {}  # By name, the lists that are cut down to one object.
@@ -127,6 +142,7 @@ class Scope:
         return (
             is_secret(self.subject.watched.resource)
             or any(is_secret(query.resource) for query in self._queries.values())
+            or bool(self._logs)
             or (self.item is not None and self.item.shown != self.item.value)
             or any(reply and reply.is_secret for reply in self.replies.values())
         )
@@ -185,12 +201,16 @@ class Scope:
         self.get(name)
         return self._queries[name]
 
+    def log_query(self, name: str) -> ReadLog:
+        self.get(name)
+        return self._logs[name]
+
     def _work_out(self, name: str) -> Any:
         if (entry := self.rule.context.get(name)) is None:
             raise UnknownReply(name)
         try:
             if isinstance(entry, Lookup):
-                return self._look_up(name, entry)
+                return self._read_log(name, entry) if entry.log else self._look_up(name, entry)
             return entry.render(self.evaluate, nullable=True)
         except (EvaluationError, PlanError) as error:
             raise PlanError(f"context.{name}: {error}") from None
@@ -215,6 +235,22 @@ class Scope:
             raise
         self._queries[name] = query
         return answer
+
+    def _read_log(self, name: str, lookup: Lookup) -> Any:
+        pods, watched = self.facts.ask(FindResource(lookup.resource)), self.subject.watched
+        query = log_query_for(lookup, pods, self.rule, watched, self.evaluate)
+        is_watched = GetObject(pods, query.namespace, query.name).covers(
+            watched.resource, watched.ref
+        )
+        try:
+            # The log has gone with its pod, and the name may be another pod's by now.
+            is_gone = is_watched and self.subject.event is Event.DELETE
+            text = None if is_gone else self.facts.ask(query)
+        except Missing as missing:
+            missing.sensitive = self.holds_secrets
+            raise
+        self._logs[name] = query
+        return None if text is UNREAD_LOG else text
 
     def _list_in(self, chosen: tuple[str, ...], query: GetObject | ListObjects) -> list[Object]:
         lists = (self.facts.ask(replace(query, namespace=at)) for at in namespaces_to_list(chosen))
@@ -289,7 +325,7 @@ def _outline(
 
 
 class _DecoyScope:
-    """The same names, had every Secret held other data."""
+    """The same names, had every Secret and every log held other data."""
 
     def __init__(self, real: Scope) -> None:
         self._real = real
@@ -313,6 +349,11 @@ class _DecoyScope:
         entry = real.rule.context.get(name)
         if entry is None:
             resource = watched.resource
+        elif isinstance(entry, Lookup) and entry.log:
+            query = real.log_query(name)
+            if log_query_for(entry, query.resource, real.rule, watched, self.evaluate) != query:
+                raise PlanError("Secret data chose what was looked up")
+            return real.get(name) and DECOY
         elif isinstance(entry, Lookup):
             resource = real.query(name).resource
             if query_for(entry, resource, real.rule, watched, self.evaluate) != real.query(name):

@@ -49,7 +49,7 @@ def _lookups_of_target(call: Call) -> Iterator[Lookup]:
     trigger, scope = call.trigger, call.scope
     choosing = filter(None, (trigger.target, trigger.for_each))
     for entry in scope.rule.entries_used_by(choosing, through_lookups=False).values():
-        if isinstance(entry, Lookup):
+        if isinstance(entry, Lookup) and not entry.log:
             resource = scope.facts.ask(FindResource(entry.resource))
             if resource == call.target.resource:
                 yield entry

@@ -46,7 +46,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     objects = {n: _Typed(r, shape_of(r)) for n, r in resources_by_name(rule, resolved).items()}
     names: dict[str, _Typed | None] = dict.fromkeys((WATCHED, "oldObject"), objects[WATCHED])
     for name, entry in rule.context.items():
-        if isinstance(entry, Lookup) and name in objects:
+        if isinstance(entry, Lookup) and name in objects and not entry.log:
             names[name] = objects[name] if entry.name else objects[name].listed
         elif not isinstance(entry, Lookup) and is_placeholder(str(entry.source)):
             names[name] = _PathCheck(names).type_of(entry.expressions[0])

@@ -6,6 +6,7 @@ that a burst of matches shares a few of them.
 """
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,15 +14,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from eventrules.cluster.api import ApiServer
-from eventrules.cluster.errors import ApiError, ClusterError
+from eventrules.cluster.errors import ApiError, ClusterError, LogUnavailable
 from eventrules.engine.errors import failure_of
 from eventrules.engine.lookups.subscriptions import WatchedLookups
 from eventrules.engine.settings import Clock
 from eventrules.kube.catalog import UnknownResource
 from eventrules.kube.objects import Object
 from eventrules.language.selectors import FieldSelector
+from eventrules.log import log
 from eventrules.planning.queries import (
     NAMESPACE_SOURCE,
+    UNREAD_LOG,
     Facts,
     FindKind,
     FindReplicasPath,
@@ -32,6 +35,7 @@ from eventrules.planning.queries import (
     ListObjects,
     Missing,
     Query,
+    ReadLog,
     selectable,
 )
 
@@ -43,7 +47,7 @@ LARGE_LIST_BYTES = 1024 * 1024
 _LONGEST_HOLD = 10.0
 
 T = TypeVar("T")
-_ReadQuery = FindSubresources | FindReplicasPath | GetObject | ListObjects
+_ReadQuery = FindSubresources | FindReplicasPath | GetObject | ListObjects | ReadLog
 Fetch = Callable[[Missing], Awaitable[None]]  # Adds the answer to the facts.
 
 
@@ -83,6 +87,12 @@ class LookupSession:
         try:
             if not (watched and watched.answer(query, self.facts)):
                 self.facts.add(query, await self._lookups.answer(query, self))
+        except LogUnavailable as error:
+            assert isinstance(query, ReadLog)
+            details = {"pod": f"{query.namespace}/{query.name}", "error": str(error)}
+            shown = {} if missing.sensitive else details
+            log(logging.WARNING, "cannot read a log, so it is null", rule=self.rule, **shown)
+            self.facts.add(query, UNREAD_LOG)
         except (ClusterError, UnknownResource) as error:
             raise failure_of(error, sensitive=missing.sensitive) from None
 
@@ -223,6 +233,9 @@ class Lookups:
                 return await self._api.replicas_path(query.resource)
             if isinstance(query, GetObject):
                 return await self._api.get_object(query.resource, query.namespace, query.name)
+            if isinstance(query, ReadLog):
+                pod = query.resource, query.namespace, query.name
+                return await self._api.pod_log(*pod, query.container, query.previous, query.lines)
             return await self._list(query, read)
         except ClusterError as error:
             is_forbidden = isinstance(error, ApiError) and error.status == 403

@@ -10,17 +10,18 @@ from eventrules.language.expressions.placeholders import (
     is_placeholder,
     split_placeholders,
 )
-from eventrules.language.expressions.templates import Template
+from eventrules.language.expressions.templates import Template, compile_template
 from eventrules.language.expressions.tokens import IDENTIFIER
-from eventrules.language.rules.rule import Lookup
+from eventrules.language.rules.rule import LogOptions, Lookup
 from eventrules.language.rules.scopes import BUILT_IN_NAMES, ITEM, VisibleNames
 from eventrules.language.schema.nodes import Node
-from eventrules.language.selectors import FieldSelector, LabelSelector
+from eventrules.language.selectors import FieldSelector, LabelSelector, is_dns_label
 from eventrules.language.source_text import show_key
 
 MAX_CONTEXT_ENTRIES = 500  # Each has a scope of its own, so their cost grows with the square.
 
 RESERVED_NAMES = (*BUILT_IN_NAMES, ITEM, "true", "false", "null")
+_WATCHED_NAME = compile_template("{{ object.metadata.name }}", ["object"])
 
 
 def read_context(
@@ -75,11 +76,16 @@ def _read_entry(entry: Node, scope: VisibleNames) -> Lookup | Template | None:
     kinds = [key for key in entry.keys() if key != "watch"]  # noqa: SIM118
     if entry["watch"].usable and kinds in ([], ["value"]):
         entry["watch"].fail("`watch` needs a `get` or a `list` beside it", "add one, or remove it")
+    if entry["watch"].get(False) and kinds == ["logs"]:
+        fix = "remove `watch`; to read it again and again, use SYNC with `resync`"
+        entry["watch"].fail("a log cannot be watched", fix)
     if len(kinds) > 1:
         cause = f"a context entry has both `{kinds[0]}` and `{kinds[1]}`"
         entry[kinds[1]].fail(cause, "give each an entry of its own")
     if entry["value"].given:
         return scope.template(entry["value"])
+    if entry["logs"].given:
+        return _read_logs(entry["logs"], scope)
     node = entry["get"] if entry["get"].given else entry["list"]
     return _read_lookup(node, scope, watch=entry["watch"].get(False))
 
@@ -99,6 +105,25 @@ def _read_lookup(node: Node, scope: VisibleNames, *, watch: bool) -> Lookup:
         watch=watch,
         namespaces=node["namespaces"].texts(),
     )
+
+
+def _read_logs(node: Node, scope: VisibleNames) -> Lookup:
+    node["name"].parse(_check_literal_name)
+    node["container"].parse(_check_literal_container)
+    options = LogOptions(
+        names_pod=node["name"].given,
+        container=scope.template(node["container"]),
+        previous=scope.template(node["previous"]),
+        lines=scope.template(node["lines"]),
+    )
+    name = scope.template(node["name"]) or _WATCHED_NAME
+    return Lookup("pods", name, scope.template(node["namespace"]), log=options)
+
+
+def _check_literal_container(name: str) -> None:
+    if not has_placeholder(name) and not is_dns_label(name):
+        fix = "name one container, in lower-case letters, digits and hyphens"
+        raise LanguageError("no container can have this name", fix)
 
 
 def _check_literal_name(name: str) -> None:

@@ -132,6 +132,7 @@ CONTEXT_ENTRY = _guesses(
 )
 GET = _guesses({"kind": "resource"})
 LIST = _guesses({"kind": "resource"} | _SELECTORS)
+LOGS = _guesses({"pod": "name", "tail tailLines": "lines"})
 CHECK = _guesses({"condition expression assert": "that"}, _COMMENT)
 RETRY = _guesses({"count limit maxAttempts steps": "attempts"})
 LIMIT = _guesses({"period interval": "per", "key groupBy": "by"})

@@ -187,8 +187,18 @@ class Filter:
 
 
 @dataclass(frozen=True, slots=True)
+class LogOptions:
+    """Which part of a pod's log a `logs` entry reads."""
+
+    names_pod: bool  # Otherwise the lookup's name is the watched object's.
+    container: Template | None = None
+    previous: Template | None = None
+    lines: Template | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Lookup:
-    """A context `get` (it has a name) or `list` (it has none)."""
+    """A context `get` (it has a name), `list` (it has none) or `logs` (a pod's name, and `log`)."""
 
     resource: str
     name: Template | None = None
@@ -197,11 +207,23 @@ class Lookup:
     fields: Template | None = None
     watch: bool = False
     namespaces: tuple[str, ...] = ()  # Of a list, in place of `namespace`: names and patterns.
+    log: LogOptions | None = None  # If set, it gives text and no object.
+
+    @property
+    def verb(self) -> str:
+        return "list" if self.name is None else "get"
+
+    @property
+    def templates(self) -> dict[str, Template]:
+        """By key."""
+        parts = {key: getattr(self, key) for key in ("name", "namespace", "labels", "fields")}
+        if self.log:
+            parts |= {key: getattr(self.log, key) for key in ("container", "previous", "lines")}
+        return {key: part for key, part in parts.items() if part}
 
     @property
     def expressions(self) -> list[Expression]:
-        templates = filter(None, (self.name, self.namespace, self.labels, self.fields))
-        return [each for template in templates for each in template.expressions]
+        return [each for template in self.templates.values() for each in template.expressions]
 
 
 @dataclass(frozen=True, slots=True)
@@ -325,13 +347,19 @@ class Rule:
         others = filter(None, (self.once_per, *(each.that for each in self.checks)))
         deciding = (*self.filter.expressions, *others)
         entries = self.entries_used_by(deciding).values()
-        return bool(self.watch.namespace_selector) or any(isinstance(e, Lookup) for e in entries)
+        reads_objects = any(isinstance(each, Lookup) and not each.log for each in entries)
+        return bool(self.watch.namespace_selector) or reads_objects
 
     def position(self, *path: str | int) -> Position:
         """Where this key was written, or else the nearest key that holds it."""
         while path and path not in self.positions:
             path = path[:-1]
         return self.positions.get(path, Position(self.name))
+
+
+def logs_among(entries: Mapping[str, Lookup | Template]) -> list[str]:
+    """The names of the `logs` entries."""
+    return [name for name, entry in entries.items() if isinstance(entry, Lookup) and entry.log]
 
 
 def entries_used(

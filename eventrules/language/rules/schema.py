@@ -10,6 +10,7 @@ from eventrules.language.rules.trigger_syntax import TriggerSyntax
 from eventrules.language.schema.dialect import JsonSchema
 from eventrules.language.schema.export import standard_schema
 
+DEFAULT_LOG_LINES = 20
 MAX_WINDOWS = 50  # In `during` and `outside` together.
 _MAX_RESOURCES = 100
 _MAX_NAMESPACES = 1000
@@ -221,17 +222,28 @@ _LIST = map_schema(
     },
     "resource",
 )
+_LOGS = map_schema(
+    "The end of a pod's log as text, up to 64 KiB, or null when there is none. It is Secret data.",
+    {
+        "name": _text("The pod's name. Default: the watched pod.", "web-0"),
+        "namespace": _text("Default: the watched object's.", "default", "one-namespace"),
+        "container": _text("Default: the only one, or the watched pod's main one.", "app"),
+        "previous": _flag("Read the container's run before its last restart."),
+        "lines": _count("How many of the last lines.") | {"default": DEFAULT_LOG_LINES},
+    },
+) | {"examples": ["{lines: 20}"]}
 _CONTEXT_ENTRY = map_schema(
-    "Exactly one of get, list and value.",
+    "Exactly one of get, list, logs and value.",
     {
         "get": _GET | _LITERAL | guessed.GET,
         "list": _LIST | _LITERAL | guessed.LIST,
+        "logs": _LOGS | _LITERAL | guessed.LOGS,
         "value": {"description": "Any value; it may hold placeholders."},
         "watch": {**_LITERAL, **_flag("Answer from a watch, and look again when it changes.")},
     },
 ) | {
     "minProperties": 1,
-    "oneOf": [{"required": [key]} for key in ("get", "list", "value")],
+    "oneOf": [{"required": [key]} for key in ("get", "list", "logs", "value")],
     "examples": ["{value: ...}"],
     **_TEMPLATED,
     **_LITERAL,

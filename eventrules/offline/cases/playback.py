@@ -85,7 +85,8 @@ def _play(case: Case, history: History, event: Event, facts: Facts) -> Preview |
 
 def _facts_after(case: Case, preview: Preview) -> Facts:
     written = [planned.action.after for _, planned in preview.steps if planned.action.after]
-    cluster = SavedObjects([*case.objects, *written], case.rules, case.cluster.namespace)
+    before = case.cluster
+    cluster = SavedObjects([*case.objects, *written], case.rules, before.namespace, before.logs)
     for step, planned in preview.steps:
         if step.kind.removes and planned.action.effect:
             cluster.remove(planned.target)

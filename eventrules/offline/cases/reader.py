@@ -14,7 +14,7 @@ from eventrules.kube.objects import Located, Object, Resource, uid_of
 from eventrules.kube.validation.fields import field_faults, misspelt_fields
 from eventrules.language.problems import MAX_PROBLEMS, InvalidInput, Problem
 from eventrules.language.rules.params import Param, Params, values_in
-from eventrules.language.rules.rule import Event, Rule
+from eventrules.language.rules.rule import Event, Rule, logs_among
 from eventrules.language.schema.nodes import Node, is_whole
 from eventrules.language.schema.validation import conform
 from eventrules.language.text import digest
@@ -25,7 +25,7 @@ from eventrules.offline.cases.case import TRIED_EVENTS, Case, RuleUnderTest
 from eventrules.offline.cases.request import read_request
 from eventrules.offline.cases.schema import DEFAULT_NOW, NOTHING, OUTCOMES, TEST_SCHEMA
 from eventrules.offline.deliveries import previewed_request, previewed_tick, webhooks_of
-from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedObjects, lacks_namespace
+from eventrules.offline.saved import DEFAULT_NAMESPACE, SavedLog, SavedObjects, lacks_namespace
 from eventrules.planning.deliveries import DELIVERIES, BadBody
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.redaction import is_secret
@@ -104,7 +104,8 @@ class _CaseReader:
             return None
         objects = list(filter(None, [*others, body]))
         namespace = _namespace_of(body) if body else DEFAULT_NAMESPACE
-        cluster = SavedObjects(objects, self._rules, namespace)
+        logs = [SavedLog(**node.value) for node in self._given("logs").entries()]
+        cluster = SavedObjects(objects, self._rules, namespace, logs)
         watched = cluster.place(body) if body else None
         rules = [rule for rule in rules if _Input.of(rule) is given]
         if watched:
@@ -130,6 +131,7 @@ class _CaseReader:
             expected=expected,
             involves_secrets=any(each["kind"] == "Secret" for each in objects)
             or any(is_secret(each) for rule in rules for each in _resources_of(rule, cluster))
+            or any(logs_among(rule.context) for rule in rules)
             or any(map(_expects_secret, expected)),
         )
 

@@ -73,6 +73,21 @@ _REPLY = map_schema(
         "body": {"description": "Data, or text. Default: null, which is an empty body."},
     },
 ) | {"examples": ["{body: {id: 7}}"]}
+_LOG = map_schema(
+    "A container's log.",
+    {
+        "text": {"type": "string", "description": "The whole log.", "examples": ["out of disk"]},
+        "name": _text("The pod's name. Default: any."),
+        "namespace": _text("The pod's namespace. Default: any."),
+        "container": _text("The container's name. Default: any."),
+        "previous": {
+            "type": "boolean",
+            "description": "It is of the run before the last restart.",
+            "default": False,
+        },
+    },
+    "text",
+) | {"examples": ["{text: out of disk}"], "x-aliases": {"pod": "name"}}
 _GIVEN: dict[str, JsonSchema] = {
     "object": _object("The watched object. A case's is laid over the default one."),
     "oldObject": _object("How the object differed when the rules last handled it."),
@@ -88,6 +103,11 @@ _GIVEN: dict[str, JsonSchema] = {
         "type": "array",
         "items": _object("An object."),
         "description": "The other objects in the cluster.",
+    },
+    "logs": {
+        "type": "array",
+        "items": _LOG,
+        "description": "What `logs` in a rule's context reads: the first that fits, or else null.",
     },
     "replies": {
         **_object("What each `http` trigger with `as` is answered, by that name."),

@@ -20,7 +20,7 @@ from eventrules.language.expressions.selector_uses import (
     selectors_in,
 )
 from eventrules.language.expressions.templates import Template
-from eventrules.language.rules.rule import Lookup, Rule, Trigger
+from eventrules.language.rules.rule import Lookup, Rule, Trigger, logs_among
 from eventrules.language.schema.dialect import JsonSchema
 from eventrules.planning.actions import Action, ApiWrite, PlanError
 from eventrules.planning.scope import Scope
@@ -39,6 +39,7 @@ _SELECTING_KEYS = ("namespace", "labels", "fields")
 def plan_removal(call: Call, write: Callable[[Object], ApiWrite]) -> Action:
     """`write` makes the request from the DeleteOptions."""
     _require_whole_selectors(call.trigger, call.scope)
+    _require_logs(call.trigger, call.scope)
     target = call.target
     options = call.trigger.body.render(call.evaluate) or {}
     grace = options.get("gracePeriodSeconds", 0)
@@ -60,6 +61,13 @@ def _require_whole_selectors(trigger: Trigger, scope: Scope) -> None:
             f"{loss[0]} lost a part at {loss[1]}, so it may select too much and nothing is removed;"
             " skip such cases with a `when`"
         )
+
+
+def _require_logs(trigger: Trigger, scope: Scope) -> None:
+    """A log that could not be read must not pass for one that lacks some text."""
+    rule = scope.rule
+    if scope.facts.has_unread_log and logs_among(rule.entries_used_by(_deciding(rule, trigger))):
+        raise PlanError("it depends on a log that could not be read, so nothing is removed")
 
 
 def selectors_behind(rule: Rule, trigger: Trigger) -> Iterator[tuple[str, str, Template]]:
