@@ -119,7 +119,10 @@ class Scope:
         if name not in self._values:
             if name in (REQUEST, TICK) and name not in self.rule.context:
                 return self._delivered(name)  # Not kept, or each firing in flight holds a body.
-            self._values[name] = self._work_out(name)
+            value = self._work_out(name)
+            if name in self._logs:
+                return value  # Not kept, since the next item may choose another log.
+            self._values[name] = value
         return self._values[name]
 
     def evaluate(self, expression: Expression) -> Any:

@@ -6,6 +6,7 @@ from tests.support.cluster import Cluster
 from tests.support.deliveries import Replicas
 from tests.support.engine import Engines
 from tests.support.engine_rules import Maps
+from tests.support.kubelet import Kubelet
 from tests.support.proxy import Proxy
 from tests.support.recipes import RULES
 from tests.support.roles import with_printed_roles
@@ -40,6 +41,12 @@ def engines(tmp_path, proxy, namespace):
     """Engines that reach the server through `proxy`."""
     with Engines(tmp_path, proxy.kubeconfig, namespace) as engines:
         yield engines
+
+
+@pytest.fixture
+def kubelet(cluster, control_plane):
+    with Kubelet(cluster, control_plane) as kubelet:
+        yield kubelet
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from tests.support.recipes import (
 NOW = "2030-01-01T12:00:00Z"
 WRITERS = [
     *("configmap-restart", "secret-copy", "secret-copy-cleanup"),
-    *("oom-alert", "node-startup-taint", "pod-zone"),
+    *("oom-alert", "crash-logs", "node-startup-taint", "pod-zone"),
 ]
 RESTART = {"eventrules.io/restart": "true"}
 

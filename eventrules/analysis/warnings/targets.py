@@ -35,7 +35,7 @@ def _faults(rule: Rule, trigger: Trigger, origins: list[str]) -> Iterator[tuple[
     if isinstance(named, Lookup) and named.name is None:
         fix = f"write `forEach: {trigger.target}` and `target: item`"
         yield "target", "the target is a list, not an object", fix
-    if writes and trigger.for_each and not trigger.target and _ignores_item(trigger):
+    if writes and trigger.for_each and not trigger.target and _ignores_item(rule, trigger):
         cause = f"this `{trigger.kind}` acts on the watched object, not on the items of `forEach`"
         yield "forEach", cause, "add `target: item`"
     elif rule.watch.events == {Event.DELETE} and writes and origins == [WATCHED]:
@@ -55,5 +55,7 @@ def _sets_fields(trigger: Trigger) -> bool:
     return bool(metadata or manifest.keys() - {"apiVersion", "kind", "metadata"})
 
 
-def _ignores_item(trigger: Trigger) -> bool:
-    return not any("item" in each.names for each in (*trigger.body.expressions, *trigger.when))
+def _ignores_item(rule: Rule, trigger: Trigger) -> bool:
+    read = [*trigger.body.expressions, *trigger.when]
+    read += [each for entry in rule.entries_used_by(read).values() for each in entry.expressions]
+    return not any("item" in each.names for each in read)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from eventrules.language.errors import LanguageError
@@ -39,7 +40,10 @@ def read_context(
         _check_name(name, node[name], reserved)
         if (entry := _read_entry(node[name], scope)) is not None:
             context[name] = entry
-        scope = scope.plus(name)
+        if isinstance(entry, Lookup) and any(ITEM in each.names for each in entry.expressions):
+            scope = replace(scope, item_logs=scope.item_logs | {name})
+        else:
+            scope = scope.plus(name)
     return context, scope
 
 
@@ -85,7 +89,7 @@ def _read_entry(entry: Node, scope: VisibleNames) -> Lookup | Template | None:
     if entry["value"].given:
         return scope.template(entry["value"])
     if entry["logs"].given:
-        return _read_logs(entry["logs"], scope)
+        return _read_logs(entry["logs"], scope.plus(ITEM))
     node = entry["get"] if entry["get"].given else entry["list"]
     return _read_lookup(node, scope, watch=entry["watch"].get(False))
 

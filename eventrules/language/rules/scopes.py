@@ -44,9 +44,10 @@ class VisibleNames:
     # These two are all of the rule's, whether or not in scope yet.
     context_names: frozenset[str]
     reply_names: frozenset[str]
+    item_logs: frozenset[str] = frozenset()  # The `logs` entries that read `item`.
 
-    def plus(self, name: str) -> "VisibleNames":
-        return replace(self, names=self.names | {name})
+    def plus(self, *names: str) -> "VisibleNames":
+        return replace(self, names=self.names.union(names))
 
     def expression(self, node: Node) -> Expression | None:
         return node.parse(self._compile_expression)
@@ -89,6 +90,9 @@ class VisibleNames:
         return error
 
     def _why_unseen(self, name: str) -> tuple[str, str] | None:
+        if name in self.item_logs:
+            cause = f"the log `{name}` depends on `item`, so it has no value here"
+            return cause, "use it only in the action of a trigger with `forEach`"
         if name in self.context_names:
             cause = f"the context name `{name}` is used before it has a value"
             return cause, "an entry may use only those above it; reorder them"

@@ -32,6 +32,7 @@ class TriggerReader:
         inner = scope.plus(ITEM) if node["forEach"].given else scope
         for_each = scope.expression(node["forEach"])
         when, target = inner.conditions(node["when"]), inner.expression(node["target"])
+        inner = inner.plus(*scope.item_logs) if node["forEach"].given else inner
         body = inner.template(read_variables(action) if syntax.takes_variables else action)
         for path in _templated_directives(action.value, ()):
             action.fail("`$patch` cannot come from a template", "write the directive out", path)
