@@ -109,6 +109,13 @@ def deploy_when_approved(fire):
 
 
 @example
+def report_failure(fire):
+    job = made("batch/v1/Job", "etl", status={"failed": 1})
+    [call] = effects(fire(job, pod("etl-1", "shop", {"job-name": "etl"}), pod("web", "shop")))
+    assert json.loads(call.body) == {"pod": "etl-1", "log": "no log"}
+
+
+@example
 def open_readiness_gate(fire):
     planned = fire(pod("web", "shop", {"warmed-up": ""}))
     [status] = effects(planned)
