@@ -46,7 +46,7 @@ def sent(endpoint):
 
 def test_a_log_is_its_end_as_text_or_null(least_privileged, create, sending, endpoint):
     create("long", b"".join(b"%d\n" % number for number in range(100)))
-    create("huge", "€".encode() * 4_000_000 + b"the end\n")
+    create("huge", "€".encode() * 1_000_000 + b"the end\n")
     create("binary", b"caf\xe9\n")
     create("all-binary", b"\xff" * 100_000)
     create("empty", b"")
