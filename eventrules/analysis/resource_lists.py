@@ -48,7 +48,7 @@ def _fits_none(fault: Fault, found: list[list[Fault]]) -> bool:
 
 
 def _may_be_skipped(rule: Rule, fault: Fault) -> bool:
-    if fault.path[:1] != ("triggers",):
+    if fault.path[:1] != ("triggers",) or rule.watch.at_creation:
         return False
     trigger = rule.triggers[int(fault.path[1])]
     is_optional = re.search(r"\{\{\s*\?", str(trigger.body.source))

@@ -111,6 +111,9 @@ def preview_event(
         state.suspend_firing(firing, due.version)
     else:
         state.finish_firing(due, firing, due.version, scope.now)
+    if dry_run.preview.is_blocked and firing.rule.watch.at_creation:  # It applies whole, or not.
+        failures = [each for each in dry_run.preview.reports if each.outcome is Outcome.FAILED]
+        return Preview(decision, failures, firing=firing)
     return replace(dry_run.preview, decision=decision)
 
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from eventrules.kube.diff import value_at
-from eventrules.kube.objects import Located, is_namespace
+from eventrules.kube.objects import Located, Resource, is_namespace
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.expression import Expression
 from eventrules.language.expressions.templates import Template
@@ -31,7 +31,16 @@ from eventrules.language.time.formats import (
 from eventrules.language.time.windows import Hours
 from eventrules.language.values import truthy
 from eventrules.planning.actions import PlanError
-from eventrules.planning.admit.requirements import SYSTEM_NAMESPACE, spares_system_namespace
+from eventrules.planning.admit.evaluation import RequirementTest
+from eventrules.planning.admit.patches import patches_of
+from eventrules.planning.admit.requirements import (
+    PATCH_FITS,
+    SYSTEM_NAMESPACE,
+    Requirement,
+    literal_sizing,
+    requirements,
+    spares_system_namespace,
+)
 from eventrules.planning.hours import hours_of_key
 from eventrules.planning.queries import NAMESPACE_SOURCE, NAMESPACES, GetObject
 from eventrules.planning.redaction import is_secret, masked
@@ -56,6 +65,15 @@ def on_expression(key: str, expression: Expression) -> Condition:
         lambda scope: truthy(scope.evaluate(expression)),
         lambda scope: {operand.source: scope.show(operand) for operand in expression.operands()},
     )
+
+
+def on_patches(rule: Rule, resource: Resource) -> Iterator[tuple[Condition, str]]:
+    """Those of an ADMIT rule's requirements, each with the reason for skipping an object."""
+    patches = patches_of(rule) if rule.watch.at_creation else []
+    totals = (Requirement(str(each)) for each in literal_sizing(patches, resource).totals())
+    for each in (*requirements(patches, resource), *totals):
+        test = RequirementTest(each, patches)
+        yield Condition(PATCH_FITS, test.text, test.holds, test.saw), each.why
 
 
 def on_name_and_labels(rule: Rule, namespaces: frozenset[str] | None) -> Iterator[Condition]:

@@ -14,7 +14,6 @@ from eventrules.language.selectors import FieldSelector, LabelSelector
 from eventrules.language.values import UnusableValue, check_size
 from eventrules.planning import conditions
 from eventrules.planning.actions import PlanError, refusing_deep_nesting
-from eventrules.planning.admit.requirements import PATCH_FITS, requirements
 from eventrules.planning.conditions import Condition
 from eventrules.planning.deliveries import InboxName
 from eventrules.planning.hours import hours_of
@@ -122,10 +121,7 @@ class Matcher:
         self._on_body = tuple(conditions.on_body(rule.filter, started))
         self._on_age = [conditions.on_age(age)] if (age := rule.filter.older_than) else []
         self._on_context = tuple(conditions.on_context_and_time(rule.filter))
-        self._on_patch = [
-            (conditions.on_expression(PATCH_FITS, each), why)
-            for each, why in requirements(rule, resource)
-        ]
+        self._on_patch = tuple(conditions.on_patches(rule, resource))
         self._checks = [(conditions.on_expression("checks", c.that), c) for c in rule.checks]
 
     @property

@@ -12,7 +12,7 @@ from eventrules.errors import EventrulesError
 from eventrules.kube.creation import as_created
 from eventrules.kube.objects import Located, Object, Ref, looks_like_object, uid_of
 from eventrules.language.errors import EvaluationError
-from eventrules.language.expressions.expression import Expression
+from eventrules.language.expressions.expression import Expression, with_ascii_case
 from eventrules.language.rules.rule import Event, Lookup, Rule, is_among
 from eventrules.language.rules.scopes import REQUEST, TICK
 from eventrules.language.text import digest
@@ -128,6 +128,8 @@ class Scope:
     def evaluate(self, expression: Expression) -> Any:
         if self.replies:
             require_usable(self.replies, expression)
+        if self.subject.event is Event.ADMIT:
+            expression = with_ascii_case(expression)
         return expression.evaluate(self)
 
     def show(self, expression: Expression) -> Any:

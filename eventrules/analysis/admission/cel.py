@@ -1,15 +1,21 @@
-"""Writing CEL: literals, and paths into an object that may lack them."""
+"""Writing CEL: literals, expressions, and paths into an object that may lack them."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 from eventrules.kube.field_types import Shape
 from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.computed import Computed
+from eventrules.language.rules.scopes import ITEM
 from eventrules.language.values import type_name
+from eventrules.planning.admit.patches import OwnName
 
 # The server passes a patch's values through a double, and turns a larger number into text.
 _LARGEST_NUMBER = 2**53 - 1
+_LONGEST = 20_000
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _RESERVED = frozenset(
@@ -33,18 +39,60 @@ _TYPES = {
 
 def literal(value: Any) -> str:
     """The only way by which a rule's text gets into CEL."""
+    if isinstance(value, Computed):
+        return reference(value)
     if isinstance(value, str):
         return '"' + "".join(map(_escaped, value)) + '"'
     if isinstance(value, list):
-        return "[" + ", ".join(_alike(value)) + "]"
+        entries = zip(value, _alike(value), strict=True)
+        return "[" + ", ".join("?" * _is_optional(each) + text for each, text in entries) + "]"
     if isinstance(value, dict):
-        pairs = zip(value, _alike(list(value.values())), strict=True)
-        return "{" + ", ".join(f"{literal(key)}: {text}" for key, text in pairs) + "}"
+        pairs = zip(value.items(), _alike(list(value.values())), strict=True)
+        fields = (f"{'?' * _is_optional(v)}{_key(k)}: {text}" for (k, v), text in pairs)
+        return "{" + ", ".join(fields) + "}"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     if not abs(value) <= _LARGEST_NUMBER:
         raise LanguageError("ADMIT cannot translate a number this large", "use one below 2^53")
     return repr(value)
+
+
+def reference(value: Any, index: str = "i", item: str = ITEM) -> str:
+    """A literal, or the policy's variable that has a computed value, for that item of its loop."""
+    if isinstance(value, OwnName):
+        return f"{item}.name"
+    if isinstance(value, Computed):
+        return f"variables.{value.name}" + f"[{index}]" * value.reads_item
+    return literal(value)
+
+
+def operation(verb: str, pointer: str, more: str = "") -> str:
+    return f'JSONPatch{{op: "{verb}", path: {pointer}{more}}}'
+
+
+def escaped_key(key: str) -> str:
+    """As a step of a JSON pointer."""
+    if not key.isprintable():
+        cause = "ADMIT cannot translate a key with a control character"
+        raise LanguageError(cause, "remove that character")
+    return key.replace("~", "~0").replace("/", "~1")
+
+
+@contextmanager
+def located(*path: str | int) -> Iterator[None]:
+    """Gives this path to an error that has none."""
+    try:
+        yield
+    except LanguageError as error:
+        raise LanguageError(error.cause, error.fix, error.path or path) from None
+
+
+def _key(key: str) -> str:
+    return f"string({literal(key)})" if isinstance(key, Computed) else literal(key)
+
+
+def _is_optional(value: Any) -> bool:
+    return isinstance(value, Computed) and value.is_optional
 
 
 def _escaped(character: str) -> str:
@@ -58,7 +106,11 @@ def _alike(values: list[Any]) -> list[str]:
     """The server compiles no list or map whose entries differ in type."""
     types = set(map(type, values))
     is_uniform = len(values) == 1 or types in ({str}, {int}, {bool})
-    return [literal(each) if is_uniform else f"dyn({literal(each)})" for each in values]
+    texts = [literal(each) if is_uniform else f"dyn({literal(each)})" for each in values]
+    return [
+        f"({text} == null ? optional.none() : optional.of({text}))" if _is_optional(each) else text
+        for each, text in zip(values, texts, strict=True)
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,3 +167,49 @@ class Access:
 
     def is_there(self) -> str:
         return f"{self.optional}.hasValue()" if self.optional else "true"
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+    type: str | None = "boolean"  # None: it is not known. Any but a test may also be null.
+    can_fail: bool = False
+    is_term: bool = True  # It needs no brackets inside another expression.
+    access: Access | None = None
+    strict: str = ""  # Gives the value, and fails on null. Empty if there is no such form.
+    present: str = ""  # With `strict`: whether it is not null. Empty if it never is.
+
+    def __post_init__(self) -> None:
+        if len(self.text) > _LONGEST:
+            raise LanguageError("this is too long for ADMIT", "split it into several conditions")
+
+    def __str__(self) -> str:
+        return self.text if self.is_term else f"({self.text})"
+
+    @property
+    def required(self) -> str:
+        """For a function that fails on null."""
+        if self.type == "null":
+            return self.dynamic
+        return self.access.strict if self.access else self.strict or str(self)
+
+    @property
+    def required_dynamic(self) -> str:
+        return self.required if self.access else f"dyn({self.required})"
+
+    @property
+    def dynamic(self) -> str:
+        """The compiler then lets it meet a value of any type."""
+        return self.text if self.access else f"dyn({self.text})"
+
+    @property
+    def there(self) -> str:
+        """Whether it is not null. Empty if it never is."""
+        if self.access and self.access.is_regular:
+            return self.access.is_there() if self.access.optional else ""
+        return self.present if self.strict else f"{self.dynamic} != null"
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it is text, and never null."""
+        return self.type == "string" and not self.there

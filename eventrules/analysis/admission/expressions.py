@@ -1,9 +1,11 @@
-"""A `when` expression as CEL that holds just where it does, and fails where it does."""
+"""An expression as CEL that gives just what it gives, and fails where it does."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from eventrules.analysis.admission.cel import Access, literal
+from eventrules.analysis.admission import texts
+from eventrules.analysis.admission.cel import Access, Code, literal
 from eventrules.kube.creation import LATER_METADATA
 from eventrules.kube.field_types import Shape
 from eventrules.kube.merge.defaulting import default_of
@@ -11,15 +13,16 @@ from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.operands import holds_names, may_spell_one_quantity
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.quantities import parse_quantity
+from eventrules.language.rules.scopes import ITEM
 from eventrules.language.values import truthy, type_name
 
-_LONGEST = 20_000
 _SIGNS = {"eq": "==", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _METHODS = {"starts_with": "startsWith", "ends_with": "endsWith", "contains": "contains"}
 _EMPTY: dict[str | None, Any] = {"string": "", "array": [], "object": {}}
 _FALSE_VALUES = literal([None, False, "", [], {}])
 # The server reads more as a quantity than `quantity` does, and toils over a large exponent.
 _QUANTITY = r"^[+-]?([0-9]{1,40}(\.[0-9]{0,40})?|\.[0-9]{1,40})([A-Za-z]{0,2}|[eE][+-]?[0-9]{1,2})$"
+_CEL_TYPES = {"boolean": ("bool",), "number": ("int", "double"), "string": ("string",)}
 _TEXT = Shape("string")
 _NAMES = {
     "filter": "a filter as a value",
@@ -32,40 +35,11 @@ _NAMES = {
     "values": "`*`",
 }
 _FIX = (
-    "use paths from `object`, literals, comparisons, !, &&, ||, contains, starts_with, ends_with,"
-    " regex_match, lookup of a literal key, quantity in a comparison, and LIST[?TEST] as a test"
-    " for any such entry; or act afterwards, with ADD"
+    "use paths from `object` or `item`, literals, comparisons, !, &&, ||, if, contains,"
+    " starts_with, ends_with, concat, replace_all, trim_prefix, trim_suffix, to_lower, split with"
+    " an index, regex_match, regex_find, lookup of a literal key, quantity in a comparison, and"
+    " LIST[?TEST] as a test for any such entry; or act afterwards, with ADD"
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Code:
-    text: str
-    type: str | None = "boolean"  # None: it is not known. Any but a test may also be null.
-    can_fail: bool = False
-    is_term: bool = True  # It needs no brackets inside another expression.
-    access: Access | None = None
-
-    def __post_init__(self) -> None:
-        if len(self.text) > _LONGEST:
-            raise LanguageError("this is too long for ADMIT", "split it into several conditions")
-
-    def __str__(self) -> str:
-        return self.text if self.is_term else f"({self.text})"
-
-    @property
-    def required(self) -> str:
-        """For a function that fails on null."""
-        return self.access.strict if self.access else str(self)
-
-    @property
-    def dynamic(self) -> str:
-        """The compiler then lets it meet a value of any type."""
-        return self.text if self.access else f"dyn({self.text})"
-
-
-def translate(tree: SyntaxNode, root: Access) -> str:
-    return _Translator(root, root, 0).test(tree).text
 
 
 def field_of(access: Access, key: str) -> Access:
@@ -86,10 +60,15 @@ def _refusal(what: str) -> LanguageError:
 
 
 @dataclass(frozen=True, slots=True)
-class _Translator:
+class Translator:
+    """Of trees whose context values are written out."""
+
     root: Access
-    current: Access
-    depth: int
+    item: Access | None = None
+    # The policy's variables, which only a requirement reads. It may ask for their type and length.
+    bound: Mapping[str, Code] = field(default_factory=dict)
+    current: Access | None = None
+    depth: int = 0
 
     def test(self, node: SyntaxNode) -> Code:
         """Whether the node's value is true, as JMESPath sees that."""
@@ -105,35 +84,84 @@ class _Translator:
             case "compare":
                 return self._comparison(node)
             case "call" if node.value == "if":
-                return self.test(_branch_taken(node))
-            case "call" if node.value != "lookup":
+                return _truth(self._if(node, self.test))
+            case "call" if node.value in (*_METHODS, "regex_match"):
                 return self._call(node)
             case "chain" if node.children and node.children[-1].kind == "filter":
                 return self._any_entry(node)
-        return _truth(self._path(node.steps))
+        return _truth(self.value(node))
+
+    def both(self, first: Code | None, node: SyntaxNode) -> Code:
+        return _joined("and", first, self.test(node)) if first else self.test(node)
 
     def value(self, node: SyntaxNode) -> Code:
         match node.kind:
             case "literal":
-                return Code(literal(node.value), type_name(node.value))
+                text = literal(node.value)
+                return Code(text, type_name(node.value), strict=text * (node.value is not None))
             case "list" if node.value == "root" and all(c.kind == "literal" for c in node.children):
                 return Code(literal([child.value for child in node.children]), "array")
+            case "name" if node.value in self.bound:
+                return self.bound[node.value]
+            case "text":
+                return texts.joined(list(map(self.value, node.children)), node.value)
             case "and" | "or":
                 return self._choice(node)
             case "compare" if node.value not in ("eq", "ne"):
                 raise _refusal(f"the result of `{_SIGNS[node.value]}` as a value")
-            case "call" if node.value == "if":
-                return self.value(_branch_taken(node))
-            case "not" | "compare" | "call" if node.value != "lookup":
+            case "not" | "compare":
                 return self.test(node)
+            case "call" if node.value != "lookup":
+                return self._result(node)
+            case "chain" if [(c.kind, c.value) for c in node.children[:-1]] == [("call", "split")]:
+                call, index = node.children
+                if index.kind == "index":
+                    whole, separator = map(self.value, call.children)
+                    return texts.split_at(whole, separator, index.value)
         access = self._path(node.steps)
         return Code(access.or_else(None), access.type, access=access)
 
+    def entries(self, steps: tuple[SyntaxNode, ...]) -> Access:
+        """The list of a `forEach`."""
+        if steps[0].kind != "name" or any(
+            each.kind not in ("field", "index") for each in steps[1:]
+        ):
+            cause = "with ADMIT, `forEach` takes one list of the object, or a filter of it"
+            raise LanguageError(
+                cause, "write a path such as object.spec.containers, in each trigger"
+            )
+        return _as_list(self._path(steps))
+
+    def _result(self, node: SyntaxNode) -> Code:
+        first, *others = node.children or (node,)
+        if node.value == "if":
+            return self._if(node, self.value)
+        if node.value in texts.FUNCTIONS:
+            return texts.FUNCTIONS[node.value](*map(self.value, node.children))
+        if node.value == "regex_find":
+            return texts.regex_find(_pattern(node), self.value(others[0]))
+        if node.value == "length" and self._is_bound(first):
+            return Code(
+                f"size({self.value(first)})", "number", True, strict=f"size({self.value(first)})"
+            )
+        return self._call(node)
+
+    def _is_bound(self, node: SyntaxNode) -> bool:
+        return node.kind == "name" and node.value in self.bound
+
+    def _if(self, node: SyntaxNode, translate: Callable[[SyntaxNode], Code]) -> Code:
+        condition, *branches = (*node.children, SyntaxNode("literal"))[:3]
+        if condition.kind == "literal":  # As a parameter leaves it.
+            return translate(branches[not truthy(condition.value)])
+        return _either(self.test(condition), *map(translate, branches))
+
     def _path(self, steps: tuple[SyntaxNode, ...]) -> Access:
-        access = self.current
+        access = self.current or self.root
         for step in steps:
             if step.kind == "name" and step.value == "object":
                 access = self.root
+            elif step.kind == "name" and step.value == ITEM and self.item:
+                access = self.item
             elif step.kind == "field":
                 access = field_of(access, step.value)
             elif step.kind == "index" and step.value >= 0:
@@ -146,6 +174,10 @@ class _Translator:
         return access
 
     def _lookup(self, source: SyntaxNode, key: SyntaxNode) -> Access:
+        if self._is_bound(key):
+            holder, text = self._path(source.steps), self.value(key).text
+            optional = f"{holder.optional or holder.strict}[?{text}]"
+            return Access(holder.shape.item, f"{holder.strict}[{text}]", optional, is_regular=True)
         if key.kind != "literal" or not isinstance(key.value, str):
             raise _refusal("`lookup` with a key that is no literal text")
         holder = self._path(source.steps)
@@ -170,13 +202,21 @@ class _Translator:
         is_default = node.kind == "or" and second.kind == "literal" and not truthy(second.value)
         if is_default and left.access and left.access.is_regular and kind in _EMPTY:
             return Code(left.access.or_else(second.value), kind)
-        yes, no = (left, right) if node.kind == "or" else (right, left)
-        text = f"{self.test(first)} ? {yes.dynamic} : {no.dynamic}"
-        return Code(text, kind, left.can_fail or right.can_fail, is_term=False)
+        if node.kind == "and":
+            return _either(self.test(first), right, left)
+        sure = replace(left, text=left.required, access=None, strict=left.required, present="")
+        return _either(self.test(first), replace(sure, is_term=True), right)
 
     def _comparison(self, node: SyntaxNode) -> Code:
         if any(map(_is_quantity, node.children)):
             return self._quantity_comparison(node)
+        subject, wanted = node.children
+        if (subject.kind, subject.value) == ("call", "type") and self._is_bound(
+            subject.children[0]
+        ):
+            tested = f"type({self.value(subject.children[0])})"
+            text = " || ".join(f"{tested} == {each}" for each in _CEL_TYPES[wanted.value])
+            return Code(text, is_term=False)
         left, right = map(self.value, node.children)
         sign, can_fail = _SIGNS[node.value], left.can_fail or right.can_fail
         if node.value in ("eq", "ne"):
@@ -206,11 +246,13 @@ class _Translator:
         varying = [each for each, text in zip(node.children, fixed, strict=True) if not text]
         codes = [self.value(each.children[0]) for each in varying if _is_quantity(each)]
         can_fail = not all(each.access and each.access.shape.type == "quantity" for each in codes)
-        if not 0 < len(codes) == len(varying) or (can_fail and len(codes) > 1):
-            raise _refusal("`quantity` unless one side is a literal, or both are quantity fields")
+        if not 0 < len(codes) == len(varying):
+            raise _refusal("`quantity` unless the other side is a quantity or a number")
+        if can_fail and len(codes) > 1:
+            return _both_read(_SIGNS[node.value], codes)
         check = f".find({literal(_QUANTITY)})" * can_fail
-        texts = (f"string(dyn({each.required})){check}" for each in codes)
-        left, right = (f"quantity({each or next(texts)})" for each in fixed)
+        amounts = (f"string(dyn({each.required})){check}" for each in codes)
+        left, right = (f"quantity({each or next(amounts)})" for each in fixed)
         sign, nulls = _SIGNS[node.value], [f"({each.dynamic} == null)" for each in codes]
         if_null = f" {sign} ".join([*nulls, "false"][:2]) if sign in ("==", "!=") else "false"
         text = f"{' || '.join(nulls)} ? {if_null} : {left}.compareTo({right}) {sign} 0"
@@ -218,7 +260,8 @@ class _Translator:
 
     def _call(self, node: SyntaxNode) -> Code:
         if node.value == "regex_match":
-            return self._regex_match(*node.children)
+            text = texts.searched(node.value, self.value(node.children[1]))
+            return Code(f"{text}.matches({literal(_pattern(node))})", can_fail=True)
         if node.value not in _METHODS:
             raise _refusal(f"the function `{node.value}`")
         subject, wanted = map(self.value, node.children)
@@ -230,19 +273,8 @@ class _Translator:
             part = wanted.dynamic
             text = f"type({whole}) == string ? {whole}.contains({part}) : {part} in {whole} + []"
             return Code(text, can_fail=True, is_term=False)
-        _require_text(node.value, subject, wanted)
+        texts.require_text(node.value, subject, wanted)
         return Code(f"{subject.required}.{_METHODS[node.value]}({wanted.required})", can_fail=True)
-
-    def _regex_match(self, pattern: SyntaxNode, text: SyntaxNode) -> Code:
-        if pattern.kind != "literal":
-            raise _refusal("`regex_match` with a pattern that is no literal")
-        code = self.value(text)
-        subject = code.required
-        if code.type in ("number", None):
-            subject = f"(type({subject}) == int ? dyn(string({subject})) : dyn({subject}))"
-        else:
-            _require_text("regex_match", code)
-        return Code(f"{subject}.matches({literal(pattern.value)})", can_fail=True)
 
     def _any_entry(self, node: SyntaxNode) -> Code:
         *source, last = node.children
@@ -261,7 +293,7 @@ class _Translator:
             listed, entry = entries.entries(), entries.entry(name)
         inner = replace(self, current=entry, depth=self.depth + 1)
         test = inner.test(condition)
-        if then.steps or inner.current.type is None:  # A filter leaves out what gives null.
+        if then.steps or entry.type is None:  # A filter leaves out what gives null.
             found = Code(f"{inner._path(then.steps).or_else(None)} != null", is_term=False)
             test = _joined("and", test, found)
         if test.can_fail:  # `exists` would overlook a failure beside an entry that fits.
@@ -269,12 +301,33 @@ class _Translator:
         return Code(f"{listed}.exists({name}, {test.text})", can_fail=of_keys)
 
 
-def _branch_taken(node: SyntaxNode) -> SyntaxNode:
-    """Of an `if` whose condition is a literal, as a parameter leaves it."""
-    condition, then, otherwise, *_ = *node.children, SyntaxNode("literal")
-    if condition.kind != "literal":
-        raise _refusal("`if` with a condition that is no literal")
-    return then if truthy(condition.value) else otherwise
+def _pattern(call: SyntaxNode) -> str:
+    if call.children[0].kind != "literal":
+        raise _refusal(f"`{call.value}` with a pattern that is no literal")
+    return str(call.children[0].value)
+
+
+def _either(test: Code, yes: Code, no: Code) -> Code:
+    can_fail = test.can_fail or yes.can_fail or no.can_fail
+    types = {yes.type, no.type} - {"null"} or {"null"}
+    text = f"({test} ? {yes.dynamic} : {no.dynamic})"
+    strict = ""
+    if all(each.type == "string" and (each.strict or each.access) for each in (yes, no)):
+        strict = f"({test} ? {yes.required} : {no.required})"
+    present = f"({test} ? {yes.there or 'true'} : {no.there or 'true'})" * bool(
+        yes.there or no.there
+    )
+    kind = types.pop() if len(types) == 1 else None
+    return Code(text, kind, can_fail, strict=strict, present=present if strict else "")
+
+
+def _both_read(sign: str, codes: list[Code]) -> Code:
+    """A comparison that fails if either side is no quantity, though the other is null."""
+    sides = ", ".join(each.dynamic for each in codes)
+    read = f"[{sides}].map(v, v != null, quantity(string(v).find({literal(_QUANTITY)})))"
+    if_null = {"==": "size(q) == 0", "!=": "size(q) == 1"}.get(sign, "false")
+    test = f"size(q) == 2 ? q[0].compareTo(q[1]) {sign} 0 : {if_null}"
+    return Code(f"[{read}].all(q, {test})", can_fail=True)
 
 
 def _is_list_of_texts(node: SyntaxNode) -> bool:
@@ -303,14 +356,14 @@ def _as_list(access: Access) -> Access:
     return access
 
 
-def _require_text(function: str, *arguments: Code) -> None:
-    for each in arguments:
-        if each.type not in ("string", None):
-            cause = f"`{function}` needs text here, and would get a value of the type {each.type}"
-            raise LanguageError(cause, "correct the argument")
-
-
-def _truth(access: Access) -> Code:
+def _truth(code: Code) -> Code:
+    if not (access := code.access):
+        if code.type == "boolean" and not code.there:
+            return code
+        if code.type == "boolean" or code.is_sure:
+            test = '!= ""' if code.is_sure else "== true"
+            return Code(f"{code.dynamic} {test}", can_fail=code.can_fail, is_term=False)
+        return Code(f"!({code.dynamic} in {_FALSE_VALUES})", can_fail=code.can_fail)
     if access.type == "number":
         return Code(access.is_there())
     if access.type == "boolean":

@@ -1,4 +1,4 @@
-"""A strategic merge patch as CEL expressions that give JSON patches.
+"""A literal strategic merge patch as CEL expressions that give JSON patches.
 
 An apply configuration would be shorter, but it cannot remove a field or add to tolerations. The
 server runs the expressions in order, each on what the last one left, so every entry of a merged
@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from textwrap import indent
 from typing import Any, NamedTuple
 
-from eventrules.analysis.admission.cel import Access, literal
+from eventrules.analysis.admission.cel import Access, escaped_key, literal, located, operation
+from eventrules.analysis.admission.entries import EntryTests
 from eventrules.kube.json import as_list
-from eventrules.kube.merge.defaulting import stored, with_defaults
 from eventrules.kube.merge.directives import (
     DELETE_FROM,
     PATCH,
@@ -20,7 +20,7 @@ from eventrules.kube.merge.directives import (
     SET_ORDER,
     directive_of,
 )
-from eventrules.kube.merge.env_order import REFERENCE, name_of, references, users_first
+from eventrules.kube.merge.env_order import name_of, references, users_first
 from eventrules.kube.merge.lists import AdditiveList, Occurrence, spelled_out, with_usual_key
 from eventrules.kube.merge.strategic import whole_value
 from eventrules.kube.merge.strategies import Strategy, puts_new_first, strategy_of
@@ -40,10 +40,8 @@ class _Spot:
     depth: int = 0  # How many list entries it is in.
 
     def field(self, key: str) -> "_Spot":
-        if not key.isprintable():
-            cause = "ADMIT cannot translate a key with a control character"
-            raise LanguageError(cause, "remove that character", (*self.written, key))
-        rest = f"{self.rest}/{key.replace('~', '~0').replace('/', '~1')}"
+        with located(*self.written, key):
+            rest = f"{self.rest}/{escaped_key(key)}"
         return _Spot(self.access.field(key), self.base, rest, (*self.written, key), self.depth)
 
     def pointer(self, suffix: str = "") -> str:
@@ -93,10 +91,8 @@ def _of_map(patch: Map, spot: _Spot) -> Iterator[_Edit | str]:
             cause = f"ADMIT cannot translate `{key}`"
             raise LanguageError(cause, "set each unwanted field to null", (*spot.written, key))
         field = spot.field(key)
-        try:
+        with located(*field.written):
             yield from _of_field(key, value, field, new_first=SET_ORDER + key in patch)
-        except LanguageError as error:
-            raise LanguageError(error.cause, error.fix, error.path or field.written) from None
     for key, unwanted in patch.items():
         if key.startswith(DELETE_FROM):
             field = spot.field(key.removeprefix(DELETE_FROM))
@@ -119,7 +115,7 @@ def _require_new_first(patch: Map, key: str, spot: _Spot) -> None:
 def _of_field(name: str, value: Any, spot: _Spot, *, new_first: bool) -> Iterator[_Edit | str]:
     shape = spot.access.shape
     if value is None:
-        yield _Edit(_operation("remove", spot.pointer()), only_if=spot.access.is_there())
+        yield _Edit(operation("remove", spot.pointer()), only_if=spot.access.is_there())
     elif isinstance(value, list):
         yield from _of_list(name, value, spot, new_first=new_first)
     elif not isinstance(value, dict):
@@ -128,7 +124,7 @@ def _of_field(name: str, value: Any, spot: _Spot, *, new_first: bool) -> Iterato
         yield _Edit(_add(spot.pointer(), {}), only_if=spot.access.holds("map"))
         if not spot.access.type:
             is_other = f"{spot.access.is_there()} && !({spot.access.holds('map')})"
-            yield _Edit(_operation("remove", spot.pointer()), only_if=is_other)
+            yield _Edit(operation("remove", spot.pointer()), only_if=is_other)
     elif PATCH in value or shape.replaces:
         yield _Edit(_add(spot.pointer(), whole_value(value, shape)))
     else:
@@ -154,8 +150,8 @@ def _of_list(
         for at, repeat in zip(indexes, identities.repeats(wanted), strict=True)
     ]
     for pattern in (each for each in entries if directive_of(each) == "delete"):
-        put_back = (f"!({merged.equals(each.patch)})" for each in additions)
-        matches = merged.agrees(pattern, identities.deletion_keys(pattern))
+        put_back = (f"!({merged.tests.equals(each.patch)})" for each in additions)
+        matches = merged.tests.agrees(pattern, identities.deletion_keys(pattern))
         yield _removal(spot, " && ".join([matches, *put_back]))
     goes_first = strategy is Strategy.MERGE_NEW_FIRST
     as_apply = strategy is Strategy.MERGE_AS_APPLY
@@ -187,14 +183,7 @@ class _MergedList:
         self._identities = identities
         self._entry = spot.access.entry(spot.name("e"))
         self._entries = spot.access.entries()
-
-    def equals(self, entry: Any) -> str:
-        item = self._entry.shape
-        as_stored = with_defaults(stored(whole_value(entry, item), None, item), item)
-        return f"{self._entry.strict} == {literal(as_stored)}"
-
-    def agrees(self, entry: Any, keys: tuple[str, ...]) -> str:
-        return " && ".join(self._has(entry, key) for key in keys) or self.equals(entry)
+        self.tests = EntryTests(identities, self._entry)
 
     def insertion(self, entry: _PatchEntry, pointer: str) -> str:
         spot = self._spot
@@ -214,7 +203,7 @@ class _MergedList:
         spot, index, name = self._spot, self._spot.name("i"), name_of(entry.patch)
         if entry.repeat.number or not name:
             return self.insertion(entry, spot.pointer("/-"))
-        each = f"{index}, {self._entry.strict}, {self._uses(name)}, string({index})"
+        each = f"{index}, {self._entry.strict}, {self.tests.uses(name)}, string({index})"
         first = f'({self._entries}.transformList({each}) + ["-"])[0]'
         return self.insertion(entry, f"{spot.pointer('/')} + {first}")
 
@@ -223,9 +212,9 @@ class _MergedList:
         spot, entries, each = self._spot, self._entries, self._entry.strict
         user, used = _PatchEntry({"name": name}), _PatchEntry({"name": used_name})
         here, there, found = spot.name("i"), spot.name("n"), spot.name("r")
-        is_used = f"{entries}.exists({each}, !({self._means(user)}) && {self._uses(name)})"
+        is_used = f"{entries}.exists({each}, !({self._means(user)}) && {self.tests.uses(name)})"
         harmless = literal(["$$", f"$({used_name})"])
-        uses_nothing = f"{self._references()}.all({found}, {found} in {harmless})"
+        uses_nothing = f"{self.tests.references()}.all({found}, {found} in {harmless})"
         is_free = f"{entries}.map({each}, {self._means(used)}, {uses_nothing}) == [true]"
         moved = (
             f"{here} > {there} ? []\n: !{is_used} ? [{_move(spot, here, there)}]"
@@ -247,27 +236,8 @@ class _MergedList:
         move = _move(self._spot, here, there)
         return self._at(entry, here, f"{here} {'<' if is_after else '>'} {there} ? [{move}] : []")
 
-    def _uses(self, name: str) -> str:
-        return f"{literal(f'$({name})')} in {self._references()}"
-
-    def _references(self) -> str:
-        value = self._entry.field("value")
-        text = value.or_else("")
-        if value.type != "string":
-            text = f'(type({value.or_else(None)}) == string ? {value.strict} : "")'
-        return f"{text}.findAll({literal(REFERENCE)})"
-
-    def _has(self, entry: Map, key: str) -> str:
-        field = self._entry.field(key)
-        wanted, absent = self._identities.field(entry, key), self._identities.field({}, key)
-        if wanted != absent:
-            return f"{field.or_else(None)} == {literal(stored(wanted, None, field.shape))}"
-        return f"{field.or_else('')} " + (
-            '== ""' if absent is None else f"in {literal(['', absent])}"
-        )
-
     def _means(self, entry: _PatchEntry) -> str:
-        return self.agrees(entry.patch, self._identities.identity(entry.patch))
+        return self.tests.means(entry.patch)
 
     def _exists(self, entry: _PatchEntry) -> str:
         test = f"{self._entry.strict}, {self._means(entry)}"
@@ -294,7 +264,7 @@ def _removal(spot: _Spot, test: str) -> str:
     """Each removal moves the later entries up by one."""
     index, entry, removed = spot.name("i"), spot.name("e"), spot.name("n")
     found = f"{spot.access.entries()}.transformList({index}, {entry}, {test}, {index})"
-    removal = _operation("remove", spot.pointer_at(f"{index} - {removed}"))
+    removal = operation("remove", spot.pointer_at(f"{index} - {removed}"))
     return f"{found}\n  .transformList({removed}, {index}, {removal})"
 
 
@@ -316,12 +286,8 @@ def _together(changes: list[_Edit]) -> str:
 
 
 def _add(pointer: str, value: Any) -> str:
-    return _operation("add", pointer, f", value: {literal(value)}")
+    return operation("add", pointer, f", value: {literal(value)}")
 
 
 def _move(spot: _Spot, origin: str, index: str) -> str:
-    return _operation("move", spot.pointer_at(index), f", from: {spot.pointer_at(origin)}")
-
-
-def _operation(verb: str, pointer: str, more: str = "") -> str:
-    return f'JSONPatch{{op: "{verb}", path: {pointer}{more}}}'
+    return operation("move", spot.pointer_at(index), f", from: {spot.pointer_at(origin)}")

@@ -1,5 +1,6 @@
 """The MutatingAdmissionPolicy of an ADMIT rule, and its binding."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
@@ -11,9 +12,9 @@ from eventrules.analysis.guesses import Resolved
 from eventrules.kube.json import as_map
 from eventrules.kube.objects import Object, Resource
 from eventrules.language.rules.rule import Rule
+from eventrules.planning.admit.patches import patches_of, pod_specs
 from eventrules.planning.admit.requirements import (
     SYSTEM_NAMESPACE,
-    pod_specs,
     spares_system_namespace,
 )
 from eventrules.planning.matcher import namespaces_to_watch
@@ -31,6 +32,7 @@ CLASSES = {
         "node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", namespaced=False
     ),
 }
+_TEXT_OR_VARIABLE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![.?\w])(variables\.)')
 
 ApiVersion = Literal["v1", "v1beta1"]
 
@@ -61,6 +63,7 @@ def manifests_for(
     for resource, translation in translations.items():
         if tests := list(_runtime_class_fits(rule, resource)):
             translation.conditions["runtime-class-fits"] = tests
+    variables, mutations = _mutations(translations)
     labels = rule.filter.labels.requirements if rule.filter.labels else ()
     conditions = [DRY_RUN] if dry_run or rule.dry_run else []
     conditions += _conditions(translations)
@@ -74,9 +77,10 @@ def manifests_for(
             "objectSelector": label_selector(labels),
         },
         **({"matchConditions": conditions} if conditions else {}),
+        **({"variables": variables} if variables else {}),
         "mutations": [
             {"patchType": "JSONPatch", "jsonPatch": {"expression": each}}
-            for each in _mutations(translations) or ["[]"]
+            for each in mutations or ["[]"]
         ],
     }
     binding: Object = {"policyName": policy_name(rule.name)}
@@ -103,15 +107,17 @@ def narrowing_remark(rule: Rule, resolved: Resolved, only: Collection[str]) -> s
 
 def needed_classes(rule: Rule, resources: Collection[Resource]) -> dict[Resource, str]:
     """Those that its patches leave in a pod or a template. A policy can wait for only one."""
-    specs = [each.spec for resource in resources for each in pod_specs(rule, resource)]
+    specs = [each.spec for resource in resources for each in pod_specs(patches_of(rule), resource)]
     last = {kind: spec[key] for spec in specs for key, kind in CLASSES.items() if key in spec}
+    if not all(each.is_literal for each in patches_of(rule)):  # Any trigger may be the last.
+        last = {kind: spec[key] for spec in specs for key, kind in CLASSES.items() if spec.get(key)}
     return {kind: name for kind, name in last.items() if name}
 
 
 def _runtime_class_fits(rule: Rule, resource: Resource) -> Iterator[str]:
     """The server refuses a pod whose node selector contradicts that of its class."""
     if CLASSES["runtimeClassName"] in needed_classes(rule, [resource]):
-        for path, spec, _ in pod_specs(rule, resource):
+        for _, path, spec, _ in pod_specs(patches_of(rule), resource):
             given = {k: v for k, v in as_map(spec.get("nodeSelector")).items() if v is not None}
             value = f"{path}.?nodeSelector[?k].orValue(v)"
             value = f"{literal(given)}[?k].orValue({value})" if given else value
@@ -143,11 +149,22 @@ def _conditions(translations: dict[Resource, Translation]) -> Iterator[Object]:
         yield {"name": key, "expression": alike.pop() if len(alike) == 1 else _all(apart)}
 
 
-def _mutations(translations: dict[Resource, Translation]) -> list[str]:
-    first, *others = (each.mutations for each in translations.values())
-    if all(each == first for each in others):
-        return first
-    return [unless(_is_not(r), text) for r, each in translations.items() for text in each.mutations]
+def _mutations(translations: dict[Resource, Translation]) -> tuple[list[Object], list[str]]:
+    """And the variables that they read."""
+    first, *others = translations.values()
+    variables, mutations = first.variables, first.mutations
+    if any((each.variables, each.mutations) != (variables, mutations) for each in others):
+        variables, mutations = {}, []
+        for number, (resource, each) in enumerate(translations.items()):
+            start = f"resource{number}_"
+            variables |= {start + k: _renamed(text, start) for k, text in each.variables.items()}
+            mutations += (unless(_is_not(resource), _renamed(m, start)) for m in each.mutations)
+    return [{"name": name, "expression": text} for name, text in variables.items()], mutations
+
+
+def _renamed(expression: str, start: str) -> str:
+    """With this before each variable's name."""
+    return _TEXT_OR_VARIABLE.sub(lambda found: found[0] + start * bool(found[1]), expression)
 
 
 def _all(conditions: list[str]) -> str:

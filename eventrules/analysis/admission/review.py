@@ -1,9 +1,10 @@
 """The errors of an ADMIT rule: what cannot be translated, and what would get objects refused."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from eventrules.analysis.admission.matches import comparisons
-from eventrules.analysis.admission.policies import manifests_for, needed_classes
+from eventrules.analysis.admission.policies import CLASSES, manifests_for, needed_classes
 from eventrules.analysis.admission.translation import (
     Translation,
     require_compilable,
@@ -19,12 +20,14 @@ from eventrules.kube.creation import FROM_PRIORITY_CLASS, LATER_METADATA
 from eventrules.kube.json import as_map
 from eventrules.kube.objects import Resource, is_pod
 from eventrules.kube.validation.fields import MAYBE_NEWER
-from eventrules.kube.validation.resources import Sizing
+from eventrules.kube.validation.resources import CONTAINER_LISTS
 from eventrules.language.errors import LanguageError
+from eventrules.language.expressions.computed import may_be_equal
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
 from eventrules.language.values import Map
-from eventrules.planning.admit.requirements import pod_specs
+from eventrules.planning.admit.patches import OwnName, PodSpecPatch, patches_of, pod_specs
+from eventrules.planning.admit.requirements import literal_sizing
 from eventrules.planning.queries import FindResource
 
 _IN_A_POD = {
@@ -33,6 +36,7 @@ _IN_A_POD = {
     "ephemeralContainers": ("that has any", "remove it"),
     "overhead": ("whose RuntimeClass gives another", "set `runtimeClassName`"),
 }
+_ONE_CLASS = "a policy can wait for only one class, and a missing one gets pods refused"
 _IN_TEMPLATE = "set it in the workload's template"
 
 
@@ -54,16 +58,19 @@ def _require_installable(rule: Rule, resolved: Resolved) -> None:
     names = map(FindResource, rule.watch.resources)
     resources = [resolved.resources[name] for name in names if name in resolved.resources]
     if len(needed_classes(rule, resources)) > 1:
-        cause = "a policy can wait for only one class, and a missing one gets pods refused"
         fix = "set priorityClassName and runtimeClassName in two rules"
-        specs = (each for resource in resources for each in pod_specs(rule, resource))
+        specs = (each for resource in resources for each in pod_specs(patches_of(rule), resource))
         written = next(each.written for each in specs if "runtimeClassName" in each.spec)
-        raise LanguageError(cause, fix, (*written, "runtimeClassName"))
+        raise LanguageError(_ONE_CLASS, fix, (*written, "runtimeClassName"))
     if len(resources) == len(rule.watch.resources):
         policy = manifests_for(rule, resolved).policy
         require_room(size_of(policy))
         spec = policy["spec"]
-        for each in (*spec.get("matchConditions", ()), *spec["mutations"]):
+        for each in (
+            *spec.get("matchConditions", ()),
+            *spec.get("variables", ()),
+            *spec["mutations"],
+        ):
             require_compilable(each.get("jsonPatch", each)["expression"])
 
 
@@ -83,14 +90,44 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         for fault in _unsettable_fields(resource, as_map(trigger.body.source))
         for path in [("triggers", index, "patch", *fault.path)]
     }
+    patches = patches_of(rule)
     warned = (*bodies.faults(rule, resolved), *lists.faults(rule, resolved))
     in_patches = [*own.values(), *(each for each in warned if each.path not in own)]
-    in_patches = in_patches or list(Sizing(pod_specs(rule, resource)).faults(doubts=True))
+    in_patches = in_patches or list(literal_sizing(patches, resource).faults(doubts=True))
+    in_patches = in_patches or list(_between_triggers(pod_specs(patches, resource)))
     for fault in in_patches:
         fix = "remove it: a field that the server does not know would get every match refused"
         yield fault._replace(fix=fix) if fault.fix == MAYBE_NEWER else fault
     found = Translation(rule, resource).faults
     yield from (each for each in found if not (in_patches and each.path[0] == "triggers"))
+
+
+def _between_triggers(specs: list[PodSpecPatch]) -> Iterator[Fault]:
+    """What no test of the object could make safe."""
+    names = [
+        [
+            (entry["name"], at)
+            for each in specs
+            for entry, at in each.containers(field)
+            if "image" in entry and not isinstance(entry["name"], OwnName)
+        ]
+        for field in CONTAINER_LISTS
+    ]
+    for (name, _), (other, written) in product(*names):
+        if may_be_equal(name, other):
+            yield Fault(written, "a container of this rule could have the same name", "rename one")
+    if all(each.patch.is_literal for each in specs):
+        return
+    for key in CLASSES:
+        setting = [each for each in specs if each.spec.get(key)]
+        if len({each.spec[key] for each in setting}) > 1:
+            yield Fault((*setting[-1].written, key), _ONE_CLASS, "write a rule for each class")
+        elif (
+            setting and key == "runtimeClassName" and any(e.spec.get("nodeSelector") for e in specs)
+        ):
+            cause = "this node selector could contradict that of the class"
+            written = next(each.written for each in specs if each.spec.get("nodeSelector"))
+            yield Fault((*written, "nodeSelector"), cause, "set it in the RuntimeClass")
 
 
 def _unsettable_fields(resource: Resource, patch: Map) -> Iterator[Fault]:

@@ -6,25 +6,29 @@ from contextlib import contextmanager
 from typing import Any
 
 from eventrules.analysis.admission import matches
-from eventrules.analysis.admission.cel import Access, literal
-from eventrules.analysis.admission.expressions import translate
+from eventrules.analysis.admission.cel import Access, literal, located
+from eventrules.analysis.admission.expressions import Translator
 from eventrules.analysis.admission.mutations import mutations, unless
+from eventrules.analysis.admission.one_mutation import one_mutation
+from eventrules.analysis.admission.operations import Operation, TriggerOperations
+from eventrules.analysis.admission.variables import Variables
 from eventrules.kube.creation import complete_patch, split_gates
 from eventrules.kube.field_types import shape_of
-from eventrules.kube.json import as_list
 from eventrules.kube.objects import Object, Resource
-from eventrules.kube.validation.resources import CONTAINER_LISTS, Sizing, Total
+from eventrules.kube.validation.resources import CONTAINER_LISTS, Total
 from eventrules.language.errors import LanguageError
-from eventrules.language.expressions.expression import Expression, compile_expression
-from eventrules.language.expressions.templates import Template
+from eventrules.language.expressions.computed import inlined
 from eventrules.language.rules.rule import Rule
-from eventrules.language.trees import Fault, KeyPath
-from eventrules.planning.admit.requirements import PATCH_FITS, plain_requirements, pod_specs
+from eventrules.language.trees import Fault
+from eventrules.planning.admit.patches import AdmitPatch, patches_of
+from eventrules.planning.admit.requirements import PATCH_FITS, literal_sizing, requirements
+from eventrules.planning.admit.values import formatted_values
 
 # `kubectl apply` keeps a copy in an annotation, of at most 262,144 bytes. The rest is left for -n.
 LARGEST_POLICY = 250_000
 LONGEST_EXPRESSION = 100_000  # The API server compiles none with more characters.
 MOST_TERMS = 200  # Nor one that is nested 250 deep, as a sum of that many terms is.
+_HAS_NODE = "has(object.spec.nodeName)"
 _SMALLER = "split the rule into several, or move large values to a ConfigMap"
 
 
@@ -45,9 +49,13 @@ def require_compilable(expression: str) -> None:
     if len(expression) > LONGEST_EXPRESSION:
         cause = f"the policy would have an expression of over {LONGEST_EXPRESSION:,} characters"
         raise LanguageError(cause, _SMALLER)
-    if sum(line.lstrip().startswith("+ ") for line in expression.splitlines()) >= MOST_TERMS:
-        cause = f"a patch would take more than {MOST_TERMS} steps at once"
-        raise LanguageError(cause, "split it into several `patch` triggers")
+    terms = sum(line.lstrip().startswith("+ ") for line in expression.splitlines())
+    _require_few(terms + 1, "split it into several `patch` triggers")
+
+
+def _require_few(terms: int, fix: str) -> None:
+    if terms > MOST_TERMS:
+        raise LanguageError(f"a patch would take more than {MOST_TERMS} steps at once", fix)
 
 
 class Translation:
@@ -59,12 +67,20 @@ class Translation:
         self.faults: list[Fault] = []
         self._resource = resource
         self._root = Access(shape_of(resource), "object")
+        self._variables = Variables(self._root)
+        self.variables = self._variables.expressions
         self._add_filter(rule)
-        for index, trigger in enumerate(rule.triggers):
-            with self._noting_fault("triggers", index, "patch"):
-                self._add_patch(_literal_patch(trigger.body))
+        patches = patches_of(rule)
+        if not all(each.is_literal for each in patches):
+            self._add_computed(patches)
+            return
+        for each in patches:
+            with self._noting_fault("triggers", each.index, "patch"):
+                always, gates = self._split(each)
+                self.mutations += mutations(always, self._root)
+                self.mutations += [unless(_HAS_NODE, m) for m in mutations(gates, self._root)]
         if not self.faults:
-            self._add_requirements(rule)
+            self._add_requirements(patches)
 
     def _add_filter(self, rule: Rule) -> None:
         root, wanted = self._root, rule.filter
@@ -79,30 +95,50 @@ class Translation:
                 self._add("fields", matches.on_field(need, root, self._resource.kind))
         for index, expression in enumerate(wanted.when):
             with self._noting_fault("filter", "when", index):
-                self._add("when", self._test(expression))
+                self._add(
+                    "when", Translator(root).test(inlined(expression.tree, rule.context)).text
+                )
 
-    def _add_patch(self, patch: Object) -> None:
-        always, gates = split_gates(self._resource, complete_patch(self._resource, patch))
-        self.mutations += mutations(always, self._root)
-        has_node = "has(object.spec.nodeName)"
-        self.mutations += [unless(has_node, each) for each in mutations(gates, self._root)]
+    def _split(self, patch: AdmitPatch) -> tuple[Object, Object]:
+        return split_gates(self._resource, complete_patch(self._resource, patch.body))
 
-    def _add_requirements(self, rule: Rule) -> None:
+    def _add_requirements(self, patches: list[AdmitPatch]) -> None:
         # A large patch has thousands, which are slow to compile. So stop at the limit.
         size = sum(map(len, self.mutations))
-        for text in plain_requirements(rule, self._resource):
+        for each in requirements(patches, self._resource):
             require_room(size)
-            condition = self._test(compile_expression(text, ["object"]))
+            condition = Translator(self._root).test(each.expression.tree).text
             self._add(PATCH_FITS, condition)
             size += len(condition)
-        self._add(PATCH_FITS, *map(_total, Sizing(pod_specs(rule, self._resource)).totals()))
+        self._add(PATCH_FITS, *map(_total, literal_sizing(patches, self._resource).totals()))
+
+    def _add_computed(self, patches: list[AdmitPatch]) -> None:
+        """The requirements are in the mutation, since a condition cannot read variables."""
+        operations: list[Operation] = []
+        for patch in patches:
+            with self._noting_fault(), located("triggers", patch.index, "patch"):
+                loop = self._variables.add_trigger(patch, formatted_values(patch, self._root.shape))
+                found, (always, gates) = (
+                    TriggerOperations(loop, self._variables),
+                    self._split(patch),
+                )
+                own = [*found.of(always, self._root), *found.of(gates, self._root, f"!{_HAS_NODE}")]
+                if not own:
+                    raise LanguageError("this patch changes nothing", "remove its trigger")
+                operations += own
+        _require_few(len(operations), "split the rule into several")
+        if self.faults:
+            return
+        with self._noting_fault(), located("triggers", 0):
+            mutation = one_mutation(operations)
+            if tests := list(map(self._variables.add_test, requirements(patches, self._resource))):
+                fits = self._variables.add(PATCH_FITS, "\n&& ".join(tests))
+                mutation = unless(f"!{fits}", mutation)
+            self.mutations.append(mutation)
 
     def _add(self, key: str, *conditions: str) -> None:
         if conditions:
             self.conditions.setdefault(key, []).extend(conditions)
-
-    def _test(self, expression: Expression) -> str:
-        return translate(expression.tree, self._root)
 
     @contextmanager
     def _noting_fault(self, *path: str | int) -> Iterator[None]:
@@ -120,24 +156,3 @@ def _total(total: Total) -> str:
     )
     amount = f'quantity(string({request}.orValue({limit}.orValue("0")))).asApproximateFloat()'
     return f"({lists}).map(e, {counted}{amount}).sum() <= {total.most!r}"
-
-
-def _literal_patch(body: Template) -> Object:
-    def refuse(expression: Expression) -> None:
-        cause = f"ADMIT cannot translate the placeholder {{{{ {expression} }}}}"
-        fix = (
-            "write the value out, with a rule for each value; or add only a scheduling gate here,"
-            " and set a pod's node selector with ADD"
-        )
-        raise LanguageError(cause, fix, _place_of(expression, body))
-
-    patch: Object = body.render(refuse, patch=True)
-    return patch
-
-
-def _place_of(expression: Expression, template: Template) -> KeyPath:
-    source = template.source
-    for step in source if isinstance(source, dict) else range(len(as_list(source))):
-        if (part := template.part(step)) and expression in part.expressions:
-            return step, *_place_of(expression, part)
-    return ()

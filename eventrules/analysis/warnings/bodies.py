@@ -118,7 +118,7 @@ def _keyless_entries(value: Any, shape: Shape, path: KeyPath = ()) -> Iterator[F
                 yield Fault(
                     at,
                     cause,
-                    f"add `{key}`; to reach every entry, use `forEach`, which ADMIT lacks",
+                    f"add `{key}`; to reach every entry, use `forEach`",
                 )
             yield from _keyless_entries(entry, shape.item, at)
 

@@ -21,7 +21,7 @@ def name_of(entry: Any) -> str:
     return name if isinstance(name, str) else ""
 
 
-def _used_by(entry: Any) -> list[str]:
+def used_by(entry: Any) -> list[str]:
     """The other variables that its value names."""
     value = as_map(entry).get("value")
     found = re.findall(REFERENCE, value) if isinstance(value, str) else ()
@@ -34,7 +34,7 @@ def users_first(wanted: list[Any]) -> list[int]:
     indexes, users = defaultdict(list), defaultdict(list)
     for at, entry in enumerate(wanted):
         indexes[name_of(entry)].append(at)
-        for name in _used_by(entry):
+        for name in used_by(entry):
             users[name].append(name_of(entry))
     order: list[int] = []
     seen, stack = set(), list(reversed(indexes))
@@ -57,7 +57,7 @@ def references(wanted: list[Any]) -> list[tuple[str, str]]:
         (name_of(entry), used)
         for at, entry in enumerate(wanted)
         if name_of(entry) and last[name_of(entry)] == at
-        for used in _used_by(entry)
+        for used in used_by(entry)
         if last.get(used, -1) < at
     ]
 
@@ -71,24 +71,24 @@ def expansion_order(
     users: dict[str, set[int]] = defaultdict(set)
     for at, entry in enumerate(old):
         named[name_of(entry)].append(at)
-        for name in _used_by(entry):
+        for name in used_by(entry):
             users[name].add(at)
     for at in dict.fromkeys(places[index] for index in users_first(wanted)):
         if at < len(old):
-            for name in _used_by(old[at]):
+            for name in used_by(old[at]):
                 users[name].remove(at)
         else:
             name = name_of(merged[at])
             waiting = () if named[name] else users[name]  # A repeat goes last, so that it counts.
             order.insert(min(map(order.index, waiting), default=len(order)), at)
             named[name].append(at)
-        for name in _used_by(merged[at]):
+        for name in used_by(merged[at]):
             users[name].add(at)
     for name, used in references(wanted):
         if named[used]:
             here, there = order.index(named[name][-1]), order.index(named[used][-1])
             if here < there and not users[name]:
                 order.insert(there, order.pop(here))
-            elif here < there and len(named[used]) == 1 and not _used_by(merged[order[there]]):
+            elif here < there and len(named[used]) == 1 and not used_by(merged[order[there]]):
                 order.insert(here, order.pop(there))
     return order

@@ -17,11 +17,12 @@ from eventrules.kube.field_types import Shape
 from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.directives import directive_of
 from eventrules.kube.validation.resources import CONTAINER_LISTS, Sizing, SpecPatch
-from eventrules.language.expressions.tokens import as_literal
+from eventrules.language.expressions.computed import Computed, as_operand
 from eventrules.language.trees import Fault, KeyPath, key_text, path_text
 from eventrules.language.values import Map
 
 _BLANK = (None, "")
+_ADMIN = "CAP_SYS_ADMIN"
 
 
 class Severity(IntEnum):
@@ -191,7 +192,7 @@ class SelectsTemplate(Relation):
                 yield changed_value(f"{at}selector", key, labels[key])
             else:
                 yield changed_value(f"{at}selector.matchLabels", key, labels[key])
-                yield f"{at}selector.matchExpressions[?key == {as_literal(key)}]"
+                yield f"{at}selector.matchExpressions[?key == {as_operand(key)}]"
 
     def _selected(self, spec: Map, shape: Shape) -> Map:
         is_map = shape.child("selector").type == "map"
@@ -242,7 +243,37 @@ class AmountsFit(Relation):
         return sizing.faults(doubts=struct.doubts)
 
 
+class NotPrivileged(Relation):
+    """A container that may not escalate its privileges cannot have them from the start."""
+
+    def faults(self, struct: Struct) -> Iterator[Fault]:
+        if self._is_barred(struct.fields) and self._has_privileges(struct.fields):
+            cause = f"{path_text(struct.path)} would be privileged, but may not escalate"
+            yield Fault(struct.path, cause, "change privileged or allowPrivilegeEscalation")
+
+    def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
+        if self._is_barred(patch):
+            yield from [f"{at}privileged"] * ("privileged" not in patch)
+            yield f"{at}capabilities.add[?@ == '{_ADMIN}']"
+        elif self._has_privileges(patch) and "allowPrivilegeEscalation" not in patch:
+            yield f"{at}allowPrivilegeEscalation == `false`"
+
+    def _is_barred(self, fields: Map) -> bool:
+        return fields.get("allowPrivilegeEscalation") is False
+
+    def _has_privileges(self, fields: Map) -> bool:
+        added = as_list(value_at(fields, ("capabilities", "add")))
+        return fields.get("privileged") is True or _ADMIN in added
+
+
 def changed_value(path: str, key: str, value: Any) -> str:
     """A test for a map that has the key, with another value."""
     own = f"{path}.{json.dumps(key)}"
-    return f"{own} != `null`" + (f" && {own} != {as_literal(value)}" if value is not None else "")
+    if isinstance(key, Computed):
+        own = f"lookup({path}, {as_operand(key)})"
+    tests = [f"{own} != `null`"]
+    if isinstance(value, Computed) and value.is_optional:
+        tests.append(f"{as_operand(value)} != `null`")
+    if value is not None:
+        tests.append(f"{own} != {as_operand(value)}")
+    return " && ".join(tests)

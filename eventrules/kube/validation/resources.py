@@ -14,11 +14,11 @@ from eventrules.language.trees import Fault, KeyPath
 from eventrules.language.values import Map
 
 CONTAINER_LISTS = ("containers", "initContainers")
-_REQUESTS, _LIMITS = _KINDS = "requests", "limits"
-_HUGE_PAGES = "hugepages-"
-_BASICS = [(kind, name) for kind in _KINDS for name in ("cpu", "memory")]  # Huge pages need one.
+_REQUESTS, _LIMITS = KINDS = "requests", "limits"
+HUGE_PAGES = "hugepages-"
+_BASICS = [(kind, name) for kind in KINDS for name in ("cpu", "memory")]  # Huge pages need one.
 _NEEDS_LIMIT = (
-    f"starts_with(@, '{_HUGE_PAGES}') || (contains(@, '/') && !contains(@, 'kubernetes.io/'))"
+    f"starts_with(@, '{HUGE_PAGES}') || (contains(@, '/') && !contains(@, 'kubernetes.io/'))"
 )
 
 
@@ -40,7 +40,7 @@ class Total(NamedTuple):
 
     def __str__(self) -> str:
         lists = ", ".join(f"{self.path}.{field}" for field in CONTAINER_LISTS)
-        amount = " || ".join(f"resources.{kind}.{json.dumps(self.resource)}" for kind in _KINDS)
+        amount = " || ".join(f"resources.{kind}.{json.dumps(self.resource)}" for kind in KINDS)
         counted = f"[?!contains({as_literal(list(self.without))}, name)]" if self.without else "[*]"
         return f"sum([{lists}][] | {counted}.quantity({amount})) <= `{self.most}`"
 
@@ -64,7 +64,7 @@ class _Resources:
 
     def __init__(self, path: str, container: str | None = None) -> None:
         self.container = container
-        self.given: dict[str, dict[str, _Amount | None]] = {kind: {} for kind in _KINDS}
+        self.given: dict[str, dict[str, _Amount | None]] = {kind: {} for kind in KINDS}
         self.cleared: set[str] = set()
         self.is_told = True
         self._path = path
@@ -73,7 +73,7 @@ class _Resources:
     def merge(self, holder: Map, written: KeyPath, *, replaces: bool = False) -> None:
         patch = holder.get("resources", {})
         self.is_told &= not is_template(str(patch))
-        for kind in _KINDS:
+        for kind in KINDS:
             amounts = as_map(patch).get(kind, {})
             if replaces or any(each is None or directive_of(each) for each in (patch, amounts)):
                 self.given[kind] = {}
@@ -174,7 +174,7 @@ def _faults(resources: _Resources, name: str, pod: _Resources, doubts: bool) -> 
     if resources is pod and not _is_shared(name):
         cause = "a pod's own resources can be only cpu, memory and huge pages"
         yield Fault(given.written, cause, "set it on a container")
-    elif _is_extended(name) and given.value.denominator != 1:
+    elif is_extended(name) and given.value.denominator != 1:
         yield Fault(given.written, f"{name} comes only in whole units", "round it")
     elif _needs_limit(name) and (lacks_limit or is_unequal):
         cause = f"the request for {name} must equal its limit"
@@ -193,7 +193,7 @@ def _faults(resources: _Resources, name: str, pod: _Resources, doubts: bool) -> 
 def _pair(resources: _Resources, name: str) -> Iterator[str]:
     """Where the patches give one of a request and its limit, and the object has the other."""
     request, limit = resources.amounts(name)
-    own_request, own_limit = (f"quantity({resources.own(kind, name)})" for kind in _KINDS)
+    own_request, own_limit = (f"quantity({resources.own(kind, name)})" for kind in KINDS)
     if request and resources.keeps(_LIMITS, name):
         if _needs_limit(name):
             yield resources.having(f"{own_limit} == {request}")
@@ -211,12 +211,12 @@ def _pair(resources: _Resources, name: str) -> Iterator[str]:
 
 def _lacks_basics(resources: _Resources, name: str) -> bool:
     has_basics = any(resources.given[kind].get(each) for kind, each in _BASICS)
-    return name.startswith(_HUGE_PAGES) and not has_basics
+    return name.startswith(HUGE_PAGES) and not has_basics
 
 
 def _wholesale(container: _Resources, pod: _Resources) -> Iterator[str]:
     if _REQUESTS in container.cleared:  # A missing request becomes the limit, which may be more.
-        if pod.cleared != set(_KINDS):
+        if pod.cleared != set(KINDS):
             yield f"!({pod.start}.requests || {pod.start}.limits)"
     elif _LIMITS in container.cleared:
         others = "".join(f"@ != {as_literal(name)} && " for name in container.names)
@@ -244,7 +244,7 @@ def _within_pod(container: _Resources, name: str, pod: _Resources) -> Iterator[s
     else:
         return
     if not any(pod.given[_LIMITS].values()):
-        if pod.cleared == set(_KINDS):
+        if pod.cleared == set(KINDS):
             return
         no_growth.append(f"!({pod.own(_REQUESTS, name)} || {pod.start}.limits)")
     yield " || ".join(no_growth)
@@ -264,15 +264,15 @@ def _first(amounts: tuple[_Amount | None, _Amount | None]) -> _Amount | None:
     return amounts[0] or amounts[1]
 
 
-def _is_extended(name: str) -> bool:
+def is_extended(name: str) -> bool:
     return "/" in name and "kubernetes.io/" not in name
 
 
 def _needs_limit(name: str) -> bool:
     """Whether its request must equal its limit."""
-    return _is_extended(name) or name.startswith(_HUGE_PAGES)
+    return is_extended(name) or name.startswith(HUGE_PAGES)
 
 
 def _is_shared(name: str) -> bool:
     """Whether the pod as a whole can have it."""
-    return name in ("cpu", "memory") or name.startswith(_HUGE_PAGES)
+    return name in ("cpu", "memory") or name.startswith(HUGE_PAGES)

@@ -12,6 +12,7 @@ from eventrules.kube.validation.constraints import (
     AmountsFit,
     Choice,
     NamesFit,
+    NotPrivileged,
     OneOf,
     OnlyWithType,
     Predicate,
@@ -189,6 +190,7 @@ RELATIONS: dict[str, tuple[Relation, ...]] = {
     "core.v1.Probe": (OneOf(_PROBE_SETTINGS, needs_one=True),),
     "core.v1.ReplicationControllerSpec": (SelectsTemplate(),),
     "core.v1.SeccompProfile": (OnlyWithType("localhostProfile", "Localhost"),),
+    "core.v1.SecurityContext": (NotPrivileged(),),
     "core.v1.Volume": (OneOf(("name",)),),
 }
 

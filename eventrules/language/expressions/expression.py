@@ -1,8 +1,9 @@
 """JMESPath over named values, with `$`, added functions, and mistakes refused at load time."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -11,7 +12,7 @@ from eventrules.language.expressions.compiler import Bindings, Evaluation, compi
 from eventrules.language.expressions.functions import FUNCTIONS
 from eventrules.language.expressions.mistakes import check_mistakes
 from eventrules.language.expressions.spelling import check_spelling
-from eventrules.language.expressions.tokens import IDENTIFIER, Tokens
+from eventrules.language.expressions.tokens import Tokens, as_key
 from eventrules.language.expressions.tree import SyntaxNode, parse
 from eventrules.language.values import UnusableValue
 
@@ -102,6 +103,21 @@ def compile_expression(source: str, names: Collection[str]) -> Expression:
     return Expression(source, tree)
 
 
+@lru_cache(maxsize=1024)
+def with_ascii_case(expression: Expression) -> Expression:
+    """As an admission policy has it, where `to_lower` changes only A to Z."""
+
+    def lower(text: str | None, _: str | None) -> str | None:
+        return text and text.encode().lower().decode()
+
+    def rewritten(node: SyntaxNode) -> SyntaxNode:
+        if (node.kind, node.value) == ("call", "to_lower"):  # The call stays, to check the type.
+            return SyntaxNode("probe", lower, (rewritten(node.children[0]), node))
+        return replace(node, children=tuple(map(rewritten, node.children)))
+
+    return Expression(expression.source, rewritten(expression.tree))
+
+
 def _nesting(node: SyntaxNode) -> int:
     return 1 + max(map(_nesting, node.children), default=0)
 
@@ -127,7 +143,4 @@ def _spell(path: tuple[SyntaxNode, ...]) -> str:
 
 
 def _spell_step(step: SyntaxNode) -> str:
-    if step.kind == "index":
-        return f"[{step.value}]"
-    plain = IDENTIFIER.fullmatch(step.value)
-    return "." + (step.value if plain else json.dumps(step.value, ensure_ascii=False))
+    return f"[{step.value}]" if step.kind == "index" else f".{as_key(step.value)}"

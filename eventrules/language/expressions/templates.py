@@ -47,6 +47,11 @@ class Template:
         child = self._child(path[0])
         return None if child is None else child.part(*path[1:])
 
+    @property
+    def entries(self) -> list[tuple["Template", "Template"]]:
+        """A map's keys or a list's indexes, each with its value."""
+        return []
+
     def render(
         self,
         evaluate: Callable[[Expression], Any],
@@ -170,6 +175,10 @@ class _ListTemplate(Template):
         super().__init__(source, tuple(found for entry in entries for found in entry.expressions))
         self._entries = entries
 
+    @property
+    def entries(self) -> list[tuple[Template, Template]]:
+        return [(Template(at), entry) for at, entry in enumerate(self._entries)]
+
     def _child(self, step: str | int) -> Template | None:
         inside = isinstance(step, int) and 0 <= step < len(self._entries)
         return self._entries[int(step)] if inside else None
@@ -196,6 +205,10 @@ class _MapTemplate(Template):
         super().__init__(source, tuple(found for part in parts for found in part.expressions))
         self._entries = entries
         self._children = {key.source: value for key, value in entries}
+
+    @property
+    def entries(self) -> list[tuple[Template, Template]]:
+        return self._entries
 
     def _child(self, step: str | int) -> Template | None:
         return self._children.get(step)

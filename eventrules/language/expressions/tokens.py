@@ -184,6 +184,11 @@ def as_string(text: str) -> str:
     return "'" + text.replace("'", "\\'") + "'"
 
 
+def as_key(key: str) -> str:
+    """As it stands after a dot."""
+    return key if IDENTIFIER.fullmatch(key) else json.dumps(key, ensure_ascii=False)
+
+
 def as_literal(value: Any) -> str:
     # Between single quotes, a backslash cannot stand before a quote.
     if isinstance(value, str) and value.isprintable() and "\\'" not in value + "'":

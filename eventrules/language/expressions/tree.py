@@ -99,19 +99,19 @@ def _convert(parsed: Any, tokens: Tokens) -> SyntaxNode:
         kind = {"@": "current", "$": "root"}.get(tokens[index].kind, kind)
         return SyntaxNode(kind, tokens.value(index), children, index)
     if kind == "flatten":
-        return _chain(*children, SyntaxNode("flatten"))
+        return chain(*children, SyntaxNode("flatten"))
     if kind == "projection":
-        return _chain(children[0], SyntaxNode("project", children=children[1:]))
+        return chain(children[0], SyntaxNode("project", children=children[1:]))
     if kind == "value_projection":
-        return _chain(
+        return chain(
             children[0], SyntaxNode("values"), SyntaxNode("project", children=children[1:])
         )
     if kind == "filter_projection":
-        return _chain(children[0], SyntaxNode("filter", children=(children[2], children[1])))
-    return _chain(*children)
+        return chain(children[0], SyntaxNode("filter", children=(children[2], children[1])))
+    return chain(*children)
 
 
-def _chain(*parts: SyntaxNode) -> SyntaxNode:
+def chain(*parts: SyntaxNode) -> SyntaxNode:
     steps = tuple(step for part in parts for step in part.steps)
     return steps[0] if len(steps) == 1 else SyntaxNode("chain", children=steps)
 
@@ -134,7 +134,7 @@ def _resolve(node: SyntaxNode, at_root: bool) -> SyntaxNode:
         at_root = False
     if at_root:
         raise _root_as_value()
-    return _chain(*steps)
+    return chain(*steps)
 
 
 def _root_as_value() -> LanguageError:

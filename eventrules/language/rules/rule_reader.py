@@ -43,7 +43,6 @@ _AFTERWARDS = "remove it, or act after creation with `events: ADD`"
 _NOT_IN_ADMIT_RULE = (
     "allowNamespaces",
     "checks",
-    "context",
     "debounce",
     "limit",
     "oncePer",
@@ -200,7 +199,9 @@ def _check_admit(node: Node, watch: Watch) -> None:
     _refuse(node["watch"], ("resync",))
     _refuse(node["filter"], _NOT_IN_ADMIT_FILTER)
     for trigger in node["triggers"].entries():
-        _refuse(trigger, sorted(set(trigger.keys()) - {"patch"}))
+        _refuse(trigger, sorted(set(trigger.keys()) - {"patch", "forEach", "when"}))
+    for name in node["context"].keys():  # noqa: SIM118
+        _refuse(entry := node["context"][name], sorted(set(entry.keys()) - {"value"}))
 
 
 def _refuse(node: Node, keys: Sequence[str]) -> None:

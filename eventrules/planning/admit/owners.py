@@ -11,7 +11,7 @@ from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import DELETE_FROM, directive_of
 from eventrules.kube.objects import Resource, is_pod
 from eventrules.kube.validation.constraints import changed_value
-from eventrules.language.expressions.tokens import as_literal
+from eventrules.language.expressions.computed import as_operand
 from eventrules.language.values import Map
 
 # The controller compares these with what it wants.
@@ -65,7 +65,7 @@ def _changed_claims(patch: Map) -> Iterator[str]:
         yield "object.spec.volumes[?persistentVolumeClaim]"
     for entry in map(as_map, as_list(_at(patch, "spec.volumes"))):
         if isinstance(name := entry.get("name"), str):
-            yield f"object.spec.volumes[?persistentVolumeClaim && name == {as_literal(name)}]"
+            yield f"object.spec.volumes[?persistentVolumeClaim && name == {as_operand(name)}]"
 
 
 def _at(patch: Any, path: str) -> Any:

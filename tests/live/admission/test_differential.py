@@ -11,8 +11,10 @@ from eventrules.analysis import loading
 from eventrules.analysis.admission.policies import manifests_for
 from eventrules.analysis.guesses import resolve_offline
 from eventrules.kube.catalog import builtin_catalog
+from eventrules.kube.merge.env_order import used_by
 from eventrules.kube.objects import Located
 from eventrules.offline.preview import preview
+from eventrules.planning.admit.patches import patches_of
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.queries import Facts, FindResource, FindSchema
 from eventrules.planning.scope import Scope, Subject
@@ -24,6 +26,7 @@ from tests.live.admission.generated import (
     VariableMaker,
     WidgetMaker,
 )
+from tests.live.admission.generated_loops import Computing, PodLoopMaker, WidgetLoopMaker
 from tests.support.admission import Policies
 from tests.support.cluster import priority_class
 from tests.support.versions import needs_admission_policies
@@ -34,6 +37,7 @@ pytestmark = needs_admission_policies
 SEEDS = range(int(os.environ.get("ADMISSION_SEEDS", "2")))
 RULES, OBJECTS = 40, 12
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
+UNORDERED = ("imagePullSecrets", "schedulingGates", "tolerations", "volumes")
 CHANCE = ("uid", "creationTimestamp", "managedFields")
 
 
@@ -76,11 +80,37 @@ def comparable(reply):
     return body | {"metadata": metadata, "status": None}
 
 
+def by_meaning(value, key=None):
+    """Without the order of lists in which it has none. In `env`, what each variable can expand."""
+    if isinstance(value, dict):
+        return {name: by_meaning(part, name) for name, part in value.items()}
+    if not isinstance(value, list):
+        return value
+    if key == "env":
+        names = [each["name"] for each in value]
+        return {
+            each["name"]: (each, [name in names[:at] for name in used_by(each)])
+            for at, each in enumerate(value)
+        }
+    entries = list(map(by_meaning, value))
+    return sorted(entries, key=str) if key in UNORDERED else entries
+
+
+def loadable(maker, name, folder):
+    """Of triggers that are made at random, many get in each other's way."""
+    for _ in range(20):
+        (folder / "rule.yaml").write_text(json.dumps(document := maker.rule(name)))
+        if not (problems := loading.read([folder / "rule.yaml"])[1]):
+            return document
+    raise AssertionError(problems)
+
+
 def previewed(rule, resource, body, facts):
     """The object afterwards, or None."""
     subject = Subject.as_it_is(rule, Located(resource, body), NOW)
     result = preview(Matcher(rule, resource, NOW), Scope(rule, subject, facts, NOW))
-    assert result.decision is None or not result.is_blocked, result.reports
+    is_literal = all(each.is_literal for each in patches_of(rule))
+    assert result.decision is None or not (result.is_blocked and is_literal), result.reports
     return result.steps[-1][1].action.after if result.steps else None
 
 
@@ -93,7 +123,8 @@ def for_its_own_requests(rule, resolved):
 
 
 def compare(cluster, facts, maker, folder):
-    documents = {f"r{number}": maker.rule(f"r{number}") for number in range(RULES)}
+    computes, names = isinstance(maker, Computing), [f"r{number}" for number in range(RULES)]
+    documents = {n: loadable(maker, n, folder) if computes else maker.rule(n) for n in names}
     (folder / "rules.yaml").write_text("\n---\n".join(map(json.dumps, documents.values())))
     rules = loading.load([folder / "rules.yaml"])
     resolved = resolve_offline(rules)
@@ -112,7 +143,11 @@ def compare(cluster, facts, maker, folder):
         for name, manifest, expected, about in cases:
             reply = created(cluster, manifest, name)
             assert reply[0] == 201, f"{reply[1]} for {about}"
-            assert comparable(reply) == comparable(expected), about
+            assert expected[0] == 201, f"{expected[1]} for {about}"
+            actual, wanted = comparable(reply), comparable(expected)
+            if computes:
+                actual, wanted = by_meaning(actual), by_meaning(wanted)
+            assert actual == wanted, about
     marks = Counter(each[2][1].get("spec", {}).get("subdomain") for each in cases)
     assert min(marks[MARK], marks[None]) > len(cases) / 10
 
@@ -131,3 +166,14 @@ def test_variables_that_use_each_other(cluster, facts, tmp_path, seed):
 def test_custom_resources(cluster, facts, tmp_path, seed):
     cluster.install_crd("admitted.example.com", "Widget", "widgets")
     compare(cluster, facts, WidgetMaker(seed), tmp_path)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_loops_and_computed_values(cluster, facts, tmp_path, seed):
+    compare(cluster, facts, PodLoopMaker(seed), tmp_path)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_loops_in_custom_resources(cluster, facts, tmp_path, seed):
+    cluster.install_crd("admitted.example.com", "Widget", "widgets")
+    compare(cluster, facts, WidgetLoopMaker(seed), tmp_path)
