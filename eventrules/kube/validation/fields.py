@@ -132,7 +132,9 @@ class Validator:
             elif key not in old:
                 cause = f"{shape.name.rpartition('.')[2]} has no field {key_text(name)}"
                 yield Fault((*path, key), cause, _name_fix(name, shape, path))
-        if not any(map(self.is_untold, (*tree, *tree.values()))) and not directive_of(tree):
+        # Where a doubt counts, a placeholder is taken to give some value.
+        needed = tree if self.least is Severity.DOUBTFUL else (*tree, *tree.values())
+        if not any(map(self.is_untold, needed)) and not directive_of(tree):
             yield from self._apply(VALUES.get(shape.name, ()), tree, path)
 
     def _apply(

@@ -28,8 +28,8 @@ class _Given(NamedTuple):
     tests: tuple[str, ...]
 
 
-def container_tests(specs: list[PodSpecPatch], field: str) -> Iterator[str]:
-    """For each `item` of the list. Raises LanguageError."""
+def container_tests(specs: list[PodSpecPatch], field: str) -> Iterator[tuple[str, str]]:
+    """For each `item` of the list, and each in words. Raises LanguageError."""
     given: list[_Given] = []
     for each in specs:
         _require_told(each, field)
@@ -44,12 +44,13 @@ def container_tests(specs: list[PodSpecPatch], field: str) -> Iterator[str]:
             given += _amounts(container, tuple(tests), written)
     yield from _fitting(given, "$.item.resources")
     if changes := dict.fromkeys(" && ".join(each.tests) for each in given):
-        yield _unless_unchanged(changes, _lacks_own_resources(specs[0].path))
+        test = _unless_unchanged(changes, _lacks_own_resources(specs[0].path))
+        yield test, "its resources stay as they are, or the pod has none of its own"
 
 
 def new_container_tests(path: str, container: Map, written: KeyPath) -> Iterator[str]:
     if given := list(_amounts(container, (), written)):
-        yield from _fitting(given, "")
+        yield from (test for test, _ in _fitting(given, ""))
         yield _lacks_own_resources(path)
 
 
@@ -88,16 +89,19 @@ def _amounts(container: Map, tests: tuple[str, ...], written: KeyPath) -> Iterat
             yield _Given(kind, name, value, (*tests, *is_given))
 
 
-def _fitting(given: list[_Given], own: str) -> Iterator[str]:
+def _fitting(given: list[_Given], own: str) -> Iterator[tuple[str, str]]:
     for name in dict.fromkeys(each.name for each in given):
         of_name = [each for each in given if each.name == name]
         request, limit = (_final(of_name, kind, name, own) for kind in KINDS)
         if is_extended(name):
             is_whole = f"regex_match('^[0-9]+$', {limit} || '0')"
             test = f"{is_whole} && (!({request}) || quantity({request}) == quantity({limit}))"
+            words = f"its limit for {name} is whole, and equals any request"
         else:
             test = f"!(quantity({request}) > quantity({limit}))"
-        yield _unless_unchanged(dict.fromkeys(" && ".join(each.tests) for each in of_name), test)
+            words = f"its request for {name} is not above its limit"
+        changes = dict.fromkeys(" && ".join(each.tests) for each in of_name)
+        yield _unless_unchanged(changes, test), f"after the patch, {words}"
 
 
 def _final(given: list[_Given], kind: str, name: str, own: str) -> str:

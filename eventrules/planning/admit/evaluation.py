@@ -21,7 +21,9 @@ class RequirementTest:
         self._values = {name: v.value for each in patches for name, v in each.values.items()}
         self._items = Expression("", chain(*requirement.items)).operands()
         where = "".join(f"for each item of {each}: " for each in self._items)
-        self.text = where + NAME_IN_TEXT.sub(self._as_written, requirement.text)
+        self.text = where + (
+            requirement.words or NAME_IN_TEXT.sub(self._as_written, requirement.text)
+        )
 
     def holds(self, scope: Scope) -> bool:
         return next(self._failing(scope), None) is None

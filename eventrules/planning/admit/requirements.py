@@ -6,7 +6,7 @@ over it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from eventrules.kube.field_types import Shape, shape_of
@@ -48,6 +48,7 @@ class Requirement(NamedTuple):
     why: str = _UNFIT  # The reason for skipping an object that fails it.
     items: tuple[SyntaxNode, ...] = ()
     patch: AdmitPatch | None = None  # It counts only where this acts.
+    words: str = ""  # What to show in place of a test that is hard to read.
 
     @property
     def expression(self) -> Expression:
@@ -74,12 +75,13 @@ def requirements(patches: list[AdmitPatch], resource: Resource) -> list[Requirem
     is_literal = all(each.is_literal for each in patches)
     found: list[Requirement] = []
 
-    def add(patch: AdmitPatch, texts: Iterator[str], why: str = _UNFIT) -> None:
+    def add(patch: AdmitPatch, texts: Iterable[str], why: str = _UNFIT, words: str = "") -> None:
         where = None if patch.is_literal else patch
-        found.extend(Requirement(text, why, patch.items, where) for text in texts)
+        found.extend(Requirement(text, why, patch.items, where, words) for text in texts)
 
     for patch in patches:
-        add(patch, (each.test for each in formatted_values(patch, shape)), _INVALID)
+        for value in formatted_values(patch, shape):
+            add(patch, [value.test], _INVALID, value.words)
     for each in specs:
         add(each.patch, _of_pod_spec(each, specs))
         if not is_literal:
@@ -87,9 +89,8 @@ def requirements(patches: list[AdmitPatch], resource: Resource) -> list[Requirem
     found += map(Requirement, literal_sizing(patches, resource).requirements())
     for field in _OTHER_CONTAINERS if specs and not is_literal else ():
         items = compile_expression(f"{specs[0].path}.{field}", ["object"]).tree.steps
-        found += (
-            Requirement(text, _UNFIT, items) for text in amounts.container_tests(specs, field)
-        )
+        for text, words in amounts.container_tests(specs, field):
+            found.append(Requirement(text, items=items, words=words))
     for patch in patches:
         clashes = list(_clashes(patch.body, shape, "object."))
         clashes += (

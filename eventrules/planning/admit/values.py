@@ -23,6 +23,18 @@ class FormattedValue(NamedTuple):
     avoids_checked_keys: bool = False
 
     @property
+    def words(self) -> str:
+        types, pattern, longest, bounds = self.format
+        parts = [
+            f"is a {' or '.join(types)}",
+            pattern and f"matches {pattern}",
+            longest and f"has at most {longest:,} characters",
+            bounds and f"is from {bounds[0]:,} to {bounds[1]:,}",
+            self.avoids_checked_keys and "is no key whose value Kubernetes checks",
+        ]
+        return f'"{self.value}" ' + ", and ".join(str(each) for each in parts if each)
+
+    @property
     def test(self) -> str:
         name, (types, pattern, longest, bounds) = as_operand(self.value), self.format
         tests = [" || ".join(f"type({name}) == '{each}'" for each in types)]
