@@ -8,7 +8,7 @@ ClusterError. A `dry_run` client asks the server to store nothing, whoever makes
 import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Mapping
-from contextlib import asynccontextmanager, closing, nullcontext
+from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -30,6 +30,7 @@ from eventrules.language.text import printable
 JSON = "application/json"
 METADATA_ONLY = f"{JSON};as=PartialObjectMetadata;g=meta.k8s.io;v=v1,{JSON}"
 MAX_ERROR_BYTES = 1024 * 1024
+SLOW_NODE_SECONDS = 0.25  # A request that waits longer for a node makes way for others.
 
 _ANY_JSON = msgspec.json.Decoder()
 
@@ -147,10 +148,13 @@ class Client:
         """The last `size` bytes of a body that the server passes on from a node.
 
         Raises TimeoutError `seconds` after it got a place. Unlike a request's own timeout, that
-        casts no doubt on the other connections.
+        casts no doubt on the other connections. It keeps the place for `SLOW_NODE_SECONDS` at most.
         """
         kept = b""
-        with await self.throttle.permit(sender):
+        with ExitStack() as place:
+            place.enter_context(await self.throttle.permit(sender))
+            timer = asyncio.get_running_loop().call_later(SLOW_NODE_SECONDS, place.close)
+            place.callback(timer.cancel)
             async with asyncio.timeout(seconds):
                 with closing(await self._get(path, params, 2 * seconds)) as response:
                     while chunk := await response.read_some():

@@ -162,7 +162,7 @@ class Execution:
 
     async def _fetch_unlocked(self, lock: ObjectLock, missing: Missing) -> None:
         lock.close()
-        await self._task.lookups.fetch(missing)
+        await self._task.fetch(missing)
 
     def _would_remove_unchecked(self) -> bool:
         task = self._task

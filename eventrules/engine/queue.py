@@ -1,18 +1,20 @@
 """Decides which of a rule's objects get its workers.
 
 - A key is held once, however often it is added, and has at most one task.
-- A key that waits, or whose task sleeps, holds no worker.
+- A key that waits, or whose task sleeps or has lent its worker, holds none.
 - Adding a key whose task is awake does nothing: the task ends by asking what is still due.
 """
 
 import asyncio
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 # Timers run on the monotonic clock, which stands still while a laptop sleeps.
 _LONGEST_TIMER = 600.0
 _TASKS_PER_ITERATION = 32
+MOST_LENT = 256  # Each is a task that holds its object, and perhaps a connection.
 
 
 class Lane(IntEnum):
@@ -35,6 +37,7 @@ class WorkQueue:
         # A key is in at most one lane, and never in a lane and in `_awake` at once.
         self._lanes: list[OrderedDict[str, None]] = [OrderedDict() for _ in Lane]
         self._awake: set[str] = set()
+        self._lent: set[str] = set()  # Among the awake.
         self._asleep: dict[str, asyncio.Future[None]] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
 
@@ -94,9 +97,23 @@ class WorkQueue:
         finally:
             self._asleep.pop(key, None)  # If it was cancelled.
 
+    @contextmanager
+    def lending_worker(self, key: str, *, after: float) -> Iterator[None]:
+        """If the block lasts so many seconds, another key may use the worker.
+
+        The task then goes on at once, and no other begins until there is a free worker again.
+        """
+        timer = asyncio.get_running_loop().call_later(after, self._lend, key)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self._lent.discard(key)
+
     def dispatch(self) -> None:
+        workers = self._workers + min(len(self._lent), MOST_LENT)
         for lane in self._lanes:
-            while lane and len(self._awake) < self._workers and self._is_ready():
+            while lane and len(self._awake) < workers and self._is_ready():
                 self._give_worker(lane.popitem(last=False)[0])
 
     def start(self) -> None:
@@ -111,6 +128,10 @@ class WorkQueue:
             self._give_worker(key)
         while self._timers:
             self._timers.popitem()[1].cancel()
+
+    def _lend(self, key: str) -> None:
+        self._lent.add(key)
+        self.dispatch()
 
     def _ring(self, key: str, lane: Lane) -> None:
         del self._timers[key]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
+from eventrules.cluster.client import SLOW_NODE_SECONDS
 from eventrules.cluster.snapshot import Snapshot
 from eventrules.engine.accounts import Account, Accounts
 from eventrules.engine.errors import Failure, InternalError, reportable
@@ -27,6 +28,7 @@ from eventrules.planning.events.versions import Due, identified, located
 from eventrules.planning.matcher import Matcher
 from eventrules.planning.ownership import own_patches
 from eventrules.planning.progress import Progress
+from eventrules.planning.queries import Missing, ReadLog
 from eventrules.planning.scope import Scope, Subject
 
 # Tries that hang would take minutes to use up their attempts, so they are reported sooner.
@@ -91,7 +93,14 @@ class ObjectTask:
 
     async def plan(self, plan: Callable[[], T]) -> T:
         """Raises Failure."""
-        return await plan_with_lookups(plan, self.lookups.fetch)
+        return await plan_with_lookups(plan, self.fetch)
+
+    async def fetch(self, missing: Missing) -> None:
+        """Raises Failure. A node that hangs must not hold up the pods of the others."""
+        if not isinstance(missing.query, ReadLog):
+            return await self.lookups.fetch(missing)
+        with self._queue.lending_worker(self.state.uid, after=SLOW_NODE_SECONDS):
+            return await self.lookups.fetch(missing)
 
     def read_afresh(self, *, hurry: bool = False) -> None:
         self.lookups.close()

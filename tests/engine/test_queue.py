@@ -1,6 +1,7 @@
 import asyncio
+from contextlib import ExitStack
 
-from eventrules.engine.queue import Lane, WorkQueue
+from eventrules.engine.queue import MOST_LENT, Lane, WorkQueue
 from tests.support import virtual_time
 
 
@@ -57,5 +58,24 @@ def test_a_sleeping_task_holds_no_worker_and_needs_one_to_wake():
         queue.done("b")
         await sleeping
         assert started == ["a", "b"]
+
+    virtual_time.run(play())
+
+
+def test_a_long_wait_lends_the_worker_to_a_bounded_number_of_keys():
+    async def play():
+        queue = WorkQueue(1, (started := []).append, lambda: True)
+        for number in range(2 * MOST_LENT):
+            queue.add(str(number))
+        with queue.lending_worker("0", after=1):
+            await asyncio.sleep(0.5)
+        await asyncio.sleep(2)
+        assert started == ["0"]
+        with ExitStack() as waits:
+            for key in started:
+                waits.enter_context(queue.lending_worker(key, after=1))
+                await asyncio.sleep(2)
+        queue.done("0")  # The others have taken their workers back.
+        assert len(started) == MOST_LENT + 1
 
     virtual_time.run(play())

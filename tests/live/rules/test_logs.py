@@ -79,6 +79,15 @@ def test_a_log_that_does_not_come_holds_up_nothing(engines, kubelet, create, sen
     assert engine.stop().stderr.count("cannot read a log, so it is null") == 3
 
 
+def test_logs_that_hang_keep_no_worker_and_no_place(engines, kubelet, create, sending, endpoint):
+    for number in range(3):
+        create(f"hangs-{number}", HANGS)
+    create("healthy", b"fine")  # It is listed last.
+    engine = engines.start(sending(), "--concurrency", "1")
+    engine.wait_for(lambda: "healthy" in sent(endpoint))
+    assert next(iter(sent(endpoint).items())) == ("healthy", "fine")
+
+
 def test_an_unread_log_removes_nothing(cluster, engines, create, sending):
     unread, silent = create("unread", FAILS), create("silent", b"")
     triggers = [{"delete": {"gracePeriodSeconds": 0}}]
@@ -131,6 +140,18 @@ def test_a_deleted_pod_does_not_get_the_log_of_its_successor(
     assert sent(endpoint) == {"web": None}
 
 
+def test_a_reload_takes_a_change_to_the_log_alone(engines, create, sending, endpoint):
+    create("first", b"a\nb")
+    path = engines.write(sending())
+    engine = engines.start(path)
+    engine.wait_for_actions(trigger="http")
+    path.write_text(sending({"lines": 1}))
+    engine.wait_for_log("reloaded")
+    create("second", b"a\nb")
+    engine.wait_for_actions(2, trigger="http")
+    assert sent(endpoint) == {"first": "a\nb", "second": "b"}
+
+
 def test_no_output_shows_a_log(cluster, namespace, engines, proxy, create, sending, endpoint):
     web = create("web", b"password Hunter2!\n")
     word = "{{ split(trim(tail), ' ')[1] }}"
@@ -146,7 +167,8 @@ def test_no_output_shows_a_log(cluster, namespace, engines, proxy, create, sendi
     processes = [
         Process("explain", path, *target).wait(),
         engines.once(path, "--dry-run", output="text"),
-        engines.once(path),
+        engines.once(path, "--server-dry-run", "-v"),
+        engines.once(path, "-v", "--log-format", "json"),
     ]
     for each in processes:
         assert "saw [redacted]" in each.stdout + each.stderr
