@@ -22,6 +22,10 @@ from eventrules.language.text import printable
 MAX_MESSAGE = 1000
 # When it cannot decode a patch's result, the server quotes the whole object before the cause.
 _QUOTED_OBJECT = re.compile(r'\A *"" is invalid: patch: Invalid value: "(?:[^"\\]|\\.)*+": ')
+# It also quotes a whole map or list, such as a Job's template, before it says what is wrong.
+# A match may end with the text, or a search that fails would start over at each such phrase.
+_QUOTED_VALUE = re.compile(r"(?<=Invalid value: )[\w.&*]*[{\[].*?(?:[}\]](?=: )|\Z)", re.DOTALL)
+_MAX_QUOTED_VALUE = 150
 
 
 class ClusterError(EventrulesError):
@@ -140,11 +144,19 @@ def api_error(
     return ApiError(
         status or parsed.code,
         parsed.reason,
-        _QUOTED_OBJECT.sub("", parsed.message),
+        _with_short_quotes(parsed.message),
         tuple(Cause(short_line(c.reason), short_line(c.field)) for c in details.causes or ()),
         retry_after(retry_header or str(details.retry_after_seconds or "")),
         details.name,
     )
+
+
+def _with_short_quotes(message: str) -> str:
+    """So that the cut to `MAX_MESSAGE` spares the causes."""
+    message = _QUOTED_OBJECT.sub("", message)
+    if len(message) <= MAX_MESSAGE:
+        return message
+    return _QUOTED_VALUE.sub(lambda value: short_line(value[0], _MAX_QUOTED_VALUE), message)
 
 
 def short_line(text: str, limit: int = MAX_MESSAGE) -> str:

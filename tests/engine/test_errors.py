@@ -18,6 +18,13 @@ def test_a_message_that_may_quote_a_secret_is_withheld():
     assert "hunter2" not in withheld and "FieldValueInvalid" in withheld
 
 
+def test_each_cause_is_kept_behind_a_long_value_as_any_version_quotes_it():
+    values = ["core.PodTemplateSpec{%s}", '{"args":[%s]}', "[]string{%s}", "[%s]"]
+    causes = [f"spec.a: Invalid value: {each % ('1,' * 900)}: is immutable" for each in values]
+    error = api_error(json.dumps({"message": f"[{', '.join(causes)}]"}).encode(), 422)
+    assert error.message.count("...: is immutable") == 4
+
+
 def test_a_patch_of_the_wrong_type_is_reported_by_its_cause_and_not_the_whole_object():
     patched = json.dumps({"data": {"password": "hunter2", "more": '": \\' * 1000}})
     cause = "json: cannot unmarshal number into Go struct field ObjectMeta.metadata.annotations"
