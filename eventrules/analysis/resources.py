@@ -7,7 +7,7 @@ from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.uses import lookup_path, references_in, used_lookups
 from eventrules.kube.json import is_template
 from eventrules.kube.objects import Resource, has_namespace
-from eventrules.language.rules.rule import Rule
+from eventrules.language.rules.rule import Event, Rule
 from eventrules.language.selectors import is_dns_label
 from eventrules.language.trees import Fault
 from eventrules.planning.queries import FindKind, FindResource
@@ -92,6 +92,9 @@ def usage_faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         lacks_namespace = place.source == "*" if place else _has_no_namespace(watched)
         if lookup.name is not None and resource.namespaced and lacks_namespace:
             yield Fault(path, f"to get one of the {resource} takes a namespace", "name one")
+        if lookup.log and not lookup.log.names_pod and rule.watch.events == {Event.DELETE}:
+            cause = "on DELETE the pod's log has gone with it, so this is always null"
+            yield Fault(path, cause, "read it earlier, such as when the pod has finished")
         if lookup.namespaces and not resource.namespaced:
             yield Fault((*path, "namespaces"), f"{resource} are in no namespace", "remove it")
         if lookup.verb not in resource.verbs:

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from tests.support import reviews
 from tests.support.cluster import pod
 from tests.support.offline import run_offline
 
@@ -71,6 +72,15 @@ def test_rbac_grants_only_the_logs_that_can_be_read(tmp_path, logs, keys, grants
         if "pods/log" in each["resources"]
     }
     assert found == {namespace: (["get"], names) for namespace, names in grants.items()}
+
+
+@pytest.mark.parametrize(
+    ("logs", "events", "warns"),
+    [({}, "DELETE", True), ({}, ["ADD", "DELETE"], False), ({"name": "db"}, "DELETE", False)],
+)
+def test_check_warns_of_the_log_of_a_deleted_pod(logs, events, warns):
+    found = reviews.warnings(reviews.rule(SEND, events=events, context={"tail": {"logs": logs}}))
+    assert any("always null" in each for each in found) == warns
 
 
 def played(folder, text, **case):
