@@ -31,6 +31,7 @@ WRITES_PER_SECOND = 50
 _DENIED = re.compile(
     r'User ".*" (cannot \w+ resource "[^"]+" in API group "[^"]*")'
     r'|user (not permitted to \w+ requests with signerName "[^"]*")'
+    r"|\) (is attempting to grant RBAC permissions not currently held)"
 )
 _HAS_SIDE_EFFECTS = re.compile(r'admission webhook "[^"]*" does not support dry run')
 # Two patches as one may break a rule about changes, which each alone would keep. A message that
@@ -111,7 +112,7 @@ class ServerDryRun:
         if error is None:
             return Judgement(ServerVerdict.ACCEPTED)
         if error.status == HTTPStatus.FORBIDDEN and (denied := _DENIED.search(error.message)):
-            self._note_denied(denied[1] or denied[2], rule)
+            self._note_denied(denied[1] or denied[2] or denied[3], rule)
             return Judgement.unknown("you lack the permission")
         if webhook := _HAS_SIDE_EFFECTS.match(error.message):
             return Judgement.unknown(webhook[0])

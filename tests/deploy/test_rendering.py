@@ -118,6 +118,20 @@ def test_printed_values_carry_the_roles_for_a_pattern_that_n_narrows(tmp_path):
     assert ["services/status"] in [each["resources"] for each in roles["Role", "team-a"]["rules"]]
 
 
+def test_printed_values_carry_the_roles_to_scale_and_approve(tmp_path):
+    scale = {"patch": {"spec": {"replicas": 0}}, "subresource": "scale"}
+    approve = {"patch": {"status": {"conditions": []}}, "subresource": "approval"}
+    signer = {"fields": "spec.signerName=example.com/a"}
+    (tmp_path / "a.yaml").write_text(rule_text(scale, on="pools.example.com", name="a"))
+    (tmp_path / "b.yaml").write_text(rule_text(approve, on="csr", name="b", filter=signer))
+    objects = chart(values=printed_rbac(tmp_path, "--helm-values"))
+    assert rules_in(objects) == {rule.name: rule for rule in loading.load([tmp_path])}
+    roles = rbac_of(objects)
+    assert roles == rbac_of(objects_in(printed_rbac(tmp_path, ACCOUNT, "--leader-elect")))
+    named = [each.get("resourceNames") for each in roles["ClusterRole", None]["rules"]]
+    assert list(filter(None, named)) == [["pools.example.com"], ["example.com/a"]]
+
+
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [

@@ -10,6 +10,7 @@ from eventrules.engine.server_dry_run import WRITES_PER_SECOND
 from tests.support.admission import printed_policies
 from tests.support.cluster import config_map, pod, priority_class
 from tests.support.faults import Before, Respond, status_object
+from tests.support.recipes import deployment
 from tests.support.waiting import wait_for
 
 FLAG = "--server-dry-run"
@@ -117,6 +118,50 @@ def test_a_refusal_is_shown_and_holds_up_the_later_triggers(cluster, namespace, 
     assert "a valid config key" in run.stdout
     assert "later" not in run.stdout
     assert len(proxy.writes()) == 1
+
+
+def test_a_long_quoted_value_hides_no_cause(cluster, namespace, engines):
+    container = CONTAINERS[0] | {"args": ["long"] * 300}
+    template = {"spec": {"containers": [container], "restartPolicy": "Never"}}
+    spec = {"template": template, "suspend": True}
+    cluster.create(made("batch/v1", "Job", "a", namespace, spec=spec))
+    change = "patch: {spec: {template: {spec: {hostname: other}}}}"
+
+    [failed] = engines.once(rule("jobs", change), FLAG).actions("failed")
+
+    assert "field is immutable" in failed["message"]
+
+
+@pytest.mark.kubernetes("1.27", "OpenAPI v3")
+def test_a_scale_is_judged_and_not_stored(cluster, namespace, engines, proxy):
+    cluster.install_crd("scaled.example.com", "Pool", "pools", scale=".spec.size")
+    pool = made("scaled.example.com/v1", "Pool", "a", namespace, spec={"size": 1})
+    workloads = [cluster.create(each) for each in (pool, deployment("a", namespace))]
+    scale = "patch: {spec: {replicas: 0}}\nsubresource: scale"
+
+    run = engines.once(rule("[pools, deployments]", LABEL, scale, LABEL), FLAG)
+
+    assert (run.status, [cluster.get(each) for each in workloads]) == (0, workloads)
+    assert "The server accepted 6, refused 0 and did not judge 0." in run.stderr
+    assert sum(each.path.endswith("/scale") for each in proxy.writes()) == 2
+
+
+def test_a_role_that_you_may_not_grant_is_no_refusal(cluster, namespace, engines, proxy):
+    cluster.create(config_map("a", namespace))
+    group = "rbac.authorization.k8s.io"
+    rights = [
+        {"resources": ["configmaps"], "verbs": ["list"]},
+        {"apiGroups": [group], "resources": ["roles"], "verbs": ["get", "create"]},
+    ]
+    granted = [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]
+    role = made(f"{group}/v1", "Role", "reader", namespace, rules=granted)
+    rules = rule("configmaps", creating(role), events="SYNC", more="filter: {prefix: a}")
+    user = cluster.user(rights, namespace)
+
+    run = engines.once(rules, FLAG, kubeconfig=proxy.kubeconfig_for(user))
+
+    assert (run.status, by_name(run)) == (1, {"reader": "unknown"})
+    assert "permission is missing" in run.stderr
 
 
 def test_a_refusal_quotes_no_secret_data(cluster, namespace, engines):
@@ -312,6 +357,25 @@ def test_one_copy_is_tried_for_each_controller(cluster, engines, proxy):
     assert by_name(run)["a-2"] == "unknown"
     assert "violates PodSecurity" in run.actions("failed")[0]["message"]
     assert proxy.writes()[0].json["metadata"]["labels"] == {"seen": "yes"}
+
+
+def test_a_loop_is_tried_as_one_copy(cluster, engines, proxy):
+    namespace = cluster.new_namespace(labels=BASELINE)
+    two = [{"name": name, "image": name} for name in ("one", "two")]
+    cluster.create(pod("a", namespace, containers=two))
+
+    def run(change):
+        entry = f'{{name: "{{{{ item.name }}}}", {change}}}'
+        loop = f"forEach: object.spec.containers\npatch: {{spec: {{containers: [{entry}]}}}}"
+        return engines.once(admit("pods", loop).replace("$NS", namespace), FLAG)
+
+    assert set(verdicts(run('image: "mirror/{{ item.image }}"'))) == {
+        ("patch", "dry-run", "accepted")
+    }
+    [copy] = proxy.writes()
+    assert [e["image"] for e in copy.json["spec"]["containers"]] == ["mirror/one", "mirror/two"]
+    refused = run("securityContext: {capabilities: {add: [SYS_ADMIN]}}")
+    assert verdicts(refused) == [("patch", "failed", "refused")]
 
 
 def test_an_unchanged_copy_is_not_tried_and_warnings_are_shown(cluster, engines, proxy):

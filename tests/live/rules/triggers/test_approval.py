@@ -85,6 +85,15 @@ def test_a_rule_that_names_no_signer_may_approve_nothing(cluster, engines, proxy
     assert (SERVING in failure["message"], decisions(cluster, request)) == (True, [])
 
 
+def test_a_server_dry_run_approves_nothing_and_needs_the_signer(cluster, engines, proxy, ask):
+    request = ask("a")
+    unnamed = engines.write(re.sub(r"  fields: .*\n", "", EXAMPLE))
+    for path, verdict in ((engines.write(EXAMPLE, "b.yaml"), "accepted"), (unnamed, "unknown")):
+        run = with_printed_roles(cluster, engines, proxy, path).once("--server-dry-run")
+        assert [each["server"] for each in run.actions()] == [verdict]
+    assert cluster.get(request) == request
+
+
 def test_check_names_a_missing_right_to_approve(cluster, engines, proxy, tmp_path):
     options = f"--cluster --kubeconfig {proxy.kubeconfig} --service-account default:nobody"
     checked = run_offline(tmp_path, f"check {engines.write(EXAMPLE)} {options}")
