@@ -185,3 +185,15 @@ def warnings(cluster, obj):
         and event["type"] == "Warning"
         and event["source"].get("component") == "eventrules"
     ]
+
+
+def large_pod(name, namespace):
+    """50 containers and 5 init containers, with 100 variables each."""
+    env = [{"name": f"SETTING_{n}", "value": f"value {n} of $(HOME)"} for n in range(100)]
+    images = ("nginx:1.27", "quay.io/team/app@sha256:" + "0" * 64)
+    made = [{"name": f"c{n}", "image": images[n % 2], "env": env} for n in range(55)]
+    return pod(name, namespace, containers=made[:50], initContainers=made[50:])
+
+
+def all_containers(obj):
+    return obj["spec"]["containers"] + obj["spec"].get("initContainers", [])
