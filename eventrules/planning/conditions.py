@@ -36,7 +36,7 @@ from eventrules.planning.admit.patches import patches_of
 from eventrules.planning.admit.requirements import (
     PATCH_FITS,
     SYSTEM_NAMESPACE,
-    Requirement,
+    PatchRequirement,
     literal_sizing,
     requirements,
     spares_system_namespace,
@@ -69,8 +69,8 @@ def on_expression(key: str, expression: Expression) -> Condition:
 
 def on_patches(rule: Rule, resource: Resource) -> Iterator[tuple[Condition, str]]:
     """Those of an ADMIT rule's requirements, each with the reason for skipping an object."""
-    patches = patches_of(rule) if rule.watch.at_creation else []
-    totals = (Requirement(str(each)) for each in literal_sizing(patches, resource).totals())
+    patches = patches_of(rule, resource) if rule.watch.at_creation else []
+    totals = (PatchRequirement(str(each)) for each in literal_sizing(patches, resource).totals())
     for each in (*requirements(patches, resource), *totals):
         test = RequirementTest(each, patches)
         yield Condition(PATCH_FITS, test.text, test.holds, test.saw), each.why

@@ -33,6 +33,13 @@ def doubling(count):
     return start + "\n".join(entries) + "\n" + spec(f'hostname: "{{{{ v{count} }}}}"')
 
 
+def affinity(term):
+    terms = f"{{nodeSelectorTerms: [{{$patch: append}}, {{{term}}}]}}"
+    return spec(
+        f"affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {terms}}}}}"
+    )
+
+
 def in_container(text):
     return f"{{spec: {{containers: [{{name: a, {text}}}]}}}}"
 
@@ -47,7 +54,7 @@ MISTAKES = [
     (each('image: "{{ object.status.podIP }}"'), "no status yet", "ADD"),
     (each('args: "{{ item.command }}"'), "whole list or map", "write out"),
     (each('terminationMessagePolicy: "{{ item.name }}"'), "which values", "`when`"),
-    (each('env: [{name: "{{? item.workingDir }}", value: a}]'), "is known by", "`when`"),
+    (each('args: [{$patch: append}, "{{? item.workingDir }}"]'), "is known by", "`when`"),
     (each("env: [{name: A, value: $(B)}, {name: B, value: b}]"), "sets later", "first"),
     (each("env: [{name: A, $patch: delete}, {name: A, value: b}]"), "cannot combine", "`if`"),
     (each("resources: {limits: null}"), "all requests or limits", "cpu: null"),
@@ -92,6 +99,54 @@ MISTAKES = [
         two(in_container("image: a"), "{spec: {initContainers: [{name: a, image: a}]}}"),
         "the same name",
         "rename",
+    ),
+    (
+        each('livenessProbe: {tcpSocket: {port: "{{? item.ports[0].containerPort }}"}}'),
+        "without",
+        "`when`",
+    ),
+    (each("ports: [{containerPort: 1, hostPort: 1}]"), "same hostPort", "one container"),
+    (each("resources: {requests: {memroy: 1}}"), "not a resource", "memory"),
+    (each('workingDir: "{{ element.name }}"'), "unknown name", "item"),
+    (
+        each(f'volumeMounts: [{{name: a, mountPath: /a}}, {{name: a, mountPath: "/{NAME}"}}]'),
+        "the same as another",
+        "text of its own",
+    ),
+    (
+        each("tty: true").replace("object.spec.containers", "object.spec.initContainers"),
+        "one of the initContainers",
+        "the list that",
+    ),
+    (
+        LOOP + "patch: " + in_container("env: [{name: A, value: '{{? item.workingDir }}'}]"),
+        "several items",
+        "||",
+    ),
+    (
+        LOOP + "patch: {spec: {initContainers: [{name: 'a-{{ item.name }}', image: a},"
+        " {name: 'b-{{ item.name }}', image: a}]}}",
+        "together",
+        "trigger of its own",
+    ),
+    (two(*["{spec: {initContainers: [{name: a, image: a}]}}"] * 2), "cannot combine", "`if`"),
+    (two(in_container("image: a"), in_container("tty: true")), "the same rule adds", "whole"),
+    (
+        affinity(f'matchExpressions: [{{key: a, operator: Exists, values: ["{NAME}"]}}]'),
+        "not take",
+        "In",
+    ),
+    (
+        affinity(f'matchFields: [{{key: metadata.name, operator: In, values: ["{NAME}"]}}]'),
+        "which values",
+        "`when`",
+    ),
+    (labelled(f'"batch.kubernetes.io/{NAME}": c'), "cannot compute this key", "`when`"),
+    ('triggers:\n- patch: "{{ object.spec }}"', "the whole patch", "write out"),
+    (
+        spec("hostname: \"{{ split(object.metadata.name, '-')[99999999999999999999] }}\""),
+        "this large",
+        "2^53",
     ),
     (doubling(40), "too long", "simpler"),
 ]
@@ -152,3 +207,38 @@ def test_a_preview_shows_no_part_of_a_rule_that_fails_later(tmp_path):
     ]
     shown = previewed(tmp_path, f"triggers: {json.dumps(triggers)}", pod("a", "shop"))
     assert ("starts_with" in shown, "early" in shown) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("resource", "trigger"),
+    [
+        (
+            "pods",
+            {
+                "when": "!(object.metadata.labels.a)",
+                "patch": {"metadata": {"labels": {"a": "b"}}, "spec": {"hostname": "a"}},
+            },
+        ),
+        (
+            "jobs.batch",
+            {
+                "forEach": "object.spec.template.spec.containers",
+                "when": "!(item.workingDir)",
+                "patch": {
+                    "spec": {
+                        "template": {
+                            "spec": {"containers": [{"name": "{{ item.name }}", "workingDir": "/"}]}
+                        }
+                    }
+                },
+            },
+        ),
+    ],
+)
+def test_a_triggers_condition_spares_it_a_warning(tmp_path, resource, trigger):
+    def status(trigger):
+        files = {"r.yaml": rule_with(f"triggers: {json.dumps(trigger)}", resource)}
+        return run_offline(tmp_path, "check r.yaml --strict", files).status
+
+    assert status(trigger) == 0
+    assert status({key: value for key, value in trigger.items() if key != "when"}) != 0

@@ -66,6 +66,11 @@ def reference(value: Any, index: str = "i", item: str = ITEM) -> str:
     return literal(value)
 
 
+def all_of(*tests: str) -> str:
+    """Of those that are not empty."""
+    return " && ".join(filter(None, tests))
+
+
 def operation(verb: str, pointer: str, more: str = "") -> str:
     return f'JSONPatch{{op: "{verb}", path: {pointer}{more}}}'
 
@@ -142,7 +147,7 @@ class Access:
         start = self.optional or self.strict
         item = self.shape.item
         return type(self)(
-            item, f"{self.strict}[{index}]", f"{start}[?{index}]", item.type in _TYPES
+            item, f"{self.strict}[{literal(index)}]", f"{start}[?{index}]", item.type in _TYPES
         )
 
     def entry(self, name: str) -> Self:
@@ -203,8 +208,8 @@ class Code:
         return self.text if self.access else f"dyn({self.text})"
 
     @property
-    def there(self) -> str:
-        """Whether it is not null. Empty if it never is."""
+    def is_not_null(self) -> str:
+        """A test. Empty for a value that is never null."""
         if self.access and self.access.is_regular:
             return self.access.is_there() if self.access.optional else ""
         return self.present if self.strict else f"{self.dynamic} != null"
@@ -212,4 +217,4 @@ class Code:
     @property
     def is_sure(self) -> bool:
         """Whether it is text, and never null."""
-        return self.type == "string" and not self.there
+        return self.type == "string" and not self.is_not_null

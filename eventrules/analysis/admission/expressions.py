@@ -99,7 +99,7 @@ class Translator:
             case "literal":
                 text = literal(node.value)
                 return Code(text, type_name(node.value), strict=text * (node.value is not None))
-            case "list" if node.value == "root" and all(c.kind == "literal" for c in node.children):
+            case "list" if all(c.kind == "literal" for c in node.children):
                 return Code(literal([child.value for child in node.children]), "array")
             case "name" if node.value in self.bound:
                 return self.bound[node.value]
@@ -263,7 +263,9 @@ class Translator:
             text = texts.searched(node.value, self.value(node.children[1]))
             return Code(f"{text}.matches({literal(_pattern(node))})", can_fail=True)
         if node.value not in _METHODS:
-            raise _refusal(f"the function `{node.value}`")
+            raise _refusal(
+                f"the function `{node.value}`" + " without an index" * (node.value == "split")
+            )
         subject, wanted = map(self.value, node.children)
         if node.value == "contains" and subject.type == "array":
             return Code(f"{wanted.dynamic} in {subject.required}", can_fail=True, is_term=False)
@@ -314,8 +316,8 @@ def _either(test: Code, yes: Code, no: Code) -> Code:
     strict = ""
     if all(each.type == "string" and (each.strict or each.access) for each in (yes, no)):
         strict = f"({test} ? {yes.required} : {no.required})"
-    present = f"({test} ? {yes.there or 'true'} : {no.there or 'true'})" * bool(
-        yes.there or no.there
+    present = f"({test} ? {yes.is_not_null or 'true'} : {no.is_not_null or 'true'})" * bool(
+        yes.is_not_null or no.is_not_null
     )
     kind = types.pop() if len(types) == 1 else None
     return Code(text, kind, can_fail, strict=strict, present=present if strict else "")
@@ -358,7 +360,7 @@ def _as_list(access: Access) -> Access:
 
 def _truth(code: Code) -> Code:
     if not (access := code.access):
-        if code.type == "boolean" and not code.there:
+        if code.type == "boolean" and not code.is_not_null:
             return code
         if code.type == "boolean" or code.is_sure:
             test = '!= ""' if code.is_sure else "== true"
@@ -376,6 +378,8 @@ def _truth(code: Code) -> Code:
 
 def _joined(kind: str, left: Code, right: Code) -> Code:
     """CEL's own operators let the right side outvote a failure on the left."""
+    if left.text in ("true", "false"):  # As a parameter leaves it.
+        return right if left.text == literal(kind == "and") else left
     if not left.can_fail:
         text = f"{left} {'&&' if kind == 'and' else '||'} {right}"
     else:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from eventrules.analysis.admission.cel import operation, reference
+from eventrules.analysis.admission.cel import all_of, operation, reference
 from eventrules.analysis.admission.operations import WHOLE, Operation, Verb, reads_item
 from eventrules.kube.merge.env_order import ENV, name_of, used_by
 from eventrules.language.errors import LanguageError
@@ -15,15 +15,18 @@ from eventrules.language.trees import path_text
 from eventrules.planning.admit.patches import OwnName
 
 _Pairs = list[tuple[Any, Any]]
-_ONE_TRIGGER = "make it one change, and choose its values with `if`; or use two rules"
+_IN_ORDER = ("args", "command", "envFrom", "initContainers")
 
 
 def one_mutation(operations: list[Operation]) -> str:
     """Raises LanguageError for two that could get in each other's way."""
     for first, second in combinations(operations, 2):
         _require_compatible(first, second)
-    terms = (_term(each, operations) for each in sorted(operations, key=_turn))
-    return "\n+ ".join(dict.fromkeys(terms)) or "[]"
+    for each in operations:
+        _require_mergeable(each)
+    terms = [(each, _term(each, operations)) for each in sorted(operations, key=_turn)]
+    opening = dict.fromkeys(text for each, text in terms if each.verb is Verb.OPEN)
+    return "\n+ ".join([*opening, *(text for each, text in terms if each.verb is not Verb.OPEN)])
 
 
 def _turn(each: Operation) -> tuple[int, ...]:
@@ -39,15 +42,15 @@ def _turn(each: Operation) -> tuple[int, ...]:
 def _term(own: Operation, operations: list[Operation]) -> str:
     if own.verb is Verb.DELETE:
         return _deletion(own)
-    if own.position.startswith("variables") and any(_deletes_beside(e, own) for e in operations):
-        own = replace(own, position=f'({own.position} == "-" ? "-" : "0")')
     tests = [*own.place.tests, own.test, *(f"!({each})" for each in _overruled(own, operations))]
+    if own.before and any(_deletes_beside(each, own) for each in operations):
+        own = replace(own, before=f'({own.before} == "-" ? "-" : "0")')  # Its index has moved.
     return _for_items(own, tests, own.patch())
 
 
 def _for_items(own: Operation, tests: list[str], text: str) -> str:
     acts = own.loop.acts() if own.is_per_item else own.loop.ever_acts()
-    test = " && ".join(filter(None, tests))
+    test = all_of(*tests)
     # With `&&`, a test that is false would hide a failure of `when`.
     test = f"{acts} ? {test} : false" if acts and test else acts or test
     if own.is_per_item:
@@ -61,7 +64,7 @@ def _deletion(own: Operation) -> str:
     loop, place, test = own.loop, own.place, own.test
     is_shared = not reads_item(place.steps)
     if own.is_per_item and is_shared:
-        test = f"{loop.entries}.exists(i, {ITEM}, {_all(loop.acts(), f'({test})')})"
+        test = f"{loop.entries}.exists(i, {ITEM}, {all_of(loop.acts(), f'({test})')})"
     elif own.is_per_item and not _is_own(own):
         cause = "under `forEach`, ADMIT removes entries only from the item, or from one list"
         raise LanguageError(cause, 'name the item, as in `name: "{{ item.name }}"`', place.written)
@@ -69,7 +72,7 @@ def _deletion(own: Operation) -> str:
     pointers = f"{found}\n    .transformList(k, n, {place.pointer('/')} + string(n - k))"
     removals = f'.map(p, p != "", {operation("remove", "p")})'
     if is_shared:
-        acts = _all(loop.ever_acts(), *place.tests)
+        acts = all_of(loop.ever_acts(), *place.tests)
         return f"({acts} ? {pointers} : []){removals}" if acts else pointers + removals
     # CEL cannot make one list of several, but by way of a text.
     joined = _for_items(own, list(place.tests), f'{pointers}.join("\\n")')
@@ -83,15 +86,13 @@ def _overruled(own: Operation, operations: list[Operation]) -> Iterator[str]:
     that has nothing to change stands where it first came.
     """
     verbs = {Verb.SET: Verb.REMOVE, Verb.REMOVE: Verb.REMOVE, Verb.INSERT: Verb.INSERT}
-    at = next(
-        n for n, each in enumerate(operations) if each.place is own.place and each.verb is own.verb
-    )
+    at = operations.index(own)
     first_counts = own.verb is Verb.INSERT and _is_bare(own)
     for other in operations[: at + 1] if first_counts else operations[at:]:
         pairs = _if_same(own.place.steps, other.place.steps)
         if other.verb is not verbs.get(own.verb) or pairs is None:
             continue
-        if other is not operations[at]:
+        if other is not own:
             yield _acts_where(other, pairs, is_in_step=other.loop.entries == own.loop.entries)
         elif own.is_per_item and not _is_own(own):
             yield _acts_where(other, pairs, "j < i" if first_counts else "j > i")
@@ -102,20 +103,19 @@ def _acts_where(other: Operation, pairs: _Pairs, *tests: str, is_in_step: bool =
     loop, unnamed = other.loop, [p for p in pairs if not all(isinstance(v, OwnName) for v in p)]
     if is_in_step and len(unnamed) < len(pairs):
         return (
-            _all(loop.acts(), *(f"{reference(a)} == {reference(b)}" for a, b in unnamed)) or "true"
+            all_of(loop.acts(), *(f"{reference(a)} == {reference(b)}" for a, b in unnamed))
+            or "true"
         )
     equal = [f"{reference(a)} == {reference(b, 'j', 'other')}" for a, b in pairs]
     if tests or reads_item([theirs for _, theirs in pairs]):
-        return f"{loop.entries}.exists(j, other, {_all(*tests, loop.acts('j'), *equal)})"
-    return _all(loop.ever_acts(), *equal) or "true"
+        return f"{loop.entries}.exists(j, other, {all_of(*tests, loop.acts('j'), *equal)})"
+    return all_of(loop.ever_acts(), *equal) or "true"
 
 
 def _require_compatible(first: Operation, second: Operation) -> None:
     """`second` comes later in the rule."""
     if any(_undoes(*pair) for pair in ((first, second), (second, first))):
-        where = path_text(first.place.written)
-        cause = f"ADMIT cannot combine this with {where}, which may change the same field or entry"
-        raise LanguageError(cause, _ONE_TRIGGER, second.place.written)
+        raise _conflict(first, second)
     if (first.verb, second.verb) != (Verb.INSERT, Verb.INSERT):
         return
     steps, other_steps = first.place.steps[:-1], second.place.steps[:-1]
@@ -124,10 +124,33 @@ def _require_compatible(first: Operation, second: Operation) -> None:
     if steps[-1] == ENV and name_of(second.value) in used_by(first.value):
         cause = f"this uses $({name_of(second.value)}), which the rule sets later"
         raise LanguageError(cause, "put that variable first", first.place.written)
-    is_shared = first.loop is second.loop and not reads_item(steps) and first.position == "-"
-    if is_shared and (first.is_per_item or second.is_per_item) and steps[-1] in ("args", "command"):
-        cause = "under `forEach`, ADMIT cannot keep several entries of a shared list together"
-        raise LanguageError(cause, "make them one entry", second.place.written)
+    if (
+        steps[-1] == "initContainers"
+        and _if_same(first.place.steps, second.place.steps) is not None
+    ):
+        raise _conflict(first, second)
+    is_shared = first.loop is second.loop and not reads_item(steps)
+    if is_shared and (first.is_per_item or second.is_per_item) and steps[-1] in _IN_ORDER:
+        cause = "under `forEach`, ADMIT cannot keep an item's entries together in a shared list"
+        raise LanguageError(cause, "give each entry a trigger of its own", second.place.written)
+
+
+def _conflict(first: Operation, second: Operation) -> LanguageError:
+    where = path_text(first.place.written)
+    cause = f"ADMIT cannot combine this with {where}, which may change the same field or entry"
+    fix = "make it one change, and choose its values with `if`; or use two rules"
+    return LanguageError(cause, fix, second.place.written)
+
+
+def _require_mergeable(own: Operation) -> None:
+    """Where two items add the same entry, that of the last must do for both."""
+    if own.verb is not Verb.INSERT or _is_bare(own) or _overwrites(own.value, own.value):
+        return
+    read = (each for key in computed_in(own.place.steps) for each in key.template.expressions)
+    if reads_item(own.value) and f"{ITEM}.name" not in map(str, read):
+        cause = "ADMIT cannot merge what several items would give to this entry"
+        fix = "put `{{ item.name }}` in its name, or use `||` in place of `{{? }}`"
+        raise LanguageError(cause, fix, own.place.written)
 
 
 def _undoes(own: Operation, other: Operation) -> bool:
@@ -196,7 +219,3 @@ def _is_own(each: Operation) -> bool:
 def _is_bare(insertion: Operation) -> bool:
     identity = insertion.place.steps[-1]
     return WHOLE in identity or insertion.value.keys() <= identity.keys()
-
-
-def _all(*tests: str) -> str:
-    return " && ".join(filter(None, tests))

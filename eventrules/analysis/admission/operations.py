@@ -9,7 +9,14 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
-from eventrules.analysis.admission.cel import Access, escaped_key, literal, located, operation
+from eventrules.analysis.admission.cel import (
+    Access,
+    all_of,
+    escaped_key,
+    literal,
+    located,
+    operation,
+)
 from eventrules.analysis.admission.entries import EntryTests
 from eventrules.analysis.admission.variables import Loop, Variables
 from eventrules.kube.merge.directives import (
@@ -28,13 +35,13 @@ from eventrules.language.rules.scopes import ITEM
 from eventrules.language.trees import KeyPath
 from eventrules.language.values import Map
 from eventrules.planning.admit.patches import OwnName
-from eventrules.planning.admit.requirements import is_complete
+from eventrules.planning.admit.pods import CONTAINER, is_complete
 
 WHOLE = ""  # The key of an entry that has no other identity than its value.
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class PatchPlace:
     access: Access
     written: KeyPath  # In the rule.
     steps: tuple[Any, ...] = ()  # Keys, and for an entry a map of the fields that identify it.
@@ -42,7 +49,7 @@ class Place:
     start: tuple[str, ...] = ()  # CEL for the JSON pointer, up to its last computed part.
     rest: str = ""
 
-    def field(self, key: str) -> "Place":
+    def field(self, key: str) -> "PatchPlace":
         written, steps = (*self.written, str(key)), (*self.steps, key)
         place = replace(self, access=self.access.field(key), written=written, steps=steps)
         if isinstance(key, Computed):
@@ -50,18 +57,18 @@ class Place:
         with located(*written):
             return replace(place, rest=f"{self.rest}/{escaped_key(key)}")
 
-    def entry(self, at: int, identity: Map) -> "Place":
+    def entry(self, at: int, identity: Map) -> "PatchPlace":
         """With the list's pointer and access."""
         return replace(self, written=(*self.written, at), steps=(*self.steps, identity))
 
-    def found_at(self, index: str, access: Access, *tests: str) -> "Place":
+    def found_at(self, index: str, access: Access, *tests: str) -> "PatchPlace":
         return replace(self._then(f"string({index})"), access=access, tests=(*self.tests, *tests))
 
     def pointer(self, suffix: str = "") -> str:
         rest = self.rest + suffix
         return " + ".join((*self.start, *[literal(rest)] * bool(rest)))
 
-    def _then(self, text: str) -> "Place":
+    def _then(self, text: str) -> "PatchPlace":
         return replace(self, start=(self.pointer("/"), text), rest="")
 
 
@@ -77,10 +84,11 @@ class Verb(Enum):
 class Operation:
     verb: Verb
     loop: Loop
-    place: Place
+    place: PatchPlace
     value: Any = None  # For DELETE, the identity of each entry that is to go.
     test: str = ""  # For DELETE, of the entry `e`.
-    position: str = ""  # For INSERT: `0`, `-`, or a variable that has the index.
+    end: str = ""  # For INSERT: `/0` or `/-`.
+    before: str = ""  # Or else CEL for its index, as text.
 
     @property
     def is_per_item(self) -> bool:
@@ -89,11 +97,9 @@ class Operation:
     def patch(self) -> str:
         if self.verb is Verb.REMOVE:
             return operation("remove", self.place.pointer())
-        pointer = self.place.pointer()
-        if self.position in ("0", "-"):
-            pointer = self.place.pointer(f"/{self.position}")
-        elif self.position:
-            pointer = f"{self.place.pointer('/')} + {self.position}"
+        pointer = self.place.pointer(self.end)
+        if self.before:
+            pointer = f"{self.place.pointer('/')} + {self.before}"
         return operation("add", pointer, f", value: {literal(self.value)}")
 
 
@@ -110,9 +116,9 @@ class TriggerOperations:
 
     def of(self, patch: Map, root: Access, *tests: str) -> Iterator[Operation]:
         written = ("triggers", self._loop.patch.index, "patch")
-        return self._of_map(spelled_out(patch), Place(root, written, tests=tests))
+        return self._of_map(spelled_out(patch), PatchPlace(root, written, tests=tests))
 
-    def _of_map(self, patch: Map, place: Place) -> Iterator[Operation]:
+    def _of_map(self, patch: Map, place: PatchPlace) -> Iterator[Operation]:
         for key, value in patch.items():
             if key.startswith(DELETE_FROM):
                 field = place.field(key.removeprefix(DELETE_FROM))
@@ -129,7 +135,7 @@ class TriggerOperations:
             elif not isinstance(patch.get(key.removeprefix(SET_ORDER)), list):
                 raise _bad_order((*place.written, key))
 
-    def _of_field(self, value: Any, place: Place) -> Iterator[Operation]:
+    def _of_field(self, value: Any, place: PatchPlace) -> Iterator[Operation]:
         access = place.access
         if value is None:
             yield Operation(Verb.REMOVE, self._loop, place, test=access.is_there())
@@ -145,7 +151,7 @@ class TriggerOperations:
             yield from self._of_map(value, place)
 
     def _of_list(
-        self, name: str, entries: list[Any], place: Place, order: Any
+        self, name: str, entries: list[Any], place: PatchPlace, order: Any
     ) -> Iterator[Operation]:
         shape = with_usual_key(name, place.access.shape, entries)
         strategy = strategy_of(name, shape, entries)
@@ -175,30 +181,30 @@ class TriggerOperations:
                 yield from self._of_map(rest, own.found_at("i", place.access.entry(ITEM)))
                 continue
             index = self._index_of(entry, own, tests, is_last=identities.last_counts)
-            if shape.item.name != "core.v1.Container" or is_complete(entry, shape.item):
-                position = "0" if goes_first else "-"
+            if shape.item.name != CONTAINER.name or is_complete(entry, shape.item):
+                end, before = "/0" if goes_first else "/-", ""
                 if identities.holds_variables() and keys and not goes_first:
-                    position = self._first_user(entry["name"], own, tests)
+                    before = self._first_user(entry["name"], own, tests)
                 is_list, whole = place.access.holds("list"), whole_value(entry, shape.item)
                 yield Operation(Verb.OPEN, self._loop, place, [], f"!({is_list})")
-                yield Operation(Verb.INSERT, self._loop, own, whole, f"{index} < 0", position)
+                yield Operation(Verb.INSERT, self._loop, own, whole, f"{index} < 0", end, before)
             found = place.access.entry(f"{place.access.strict}[{index}]")
             yield from self._of_map(rest, own.found_at(index, found, f"{index} >= 0"))
 
-    def _index_of(self, entry: Any, place: Place, tests: EntryTests, *, is_last: bool) -> str:
+    def _index_of(self, entry: Any, place: PatchPlace, tests: EntryTests, *, is_last: bool) -> str:
         found = f"{place.access.entries()}.transformList(n, e, {tests.means(entry)}, n)"
         chosen = f"([-1] + {found}).max()" if is_last else f"({found} + [-1])[0]"
         return self._variable("index", place, chosen, "-1")
 
-    def _first_user(self, name: str, place: Place, tests: EntryTests) -> str:
+    def _first_user(self, name: str, place: PatchPlace, tests: EntryTests) -> str:
         """The kubelet expands `$(NAME)` only from the variables that come before."""
         users = f"{place.access.entries()}.transformList(n, e, {tests.uses(name)}, string(n))"
         return self._variable("before", place, f'({users} + ["-"])[0]', '"-"')
 
-    def _variable(self, word: str, place: Place, text: str, otherwise: str) -> str:
+    def _variable(self, word: str, place: PatchPlace, text: str, otherwise: str) -> str:
         is_per_item = reads_item(place.steps)
         acts = self._loop.acts() if is_per_item else ""
-        if tests := " && ".join(filter(None, (acts, *place.tests))):
+        if tests := all_of(acts, *place.tests):
             text = f"{tests} ?\n  {text}\n  : {otherwise}"
         if is_per_item:
             text = f"{self._loop.entries}.transformList(i, {ITEM}, {text})"
@@ -215,7 +221,7 @@ def _identity(identities: AdditiveList, entry: Any, keys: tuple[str, ...]) -> Ma
     return {key: "" if value is None else value for key, value in fields}
 
 
-def _require_given(identity: Any, place: Place) -> None:
+def _require_given(identity: Any, place: PatchPlace) -> None:
     if any(each.is_optional for each in computed_in(identity)):
         cause = "with ADMIT, `{{? }}` cannot leave out what an entry is known by"
         raise LanguageError(cause, "use `when`", place.written)

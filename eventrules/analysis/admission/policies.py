@@ -107,17 +107,20 @@ def narrowing_remark(rule: Rule, resolved: Resolved, only: Collection[str]) -> s
 
 def needed_classes(rule: Rule, resources: Collection[Resource]) -> dict[Resource, str]:
     """Those that its patches leave in a pod or a template. A policy can wait for only one."""
-    specs = [each.spec for resource in resources for each in pod_specs(patches_of(rule), resource)]
-    last = {kind: spec[key] for spec in specs for key, kind in CLASSES.items() if key in spec}
-    if not all(each.is_literal for each in patches_of(rule)):  # Any trigger may be the last.
-        last = {kind: spec[key] for spec in specs for key, kind in CLASSES.items() if spec.get(key)}
+    last: dict[Resource, str | None] = {}
+    for resource in resources:
+        patches = patches_of(rule, resource)
+        is_sure = all(each.is_literal for each in patches)  # Otherwise any may be the last to act.
+        for each in pod_specs(patches, resource):
+            given = {kind: each.spec[key] for key, kind in CLASSES.items() if key in each.spec}
+            last |= {kind: name for kind, name in given.items() if name or is_sure}
     return {kind: name for kind, name in last.items() if name}
 
 
 def _runtime_class_fits(rule: Rule, resource: Resource) -> Iterator[str]:
     """The server refuses a pod whose node selector contradicts that of its class."""
     if CLASSES["runtimeClassName"] in needed_classes(rule, [resource]):
-        for _, path, spec, _ in pod_specs(patches_of(rule), resource):
+        for _, path, spec, _ in pod_specs(patches_of(rule, resource), resource):
             given = {k: v for k, v in as_map(spec.get("nodeSelector")).items() if v is not None}
             value = f"{path}.?nodeSelector[?k].orValue(v)"
             value = f"{literal(given)}[?k].orValue({value})" if given else value

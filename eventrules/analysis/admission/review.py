@@ -1,7 +1,7 @@
 """The errors of an ADMIT rule: what cannot be translated, and what would get objects refused."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import permutations
 
 from eventrules.analysis.admission.matches import comparisons
 from eventrules.analysis.admission.policies import CLASSES, manifests_for, needed_classes
@@ -27,6 +27,7 @@ from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
 from eventrules.language.values import Map
 from eventrules.planning.admit.patches import OwnName, PodSpecPatch, patches_of, pod_specs
+from eventrules.planning.admit.pods import CONTAINER, is_complete
 from eventrules.planning.admit.requirements import literal_sizing
 from eventrules.planning.queries import FindResource
 
@@ -59,7 +60,11 @@ def _require_installable(rule: Rule, resolved: Resolved) -> None:
     resources = [resolved.resources[name] for name in names if name in resolved.resources]
     if len(needed_classes(rule, resources)) > 1:
         fix = "set priorityClassName and runtimeClassName in two rules"
-        specs = (each for resource in resources for each in pod_specs(patches_of(rule), resource))
+        specs = (
+            each
+            for resource in resources
+            for each in pod_specs(patches_of(rule, resource), resource)
+        )
         written = next(each.written for each in specs if "runtimeClassName" in each.spec)
         raise LanguageError(_ONE_CLASS, fix, (*written, "runtimeClassName"))
     if len(resources) == len(rule.watch.resources):
@@ -90,7 +95,7 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
         for fault in _unsettable_fields(resource, as_map(trigger.body.source))
         for path in [("triggers", index, "patch", *fault.path)]
     }
-    patches = patches_of(rule)
+    patches = patches_of(rule, resource)
     warned = (*bodies.faults(rule, resolved), *lists.faults(rule, resolved))
     in_patches = [*own.values(), *(each for each in warned if each.path not in own)]
     in_patches = in_patches or list(literal_sizing(patches, resource).faults(doubts=True))
@@ -104,19 +109,21 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
 
 def _between_triggers(specs: list[PodSpecPatch]) -> Iterator[Fault]:
     """What no test of the object could make safe."""
-    names = [
-        [
-            (entry["name"], at)
-            for each in specs
-            for entry, at in each.containers(field)
-            if "image" in entry and not isinstance(entry["name"], OwnName)
-        ]
+    named = [
+        (field, entry["name"], is_complete(entry, CONTAINER), written)
+        for each in specs
         for field in CONTAINER_LISTS
+        for entry, written in each.containers(field)
+        if not isinstance(entry["name"], OwnName)
     ]
-    for (name, _), (other, written) in product(*names):
-        if may_be_equal(name, other):
+    is_literal = all(each.patch.is_literal for each in specs)
+    for (field, name, is_new, _), (other_field, other, is_whole, written) in permutations(named, 2):
+        if field < other_field and is_new and is_whole and may_be_equal(name, other):
             yield Fault(written, "a container of this rule could have the same name", "rename one")
-    if all(each.patch.is_literal for each in specs):
+        elif (field, name) == (other_field, other) and is_new and not (is_whole or is_literal):
+            cause = "ADMIT cannot change a container that the same rule adds"
+            yield Fault(written, cause, "give it whole, and choose its values with `if`")
+    if is_literal:
         return
     for key in CLASSES:
         setting = [each for each in specs if each.spec.get(key)]

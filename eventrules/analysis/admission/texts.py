@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from eventrules.analysis.admission.cel import Code, literal
+from eventrules.analysis.admission.cel import Code, all_of, literal
 from eventrules.language.errors import LanguageError
 
 _SHORT = 60  # A longer text that is needed twice gets a name.
@@ -31,11 +31,11 @@ def joined(parts: list[Code], optional: tuple[bool, ...]) -> Code:
         if each.type in ("array", "object"):
             raise LanguageError(f"a placeholder in a text cannot give an {each.type}", "correct it")
     texts = [
-        each.required if each.type == "string" else f"string({each.required_dynamic})"
+        each.required if each.type in ("string", "null") else f"string({each.required_dynamic})"
         for each in parts
     ]
     start = [] if parts[0].is_sure else ['""']  # A null that is added to text fails.
-    there = (each.there for each, may_lack in zip(parts, optional, strict=True) if may_lack)
+    there = (each.is_not_null for each, may_lack in zip(parts, optional, strict=True) if may_lack)
     present = ""
     for test in filter(None, there):  # In order, since a later one may fail.
         present = f"({present} ? {test} : false)" if present else test
@@ -80,7 +80,7 @@ def trim_suffix(text: Code, suffix: Code) -> Code:
 def split_at(text: Code, separator: Code, index: int) -> Code:
     require_text("split", text, separator)
     parts = f"{text.required}.split({separator.required})"
-    chosen = f"{parts}[{index}]"
+    chosen = f"{parts}[{literal(index)}]"
     if index < 0:
         chosen = _named(parts, lambda s: f"{s}[size({s}) - {-index}]")
     is_there = f"size({parts}) > {index if index >= 0 else ~index}"
@@ -105,7 +105,7 @@ def _named(text: str, use: Callable[[str], str]) -> str:
 def _derived(strict: str, texts: tuple[Code, ...], *others: Code, unless_absent: str = "") -> Code:
     """Null if one of the `texts` is. The `others` must be there."""
     every = (*texts, *others)
-    present = " && ".join(filter(None, (each.there for each in texts)))
+    present = all_of(*(each.is_not_null for each in texts))
     if present and len(every) > 1 and any(each.can_fail for each in every):
         # A failure in one argument counts, though another is null.
         values = ", ".join(each.dynamic for each in every)

@@ -70,7 +70,7 @@ class Translation:
         self._variables = Variables(self._root)
         self.variables = self._variables.expressions
         self._add_filter(rule)
-        patches = patches_of(rule)
+        patches = patches_of(rule, resource)
         if not all(each.is_literal for each in patches):
             self._add_computed(patches)
             return

@@ -9,7 +9,7 @@ from eventrules.analysis.admission.expressions import Translator
 from eventrules.language.errors import LanguageError
 from eventrules.language.rules.scopes import ITEM
 from eventrules.planning.admit.patches import AdmitPatch, NamedValue, names_like
-from eventrules.planning.admit.requirements import Requirement
+from eventrules.planning.admit.requirements import PatchRequirement
 from eventrules.planning.admit.values import FormattedValue
 
 _TYPE_WORDS = {"string": "text", "number": "a number", "boolean": "true or false"}
@@ -49,7 +49,7 @@ class Variables:
                 self._add_value(named, each, translator, loop)
         return loop
 
-    def add_test(self, requirement: Requirement) -> str:
+    def add_test(self, requirement: PatchRequirement) -> str:
         entries = Translator(self._root).entries(requirement.items) if requirement.items else None
         translator = Translator(self._root, entries and entries.entry(ITEM), self._bound)
         test, patch = translator.test(requirement.expression.tree), requirement.patch
@@ -58,7 +58,8 @@ class Variables:
             text = f"{self._bound[patch.guard]} ? {test} : true"
         if entries:
             text = f"{_listed(entries)}.all(i, {ITEM},\n  {text})"
-        return self.add(f"{patch.prefix}_fits" if patch else "pod_fits", text)
+        about = requirement.items[-1].value if requirement.items else "object"
+        return self.add(f"{patch.prefix if patch else about}_fits", text)
 
     def _add_value(
         self, named: NamedValue, wanted: FormattedValue, translator: Translator, loop: "Loop"

@@ -10,7 +10,7 @@ from eventrules.analysis.guesses import Resolved
 from eventrules.analysis.origins import WATCHED
 from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.warnings.changes import leaves
-from eventrules.analysis.warnings.reapplied import conjuncts, keys_of
+from eventrules.analysis.warnings.reapplied import keys_of, tests_before
 from eventrules.language.expressions.tree import SyntaxNode
 from eventrules.language.rules.rule import Rule
 from eventrules.language.selectors import Operator
@@ -28,8 +28,7 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     if not rule.watch.at_creation:
         return
     resource = resources_by_name(rule, resolved).get(WATCHED)
-    tests = [each for when in rule.filter.when for each in conjuncts(when.tree)]
-    if str(resource) not in _USUALLY_OWNED or any(map(_excludes_owned, tests)):
+    if str(resource) not in _USUALLY_OWNED:
         return
     written = [
         (index, path, value)
@@ -40,6 +39,9 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     skips = f"the rule skips {resource} that a controller made"
     for index, path, value in (each for each in written if each[1][:2] == _LABELS):
         place: KeyPath = ("triggers", index, "patch", *path)
+        tests = tests_before(rule, index)
+        if any(map(_excludes_owned, tests)):
+            continue
         if path == _LABELS:
             yield Fault(place, f"{skips}, since this replaces their labels", _IN_TEMPLATE)
             continue

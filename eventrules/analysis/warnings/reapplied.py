@@ -20,11 +20,13 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     if not rule.watch.at_creation:
         return
     resource = resources_by_name(rule, resolved)[WATCHED]
-    tests = [each for when in rule.filter.when for each in conjuncts(when.tree)]
-    if any(keys_of(each)[:2] == ("metadata", "ownerReferences") for each in tests):
-        return  # A controller made it, and nobody applies it.
-    unset = [path for each in tests if (path := _found_unset(each, resource))]
     for index, trigger in enumerate(rule.triggers):
+        tests = tests_before(rule, index)
+        if any(keys_of(each)[:2] == ("metadata", "ownerReferences") for each in tests):
+            continue  # A controller made it, and nobody applies it.
+        unset = [path for each in tests if (path := _found_unset(each, resource))]
+        if unset and trigger.for_each:
+            continue  # It is a default for each item.
         written = [path for path, _ in leaves(trigger.body.source)]
         at_risk = [path for path in written if not any(_is_in(path, each) for each in unset)]
         for dotted in fixed_fields(resource, *Fixed):
@@ -38,6 +40,12 @@ def faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
                 if dotted == "spec.template":  # A Job's.
                     fix = "write the rule on the pods, with `labels: batch.kubernetes.io/job-name`"
                 yield Fault(("triggers", index, "patch", *field), cause, fix)
+
+
+def tests_before(rule: Rule, index: int) -> list[SyntaxNode]:
+    """What holds whenever that trigger acts."""
+    conditions = (*rule.filter.when, *rule.triggers[index].when)
+    return [each for when in conditions for each in conjuncts(when.tree)]
 
 
 def conjuncts(node: SyntaxNode) -> list[SyntaxNode]:

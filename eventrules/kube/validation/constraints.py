@@ -18,10 +18,12 @@ from eventrules.kube.json import as_list, as_map, is_template
 from eventrules.kube.merge.directives import directive_of
 from eventrules.kube.validation.resources import CONTAINER_LISTS, Sizing, SpecPatch
 from eventrules.language.expressions.computed import Computed, as_operand
+from eventrules.language.expressions.tokens import as_key
 from eventrules.language.trees import Fault, KeyPath, key_text, path_text
 from eventrules.language.values import Map
 
 _BLANK = (None, "")
+APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _ADMIN = "CAP_SYS_ADMIN"
 
 
@@ -79,7 +81,7 @@ class Relation:
     """A row about the fields of one struct. Its tests are expressions, whose paths begin `at`."""
 
     def faults(self, struct: Struct) -> Iterator[Fault]:
-        raise NotImplementedError
+        return iter(())
 
     def is_lacking(self, fields: Map) -> bool:
         """Whether the struct would be refused if it had only these fields."""
@@ -241,6 +243,42 @@ class AmountsFit(Relation):
     def faults(self, struct: Struct) -> Iterator[Fault]:
         sizing = Sizing([SpecPatch("", struct.fields, struct.path)], is_whole=struct.is_whole)
         return sizing.faults(doubts=struct.doubts)
+
+
+@dataclass(frozen=True)
+class Excludes(Relation):
+    """Two fields, of which a new object may have only one."""
+
+    one: tuple[str, ...]
+    other: tuple[str, ...]
+
+    def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
+        for given, kept in ((self.one, self.other), (self.other, self.one)):
+            if value_at(patch, given) and kept[-1] not in as_map(value_at(patch, kept[:-1])):
+                yield at + ".".join(map(as_key, kept))
+
+
+class NamesPortsOnce(Relation):
+    """No two ports of a container share a name."""
+
+    def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
+        ports = as_list(patch.get("ports"))
+        for port in () if "replace" in map(directive_of, ports) else map(as_map, ports):
+            if port.get("name") and not directive_of(port):
+                name, number = as_operand(port["name"]), as_operand(port.get("containerPort"))
+                yield f"{at}ports[?name == {name} && containerPort != {number}]"
+
+
+class AppArmorAgrees(Relation):
+    """The annotation must name a container, and cannot contradict a profile in its fields."""
+
+    def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
+        profile = "securityContext.appArmorProfile"
+        for key, value in as_map(value_at(patch, ("metadata", "annotations"))).items():
+            if key.startswith(APPARMOR) and value is not None:
+                test = f"concat('{APPARMOR}', name) == {as_operand(key)} && !({profile})"
+                fits = " || ".join(f"{at}spec.{field}[?{test}]" for field in CONTAINER_LISTS)
+                yield from (f"{at}spec.{profile}", f"!({fits})")
 
 
 class NotPrivileged(Relation):

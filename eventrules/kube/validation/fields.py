@@ -94,7 +94,7 @@ class Validator:
     ) -> Iterator[Fault]:
         if value is None or shape.type not in _EXPECTED or equal(value, old):
             return
-        is_keyed = rows and shape.type == "string" and not self.is_untold(path[-1])
+        is_keyed = rows and shape.type in ("string", "quantity") and not self.is_untold(path[-1])
         if is_keyed and (found := list(self._apply(rows, value, path, of_key=True))):
             yield from found
             return

@@ -4,52 +4,48 @@ A literal is judged once, when its rule is loaded. A computed value differs for 
 policy must test it. A format may be narrower than what the server takes, but never wider.
 """
 
-import re
 from typing import NamedTuple
 
 from eventrules.kube.field_types import Shape
 
 
-class Format(NamedTuple):
+class FieldFormat(NamedTuple):
     types: tuple[str, ...] = ("string",)  # As JMESPath names them.
     pattern: str = ""  # For the whole text, or a number's digits.
     longest: int = 0
     bounds: tuple[int, int] | None = None
 
-    @property
-    def may_be_blank(self) -> bool:
-        return bool(re.fullmatch(self.pattern, "")) and not self.bounds
 
-
-def _whole_number(least: int, most: int = 2**31 - 1) -> Format:
-    return Format(("number",), "[0-9]+", bounds=(least, most))
+def _whole_number(least: int, most: int = 2**31 - 1) -> FieldFormat:
+    return FieldFormat(("number",), "[0-9]+", bounds=(least, most))
 
 
 _WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _DOMAIN = r"[a-z0-9]+((-+|\.)[a-z0-9]+)*"
-_TEXT = Format()
-_SOME_TEXT = Format(pattern="[!-~]+")
-_DNS_LABEL = Format(pattern="[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
-_SUBDOMAIN = Format(pattern=_DOMAIN, longest=253)
-_LABEL_KEY = Format(pattern=f"({_DOMAIN}/)?{_WORD}", longest=253)
-_LABEL_VALUE = Format(pattern=f"({_WORD})?")
-_DATA_KEY = Format(pattern="[-_A-Za-z0-9][-._A-Za-z0-9]*", longest=253)
-_SHORT_TEXT = Format(longest=10_000)  # All annotations, or all data, have a limit together.
-_QUANTITY = Format(
+_TEXT = FieldFormat()
+_SOME_TEXT = FieldFormat(pattern="[!-~]+")
+_DNS_LABEL = FieldFormat(pattern="[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_SUBDOMAIN = FieldFormat(pattern=_DOMAIN, longest=253)
+_LABEL_KEY = FieldFormat(pattern=f"({_DOMAIN}/)?{_WORD}", longest=253)
+_LABEL_VALUE = FieldFormat(pattern=f"({_WORD})?")
+_DATA_KEY = FieldFormat(pattern="[-_A-Za-z0-9][-._A-Za-z0-9]*", longest=253)
+_SHORT_TEXT = FieldFormat(longest=10_000)  # All annotations, or all data, have a limit together.
+_QUANTITY = FieldFormat(
     ("string", "number"), r"[0-9]{1,18}(\.[0-9]{1,9})?([numkMGTPE]|[KMGTPE]i|e[0-9])?"
 )
 _PORT = _whole_number(1, 65535)
 _ID = _whole_number(0)
-_BOOLEAN = Format(("boolean",))
+_BOOLEAN = FieldFormat(("boolean",))
 # The server passes a patch's values through a double, and turns a larger number into text.
-_ANY_VALUE = Format(("string", "boolean", "number"), bounds=(1 - 2**53, 2**53 - 1))
-_ANY_KEY = Format(pattern="[ -#%-~][ -~]*")  # With `$`, it would be a patch directive.
+_ANY_VALUE = FieldFormat(("string", "boolean", "number"), bounds=(1 - 2**53, 2**53 - 1))
+_ANY_KEY = FieldFormat(pattern="[ -#%-~][ -~]*")  # With `$`, it would be a patch directive.
 
 # Labels and annotations whose values the server checks, or by which a controller knows its object.
 CHECKED_KEYS = (
     r"^((pod-security|batch|service|service\.beta|scheduler\.alpha|([a-z.]*\.)?security\.[a-z]+)"
     r"\.kubernetes\.io/|kubernetes\.io/(config|ingress|service-account)\."
-    r"|controller\.kubernetes\.io/pod-deletion-cost|job-name$|controller-uid$)"
+    r"|controller\.kubernetes\.io/pod-deletion-cost|deprecated\.daemonset\."
+    r"|job-name$|controller-uid$)"
 )
 
 # By a struct's field. That of a list or a map is for its entries.
@@ -67,16 +63,16 @@ _VALUES = {
     "core.v1.Container.args": _TEXT,
     "core.v1.Container.command": _TEXT,
     "core.v1.Container.image": _SOME_TEXT,
-    "core.v1.Container.imagePullPolicy": Format(pattern="Always|IfNotPresent|Never"),
+    "core.v1.Container.imagePullPolicy": FieldFormat(pattern="Always|IfNotPresent|Never"),
     "core.v1.Container.name": _DNS_LABEL,
     "core.v1.Container.terminationMessagePath": _TEXT,
     "core.v1.Container.workingDir": _TEXT,
     "core.v1.EmptyDirVolumeSource.sizeLimit": _QUANTITY,
-    "core.v1.EnvVar.name": Format(pattern="[ -<>-~]+"),
+    "core.v1.EnvVar.name": FieldFormat(pattern="[ -<>-~]+"),
     "core.v1.EnvVar.value": _TEXT,
     "core.v1.LocalObjectReference.name": _SUBDOMAIN,
     "core.v1.NodeSelectorRequirement.key": _LABEL_KEY,
-    "core.v1.NodeSelectorRequirement.values": Format(pattern=_WORD),
+    "core.v1.NodeSelectorRequirement.values": FieldFormat(pattern=_WORD),
     "core.v1.PersistentVolumeClaimSpec.storageClassName": _SUBDOMAIN,
     "core.v1.PersistentVolumeClaimVolumeSource.claimName": _SUBDOMAIN,
     "core.v1.PodSchedulingGate.name": _LABEL_KEY,
@@ -102,9 +98,9 @@ _VALUES = {
     "core.v1.Toleration.key": _LABEL_KEY,
     "core.v1.Toleration.value": _LABEL_VALUE,
     "core.v1.Volume.name": _DNS_LABEL,
-    "core.v1.VolumeMount.mountPath": Format(pattern="[!-9;-~]+"),
+    "core.v1.VolumeMount.mountPath": FieldFormat(pattern="[!-9;-~]+"),
     "core.v1.VolumeMount.name": _DNS_LABEL,
-    "core.v1.VolumeMount.subPath": Format(pattern=r"[-_A-Za-z0-9]+([./][-_A-Za-z0-9]+)*"),
+    "core.v1.VolumeMount.subPath": FieldFormat(pattern=r"[-_A-Za-z0-9]+([./][-_A-Za-z0-9]+)*"),
     "meta.v1.LabelSelector.matchLabels": _LABEL_VALUE,
     "meta.v1.ObjectMeta.annotations": _SHORT_TEXT,
     "meta.v1.ObjectMeta.labels": _LABEL_VALUE,
@@ -118,9 +114,18 @@ _KEYS = {
 }
 # No other field depends on these.
 _FREE_BOOLEANS = ("readOnlyRootFilesystem", "runAsNonRoot", "tty")
+_REQUIRED = (
+    *(".claimName", ".containerName", ".key", ".mountPath", ".name", ".port", ".values"),
+    "SecretVolumeSource.secretName",
+)
 
 
-def value_format(field: str, shape: Shape) -> Format | None:
+def is_required(field: str, shape: Shape) -> bool:
+    """Whether its struct is refused without it."""
+    return shape.schema is None and field.endswith(_REQUIRED)
+
+
+def value_format(field: str, shape: Shape) -> FieldFormat | None:
     """`field` is a struct's, as in `core.v1.EnvVar.value`. `shape` is that of the value."""
     if shape.schema is not None:
         return _ANY_VALUE
@@ -129,6 +134,6 @@ def value_format(field: str, shape: Shape) -> Format | None:
     return None if shape.type in ("list", "map", "struct") else _VALUES.get(field)
 
 
-def key_format(field: str, shape: Shape) -> Format | None:
+def key_format(field: str, shape: Shape) -> FieldFormat | None:
     """`shape` is that of the map."""
     return _ANY_KEY if shape.schema is not None and shape.type != "struct" else _KEYS.get(field)

@@ -10,8 +10,11 @@ from enum import Enum, auto
 from eventrules.kube.objects import Resource
 from eventrules.kube.validation.constraints import (
     AmountsFit,
+    AppArmorAgrees,
     Choice,
+    Excludes,
     NamesFit,
+    NamesPortsOnce,
     NotPrivileged,
     OneOf,
     OnlyWithType,
@@ -67,6 +70,14 @@ _INT32 = Predicate(
     lambda n: type(n) is str or abs(n) < 2**31, "use a number below 2^31", severity=_DOUBTFUL
 )
 _NOT_NEGATIVE = Predicate(lambda q: not re.match("-[0.]*[1-9]", str(q)), _QUANTITY_FIX)
+_RESOURCE_NAME = Predicate(
+    lambda key: (
+        is_label_key(key) and re.match("(cpu|memory|ephemeral-storage)$|hugepages-|.*/", key)
+    ),
+    "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like example.com/gpu",
+    "{key} is not a resource",
+    of_key=True,
+)
 _EFFECT = Choice("NoSchedule", "PreferNoSchedule", "NoExecute")
 _PROTOCOL = Choice("TCP", "UDP", "SCTP")
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
@@ -103,6 +114,13 @@ VALUES: dict[str, ValueRows] = {
     "core.v1.ContainerPort.protocol": (_PROTOCOL,),
     "core.v1.EnvVar.name": (Predicate(re.compile("[ -<>-~]*").fullmatch, "use ASCII, without ="),),
     "core.v1.NamespaceStatus.phase": (Choice("Active", "Terminating"),),
+    "core.v1.NodeSelectorRequirement": (
+        Predicate(
+            lambda it: not (it.get("values") and it.get("operator") in ("Exists", "DoesNotExist")),
+            "use In or NotIn, or drop the values",
+            "{path} has values, which its operator does not take",
+        ),
+    ),
     "core.v1.NodeSelectorRequirement.key": (_LIKE_LABEL_KEY,),
     "core.v1.NodeSelectorRequirement.operator": (Choice(*_SET_OPERATORS, "Gt", "Lt"),),
     "core.v1.PersistentVolumeClaimStatus.phase": (
@@ -123,8 +141,8 @@ VALUES: dict[str, ValueRows] = {
     "core.v1.PodStatus.phase": (
         Choice("Pending", "Running", "Succeeded", "Failed", "Unknown", severity=_USELESS),
     ),
-    "core.v1.ResourceRequirements.limits": (_NOT_NEGATIVE,),
-    "core.v1.ResourceRequirements.requests": (_NOT_NEGATIVE,),
+    "core.v1.ResourceRequirements.limits": (_RESOURCE_NAME, _NOT_NEGATIVE),
+    "core.v1.ResourceRequirements.requests": (_RESOURCE_NAME, _NOT_NEGATIVE),
     "core.v1.ServicePort.protocol": (_PROTOCOL,),
     "core.v1.ServiceSpec.type": (Choice("ClusterIP", "NodePort", "LoadBalancer", "ExternalName"),),
     "core.v1.Taint.effect": (_EFFECT,),
@@ -181,17 +199,27 @@ RELATIONS: dict[str, tuple[Relation, ...]] = {
     "apps.v1.StatefulSetUpdateStrategy": (OnlyWithType("rollingUpdate", "RollingUpdate"),),
     "batch.v1.JobSpec": (SelectsTemplate(),),
     "core.v1.AppArmorProfile": (OnlyWithType("localhostProfile", "Localhost"),),
-    "core.v1.Container": (Required("image", "add it, or name a container that is there"),),
+    "core.v1.Container": (
+        Required("image", "add it, or name a container that is there"),
+        NamesPortsOnce(),
+    ),
     "core.v1.EnvVar": (OneOf(("name",)),),
     "core.v1.EnvVarSource": (OneOf(),),
     "core.v1.LifecycleHandler": (OneOf(),),
-    "core.v1.Pod": (Required("spec", "add it"),),
+    "core.v1.Pod": (Required("spec", "add it"), AppArmorAgrees()),
     "core.v1.PodSpec": (Required("containers", "give at least one"), NamesFit(), AmountsFit()),
+    "core.v1.PodTemplateSpec": (AppArmorAgrees(),),
     "core.v1.Probe": (OneOf(_PROBE_SETTINGS, needs_one=True),),
     "core.v1.ReplicationControllerSpec": (SelectsTemplate(),),
     "core.v1.SeccompProfile": (OnlyWithType("localhostProfile", "Localhost"),),
     "core.v1.SecurityContext": (NotPrivileged(),),
     "core.v1.Volume": (OneOf(("name",)),),
+    "core.v1.VolumeMount": (Excludes(("subPath",), ("subPathExpr",)),),
+    "networking.v1.Ingress": (
+        Excludes(
+            ("spec", "ingressClassName"), ("metadata", "annotations", "kubernetes.io/ingress.class")
+        ),
+    ),
 }
 
 

@@ -109,6 +109,8 @@ class _Checker:
             meant = f'"{meant}"'
         if node.value in _TOP_FIELDS and "object" in known:
             meant = f"object.{node.value}"
+        if node.value == "element" and "item" in known:  # Kyverno's word.
+            meant = "item"
         if node.value in _REQUEST_FIELDS and "request" in known:
             meant = f"request.{node.value}"
         if may_be_text and (not meant or node.value[0].isupper()):

@@ -94,7 +94,7 @@ def _fitting(given: list[_Given], own: str) -> Iterator[tuple[str, str]]:
         of_name = [each for each in given if each.name == name]
         request, limit = (_final(of_name, kind, name, own) for kind in KINDS)
         if is_extended(name):
-            is_whole = f"regex_match('^[0-9]+$', {limit} || '0')"
+            is_whole = f"regex_match('^[0-9]{{1,15}}$', {limit} || '0')"
             test = f"{is_whole} && (!({request}) || quantity({request}) == quantity({limit}))"
             words = f"its limit for {name} is whole, and equals any request"
         else:

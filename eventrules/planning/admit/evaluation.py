@@ -9,12 +9,12 @@ from eventrules.language.expressions.tree import chain
 from eventrules.language.rules.scopes import ITEM
 from eventrules.language.values import truthy
 from eventrules.planning.admit.patches import AdmitPatch
-from eventrules.planning.admit.requirements import NAME_IN_TEXT, Requirement
+from eventrules.planning.admit.requirements import NAME_IN_TEXT, PatchRequirement
 from eventrules.planning.scope import Scope
 
 
 class RequirementTest:
-    def __init__(self, requirement: Requirement, patches: list[AdmitPatch]) -> None:
+    def __init__(self, requirement: PatchRequirement, patches: list[AdmitPatch]) -> None:
         self._test = requirement.expression
         self._guard = requirement.patch.guard if requirement.patch else ""
         self._guarded = {each.guard: each.index for each in patches if each.guard}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from eventrules.kube.field_types import Shape, shape_of
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import directive_of
 from eventrules.kube.objects import Resource
+from eventrules.kube.validation.resources import CONTAINER_LISTS
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.computed import Computed, inlined, tree_of
 from eventrules.language.expressions.templates import Template
@@ -20,11 +22,11 @@ from eventrules.language.trees import KeyPath
 from eventrules.language.values import Map
 
 _ITEM = SyntaxNode("name", ITEM)
-_NAMED_ONCE = ("containers", "initContainers", "volumes")  # No two entries share a name.
+_POD_SPEC = "core.v1.PodSpec"
 
 
 class OwnName(Computed):
-    """`name: "{{ item.name }}"` in the list that `forEach` goes through: the entry is the item."""
+    """`name: "{{ item.name }}"` among the containers or volumes of `forEach`: the item itself."""
 
     __slots__ = ()
 
@@ -38,7 +40,7 @@ class NamedValue(NamedTuple):
 class AdmitPatch:
     """One trigger. Its trees have the context values written out. Raises LanguageError."""
 
-    def __init__(self, rule: Rule, index: int) -> None:
+    def __init__(self, rule: Rule, index: int, shape: Shape) -> None:
         trigger = rule.triggers[index]
         self.index = index
         self.prefix = f"trigger{index}"
@@ -46,14 +48,21 @@ class AdmitPatch:
         # What an item must meet, each with its place in the trigger.
         self.when: list[tuple[SyntaxNode, KeyPath]] = []
         self.values: dict[str, NamedValue] = {}
-        self._context = rule.context
+        self._context, self._shape = rule.context, shape
         self._read_conditions(trigger)
+        if not isinstance(trigger.body.source, dict):
+            cause = "with ADMIT, a placeholder cannot give the whole patch"
+            raise LanguageError(cause, "write out its fields", ("triggers", index, "patch"))
         self.body: Map = self._outline(trigger.body, ())
 
     @property
     def guard(self) -> str:
         """The name for whether `when` holds. Empty if it always does."""
         return f"{self.prefix}_when" if self.when else ""
+
+    @property
+    def list_path(self) -> KeyPath:
+        return _spelled(self.items)
 
     @property
     def is_literal(self) -> bool:
@@ -98,23 +107,28 @@ class AdmitPatch:
         return self._named(template, tree, path, "key")
 
     def _named(self, template: Template, tree: SyntaxNode, path: KeyPath, word: str) -> Computed:
-        name = next(each for each in names_like(f"{self.prefix}_{word}") if each not in self.values)
+        taken = (*self.values, self.guard)
+        name = next(each for each in names_like(f"{self.prefix}_{word}") if each not in taken)
         self.values[name] = NamedValue(Computed(template, name), tree, path)
         return self.values[name].value
 
     def _is_own_name(self, tree: SyntaxNode, path: KeyPath) -> bool:
-        def spelled(steps: tuple[SyntaxNode, ...]) -> KeyPath:
-            return tuple(each.value if each.kind in ("name", "field") else "" for each in steps)
+        parent, field = path[:-3], path[-3:-2]
+        holder = reduce(lambda shape, key: shape.child(str(key)), parent, self._shape)
+        is_name = (_spelled(tree.steps), path[-1]) == ((ITEM, "name"), "name")
+        if not (
+            is_name and holder.name == _POD_SPEC and self.list_path[:-1] == ("object", *parent)
+        ):
+            return False
+        if {*field, self.list_path[-1]} == set(CONTAINER_LISTS):
+            cause = f"this is the name of one of the {self.list_path[-1]}"
+            written = ("triggers", self.index, "patch", *path)
+            raise LanguageError(cause, "patch the list that `forEach` goes through", written)
+        return field == self.list_path[-1:] and field[0] in (*CONTAINER_LISTS, "volumes")
 
-        return (
-            (spelled(tree.steps), path[-1]) == ((ITEM, "name"), "name")
-            and spelled(self.items) == ("object", *path[:-2])
-            and path[-3] in _NAMED_ONCE
-        )
 
-
-def patches_of(rule: Rule) -> list[AdmitPatch]:
-    return [AdmitPatch(rule, index) for index in range(len(rule.triggers))]
+def patches_of(rule: Rule, resource: Resource) -> list[AdmitPatch]:
+    return [AdmitPatch(rule, index, shape_of(resource)) for index in range(len(rule.triggers))]
 
 
 def names_like(text: str) -> Iterator[str]:
@@ -138,7 +152,7 @@ class PodSpecPatch(NamedTuple):
 
 def pod_specs(patches: list[AdmitPatch], resource: Resource) -> list[PodSpecPatch]:
     def found(part: Any, shape: Shape, keys: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
-        if shape.name == "core.v1.PodSpec":
+        if shape.name == _POD_SPEC:
             yield keys, as_map(part)
         for key in filter(shape.fields.__contains__, as_map(part)):
             yield from found(part[key], shape.child(key), (*keys, key))
@@ -150,6 +164,10 @@ def pod_specs(patches: list[AdmitPatch], resource: Resource) -> list[PodSpecPatc
         for each in patches
         for keys, spec in found(each.body, shape_of(resource), ())
     ]
+
+
+def _spelled(steps: tuple[SyntaxNode, ...]) -> KeyPath:
+    return tuple(each.value if each.kind in ("name", "field", "index") else "" for each in steps)
 
 
 def _last_key(path: KeyPath) -> str:

@@ -109,7 +109,7 @@ def previewed(rule, resource, body, facts):
     """The object afterwards, or None."""
     subject = Subject.as_it_is(rule, Located(resource, body), NOW)
     result = preview(Matcher(rule, resource, NOW), Scope(rule, subject, facts, NOW))
-    is_literal = all(each.is_literal for each in patches_of(rule))
+    is_literal = all(each.is_literal for each in patches_of(rule, resource))
     assert result.decision is None or not (result.is_blocked and is_literal), result.reports
     return result.steps[-1][1].action.after if result.steps else None
 

@@ -166,6 +166,63 @@ def test_what_a_container_cannot_have_skips_its_pod(cluster, namespace, install)
         assert ("securityContext" in made["spec"]["containers"][0]) == is_patched, spec
 
 
+PROFILE = {"securityContext": {"appArmorProfile": {"type": "Unconfined"}}}
+APPARMOR = {"container.apparmor.security.beta.kubernetes.io/{{ item.name }}": "runtime/default"}
+UNMOUNT = container(volumeMounts=[{"$patch": "delete", "mountPath": "/a"}])
+UNMOUNT["spec"]["volumes"] = [{"$patch": "delete", "name": "own"}]
+# Each with a container that it fits, and one that it does not.
+CLASHES = [
+    (
+        {"forEach": "object.spec.containers", "patch": {"metadata": {"annotations": APPARMOR}}},
+        {},
+        PROFILE,
+    ),
+    (
+        each(volumeMounts=[{"name": "own", "mountPath": "/a", "subPath": "a"}]),
+        {},
+        {"volumeMounts": [{"name": "own", "mountPath": "/a", "subPathExpr": "a"}]},
+    ),
+    (
+        each(ports=[{"containerPort": 1, "name": "a"}]),
+        *({"ports": [{"containerPort": number, "name": "a"}]} for number in (1, 2)),
+    ),
+    (
+        {"patch": UNMOUNT},
+        *({"volumeMounts": [{"name": "own", "mountPath": at}]} for at in ("/a", "/b")),
+    ),
+    (
+        each(env=[{"name": "A", "value": "{{ item.workingDir }}"}, {"name": "B", "value": "b"}]),
+        *({"workingDir": text} for text in ("a", "$(B)")),
+    ),
+]
+
+
+def test_a_patch_skips_the_container_that_it_would_clash_with(cluster, namespace, install):
+    mark = {"patch": {"spec": {"hostIPC": True}}}
+    install(
+        *(
+            {"filter": {"prefix": f"p{at}"}, "triggers": [mark, one[0]]}
+            for at, one in enumerate(CLASHES)
+        )
+    )
+    for at, (trigger, *given) in enumerate(CLASHES):
+        for fields, expected in zip(given, (True, None), strict=True):
+            spec = {"containers": [{"name": "a", "image": "i"} | fields]}
+            made = pod(f"p{at}", namespace, volumes=[{"name": "own", "emptyDir": {}}], **spec)
+            assert tried(cluster, made)["spec"].get("hostIPC") == expected, trigger
+
+
+def test_the_last_trigger_counts_whatever_its_fields_are_named(cluster, namespace, install):
+    def labelling(value, **keys):
+        return {"patch": {"metadata": {"labels": {"a": value}}}, **keys}
+
+    named = {"metadata": {"labels": {"when": "{{ object.metadata.name }}", "b": "a{{? unset }}"}}}
+    triggers = [labelling("x"), labelling("z", when="object.metadata.name"), labelling("x")]
+    triggers.append({"when": "object.metadata.name", "patch": named})
+    install({"context": {"unset": {"value": None}}, "triggers": triggers})
+    assert tried(cluster, pod("p", namespace))["metadata"]["labels"] == {"a": "x", "when": "p"}
+
+
 def test_each_of_a_rules_resources_has_its_own_variables(cluster, namespace, install):
     labels = {"copy": "{{ object.metadata.name }}", "text": "variables.a"}
     trigger = {"when": "!(object.immutable)", "patch": {"metadata": {"labels": labels}}}
