@@ -42,6 +42,10 @@ cases:
           - {name: b, image: app, env: [{name: ALL_PROXY, value: own}, {name: no_proxy, value: .own}]}
     expect:
       - patch: {spec: {initContainers: [{env: [{}, {value: .own}, {name: NO_PROXY, value: $(no_proxy)}]}]}}
+  - name: goes before a variable that refers to it
+    object: {spec: {containers: [{name: a, image: app, env: [{name: ALL_PROXY}, {name: J, value: $(NO_PROXY)}]}]}}
+    expect:
+      - patch: {spec: {containers: [{env: [{}, {name: NO_PROXY}, {name: J}, {name: no_proxy}]}]}}
   - name: leaves a container with envFrom alone
     object: &from {spec: {containers: [{name: a, image: app, envFrom: [{secretRef: {name: settings}}]}]}}
     expect: nothing

@@ -8,7 +8,7 @@
 # Cannot: add to a container's own NO_PROXY, which must then name the API server itself, or exempt a
 #   Service's short name, such as web or web.shop. Not every client reads address ranges. An image's
 #   ENV is overridden, and the sidecars that webhooks inject get nothing. A pod is left alone if a
-#   variable refers to a $(NO_PROXY) or $(no_proxy) that its container does not set.
+#   container sets NO_PROXY in one spelling, and a variable refers to the other.
 # Trust: whoever can read a pod sees these values, so put no password in them. This is a default,
 #   not a limit.
 params:
