@@ -148,6 +148,21 @@ MISTAKES = [
         "this large",
         "2^53",
     ),
+    (
+        two(
+            *(
+                in_container(f"livenessProbe: {{{kind}: {{port: 1}}}}")
+                for kind in ("grpc", "tcpSocket")
+            )
+        ),
+        "both grpc and tcpSocket",
+        "keep one",
+    ),
+    (
+        LOOP + "patch: " + in_container(f'env: [{{name: A, value: "{NAME}", valueFrom: {{}}}}]'),
+        "both value and valueFrom",
+        "keep one",
+    ),
     (doubling(40), "too long", "simpler"),
 ]
 

@@ -1,6 +1,7 @@
 """The errors of an ADMIT rule: what cannot be translated, and what would get objects refused."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import permutations
 
 from eventrules.analysis.admission.matches import comparisons
@@ -17,16 +18,27 @@ from eventrules.analysis.resource_lists import in_each
 from eventrules.analysis.resources import resources_by_name
 from eventrules.analysis.warnings import bodies, lists
 from eventrules.kube.creation import FROM_PRIORITY_CLASS, LATER_METADATA
+from eventrules.kube.field_types import shape_of
 from eventrules.kube.json import as_map
+from eventrules.kube.merge.directives import PatchError
+from eventrules.kube.merge.lists import spelled_out
+from eventrules.kube.merge.strategic import merge_map
 from eventrules.kube.objects import Resource, is_pod
-from eventrules.kube.validation.fields import MAYBE_NEWER
+from eventrules.kube.validation.constraints import KEEP_ONE
+from eventrules.kube.validation.fields import MAYBE_NEWER, Validator
 from eventrules.kube.validation.resources import CONTAINER_LISTS
 from eventrules.language.errors import LanguageError
 from eventrules.language.expressions.computed import may_be_equal
 from eventrules.language.rules.rule import Rule
 from eventrules.language.trees import Fault
 from eventrules.language.values import Map
-from eventrules.planning.admit.patches import OwnName, PodSpecPatch, patches_of, pod_specs
+from eventrules.planning.admit.patches import (
+    AdmitPatch,
+    OwnName,
+    PodSpecPatch,
+    patches_of,
+    pod_specs,
+)
 from eventrules.planning.admit.pods import CONTAINER, is_complete
 from eventrules.planning.admit.requirements import literal_sizing
 from eventrules.planning.queries import FindResource
@@ -100,11 +112,24 @@ def _faults(rule: Rule, resolved: Resolved) -> Iterator[Fault]:
     in_patches = [*own.values(), *(each for each in warned if each.path not in own)]
     in_patches = in_patches or list(literal_sizing(patches, resource).faults(doubts=True))
     in_patches = in_patches or list(_between_triggers(pod_specs(patches, resource)))
+    in_patches = in_patches or list(_of_two_kinds(patches, resource))
     for fault in in_patches:
         fix = "remove it: a field that the server does not know would get every match refused"
         yield fault._replace(fix=fix) if fault.fix == MAYBE_NEWER else fault
     found = Translation(rule, resource).faults
     yield from (each for each in found if not (in_patches and each.path[0] == "triggers"))
+
+
+def _of_two_kinds(patches: list[AdmitPatch], resource: Resource) -> Iterator[Fault]:
+    """Fields that exclude each other, though two triggers give them, or one is computed."""
+    merged: Map = {}
+    for each in patches:
+        with suppress(PatchError):  # It is reported of the trigger itself.
+            merged = merge_map(merged, spelled_out(each.body), shape_of(resource))
+        for fault in Validator(resource, lambda _: False).relation_faults(merged, None):
+            if fault.fix == KEEP_ONE:
+                yield fault._replace(path=("triggers", each.index, "patch"))
+                return
 
 
 def _between_triggers(specs: list[PodSpecPatch]) -> Iterator[Fault]:

@@ -23,6 +23,7 @@ from eventrules.language.trees import Fault, KeyPath, key_text, path_text
 from eventrules.language.values import Map
 
 _BLANK = (None, "")
+KEEP_ONE = "keep one"
 APPARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _ADMIN = "CAP_SYS_ADMIN"
 
@@ -120,7 +121,7 @@ class OneOf(Relation):
         given = [key for key in self._choices(struct.shape) if struct.fields.get(key) not in _BLANK]
         where = path_text(struct.path)
         if len(given) > 1:
-            yield Fault(struct.path, f"{where} cannot have both {' and '.join(given)}", "keep one")
+            yield Fault(struct.path, f"{where} cannot have both {' and '.join(given)}", KEEP_ONE)
         elif struct.is_whole and self.is_lacking(struct.fields):
             fix = f"give it one of {', '.join(self._choices(struct.shape))}"
             yield Fault(struct.path, f"{where} would be incomplete", fix)

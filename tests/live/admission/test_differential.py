@@ -153,8 +153,9 @@ def compare(cluster, facts, maker, folder):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_pods(cluster, facts, tmp_path, seed):
-    compare(cluster, facts, PodMaker(seed), tmp_path)
+@pytest.mark.parametrize("maker", [PodMaker, PodLoopMaker])
+def test_pods(cluster, facts, tmp_path, maker, seed):
+    compare(cluster, facts, maker(seed), tmp_path)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
@@ -163,17 +164,7 @@ def test_variables_that_use_each_other(cluster, facts, tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
-def test_custom_resources(cluster, facts, tmp_path, seed):
+@pytest.mark.parametrize("maker", [WidgetMaker, WidgetLoopMaker])
+def test_custom_resources(cluster, facts, tmp_path, maker, seed):
     cluster.install_crd("admitted.example.com", "Widget", "widgets")
-    compare(cluster, facts, WidgetMaker(seed), tmp_path)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_loops_and_computed_values(cluster, facts, tmp_path, seed):
-    compare(cluster, facts, PodLoopMaker(seed), tmp_path)
-
-
-@pytest.mark.parametrize("seed", SEEDS[::2])
-def test_loops_in_custom_resources(cluster, facts, tmp_path, seed):
-    cluster.install_crd("admitted.example.com", "Widget", "widgets")
-    compare(cluster, facts, WidgetLoopMaker(seed), tmp_path)
+    compare(cluster, facts, maker(seed), tmp_path)
