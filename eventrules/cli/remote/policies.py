@@ -181,8 +181,8 @@ class _PolicyCheck:
         narrowing = "".join(f" -n {each}" for each in self._namespaces)
         narrowing += " --dry-run" * self._dry_run
         return (
-            f"run `eventrules admission RULES --cluster{narrowing} | kubectl apply -f -`,"
-            " or upgrade the chart if that installs the rules"
+            "if the chart installs the rules, upgrade it; otherwise run"
+            f" `eventrules admission RULES --cluster{narrowing} | kubectl apply -f -`"
         )
 
     @contextmanager

@@ -259,6 +259,21 @@ class Excludes(Relation):
                 yield at + ".".join(map(as_key, kept))
 
 
+@dataclass(frozen=True)
+class ExcludesFlags(Relation):
+    """With this value of a flag, none of the others may be true."""
+
+    key: str
+    value: bool
+    others: tuple[str, ...]
+
+    def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
+        if patch.get(self.key) is self.value:
+            yield from (f"{at}{each}" for each in self.others if each not in patch)
+        elif self.key not in patch and any(map(patch.get, self.others)):
+            yield f"{at}{self.key} == {as_operand(self.value)}"
+
+
 class NamesPortsOnce(Relation):
     """No two ports of a container share a name."""
 

@@ -43,9 +43,10 @@ def container_tests(specs: list[PodSpecPatch], field: str) -> Iterator[tuple[str
                     raise LanguageError(cause, fix, (*written, "resources"))
             given += _amounts(container, tuple(tests), written)
     yield from _fitting(given, "$.item.resources")
-    if changes := dict.fromkeys(" && ".join(each.tests) for each in given):
+    growing = (each for each in given if (each.kind, each.value) != ("limits", None))
+    if changes := dict.fromkeys(" && ".join(each.tests) for each in growing):
         test = _unless_unchanged(changes, _lacks_own_resources(specs[0].path))
-        yield test, "its resources stay as they are, or the pod has none of its own"
+        yield test, "it gets no request or limit, or the pod has no pod-level resources"
 
 
 def new_container_tests(path: str, container: Map, written: KeyPath) -> Iterator[str]:

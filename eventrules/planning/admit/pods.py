@@ -1,8 +1,10 @@
 """Tests that a pod, or a template, must pass for a patch of its spec to fit it."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
+from eventrules.kube.diff import value_at
 from eventrules.kube.field_types import Shape
 from eventrules.kube.json import as_list, as_map
 from eventrules.kube.merge.directives import directive_of
@@ -18,6 +20,7 @@ from eventrules.planning.admit.patches import OwnName, PodSpecPatch
 CONTAINER = Shape("struct", "core.v1.Container")
 _OTHER_CONTAINERS = {"containers": "initContainers", "initContainers": "containers"}
 _ONLY_IN_SIDECARS = ("lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+_GRACE = "terminationGracePeriodSeconds"
 _ON_WINDOWS = ("runAsNonRoot", "windowsOptions")  # Of a security context.
 
 
@@ -38,16 +41,17 @@ def spec_tests(own: PodSpecPatch, specs: list[PodSpecPatch]) -> Iterator[str]:
                 yield f"!({found})" if is_added else found
             if field == "initContainers":
                 yield from _probes_in_sidecars(container, f"{path}.{field}")
+            yield from _ports_are_free(container, path, field)
             for mounted, _ in _named(container, "volumeMounts"):
                 yield from _has_volume(mounted, removed, own, specs)
     if any(v is not None and k not in _ON_WINDOWS for c in contexts for k, v in as_map(c).items()):
         yield f"{path}.os.name != 'windows'"
+    yield from _sleeps_fit(own)
 
 
 def computed_spec_tests(own: PodSpecPatch, specs: list[PodSpecPatch]) -> Iterator[str]:
     """Those that only a rule which depends on the object needs. Raises LanguageError."""
     removes_volumes = any(_of_removed_volumes(each.spec) for each in specs if each is not own)
-    every = [variable for each in specs for _, _, variable in _variables(each)]
     for field in _OTHER_CONTAINERS:
         for container, written in own.containers(field):
             if not isinstance(container["name"], OwnName) and is_complete(container, CONTAINER):
@@ -59,8 +63,14 @@ def computed_spec_tests(own: PodSpecPatch, specs: list[PodSpecPatch]) -> Iterato
             if isinstance(container["name"], Computed) and any(p.get("hostPort") for p in ports):
                 cause = "two containers could get the same hostPort"
                 raise LanguageError(cause, "name one container", (*written, "ports"))
+
+
+def order_tests(own: PodSpecPatch, specs: list[PodSpecPatch]) -> Iterator[tuple[str, str]]:
+    """For a rule that depends on the object, each with its words."""
+    every = [variable for each in specs for _, _, variable in _variables(each)]
     for containers, name, variable in _variables(own):
-        yield from _can_go_last(variable, containers, name, every)
+        words = f"{variable['name']} can come after the variables that it uses, with none moved"
+        yield from ((test, words) for test in _can_go_last(variable, containers, name, every))
 
 
 def is_complete(patch: Map, shape: Shape) -> bool:
@@ -100,6 +110,30 @@ def _probes_in_sidecars(container: Map, containers: str) -> Iterator[str]:
     elif container.get("restartPolicy", "Always") != "Always":
         kept = (key for key in _ONLY_IN_SIDECARS if key not in container)
         yield from (f"!({_in_container(containers, name, key)})" for key in kept)
+
+
+def _ports_are_free(container: Map, path: str, field: str) -> Iterator[str]:
+    """With `hostNetwork`, each container's port is the node's too."""
+    name, ports = container["name"], map(as_map, as_list(container.get("ports")))
+    others = f"{path}.{field}[?name != {as_operand(name)}"
+    for port in (each for each in ports if not directive_of(each) and field == "containers"):
+        number = as_operand(port.get("containerPort"))
+        is_used = "" if isinstance(name, OwnName) else f" && ports[?containerPort == {number}]"
+        yield f"!({path}.hostNetwork && {others}{is_used}])"
+        if on_host := port.get("hostPort"):
+            yield f"!({others} && ports[?hostPort == {as_operand(on_host)}]])"
+
+
+def _sleeps_fit(own: PodSpecPatch) -> Iterator[str]:
+    """No hook may sleep for longer than the grace period."""
+    given = own.spec.get(_GRACE, "")
+    grace = f"$.{own.path}.{_GRACE}" if given == "" else as_operand(30 if given is None else given)
+    for field, hook in product(_OTHER_CONTAINERS, ("postStart", "preStop")):
+        if given != "":
+            yield f"!({own.path}.{field}[?lifecycle.{hook}.sleep.seconds > {grace}])"
+        for container, _ in own.containers(field):
+            if seconds := value_at(container, ("lifecycle", hook, "sleep", "seconds")):
+                yield f"!(if(`true`, {grace}) < {as_operand(seconds)})"  # Both may be literals.
 
 
 def _of_removed_volumes(spec: Map) -> str:

@@ -80,6 +80,8 @@ def requirements(patches: list[AdmitPatch], resource: Resource) -> list[PatchReq
         add(each.patch, pods.spec_tests(each, specs))
         if not is_literal:
             add(each.patch, pods.computed_spec_tests(each, specs))
+            for text, words in pods.order_tests(each, specs):
+                add(each.patch, [text], words=words)
     found += map(PatchRequirement, literal_sizing(patches, resource).requirements())
     for field in CONTAINER_LISTS if specs and not is_literal else ():
         items = compile_expression(f"{specs[0].path}.{field}", ["object"]).tree.steps

@@ -212,6 +212,56 @@ def test_a_patch_skips_the_container_that_it_would_clash_with(cluster, namespace
             assert tried(cluster, made)["spec"].get("hostIPC") == expected, trigger
 
 
+def sleeping(seconds):
+    return {"lifecycle": {"preStop": {"sleep": {"seconds": seconds}}}}
+
+
+def with_container(**fields):
+    return {"containers": [{"name": "a", "image": "i"} | fields]}
+
+
+SIDECAR = {"containers": [{"name": "s", "image": "i", "ports": [{"containerPort": 9}]}]}
+# Each with a spec that it fits, and one that it does not.
+POD_CLASHES = [
+    (each(**sleeping(5)), {}, {"terminationGracePeriodSeconds": 1}),
+    (
+        {"patch": {"spec": {"terminationGracePeriodSeconds": 3}}},
+        *(with_container(**sleeping(n)) for n in (3, 4)),
+    ),
+    ({"patch": {"spec": {"hostUsers": False}}}, {}, {"hostNetwork": True}),
+    ({"patch": {"spec": {"hostPID": True}}}, {}, {"shareProcessNamespace": True}),
+    (
+        {"patch": {"spec": SIDECAR}},
+        *({"hostNetwork": True} | with_container(ports=[{"containerPort": n}]) for n in (8, 9)),
+    ),
+    (
+        each(ports=[{"containerPort": 8}]),
+        {"hostNetwork": True},
+        {"hostNetwork": True, "containers": [{"name": n, "image": "i"} for n in "ab"]},
+    ),
+]
+
+
+def test_a_patch_skips_the_pod_that_it_would_clash_with(cluster, namespace, install):
+    mark = {"patch": {"spec": {"subdomain": "marked"}}}
+    install(
+        *(
+            {"filter": {"prefix": f"p{at}"}, "triggers": [mark, one[0]]}
+            for at, one in enumerate(POD_CLASHES)
+        )
+    )
+    for at, (trigger, *specs) in enumerate(POD_CLASHES):
+        made = (tried(cluster, pod(f"p{at}", namespace, **spec)) for spec in specs)
+        assert [each["spec"].get("subdomain") for each in made] == ["marked", None], trigger
+
+
+def test_a_limit_can_be_removed_beside_pod_level_resources(cluster, namespace, install):
+    install({"triggers": [each(resources={"limits": {"cpu": None}})]})
+    limits = {"resources": {"limits": {"cpu": "1"}}}
+    made = tried(cluster, pod("a", namespace, **limits, **with_container(**limits)))
+    assert made["spec"]["containers"][0]["resources"] == {"requests": {"cpu": "1"}}
+
+
 def test_the_last_trigger_counts_whatever_its_fields_are_named(cluster, namespace, install):
     def labelling(value, **keys):
         return {"patch": {"metadata": {"labels": {"a": value}}}, **keys}
