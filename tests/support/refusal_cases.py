@@ -141,6 +141,29 @@ TEMPLATE_PATCHES = [
     requiring(key="two words", operator="Exists"),
     spreading(whenUnsatisfiable="Never"),
     spreading(labelSelector={"matchExpressions": [{"key": "a", "operator": "Exist"}]}),
+    requiring(key="a", operator="Exists", values=["a"]),
+    in_main(resources={"requests": {"memroy": "1"}}),
+    in_main(resources={"limits": {"memroy": "1"}}),
+    in_main(ports=[{"containerPort": number, "name": "same"} for number in (7, 8)]),
+    in_main(
+        securityContext={
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"add": ["CAP_SYS_ADMIN"]},
+        }
+    ),
+    in_spec(hostUsers=False, hostIPC=True),
+    in_spec(shareProcessNamespace=True, hostPID=True),
+    in_spec(
+        volumes=[{"name": "new", "emptyDir": {}}],
+        containers=[
+            {
+                "name": "main",
+                "volumeMounts": [
+                    {"name": "new", "mountPath": "/new", "subPath": "a", "subPathExpr": "b"}
+                ],
+            }
+        ],
+    ),
 ]
 METADATA_PATCHES = [
     labelled(a="two words"),

@@ -121,7 +121,7 @@ class OneOf(Relation):
         given = [key for key in self._choices(struct.shape) if struct.fields.get(key) not in _BLANK]
         where = path_text(struct.path)
         if len(given) > 1:
-            yield Fault(struct.path, f"{where} cannot have both {' and '.join(given)}", KEEP_ONE)
+            yield _both(struct, *given)
         elif struct.is_whole and self.is_lacking(struct.fields):
             fix = f"give it one of {', '.join(self._choices(struct.shape))}"
             yield Fault(struct.path, f"{where} would be incomplete", fix)
@@ -248,10 +248,16 @@ class AmountsFit(Relation):
 
 @dataclass(frozen=True)
 class Excludes(Relation):
-    """Two fields, of which a new object may have only one."""
+    """Two fields, of which an object may have only one."""
 
     one: tuple[str, ...]
     other: tuple[str, ...]
+    severity: Severity = Severity.REFUSED
+
+    def faults(self, struct: Struct) -> Iterator[Fault]:
+        counts = struct.doubts or self.severity is Severity.REFUSED
+        if counts and value_at(struct.fields, self.one) and value_at(struct.fields, self.other):
+            yield _both(struct, self.one[-1], self.other[-1])
 
     def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
         for given, kept in ((self.one, self.other), (self.other, self.one)):
@@ -267,6 +273,11 @@ class ExcludesFlags(Relation):
     value: bool
     others: tuple[str, ...]
 
+    def faults(self, struct: Struct) -> Iterator[Fault]:
+        if struct.fields.get(self.key) is self.value:
+            given = f"{self.key}: {json.dumps(self.value)}"
+            yield from (_both(struct, given, key) for key in self.others if struct.fields.get(key))
+
     def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
         if patch.get(self.key) is self.value:
             yield from (f"{at}{each}" for each in self.others if each not in patch)
@@ -276,6 +287,12 @@ class ExcludesFlags(Relation):
 
 class NamesPortsOnce(Relation):
     """No two ports of a container share a name."""
+
+    def faults(self, struct: Struct) -> Iterator[Fault]:
+        ports = (each for each in as_list(struct.fields.get("ports")) if not directive_of(each))
+        names = [str(name) for each in ports if (name := as_map(each).get("name"))]
+        if len(set(names)) < len(names):
+            yield Fault((*struct.path, "ports"), "two ports would have one name", "rename one")
 
     def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
         ports = as_list(patch.get("ports"))
@@ -287,6 +304,8 @@ class NamesPortsOnce(Relation):
 
 class AppArmorAgrees(Relation):
     """The annotation must name a container, and cannot contradict a profile in its fields."""
+
+    severity = Severity.DOUBTFUL  # That depends on the version, and on what the object had before.
 
     def clashes(self, patch: Map, shape: Shape, at: str) -> Iterator[str]:
         profile = "securityContext.appArmorProfile"
@@ -318,6 +337,11 @@ class NotPrivileged(Relation):
     def _has_privileges(self, fields: Map) -> bool:
         added = as_list(value_at(fields, ("capabilities", "add")))
         return fields.get("privileged") is True or _ADMIN in added
+
+
+def _both(struct: Struct, *given: str) -> Fault:
+    cause = f"{path_text(struct.path) or 'it'} cannot have both {' and '.join(given)}"
+    return Fault(struct.path, cause, KEEP_ONE)
 
 
 def changed_value(path: str, key: str, value: Any) -> str:

@@ -224,7 +224,9 @@ RELATIONS: dict[str, tuple[Relation, ...]] = {
     "core.v1.VolumeMount": (Excludes(("subPath",), ("subPathExpr",)),),
     "networking.v1.Ingress": (
         Excludes(
-            ("spec", "ingressClassName"), ("metadata", "annotations", "kubernetes.io/ingress.class")
+            ("spec", "ingressClassName"),
+            ("metadata", "annotations", "kubernetes.io/ingress.class"),
+            _DOUBTFUL,  # Only at creation.
         ),
     ),
 }
